@@ -1,0 +1,39 @@
+/* link.h: a submitter's connection to a coordinator, wherever that runs. One thread uses a link at a time. */
+#pragma once
+#include "wire/job.h"
+
+typedef struct {
+    const char *coordinator;       /* A URL, or NULL to host one in this process. */
+    size_t workers;                /* With no URL: nh-worker processes to start; zero for one worker in this process. */
+    size_t threads;                /* For each worker; zero for the cores, shared among them. */
+    size_t memory;                 /* For each worker; zero for a share of RAM. */
+    const char *worker_program;    /* The path of nh-worker. */
+    const nh_user_code *user_code; /* The functions that a worker in this process can call. Borrowed. */
+} nh_link_options;
+
+typedef struct nh_link nh_link;
+
+NH_MUST_USE nh_status nh_link_open(const nh_link_options *options, nh_link **out, nh_error *err);
+/* Cancels its jobs and stops all that it started, leaving no process or file. Accepts NULL. */
+void nh_link_close(nh_link *link);
+
+/* Called on the waiting thread, about every 50 ms. An error from it cancels the job and becomes the call's error. */
+typedef struct {
+    nh_status (*tick)(void *context, const nh_progress *progress, nh_error *err);
+    void *context;
+} nh_watcher;
+
+typedef struct nh_run nh_run;
+
+NH_MUST_USE nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watcher watcher, nh_run **out, nh_error *err);
+/* Waits for the next chunk of the result, in order; the caller owns a reference. NULL means that the job is done and
+ * its output committed. Rows come only as fast as they are asked for, and none comes while a provisional type could
+ * still widen. */
+NH_MUST_USE nh_status nh_run_next(nh_run *run, nh_chunk **out, nh_error *err);
+/* The totals so far. */
+nh_progress nh_run_progress(const nh_run *run);
+/* Cancels the job unless it is over, and returns once its staging files are gone. Accepts NULL. */
+void nh_run_close(nh_run *run);
+
+/* The stages that the job would run, as text. Runs and writes nothing. */
+NH_MUST_USE nh_status nh_link_explain(nh_link *link, const nh_job *job, nh_bytes *out, nh_error *err);

@@ -1,0 +1,17 @@
+/* user.h: a job's own functions. A plan holds only their names and types, since the coordinator has no user code;
+ * each task asks its host for the kernels. */
+#pragma once
+#include "functions/function.h"
+
+typedef struct {
+    const char *name;
+    nh_function_kind kind;
+    const nh_type *result;
+    const nh_type *saved_type; /* Aggregates only. */
+} nh_user_function;
+
+typedef struct nh_user_code {
+    /* Fills in the kernel or aggregator, flags and data of a binding whose types are set. Any thread. */
+    nh_status (*bind)(const struct nh_user_code *code, const nh_user_function *function, nh_arena *arena,
+                      nh_binding *binding, nh_error *err);
+} nh_user_code;

@@ -1,0 +1,7 @@
+/* describe.h: plans and expressions as people read them in `explain` and in messages. */
+#pragma once
+#include "plan/plan.h"
+
+void nh_describe_expr(const nh_expr *expr, nh_bytes *out);
+/* A line for each node, root first, each input indented two more than its consumer. */
+void nh_describe_plan(const nh_plan *plan, int indent, nh_bytes *out);

@@ -1,0 +1,79 @@
+/* expr.h: typed expressions. They are immutable and live in the planner's arena. The constructors check types and add
+ * casts, copy the arrays and names that they are given, and also rebuild what arrives over the wire. */
+#pragma once
+#include "functions/user.h"
+
+/* Names one column throughout a plan, so that a rewrite never has to renumber. Never zero. */
+typedef uint32_t nh_column_id;
+
+typedef struct {
+    nh_column_id id;
+    const char *name;
+    const nh_type *type;
+} nh_column;
+
+/* What building needs. Start as {.arena = arena}. One thread at a time. */
+typedef struct {
+    nh_arena *arena;
+    nh_column_id last_id;
+} nh_planner;
+
+static inline nh_column_id nh_planner_new_id(nh_planner *planner) { return ++planner->last_id; }
+
+/* Deeper expressions and plans are refused with NESTING_TOO_DEEP, so that every walk may recurse. */
+enum { NH_MAX_EXPR_DEPTH = 2000, NH_MAX_PLAN_DEPTH = 5000 };
+
+typedef enum { NH_EXPR_COLUMN, NH_EXPR_LITERAL, NH_EXPR_CALL, NH_EXPR_USER, NH_EXPR_KIND_COUNT } nh_expr_kind;
+
+typedef struct nh_expr {
+    nh_expr_kind kind;
+    const nh_type *type;
+    unsigned flags; /* NH_MAY_FAIL and NH_VOLATILE, if any part has them. */
+    unsigned depth;
+    uint64_t size; /* Nodes, with shared parts counted each time; saturates. */
+    uint64_t hash; /* Equal for equal expressions. */
+    const struct nh_expr *const *args;
+    size_t arg_count;
+    union {
+        nh_column column;
+        nh_vector literal;  /* Constant, one row. */
+        nh_binding binding; /* A scalar or aggregate function of the catalog. */
+        nh_user_function user;
+    };
+} nh_expr;
+
+NH_MUST_USE nh_status nh_expr_column(nh_planner *planner, nh_column column, const nh_expr **out, nh_error *err);
+/* Copies the first row of the vector. */
+NH_MUST_USE nh_status nh_expr_literal(nh_planner *planner, const nh_vector *value, const nh_expr **out, nh_error *err);
+NH_MUST_USE nh_status nh_expr_null(nh_planner *planner, const nh_type *type, const nh_expr **out, nh_error *err);
+/* `value` is as for nh_vector_scalar. */
+NH_MUST_USE nh_status nh_expr_scalar(nh_planner *planner, const nh_type *type, const void *value, const nh_expr **out,
+                                     nh_error *err);
+NH_MUST_USE nh_status nh_expr_text(nh_planner *planner, nh_slice text, const nh_expr **out, nh_error *err);
+NH_MUST_USE nh_status nh_expr_call(nh_planner *planner, const nh_function *function, const nh_expr *const *args,
+                                   size_t count, const nh_expr **out, nh_error *err);
+NH_MUST_USE nh_status nh_expr_call_named(nh_planner *planner, const char *name, const nh_expr *const *args,
+                                         size_t count, const nh_expr **out, nh_error *err);
+/* Both give back the value itself if it has the type already. */
+NH_MUST_USE nh_status nh_expr_cast(nh_planner *planner, const nh_expr *value, const nh_type *type, const nh_expr **out,
+                                   nh_error *err);
+NH_MUST_USE nh_status nh_expr_try_cast(nh_planner *planner, const nh_expr *value, const nh_type *type,
+                                       const nh_expr **out, nh_error *err);
+/* The arguments have the types that the function declares. It counts as volatile and as able to fail. */
+NH_MUST_USE nh_status nh_expr_user(nh_planner *planner, const nh_user_function *function, const nh_expr *const *args,
+                                   size_t count, const nh_expr **out, nh_error *err);
+/* The same call, with the same result type, on other arguments of the same types. */
+NH_MUST_USE nh_status nh_expr_with_args(nh_planner *planner, const nh_expr *expr, const nh_expr *const *args,
+                                        const nh_expr **out, nh_error *err);
+
+bool nh_expr_equal(const nh_expr *a, const nh_expr *b);
+bool nh_expr_is_call(const nh_expr *expr, const char *name);
+bool nh_expr_is_aggregate(const nh_expr *expr); /* At its root. */
+/* Calls `visit` for each use of a column. */
+void nh_expr_visit_columns(const nh_expr *expr, void (*visit)(void *context, const nh_expr *column), void *context);
+
+/* May replace *expr with an expression of the same type. */
+typedef nh_status (*nh_expr_rewriter)(nh_planner *planner, void *context, const nh_expr **expr, nh_error *err);
+/* Applies the rewriter to every node, arguments first. Unchanged parts keep their pointers. */
+NH_MUST_USE nh_status nh_expr_rewrite(nh_planner *planner, const nh_expr **expr, nh_expr_rewriter rewriter,
+                                      void *context, nh_error *err);

@@ -1,0 +1,172 @@
+/* plan.h: the one plan that every language builds: an immutable DAG in the planner's arena. To make a node, fill in a
+ * draft (its kind, inputs and its own part of the union) and call nh_plan_make, which checks it and works out the
+ * rest. To change one, copy it and do the same.
+ *
+ * Rows have an order: partitions are numbered, and a task handles its partition's batches in sequence. Every node
+ * keeps that order but for a sort, an aggregate and a hash exchange; those still see the rows of one key in order. */
+#pragma once
+#include "data/chunk.h"
+#include "formats/format.h"
+#include "plan/expr.h"
+
+typedef enum {
+    NH_PLAN_SCAN,
+    NH_PLAN_VALUES,
+    NH_PLAN_RANGE,
+    NH_PLAN_FILTER,
+    NH_PLAN_PROJECT,
+    NH_PLAN_GENERATE,
+    NH_PLAN_AGGREGATE,
+    NH_PLAN_SORT,
+    NH_PLAN_LIMIT,
+    NH_PLAN_WRITE,
+    /* Only in the stages that the coordinator cuts: */
+    NH_PLAN_SEND,
+    NH_PLAN_RECEIVE,
+    NH_PLAN_KIND_COUNT
+} nh_plan_kind;
+
+/* An expression that yields a column. An id of zero in a draft means: that of the column if the expression is just a
+ * column which no earlier output passes on, else a new one. A NULL name means the column's. */
+typedef struct {
+    const nh_expr *expr;
+    const char *name;
+    nh_column_id id;
+} nh_output;
+
+typedef struct {
+    nh_column_id column;
+    bool descending, nulls_first;
+} nh_sort_key;
+
+#define NH_NO_LIMIT UINT64_MAX
+
+/* Scans, values, ranges, generators and receivers declare columns. In a draft, an id of zero means a new one, and for
+ * all but a receiver the types are filled in. */
+typedef struct {
+    const nh_column *items;
+    size_t count;
+} nh_columns;
+
+typedef struct {
+    nh_dataset dataset;      /* Its files and options are borrowed, not copied. */
+    const size_t *positions; /* Of each column in the dataset's schema, ascending. */
+    nh_columns columns;      /* With NULL items in a draft: all of them. */
+    bool survey;             /* The columns are those of the format's survey schema. */
+} nh_scan;
+
+typedef struct {
+    const nh_type *schema;   /* A struct. */
+    nh_chunk *const *chunks; /* The arena keeps a reference to each. */
+    size_t chunk_count;
+    nh_columns columns; /* With NULL items in a draft: named as the schema's fields. */
+} nh_values;
+
+typedef struct {
+    int64_t start, step;
+    uint64_t count;
+    nh_column column; /* A bigint. */
+} nh_range;
+
+typedef struct {
+    const nh_output *outputs;
+    size_t count;
+} nh_project;
+
+/* One row for each element of a list or map. Its columns: the kept ones, then the generated ones, which are the
+ * position if asked for, then the element, or its fields if `inline_fields`, or the key and value. */
+typedef struct {
+    const nh_expr *collection;
+    const nh_column_id *kept;
+    size_t kept_count;
+    bool with_position, inline_fields;
+    bool outer;           /* A null or empty collection gives one row of nulls. */
+    nh_columns generated; /* With NULL items in a draft: Spark's default names. */
+} nh_generate;
+
+typedef enum {
+    NH_AGGREGATE_COMPLETE,
+    NH_AGGREGATE_PARTIAL, /* Gives saved states, and may give a group more than once. */
+    NH_AGGREGATE_FINAL,   /* Takes a partial's columns by position; its expressions serve only for their bindings. */
+} nh_aggregate_mode;
+
+/* Its columns: the keys, then the aggregates. With no keys it gives one row. */
+typedef struct {
+    nh_aggregate_mode mode;
+    const nh_output *keys;
+    size_t key_count;
+    const nh_output *aggregates; /* Each a call of an aggregate function. */
+    size_t aggregate_count;
+} nh_aggregate;
+
+/* Stable. In a stage it orders one partition, and `limit` makes it a top-N. */
+typedef struct {
+    const nh_sort_key *keys;
+    size_t key_count;
+    uint64_t limit;
+} nh_sort;
+
+typedef struct {
+    uint64_t offset, count;
+} nh_limit;
+
+/* Writes a folder of parts that must not exist yet. It has no columns. */
+typedef struct {
+    const nh_format *format;
+    nh_options options; /* Borrowed, not copied. */
+    const char *path;   /* Absolute. */
+} nh_write;
+
+typedef enum {
+    NH_ROUTE_GATHER, /* One partition, in order. Results for the submitter go this way too. */
+    NH_ROUTE_HASH,   /* `partition_count` partitions by the hash of the keys. */
+    NH_ROUTE_RANGE,  /* Sorted runs, a partition each. Each receiver merges one range of keys from all of them. */
+} nh_route;
+
+/* The two ends of a shuffle: a sender is the root of a stage, and a receiver is a leaf of a later one. */
+typedef struct {
+    nh_route route;
+    const nh_sort_key *keys; /* Direction matters only to a range. */
+    size_t key_count;
+    size_t partition_count; /* Hash sender only. */
+    size_t input;           /* Receiver only: which of the task's inputs it reads. */
+    nh_columns columns;     /* Receiver only: the sender's. */
+} nh_exchange;
+
+typedef struct nh_plan {
+    nh_plan_kind kind;
+    const struct nh_plan *const *inputs; /* For one input, a draft may set `input` alone. */
+    size_t input_count;
+    const struct nh_plan *input; /* The first input. In a draft with one input, it overrides `inputs`. */
+    union {
+        nh_scan scan;
+        nh_values values;
+        nh_range range;
+        const nh_expr *condition; /* Filter. */
+        nh_project project;
+        nh_generate generate;
+        nh_aggregate aggregate;
+        nh_sort sort;
+        nh_limit limit;
+        nh_write write;
+        nh_exchange exchange;
+    };
+    /* Worked out by nh_plan_make. Batches hold these columns in this order; ids are distinct, names need not be. */
+    nh_columns columns;
+    unsigned depth;
+} nh_plan;
+
+/* Copies the draft and its arrays. */
+NH_MUST_USE nh_status nh_plan_make(nh_planner *planner, const nh_plan *draft, const nh_plan **out, nh_error *err);
+/* Both give back the node itself if nothing changes. The second applies the rewriter once to each of the node's own
+ * expressions, at its root. */
+NH_MUST_USE nh_status nh_plan_with_inputs(nh_planner *planner, const nh_plan *node, const nh_plan *const *inputs,
+                                          const nh_plan **out, nh_error *err);
+NH_MUST_USE nh_status nh_plan_map_exprs(nh_planner *planner, const nh_plan *node, nh_expr_rewriter rewriter,
+                                        void *context, const nh_plan **out, nh_error *err);
+
+#define NH_NOT_FOUND SIZE_MAX
+/* The position of a column, or NH_NOT_FOUND. */
+size_t nh_columns_find(nh_columns columns, nh_column_id id);
+/* The columns as a struct type. */
+NH_MUST_USE nh_status nh_columns_schema(nh_columns columns, const nh_type **out, nh_error *err);

@@ -1,0 +1,1 @@
+# The nh-coordinator program.

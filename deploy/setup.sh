@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Sourced by the run scripts: installs what is missing and builds. Progress goes to standard error.
+
+NH_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Downloads and tools live outside the checkout, so that every clone shares them.
+NH_TOOLS=${NH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nohassle-tools}
+
+NH_BUILD_PACKAGES=(
+    build-essential cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata
+    libmsgpack-dev libzstd-dev libxxhash-dev libfast-float-dev libutf8proc-dev libpcre2-dev libmbedtls-dev
+)
+
+say() { printf 'nohassle: %s\n' "$*" >&2; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Runs a command and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    printf '%s\n' "$output" >&2
+    return 1
+}
+
+install_packages() {
+    local package missing=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    [ ${#missing[@]} = 0 ] && return
+    say "installing ${missing[*]}"
+    quietly as_root apt-get update
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Downloads Debian 13's NNG source, signature checked, through a private source list: the system stays as it is.
+download_nng() {
+    local work=$1 mirror
+    [ -n "$(apt-get indextargets 'Origin: Debian')" ] || quietly as_root apt-get update
+    # shellcheck disable=SC2016 # apt expands the field
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p)
+    mkdir -p "$work/lists/partial" "$work/cache"
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
+    local private=(-o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
+        -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work/cache")
+    quietly apt-get "${private[@]}" update
+    (cd "$work" && quietly apt-get "${private[@]}" source --download-only nng)
+    mkdir "$work/source"
+    tar -xf "$work"/nng_*.orig.tar.* -C "$work/source" --strip-components 1
+}
+
+# Debian 12's NNG 1.5 leaks descriptors and hangs when peers die, so we build 1.10.
+install_nng() {
+    [ -d "$NH_TOOLS/nng" ] && return
+    say "building NNG"
+    mkdir -p "$NH_TOOLS"
+    local work
+    work=$(mktemp -d "$NH_TOOLS/nng.XXXXXX")
+    download_nng "$work"
+    quietly cmake -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$work/install" \
+        -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
+    quietly cmake --build "$work/build" --target install
+    mv -T "$work/install" "$NH_TOOLS/nng"
+    rm -rf "$work"
+}
+
+install_build_tools() {
+    install_packages "${NH_BUILD_PACKAGES[@]}"
+    install_nng
+}
+
+# build FOLDER [CMAKE OPTIONS...]
+build() {
+    local folder=$1
+    shift
+    [ -f "$folder/build.ninja" ] || say "building in $folder"
+    if [ ! -f "$folder/build.ninja" ] || [ $# -gt 0 ]; then
+        quietly cmake -S "$NH_ROOT" -B "$folder" -G Ninja -DCMAKE_PREFIX_PATH="$NH_TOOLS/nng" "$@"
+    fi
+    quietly cmake --build "$folder"
+}

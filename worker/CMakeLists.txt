@@ -1,0 +1,1 @@
+# The nh-worker program.

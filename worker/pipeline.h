@@ -1,0 +1,35 @@
+/* pipeline.h: how operators fuse. To run a node is to push all of its batches into a consumer. An operator keeps its
+ * state in its own stack frame, runs its input into a consumer of its own, and cleans up as it returns; so all the
+ * steps of a stage make one pass over batches that stay in cache. */
+#pragma once
+#include "eval/eval.h"
+#include "worker/task.h"
+
+typedef struct nh_consumer {
+    /* The batch has at least one row and lasts until this returns. */
+    nh_status (*push)(struct nh_consumer *consumer, const nh_batch *batch, nh_error *err);
+    /* No more rows are wanted. A streaming operator copies this from its own consumer after each push. */
+    bool satisfied;
+} nh_consumer;
+
+typedef struct {
+    const nh_task_spec *spec;
+    nh_task_host *host;
+    nh_eval_context eval; /* Its arena lasts as long as the task. */
+    /* For one batch. Whoever loops over batches marks it first and rewinds it after each push. */
+    nh_arena scratch;
+    /* The limit of the budget that each operator with state makes for itself, under host->task_budget. */
+    size_t state_limit;
+    nh_task_report *report;
+    nh_arena *report_arena;
+    nh_spool *output; /* Made by the sender. */
+} nh_task;
+
+NH_MUST_USE nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
+/* How every operator hands on a batch: fails if the task is cancelled, and skips an empty batch. */
+NH_MUST_USE nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);
+
+/* The operators, by the kind of node. Those at a stage's root are given no consumer. */
+typedef nh_status nh_operator(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
+nh_operator nh_run_scan, nh_run_values, nh_run_range, nh_run_filter, nh_run_project, nh_run_generate, nh_run_aggregate,
+    nh_run_sort, nh_run_limit, nh_run_write, nh_run_send, nh_run_receive;

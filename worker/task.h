@@ -1,0 +1,26 @@
+/* task.h: runs one task on the calling thread. It knows nothing of sockets: its host fetches what it reads and keeps
+ * what it sends. */
+#pragma once
+#include "wire/job.h"
+#include "worker/spool.h"
+
+typedef struct nh_task_host {
+    /* Adds to `out` chunks of the segment from its `skip`th on: at least one, and more up to about `max_bytes`. Those
+     * that had to be decoded are charged to `budget`. Fails with WORKER_LOST if their worker does not answer. */
+    nh_status (*fetch)(struct nh_task_host *host, const nh_segment *segment, size_t skip, size_t max_bytes,
+                       nh_budget *budget, nh_chunk_list *out, nh_error *err);
+    nh_status (*open_source)(struct nh_task_host *host, const nh_file *file, nh_source **out, nh_error *err);
+    nh_status (*create_sink)(struct nh_task_host *host, const char *path, const char *name, nh_sink **out,
+                             nh_error *err);
+    const nh_user_code *user_code;
+    nh_budget *task_budget;  /* This task's share of the worker's memory. */
+    nh_budget *store_budget; /* The share for sent output, common to the worker's tasks. */
+    /* Other threads may set the first, which ends the task with CANCELLED within a batch, and read the second. */
+    atomic_bool cancelled;
+    atomic_uint_least64_t input_bytes;
+} nh_task_host;
+
+/* Fills the report, with its arrays in `arena`. If the task is done and its root is a sender, the caller owns *output;
+ * otherwise that is NULL. */
+void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, nh_task_report *report,
+                 nh_spool **output);
