@@ -1,0 +1,15 @@
+/* commit.h: makes output appear whole or not at all. Attempts write into a hidden folder beside the output; the
+ * accepted files get their final names there, and one rename publishes the folder. */
+#pragma once
+#include "coordinator/scheduler.h"
+
+typedef struct nh_staging nh_staging;
+
+/* Makes the staging folder of each write among the roots. Fails with PATH_ALREADY_EXISTS if an output is there. */
+NH_MUST_USE nh_status nh_staging_open(const nh_job *job, nh_staging **out, nh_error *err);
+/* One for each root; NULL unless it is a write. */
+const char *const *nh_staging_folders(const nh_staging *staging);
+/* Never replaces anything. The job must still be alive. */
+NH_MUST_USE nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, nh_error *err);
+/* Removes whatever was not committed. Accepts NULL. */
+void nh_staging_close(nh_staging *staging);
