@@ -1,1 +1,143 @@
+/* syntax.h: what a user asked for, before any name or type is resolved. A term is an expression and a relation is a
+ * table; the SQL parser and dataframe calls make them alike, and binder.h turns them into plans. Both are immutable and
+ * live in an arena, so trees share their parts. To make one, fill in a draft and call its `make`, which copies the
+ * draft with its arrays and names. */
 #pragma once
+#include "plan/plan.h"
+
+/* Deeper or larger terms are refused with NESTING_TOO_DEEP, so that every walk may recurse. The size counts shared
+ * parts each time. */
+enum { NH_MAX_TERM_DEPTH = 1500, NH_MAX_TERM_SIZE = 4000000 };
+
+/* Where in SQL text something was written. */
+typedef struct {
+    const char *text; /* Borrowed; NULL for what a dataframe call made. */
+    size_t offset;
+} nh_place;
+
+typedef struct {
+    const char *const *items;
+    size_t count;
+} nh_names;
+
+typedef struct nh_term nh_term;
+typedef struct nh_relation nh_relation;
+
+typedef struct {
+    const nh_term *const *items;
+    size_t count;
+} nh_terms;
+
+typedef enum {
+    NH_TERM_LITERAL,  /* `literal`. */
+    NH_TERM_TYPED,    /* DATE '2024-01-31': `type`, and the text as `name`. */
+    NH_TERM_COLUMN,   /* `names`: qualifier, column and struct fields. With `origin`, that frame's column: df.col. */
+    NH_TERM_POSITION, /* The input's column at `position`, from 0, whatever its name. */
+    NH_TERM_CALL,     /* `name` and `args`: a function or operator of the catalog, or a generator such as explode. */
+    NH_TERM_USER,     /* `user` and `args`. */
+    NH_TERM_CAST,     /* One argument, `type` and `lenient`. */
+    NH_TERM_EXTRACT,  /* value[key] or value.key, as two arguments: a field, an element or a map's value. */
+    NH_TERM_ALIAS,    /* One argument and `names`: one, or one for each column of a generator or spread. */
+    NH_TERM_STAR,     /* Every column; with `names`, those of a qualifier or the fields of a struct. */
+    NH_TERM_SPREAD,   /* In a select list: a column for each field of one struct argument, which is computed once. */
+    NH_TERM_ORDER,    /* As a sort key: one argument, `descending` and `nulls_first`. Others ascend, nulls first. */
+    NH_TERM_ORDINAL,  /* As a sort or group key: the selected column at `position`, from 1. */
+    NH_TERM_ALL,      /* As the only key: GROUP BY ALL or ORDER BY ALL. */
+} nh_term_kind;
+
+typedef struct {
+    nh_user_function function;
+    const nh_type *const *parameters; /* One for each argument, which is cast to it. */
+} nh_user_call;
+
+struct nh_term {
+    nh_term_kind kind;
+    nh_place place;
+    nh_terms args;
+    const char *name;
+    nh_names names;
+    union {
+        nh_vector literal; /* Its first row. */
+        const nh_relation *origin;
+        int64_t position;
+        nh_user_call user;
+        struct {
+            const nh_type *type;
+            bool lenient; /* TRY_CAST. */
+        };
+        struct {
+            bool descending, nulls_first;
+        };
+    };
+    /* Worked out by nh_term_make. */
+    unsigned depth;
+    size_t size;
+};
+
+NH_MUST_USE nh_status nh_term_make(nh_arena *arena, const nh_term *draft, const nh_term **out, nh_error *err);
+/* Short ways to the usual drafts. A name is taken as it is: dots and backticks mean nothing. */
+NH_MUST_USE nh_status nh_term_column(nh_arena *arena, const char *name, const nh_term **out, nh_error *err);
+NH_MUST_USE nh_status nh_term_position(nh_arena *arena, size_t position, const nh_term **out, nh_error *err);
+NH_MUST_USE nh_status nh_term_call(nh_arena *arena, const char *name, nh_terms args, const nh_term **out,
+                                   nh_error *err);
+NH_MUST_USE nh_status nh_term_alias(nh_arena *arena, const nh_term *value, const char *name, const nh_term **out,
+                                    nh_error *err);
+
+typedef enum {
+    /* Without an input: */
+    NH_RELATION_READ,   /* `read`. */
+    NH_RELATION_CHUNKS, /* `chunks`. */
+    NH_RELATION_VALUES, /* `terms`: constants, row after row, `width` in each. A width of 0 is one row of no columns. */
+    NH_RELATION_RANGE,  /* `range`: a bigint column "id". */
+    NH_RELATION_TABLE,  /* `names`: a table or view. */
+    /* With one: */
+    NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
+    NH_RELATION_WITH_COLUMNS, /* `terms`, as in a select list: each replaces the columns of its name, or is added. */
+    NH_RELATION_DROP,         /* `terms`: columns or positions. A name that is not there is ignored. */
+    NH_RELATION_RENAME,       /* `terms`: aliases of columns or positions. A name that is not there is ignored. */
+    NH_RELATION_NAME_COLUMNS, /* `names`: one for each column, as in toDF. */
+    NH_RELATION_ALIAS,        /* `names`: the one qualifier of every column. */
+    NH_RELATION_FILTER,       /* `terms`: one condition. */
+    NH_RELATION_GROUP,        /* groupBy(`keys`).agg(`terms`): its columns are the keys, then the terms. */
+    NH_RELATION_GROUP_BY,     /* SELECT `terms` GROUP BY `keys`, which may be ordinals or aliases of the terms. */
+    NH_RELATION_HAVING,       /* `terms`: one condition on the GROUP_BY that is its input. */
+    NH_RELATION_DISTINCT,
+    NH_RELATION_SORT,  /* `terms`: the keys. Like a filter, it may use columns and aggregates that were not selected. */
+    NH_RELATION_LIMIT, /* `limit`. */
+    NH_RELATION_KIND_COUNT
+} nh_relation_kind;
+
+/* As for nh_dataset_open. The files are listed once, when the relation is first bound. */
+typedef struct {
+    const nh_format *format;
+    nh_names paths;
+    nh_options options;
+    const nh_type *schema;
+} nh_read;
+
+typedef struct {
+    const nh_type *schema;  /* A struct. */
+    nh_chunk *const *items; /* The arena keeps a reference to each. */
+    size_t count;
+} nh_chunks;
+
+struct nh_relation {
+    nh_relation_kind kind;
+    nh_place place;
+    const nh_relation *input;
+    nh_terms terms, keys;
+    nh_names names;
+    union {
+        nh_read read;
+        nh_chunks chunks;
+        size_t width;
+        struct {
+            int64_t start, end, step;
+        } range;
+        nh_limit limit; /* The count may be NH_NO_LIMIT. */
+    };
+    unsigned depth; /* Worked out by nh_relation_make; at most NH_MAX_PLAN_DEPTH. */
+};
+
+NH_MUST_USE nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_relation **out,
+                                       nh_error *err);

@@ -1,0 +1,27 @@
+/* binder.h: resolves the names and types of a relation and gives its plan. The binder remembers every relation that it
+ * has bound, so binding one that builds on those costs only the new node: bind each frame as it is made, and a mistake
+ * surfaces at the call that made it. One thread at a time. */
+#pragma once
+#include "query/syntax.h"
+
+typedef struct nh_binder nh_binder;
+
+/* The binder and its plans live in the planner's arena. The planner, the settings (for literals and constants) and
+ * every relation that it is given must last as long as it is used. */
+NH_MUST_USE nh_status nh_binder_new(nh_planner *planner, const nh_settings *settings, nh_binder **out, nh_error *err);
+
+/* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
+NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);
+
+typedef struct {
+    nh_dataset **items;
+    size_t count;
+} nh_datasets;
+
+/* The opened datasets under a relation whose types are still provisional, each once, listed in `arena`. It also works
+ * after nh_bind has failed, which may be for a type that the whole input would not have. Settle them in place, then
+ * call nh_binder_forget. */
+NH_MUST_USE nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, nh_arena *arena,
+                                            nh_datasets *out, nh_error *err);
+/* Makes nh_bind work everything out again, from the datasets as they now are. Earlier plans stay valid. */
+void nh_binder_forget(nh_binder *binder);

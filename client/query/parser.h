@@ -1,0 +1,33 @@
+/* parser.h: Spark SQL text to terms and relations. Each call takes the whole text and copies it into the arena, where
+ * its result lives. Wrong syntax fails with PARSE_SYNTAX_ERROR and points at the place; syntax that Spark has and we do
+ * not fails with UNSUPPORTED_FEATURE and names it. */
+#pragma once
+#include "query/syntax.h"
+
+/* Parentheses, calls, subqueries and types inside one another; more is refused with NESTING_TOO_DEEP. */
+enum { NH_MAX_SQL_NESTING = 256 };
+
+typedef struct {
+    const nh_relation *query;
+    nh_place place;
+} nh_statement;
+
+typedef struct {
+    const nh_statement *items;
+    size_t count;
+} nh_script;
+
+/* One query, which may end in semicolons. */
+NH_MUST_USE nh_status nh_sql_query(nh_arena *arena, const char *text, const nh_relation **out, nh_error *err);
+/* Any number of statements, separated by semicolons. A file that is named twice becomes one relation. */
+NH_MUST_USE nh_status nh_sql_script(nh_arena *arena, const char *text, nh_script *out, nh_error *err);
+/* "a, b + 1 AS c, *". Also serves for the keys of NH_RELATION_GROUP. */
+NH_MUST_USE nh_status nh_sql_select_list(nh_arena *arena, const char *text, nh_terms *out, nh_error *err);
+/* "a DESC NULLS FIRST, 2" */
+NH_MUST_USE nh_status nh_sql_sort_list(nh_arena *arena, const char *text, nh_terms *out, nh_error *err);
+/* One expression, which may have an alias. */
+NH_MUST_USE nh_status nh_sql_expression(nh_arena *arena, const char *text, const nh_term **out, nh_error *err);
+/* "array<decimal(10,2)>" */
+NH_MUST_USE nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh_error *err);
+/* "id int, name string" or "struct<id:int,name:string>", as a struct. */
+NH_MUST_USE nh_status nh_sql_schema(nh_arena *arena, const char *text, const nh_type **out, nh_error *err);
