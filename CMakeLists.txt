@@ -30,11 +30,11 @@ set(NH_WARNINGS -Wall -Wextra -Werror -Wshadow -Wvla)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-# A static NNG names these targets, but Debian's Mbed TLS has no CMake package. Linked statically, they cost no start-up.
+# A static NNG names these targets, but Debian's Mbed TLS has no CMake package.
 foreach(part mbedtls mbedx509 mbedcrypto)
-    find_library(${part}_library NAMES lib${part}.a ${part} REQUIRED)
+    find_library(${part}_path ${part} REQUIRED)
     add_library(MbedTLS::${part} UNKNOWN IMPORTED)
-    set_target_properties(MbedTLS::${part} PROPERTIES IMPORTED_LOCATION ${${part}_library})
+    set_target_properties(MbedTLS::${part} PROPERTIES IMPORTED_LOCATION ${${part}_path})
 endforeach()
 find_package(nng 1.10 CONFIG REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
