@@ -7,12 +7,14 @@
  *     ... {"octet_length", .signature = "str binary -> int", .flags = NH_KEEPS_NULLS, .kernel = length_kernel}
  *
  * Signatures (function.h) spell types as Spark does: boolean, tinyint, smallint, int, bigint, float, double, string,
- * binary, date, timestamp and timestamp_ntz. These stand for several, and leave such an argument as it is:
+ * binary, date, timestamp, timestamp_ntz, and array<int> and the like. These stand for several types, and leave such
+ * an argument as it is:
  *     any, orderable, array, map, struct
  *     integral   NULL becomes an int, and a string a bigint
  *     numeric    NULL and a string become a double
  * The arguments of all parameters marked "same", as in "a same any, b same any", are first widened to their common
- * type. The result is a type, or the name of a parameter whose type it takes, or else is left to `bind`. */
+ * type. The result is a type, or the name of a parameter whose type it takes, or else is left to `bind`.
+ * "a any..." is one or more arguments, and "a any?..." any number. */
 #pragma once
 #include "data/decimal.h"
 #include "functions/function.h"
@@ -148,6 +150,8 @@ NH_MUST_USE nh_status nh_fail_arg_type(const nh_binding *binding, size_t arg, co
 /* Fails with the condition, and a message that shows the call with its argument types and then the reason. */
 NH_MUST_USE NH_PRINTF(4, 5) nh_status
     nh_fail_binding(const nh_binding *binding, nh_error *err, const char *condition, const char *format, ...);
+/* Fails with DATATYPE_MISMATCH.INVALID_ORDERING_TYPE. */
+NH_MUST_USE nh_status nh_require_orderable(const nh_binding *binding, const nh_type *type, nh_error *err);
 /* Asks that the arguments first, first + step, ... be cast to their common type. Fails with
  * DATATYPE_MISMATCH.DATA_DIFF_TYPES. */
 NH_MUST_USE nh_status nh_unify_args(nh_binding *binding, size_t first, size_t step, nh_error *err);

@@ -1,0 +1,69 @@
+/* catalog.c: lists the families, and finds and binds their entries. */
+#include "base/text.h"
+#include "functions/signature.h"
+#include <strings.h>
+
+/* In the order of the manual. */
+#define FAMILIES(FAMILY)                                                                                               \
+    FAMILY(nh_logic_functions)                                                                                         \
+    /* A new family is one line above this one. */
+
+#define DECLARE(family) extern const nh_function_family family;
+#define ADDRESS(family) &family,
+FAMILIES(DECLARE)
+static const nh_function_family *const families[] = {FAMILIES(ADDRESS)};
+
+const nh_function_family *const *nh_function_families(size_t *count) {
+    *count = NH_COUNT_OF(families);
+    return families;
+}
+
+static bool lists_word(const char *words, nh_slice word) {
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        if (length == word.size && strncasecmp(words, word.data, length) == 0)
+            return true;
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+static bool is_named(const nh_function *function, nh_slice name) {
+    bool same_initial = ((function->name[0] ^ name.data[0]) & ~0x20) == 0;
+    return (same_initial && lists_word(function->name, name)) ||
+           (function->aliases && lists_word(function->aliases, name));
+}
+
+static nh_status fail_unresolved(const char *name, nh_error *err) {
+    nh_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < NH_COUNT_OF(families); i++)
+        for (size_t j = 0; j < families[i]->count; j++)
+            if (families[i]->functions[j].name[0] >= 'a')
+                nh_nearest_offer(&nearest, families[i]->functions[j].name);
+    if (nearest.best)
+        return nh_fail(err, "UNRESOLVED_ROUTINE", "unknown function \"%s\"; did you mean \"%s\"?", name, nearest.best);
+    return nh_fail(err, "UNRESOLVED_ROUTINE", "unknown function \"%s\"", name);
+}
+
+/* A scan of a few hundred entries takes about a microsecond, and needs no index to be built at start-up. */
+nh_status nh_function_find(const char *name, const nh_function **out, nh_error *err) {
+    nh_slice wanted = nh_slice_of(name);
+    for (size_t i = 0; i < NH_COUNT_OF(families); i++)
+        for (size_t j = 0; j < families[i]->count; j++)
+            if (is_named(&families[i]->functions[j], wanted)) {
+                *out = &families[i]->functions[j];
+                return NH_OK;
+            }
+    return fail_unresolved(name, err);
+}
+
+nh_status nh_function_bind(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    const nh_function *function = binding->function;
+    binding->flags = function->flags;
+    binding->kernel = function->kernel;
+    NH_TRY(nh_apply_signature(binding, err));
+    if (function->bind)
+        NH_TRY(function->bind(arena, binding, err));
+    assert(binding->result);
+    return NH_OK;
+}

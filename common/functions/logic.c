@@ -1,0 +1,93 @@
+/* logic.c: three-valued logic, conditions and tests for null. The evaluator runs the entries that have a form. */
+#include "functions/coerce.h"
+#include "functions/kernel.h"
+#include <math.h>
+
+NH_UNARY_KERNEL(not_kernel, int8_t, int8_t, a ^ 1)
+
+/* Conditions are the even arguments but a last one. */
+static nh_status bind_case(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    size_t last = binding->arg_count - 1;
+    binding->result = nh_type_of(NH_NULL);
+    for (size_t arg = 0; arg <= last; arg++) {
+        nh_kind kind = binding->arg_types[arg]->kind;
+        if (arg % 2 == 1 || arg == last)
+            NH_TRY(nh_widen_to_arg(binding, arg, &binding->result, err));
+        else if (kind != NH_BOOLEAN && kind != NH_NULL)
+            return nh_fail_arg_type(binding, arg, "boolean", err);
+    }
+    for (size_t arg = 0; arg <= last; arg++)
+        binding->arg_types[arg] = arg % 2 == 1 || arg == last ? binding->result : nh_type_of(NH_BOOLEAN);
+    return NH_OK;
+}
+
+/* One byte, 0 or 1, from each bit. */
+static uint64_t spread_bits(uint8_t bits) {
+    uint64_t picked = bits * 0x0101010101010101U & 0x8040201008040201U;
+    return (picked + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U;
+}
+
+static nh_status test_presence(const nh_call *call, nh_vector *out, bool wanted) {
+    const nh_vector *value = &call->args[0];
+    int8_t *target = out->values;
+    size_t row = 0;
+    if (value->encoding == NH_CONSTANT || !value->validity) {
+        memset(target, nh_valid(value->validity, 0) == wanted, call->count);
+        return NH_OK;
+    }
+    for (; row + 8 <= call->count; row += 8) {
+        uint8_t present = (uint8_t)(value->validity[row / 64] >> row % 64);
+        uint64_t bytes = spread_bits(wanted ? present : (uint8_t)~present);
+        memcpy(target + row, &bytes, sizeof bytes);
+    }
+    for (; row < call->count; row++)
+        target[row] = nh_bit(value->validity, row) == wanted;
+    return NH_OK;
+}
+NH_KERNEL(isnull_kernel, test_presence(call, out, false))
+NH_KERNEL(isnotnull_kernel, test_presence(call, out, true))
+
+static inline nh_status isnan_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    return NH_PUT(int8_t, out, row, !nh_arg_is_null(call, 0, row) && isnan(NH_ARG(double, call, 0, row)));
+}
+NH_ROW_KERNEL(isnan_kernel, isnan_row)
+
+static nh_status typeof_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    NH_TRY(nh_vector_text(call->scratch, NH_STRING, nh_slice_of(call->binding->data), out, err));
+    out->count = call->count;
+    return NH_OK;
+}
+
+static nh_status bind_typeof(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    nh_bytes spelling = {0};
+    const char *text;
+    nh_type_print(binding->arg_types[0], &spelling);
+    NH_TRY(nh_bytes_finish(&spelling, arena, &text, err));
+    binding->data = text;
+    return NH_OK;
+}
+
+static const nh_function functions[] = {
+    {"and", .signature = "a boolean, b boolean... -> boolean", .summary = "False if any is, else null if any is.",
+     .form = NH_FORM_AND},
+    {"or", .signature = "a boolean, b boolean... -> boolean", .summary = "True if any is, else null if any is.",
+     .form = NH_FORM_OR},
+    {"not", "!", "a boolean -> boolean", "The opposite.", .flags = NH_KEEPS_NULLS, .kernel = not_kernel},
+    {"case", .signature = "condition any, value any... -> any",
+     .summary = "The value after the first true condition, else a last value or null.", .form = NH_FORM_CASE,
+     .bind = bind_case},
+    {"if", .signature = "condition any, then any, else any -> any", .summary = "One of two values.",
+     .form = NH_FORM_CASE, .bind = bind_case},
+    {"coalesce", .signature = "value same any... -> value", .summary = "The first value that is not null.",
+     .form = NH_FORM_COALESCE},
+    {"nvl", "ifnull", "value same any, default same any -> value", "The value, or the default if that is null.",
+     .form = NH_FORM_COALESCE},
+    {"isnull", .signature = "value any -> boolean", .summary = "Whether it is null.", .kernel = isnull_kernel},
+    {"isnotnull", .signature = "value any -> boolean", .summary = "Whether it is not null.",
+     .kernel = isnotnull_kernel},
+    {"isnan", .signature = "value double -> boolean", .summary = "Whether it is NaN; false for null.",
+     .kernel = isnan_kernel},
+    {"typeof", .signature = "value any -> string", .summary = "The name of its type.", .kernel = typeof_kernel,
+     .bind = bind_typeof},
+};
+NH_FAMILY(nh_logic_functions, "Logic and nulls", functions);
