@@ -1,0 +1,86 @@
+/* chunk_writer.c: see chunk_writer.h. */
+#include "worker/chunk_writer.h"
+#include "data/gather.h"
+
+enum {
+    MAX_CHUNK_BYTES = 192 << 10,
+    MAX_CHUNK_ROWS = 1 << 20, /* Rows with no columns have no bytes. */
+    /* A merge holds a chunk of each run, so this sets how many runs it can take at once. */
+    CHUNKS_IN_STATE = 96,
+};
+
+size_t nh_task_chunk_bytes(const nh_task *task) {
+    return nh_min(nh_max(task->state_limit / CHUNKS_IN_STATE, NH_MIN_CHUNK_BYTES), MAX_CHUNK_BYTES);
+}
+
+static nh_status write_chunks(nh_chunk_writer *writer, const nh_batch *batch, size_t bytes, nh_error *err);
+
+/* Rows differ in size, so each piece is measured again. */
+static nh_status write_pieces(nh_chunk_writer *writer, const nh_batch *batch, size_t piece_count, nh_error *err) {
+    nh_arena *scratch = &writer->task->scratch;
+    size_t step = (batch->row_count + piece_count - 1) / piece_count;
+    for (size_t first = 0; first < batch->row_count; first += step) {
+        nh_arena_mark mark = nh_arena_here(scratch);
+        nh_batch piece;
+        NH_TRY(nh_batch_slice(scratch, batch, first, nh_min(step, batch->row_count - first), &piece, err));
+        NH_TRY(write_chunks(writer, &piece, nh_batch_bytes(&piece), err));
+        nh_arena_rewind(scratch, mark);
+    }
+    return NH_OK;
+}
+
+static nh_status write_chunks(nh_chunk_writer *writer, const nh_batch *batch, size_t bytes, nh_error *err) {
+    if (batch->row_count > 1 && bytes > writer->chunk_bytes / 2 * 3)
+        return write_pieces(writer, batch, bytes / writer->chunk_bytes + 1, err);
+    if (writer->observe)
+        NH_TRY(writer->observe(writer->observer, writer->partition, batch, bytes, err));
+    NH_TRY(nh_spool_append(writer->spool, writer->partition, batch, err));
+    writer->written.chunk_count++;
+    writer->written.rows += batch->row_count;
+    writer->written.bytes += bytes;
+    return NH_OK;
+}
+
+nh_status nh_chunk_writer_flush(nh_chunk_writer *writer, nh_error *err) {
+    if (!writer->pending || nh_builder_batch(writer->pending)->row_count == 0)
+        return NH_OK;
+    size_t bytes = nh_builder_bytes(writer->pending);
+    NH_TRY(write_chunks(writer, nh_builder_batch(writer->pending), bytes, err));
+    /* Otherwise a skewed shuffle would leave every partition's builder as large as a whole batch. */
+    if (bytes > 2 * writer->chunk_bytes)
+        nh_chunk_writer_free(writer);
+    else
+        nh_builder_clear(writer->pending);
+    return NH_OK;
+}
+
+nh_status nh_chunk_writer_add(nh_chunk_writer *writer, const nh_batch *batch, const uint32_t *rows, size_t count,
+                              nh_error *err) {
+    size_t bytes = rows ? 0 : nh_batch_bytes(batch);
+    if (bytes >= writer->chunk_bytes / 3) {
+        NH_TRY(nh_chunk_writer_flush(writer, err));
+        return write_chunks(writer, batch, bytes, err);
+    }
+    if (!writer->pending)
+        NH_TRY(
+            nh_builder_new(writer->task->host->task_budget, writer->types, batch->column_count, &writer->pending, err));
+    NH_TRY(nh_builder_append(writer->pending, batch, rows, count, err));
+    bool is_full = nh_builder_bytes(writer->pending) >= writer->chunk_bytes / 3 * 2 ||
+                   nh_builder_batch(writer->pending)->row_count >= MAX_CHUNK_ROWS;
+    return is_full ? nh_chunk_writer_flush(writer, err) : NH_OK;
+}
+
+void nh_chunk_writer_free(nh_chunk_writer *writer) {
+    nh_builder_free(writer->pending);
+    writer->pending = NULL;
+}
+
+static nh_status sink_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    return nh_chunk_writer_add(&((nh_chunk_sink *)consumer)->writer, batch, NULL, batch->row_count, err);
+}
+
+nh_status nh_chunk_sink_open(nh_task *task, nh_columns columns, nh_spool *spool, nh_chunk_sink *out, nh_error *err) {
+    *out =
+        (nh_chunk_sink){{.push = sink_push}, {.task = task, .chunk_bytes = nh_task_chunk_bytes(task), .spool = spool}};
+    return nh_column_types(task, columns, &out->writer.types, err);
+}

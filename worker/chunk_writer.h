@@ -1,0 +1,41 @@
+/* chunk_writer.h: cuts a stream of rows into chunks of about one size, joining small batches and splitting large
+ * ones. Where it cuts depends only on the rows and how they were batched, so a task that runs again cuts alike. */
+#pragma once
+#include "data/builder.h"
+#include "worker/pipeline.h"
+
+enum { NH_MIN_CHUNK_BYTES = 1 << 10 };
+
+/* The size of chunk that suits the task's budget. */
+size_t nh_task_chunk_bytes(const nh_task *task);
+
+/* Fill in the first group of fields, and leave the rest zero. */
+typedef struct {
+    nh_task *task;
+    const nh_type *const *types;
+    size_t chunk_bytes;
+    nh_spool *spool;
+    size_t partition;
+    /* May be NULL. Sees the rows of each chunk as it is written. */
+    nh_status (*observe)(void *observer, size_t partition, const nh_batch *rows, size_t bytes, nh_error *err);
+    void *observer;
+
+    nh_builder *pending;
+    nh_partition_report written;
+} nh_chunk_writer;
+
+/* Takes the listed rows of the batch, or all `count` of its rows if `rows` is NULL. */
+NH_MUST_USE nh_status nh_chunk_writer_add(nh_chunk_writer *writer, const nh_batch *batch, const uint32_t *rows,
+                                          size_t count, nh_error *err);
+NH_MUST_USE nh_status nh_chunk_writer_flush(nh_chunk_writer *writer, nh_error *err);
+/* Drops what was not flushed, and leaves the writer usable. */
+void nh_chunk_writer_free(nh_chunk_writer *writer);
+
+/* A consumer that adds every batch to its writer. */
+typedef struct {
+    nh_consumer consumer;
+    nh_chunk_writer writer;
+} nh_chunk_sink;
+/* Starts at partition 0. The caller frees the writer. */
+NH_MUST_USE nh_status nh_chunk_sink_open(nh_task *task, nh_columns columns, nh_spool *spool, nh_chunk_sink *out,
+                                         nh_error *err);

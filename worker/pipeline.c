@@ -1,0 +1,50 @@
+/* pipeline.c: finds each node's operator and carries batches between operators. */
+#include "worker/pipeline.h"
+#include "data/gather.h"
+
+static nh_operator *const operators[NH_PLAN_KIND_COUNT] = {
+    [NH_PLAN_SCAN] = nh_run_scan,           [NH_PLAN_VALUES] = nh_run_values,   [NH_PLAN_RANGE] = nh_run_range,
+    [NH_PLAN_FILTER] = nh_run_filter,       [NH_PLAN_PROJECT] = nh_run_project, [NH_PLAN_GENERATE] = nh_run_generate,
+    [NH_PLAN_AGGREGATE] = nh_run_aggregate, [NH_PLAN_SORT] = nh_run_sort,       [NH_PLAN_LIMIT] = nh_run_limit,
+    [NH_PLAN_WRITE] = nh_run_write,         [NH_PLAN_SEND] = nh_run_send,       [NH_PLAN_RECEIVE] = nh_run_receive,
+};
+
+nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
+    bool is_sink = node->kind == NH_PLAN_SEND || node->kind == NH_PLAN_WRITE;
+    if (is_sink != (out == NULL))
+        return nh_fail(err, "CORRUPT_DATA", "a stage must have a sender or a write at its root and nowhere else");
+    return operators[node->kind](task, node, out, err);
+}
+
+nh_status nh_check_cancelled(const nh_task *task, nh_error *err) {
+    if (atomic_load_explicit(&task->host->cancelled, memory_order_relaxed))
+        return nh_fail(err, "CANCELLED", "the task was cancelled");
+    return NH_OK;
+}
+
+nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err) {
+    NH_TRY(nh_check_cancelled(task, err));
+    return batch->row_count > 0 ? out->push(out, batch, err) : NH_OK;
+}
+
+nh_status nh_push_sliced(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err) {
+    size_t step = task->spec->batch_rows;
+    for (size_t first = 0; first < batch->row_count && !out->satisfied; first += step) {
+        nh_arena_mark mark = nh_arena_here(&task->scratch);
+        nh_batch piece = *batch;
+        if (batch->row_count > step)
+            NH_TRY(nh_batch_slice(&task->scratch, batch, first, nh_min(step, batch->row_count - first), &piece, err));
+        NH_TRY(nh_push(task, out, &piece, err));
+        nh_arena_rewind(&task->scratch, mark);
+    }
+    return NH_OK;
+}
+
+nh_status nh_column_types(nh_task *task, nh_columns columns, const nh_type *const **out, nh_error *err) {
+    const nh_type **types;
+    NH_TAKE(task->eval.arena, types, columns.count, err);
+    for (size_t i = 0; i < columns.count; i++)
+        types[i] = columns.items[i].type;
+    *out = types;
+    return NH_OK;
+}

@@ -1,0 +1,163 @@
+/* send.c: the root of a stage whose rows go on to other tasks. It routes them into the partitions of a spool, which
+ * the task's host keeps, and reports what each partition holds. */
+#include "data/compare.h"
+#include "worker/sort/sorter.h"
+
+static nh_status new_partition_reports(nh_task *task, size_t count, nh_partition_report **out, nh_error *err) {
+    NH_NEW(task->report_arena, *out, count, err);
+    task->report->partitions = *out;
+    task->report->partition_count = count;
+    return NH_OK;
+}
+
+static nh_status finish_writers(nh_task *task, nh_chunk_writer *writers, size_t count, nh_error *err) {
+    nh_partition_report *reports;
+    NH_TRY(new_partition_reports(task, count, &reports, err));
+    for (size_t i = 0; i < count; i++) {
+        NH_TRY(nh_chunk_writer_flush(&writers[i], err));
+        nh_chunk_writer_free(&writers[i]);
+        reports[i] = writers[i].written;
+    }
+    return NH_OK;
+}
+
+static nh_status send_gathered(nh_task *task, const nh_plan *node, nh_error *err) {
+    nh_chunk_sink sink;
+    NH_TRY(nh_chunk_sink_open(task, node->input->columns, task->output, &sink, err));
+    nh_status status = nh_run_node(task, node->input, &sink.consumer, err);
+    if (status == NH_OK)
+        status = finish_writers(task, &sink.writer, 1, err);
+    nh_chunk_writer_free(&sink.writer);
+    return status;
+}
+
+typedef struct {
+    nh_consumer consumer;
+    nh_task *task;
+    nh_ordering keys;
+    nh_chunk_writer *writers;
+    size_t partition_count;
+} hash_sender;
+
+/* Gives the partition of each row. */
+static nh_status route_rows(const hash_sender *self, const nh_batch *batch, uint64_t **out, nh_error *err) {
+    nh_vector *keys;
+    uint64_t *routes;
+    NH_TAKE(&self->task->scratch, keys, self->keys.count, err);
+    NH_TAKE(&self->task->scratch, routes, batch->row_count, err);
+    for (size_t i = 0; i < self->keys.count; i++)
+        keys[i] = batch->columns[self->keys.columns[i].position];
+    nh_hash_rows(keys, self->keys.count, routes);
+    for (size_t i = 0, count = batch->row_count, partitions = self->partition_count; i < count; i++)
+        routes[i] = (routes[i] >> 32) * partitions >> 32;
+    *out = routes;
+    return NH_OK;
+}
+
+static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    const hash_sender *self = (hash_sender *)consumer;
+    size_t count = batch->row_count;
+    uint64_t *routes;
+    uint32_t *ends, *rows;
+    NH_TRY(route_rows(self, batch, &routes, err));
+    NH_NEW(&self->task->scratch, ends, self->partition_count + 1, err);
+    NH_TAKE(&self->task->scratch, rows, count, err);
+    for (size_t i = 0; i < count; i++)
+        ends[routes[i] + 1]++;
+    for (size_t i = 1; i < self->partition_count; i++)
+        ends[i] += ends[i - 1];
+    for (size_t i = 0; i < count; i++)
+        rows[ends[routes[i]]++] = (uint32_t)i;
+
+    for (size_t i = 0, first = 0; i < self->partition_count; first = ends[i++])
+        if (ends[i] > first)
+            NH_TRY(nh_chunk_writer_add(&self->writers[i], batch, rows + first, ends[i] - first, err));
+    return NH_OK;
+}
+
+static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
+    size_t count = node->exchange.partition_count;
+    hash_sender self = {{.push = hash_push}, task, spec->ordering, .partition_count = count};
+    /* A builder may hold twice what it is filled with, and is filled somewhat past its mark. */
+    nh_chunk_writer writer = {.task = task,
+                              .chunk_bytes = nh_min(task->state_limit / 3 / count, nh_task_chunk_bytes(task)),
+                              .spool = task->output};
+    writer.chunk_bytes = nh_max(writer.chunk_bytes, NH_MIN_CHUNK_BYTES);
+    NH_TRY(nh_column_types(task, spec->columns, &writer.types, err));
+    NH_TAKE(task->eval.arena, self.writers, count, err);
+    for (; writer.partition < count; writer.partition++)
+        self.writers[writer.partition] = writer;
+
+    nh_status status = nh_run_node(task, node->input, &self.consumer, err);
+    if (status == NH_OK)
+        status = finish_writers(task, self.writers, count, err);
+    for (size_t i = 0; i < count; i++)
+        nh_chunk_writer_free(&self.writers[i]);
+    return status;
+}
+
+typedef struct {
+    nh_sorter sorter;
+    nh_partition_report *runs;
+    size_t run_count;
+    nh_slice *first_keys; /* Of the last run. */
+} range_sender;
+
+static nh_status note_range_chunk(void *observer, size_t run, const nh_batch *rows, size_t bytes, nh_error *err) {
+    range_sender *self = observer;
+    nh_task *task = self->sorter.buffer.task;
+    if (run == self->run_count) {
+        NH_PUSH(task->report_arena, self->runs, self->run_count, (nh_partition_report){0}, err);
+        self->first_keys = NULL;
+    }
+    nh_slice *key;
+    NH_TRY(nh_sort_keys(&task->scratch, self->sorter.buffer.spec.ordering, rows, 0, 1, &key, err));
+    nh_slice bound = {.size = nh_min(key->size, NH_MAX_BOUND_BYTES)};
+    bound.data = nh_arena_copy(task->report_arena, key->data, bound.size);
+    NH_TRY(nh_check_allocated(bound.data, err));
+
+    nh_partition_report *report = &self->runs[run];
+    NH_PUSH(task->report_arena, self->first_keys, report->chunk_count, bound, err);
+    report->first_keys = self->first_keys;
+    report->rows += rows->row_count;
+    report->bytes += bytes;
+    return NH_OK;
+}
+
+static nh_status sort_into_runs(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, range_sender *self,
+                                nh_error *err) {
+    NH_TRY(nh_sorter_open(task, spec, task->output, &self->sorter, err));
+    self->sorter.runs.writer.observe = note_range_chunk;
+    self->sorter.runs.writer.observer = self;
+    NH_TRY(nh_run_node(task, node->input, &self->sorter.consumer, err));
+    NH_TRY(nh_sorter_end_run(&self->sorter, err));
+    task->report->partitions = self->runs;
+    task->report->partition_count = self->run_count;
+    return NH_OK;
+}
+
+static nh_status send_sorted(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
+    range_sender self = {0};
+    nh_status status = sort_into_runs(task, node, spec, &self, err);
+    nh_sorter_free(&self.sorter);
+    return status;
+}
+
+nh_status nh_run_send(nh_task *task, const nh_plan *node, NH_UNUSED nh_consumer *out, nh_error *err) {
+    const nh_exchange *exchange = &node->exchange;
+    nh_sort_spec spec;
+    NH_TRY(nh_sort_spec_make(task, node->input->columns, exchange->keys, exchange->key_count, NH_NO_LIMIT, &spec, err));
+    NH_TRY(nh_spool_new(task->host->store_budget, &task->output, err));
+    if (exchange->route == NH_ROUTE_RANGE)
+        NH_TRY(send_sorted(task, node, &spec, err));
+    else if (exchange->route == NH_ROUTE_HASH && exchange->partition_count > 1)
+        NH_TRY(send_hashed(task, node, &spec, err));
+    else
+        NH_TRY(send_gathered(task, node, err));
+
+    nh_task_report *report = task->report;
+    for (size_t i = 0; i < report->partition_count; i++)
+        report->counters.output_rows += report->partitions[i].rows;
+    report->counters.spilled_bytes += nh_spool_spilled_bytes(task->output);
+    return NH_OK;
+}

@@ -1,0 +1,59 @@
+/* task.c: shares out a task's memory, runs its plan and reports how that went. */
+#include "worker/pipeline.h"
+
+static bool keeps_state(const nh_plan *node) {
+    switch (node->kind) {
+    case NH_PLAN_AGGREGATE:
+    case NH_PLAN_SORT: return true;
+    case NH_PLAN_SEND: return node->exchange.route != NH_ROUTE_GATHER;
+    case NH_PLAN_RECEIVE: return node->exchange.route == NH_ROUTE_RANGE;
+    default: return false;
+    }
+}
+
+static size_t count_stateful(const nh_plan *node) {
+    size_t count = keeps_state(node);
+    for (size_t i = 0; i < node->input_count; i++)
+        count += count_stateful(node->inputs[i]);
+    return count;
+}
+
+/* A quarter of the budget is left for the batches in flight and the buffers of scans, writers and fetches. */
+static size_t state_limit(const nh_plan *plan, const nh_budget *budget) {
+    size_t limit = budget ? budget->limit : SIZE_MAX;
+    return limit / 4 * 3 / nh_max(count_stateful(plan), 1);
+}
+
+void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, nh_task_report *report,
+                 nh_spool **output) {
+    nh_task_spec settled = *spec;
+    if (settled.batch_rows == 0)
+        settled.batch_rows = NH_BATCH_ROWS;
+    nh_arena task_arena = nh_arena_empty(host->task_budget);
+    nh_task task = {
+        .spec = &settled,
+        .host = host,
+        .eval = {.arena = &task_arena,
+                 .settings = &settled.settings,
+                 .user_code = host->user_code,
+                 .partition = spec->partition},
+        .scratch = nh_arena_empty(host->task_budget),
+        .state_limit = state_limit(spec->plan, host->task_budget),
+        .report = report,
+        .report_arena = arena,
+    };
+    /* A receiver that loses its input changes the outcome. */
+    *report = (nh_task_report){
+        .attempt = spec->attempt, .outcome = NH_TASK_FAILED, .seam = {NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET}};
+
+    if (nh_run_node(&task, spec->plan, NULL, &report->error) == NH_OK) {
+        report->outcome = NH_TASK_DONE;
+        *output = task.output;
+    } else {
+        nh_spool_free(task.output);
+        *output = NULL;
+    }
+    report->counters.input_bytes = atomic_load(&host->input_bytes);
+    nh_arena_free(&task.scratch);
+    nh_arena_free(&task_arena);
+}
