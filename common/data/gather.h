@@ -30,6 +30,12 @@ NH_MUST_USE nh_status nh_vector_interleave(nh_arena *arena, const nh_vector *sou
 /* A deep, flat copy that holds only what its rows use and depends on nothing but the arena. */
 NH_MUST_USE nh_status nh_vector_copy(nh_arena *arena, const nh_vector *source, nh_vector *out, nh_error *err);
 
+/* How much nh_vector_copy takes from its arena, so that one block can hold it. */
+size_t nh_vector_copy_bytes(const nh_vector *source);
+
+/* The step behind the gathers: target[i] = source[rows[i]] for values of `width` bytes. */
+void nh_gather_values(size_t width, const void *source, const uint32_t *rows, size_t count, void *target);
+
 /* Writes the numbers of the rows where a flat boolean vector is true; `rows` has room for all. Returns how many. */
 size_t nh_select_true(const nh_vector *condition, uint32_t *rows);
 

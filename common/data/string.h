@@ -43,6 +43,9 @@ static NH_ALWAYS_INLINE nh_string nh_string_view(const char *data, size_t length
 /* A view of any bytes; long ones are copied into the arena. Fails above NH_MAX_STRING_BYTES. */
 NH_MUST_USE nh_status nh_string_copy(nh_arena *arena, const char *data, size_t length, nh_string *out, nh_error *err);
 
+/* Copies the long values to `text`, one after another, and points their views there. */
+void nh_strings_move(nh_string *strings, size_t count, char *text);
+
 static NH_ALWAYS_INLINE bool nh_string_equal(const nh_string *a, const nh_string *b) {
     if (a->words[0] != b->words[0])
         return false;

@@ -19,6 +19,13 @@ typedef struct {
     uint32_t offset, length;
 } nh_span;
 
+/* Fails unless spans can address this many elements. */
+static inline NH_MUST_USE nh_status nh_check_elements(size_t count, nh_error *err) {
+    if (count > INT32_MAX)
+        return nh_fail(err, "COLLECTION_SIZE_LIMIT_EXCEEDED", "one batch of lists would hold %zu elements", count);
+    return NH_OK;
+}
+
 typedef struct nh_vector {
     const nh_type *type;
     nh_encoding encoding;
@@ -76,6 +83,9 @@ static NH_ALWAYS_INLINE void nh_int_store(nh_layout layout, void *values, size_t
 
 /* A flat vector with no nulls and uninitialised values. Children of a struct get `count` rows, others' none. */
 NH_MUST_USE nh_status nh_vector_new(nh_arena *arena, const nh_type *type, size_t count, nh_vector *out, nh_error *err);
+/* The same with every row null and every value zero. */
+NH_MUST_USE nh_status nh_vector_nulls(nh_arena *arena, const nh_type *type, size_t count, nh_vector *out,
+                                      nh_error *err);
 /* Gives a flat vector a bitmap of its own, with the same nulls, so that bits can be cleared. */
 NH_MUST_USE nh_status nh_vector_own_validity(nh_arena *arena, nh_vector *vector, nh_error *err);
 /* One-row constants. `value` points at one value in the layout of a type that is not nested. */

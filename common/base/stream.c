@@ -1,0 +1,143 @@
+/* stream.c: the sources and sinks of file.h, on local files and on memory. */
+#include "base/file.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WRITEBACK_BYTES = 1 << 20 };
+
+typedef struct {
+    nh_source source;
+    int fd;
+    int64_t modified_ns;
+    const char *memory;
+    char name[];
+} local_source;
+
+typedef struct {
+    nh_sink sink;
+    int fd;
+    size_t unflushed_bytes;
+    nh_bytes *memory;
+    char name[];
+} local_sink;
+
+static nh_status check_unchanged(local_source *self, nh_error *err) {
+    struct stat status;
+    if (fstat(self->fd, &status) != 0)
+        return nh_fail_errno(err, errno, "cannot read \"%s\"", self->name);
+    int64_t modified_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    if ((uint64_t)status.st_size != self->source.size || modified_ns != self->modified_ns)
+        return nh_fail(err, "FILE_CHANGED", "\"%s\" has changed since the job opened it", self->name);
+    return NH_OK;
+}
+
+static nh_status read_file(nh_source *source, uint64_t offset, void *bytes, size_t size, nh_error *err) {
+    local_source *self = (local_source *)source;
+    NH_TRY(nh_read_at(self->fd, self->name, offset, bytes, size, err));
+    return check_unchanged(self, err);
+}
+
+static nh_status read_memory(nh_source *source, uint64_t offset, void *bytes, size_t size, NH_UNUSED nh_error *err) {
+    assert(offset + size <= source->size);
+    if (size > 0)
+        memcpy(bytes, ((local_source *)source)->memory + offset, size);
+    return NH_OK;
+}
+
+static void close_source(nh_source *source) {
+    local_source *self = (local_source *)source;
+    if (self->fd >= 0)
+        close(self->fd);
+    nh_free(self);
+}
+
+static nh_status new_source(const char *name, uint64_t size, local_source **out, nh_error *err) {
+    local_source *self = nh_allocate(NULL, sizeof *self + strlen(name) + 1);
+    NH_TRY(nh_check_allocated(self, err));
+    *self = (local_source){.source = {self->name, size, read_file, close_source}, .fd = -1};
+    memcpy(self->name, name, strlen(name) + 1);
+    *out = self;
+    return NH_OK;
+}
+
+nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *err) {
+    local_source *self;
+    NH_TRY(new_source(file->path, file->size, &self, err));
+    self->modified_ns = file->modified_ns;
+    /* Without O_NONBLOCK, a pipe put in the file's place would hang the task. */
+    self->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    nh_status status =
+        self->fd < 0 ? nh_fail_errno(err, errno, "cannot open \"%s\"", file->path) : check_unchanged(self, err);
+    if (status == NH_OK)
+        *out = &self->source;
+    else
+        close_source(&self->source);
+    return status;
+}
+
+nh_status nh_source_open_memory(const char *name, nh_slice borrowed, nh_source **out, nh_error *err) {
+    local_source *self;
+    NH_TRY(new_source(name, borrowed.size, &self, err));
+    self->source.read = read_memory;
+    self->memory = borrowed.data;
+    *out = &self->source;
+    return NH_OK;
+}
+
+static nh_status write_file(nh_sink *sink, const void *bytes, size_t size, nh_error *err) {
+    local_sink *self = (local_sink *)sink;
+    NH_TRY(nh_write_all(self->fd, self->name, bytes, size, err));
+    self->unflushed_bytes += size;
+    if (self->unflushed_bytes >= WRITEBACK_BYTES) {
+        /* Only a hint: the disk works while we do, so that little is left for the final sync, which reports errors. */
+        sync_file_range(self->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        self->unflushed_bytes = 0;
+    }
+    return NH_OK;
+}
+
+static nh_status finish_file(nh_sink *sink, nh_error *err) {
+    local_sink *self = (local_sink *)sink;
+    return fdatasync(self->fd) == 0 ? NH_OK : nh_fail_errno(err, errno, "cannot write \"%s\"", self->name);
+}
+
+static nh_status finish_memory(nh_sink *sink, nh_error *err) {
+    return nh_bytes_check(((local_sink *)sink)->memory, err);
+}
+
+static nh_status write_memory(nh_sink *sink, const void *bytes, size_t size, nh_error *err) {
+    nh_bytes_append(((local_sink *)sink)->memory, bytes, size);
+    return finish_memory(sink, err);
+}
+
+static void close_sink(nh_sink *sink) {
+    local_sink *self = (local_sink *)sink;
+    if (self->fd >= 0)
+        close(self->fd);
+    nh_free(self);
+}
+
+nh_status nh_sink_create_file(const char *path, const char *name, nh_sink **out, nh_error *err) {
+    local_sink *self = nh_allocate(NULL, sizeof *self + strlen(name) + 1);
+    NH_TRY(nh_check_allocated(self, err));
+    *self = (local_sink){.sink = {write_file, finish_file, close_sink}};
+    memcpy(self->name, name, strlen(name) + 1);
+    self->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (self->fd < 0) {
+        nh_error_set_errno(err, errno, "cannot write \"%s\"", name);
+        nh_free(self);
+        return NH_FAILED;
+    }
+    *out = &self->sink;
+    return NH_OK;
+}
+
+nh_status nh_sink_open_memory(nh_bytes *target, nh_sink **out, nh_error *err) {
+    local_sink *self = nh_allocate(NULL, sizeof *self);
+    NH_TRY(nh_check_allocated(self, err));
+    *self = (local_sink){.sink = {write_memory, finish_memory, close_sink}, .fd = -1, .memory = target};
+    *out = &self->sink;
+    return NH_OK;
+}
