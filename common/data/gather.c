@@ -132,10 +132,7 @@ size_t nh_select_true(const nh_vector *condition, uint32_t *rows) {
     size_t selected = 0;
     for (size_t first = 0; first < condition->count; first += 64) {
         size_t count = nh_min(64, condition->count - first);
-        uint64_t bits = 0;
-        /* The product gathers the low bit of each of eight bytes into its top byte. */
-        for (size_t i = 0; i < 8; i++)
-            bits |= (nh_load64(values + first + 8 * i) & 0x0101010101010101U) * 0x0102040810204080U >> 56 << 8 * i;
+        uint64_t bits = nh_pack_booleans(values + first);
         bits &= (UINT64_MAX >> (64 - count)) & (condition->validity ? condition->validity[first / 64] : UINT64_MAX);
         if (bits == UINT64_MAX) {
             for (uint32_t i = 0; i < 64; i++)

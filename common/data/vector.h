@@ -53,6 +53,15 @@ static NH_ALWAYS_INLINE bool nh_valid(const uint64_t *validity, size_t slot) {
     return !validity || nh_bit(validity, slot);
 }
 
+/* A bit for each of 64 booleans. It may read into the padding. */
+static NH_ALWAYS_INLINE uint64_t nh_pack_booleans(const uint8_t *values) {
+    uint64_t bits = 0;
+    /* The product gathers the low bit of each of eight bytes into its top byte. */
+    for (size_t i = 0; i < 8; i++)
+        bits |= (nh_load64(values + 8 * i) & 0x0101010101010101U) * 0x0102040810204080U >> 56 << 8 * i;
+    return bits;
+}
+
 /* For a flat or constant vector, row i is slot (i & mask): one loop serves both without a branch. */
 static inline size_t nh_vector_mask(const nh_vector *vector) { return vector->encoding == NH_CONSTANT ? 0 : SIZE_MAX; }
 /* For any encoding; for control paths. */

@@ -118,6 +118,9 @@ NH_MUST_USE nh_status nh_function_bind(nh_arena *arena, nh_binding *binding, nh_
 const nh_function_family *const *nh_function_families(size_t *count);
 
 extern const nh_function nh_cast_function, nh_try_cast_function;
+static inline bool nh_function_is_cast(const nh_function *function) {
+    return function == &nh_cast_function || function == &nh_try_cast_function;
+}
 
 /* The type that both can be widened to, by Spark's ANSI rules; *out is NULL if there is none. */
 NH_MUST_USE nh_status nh_common_type(const nh_type *a, const nh_type *b, const nh_type **out, nh_error *err);

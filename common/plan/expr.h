@@ -20,8 +20,9 @@ typedef struct {
 
 static inline nh_column_id nh_planner_new_id(nh_planner *planner) { return ++planner->last_id; }
 
-/* Deeper expressions and plans are refused with NESTING_TOO_DEEP, so that every walk may recurse. */
-enum { NH_MAX_EXPR_DEPTH = 2000, NH_MAX_PLAN_DEPTH = 5000 };
+/* Deeper plans, and deeper or larger expressions, are refused with NESTING_TOO_DEEP. So every walk may recurse, and may
+ * treat an expression as a tree. */
+enum { NH_MAX_EXPR_DEPTH = 2000, NH_MAX_EXPR_SIZE = 1 << 22, NH_MAX_PLAN_DEPTH = 5000 };
 
 typedef enum { NH_EXPR_COLUMN, NH_EXPR_LITERAL, NH_EXPR_CALL, NH_EXPR_USER, NH_EXPR_KIND_COUNT } nh_expr_kind;
 
@@ -30,7 +31,7 @@ typedef struct nh_expr {
     const nh_type *type;
     unsigned flags; /* NH_MAY_FAIL and NH_VOLATILE, if any part has them. */
     unsigned depth;
-    uint64_t size; /* Nodes, with shared parts counted each time; saturates. */
+    uint64_t size; /* Nodes, with shared parts counted each time. */
     uint64_t hash; /* Equal for equal expressions. */
     const struct nh_expr *const *args;
     size_t arg_count;

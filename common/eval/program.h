@@ -1,0 +1,45 @@
+/* program.h: the inside of a compiled program. Private to this library.
+ * Step i leaves its result in register i, and uses only the registers before it. */
+#pragma once
+#include "eval/eval.h"
+
+typedef struct nh_step nh_step;
+
+/* One batch on its way through a program. */
+typedef struct {
+    nh_arena *scratch;
+    const nh_batch *input;
+    nh_vector *registers;
+} nh_frame;
+
+typedef nh_status (*nh_step_runner)(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err);
+
+/* An argument is computed either beforehand, for every row, or by a program of its own, for the rows that need it. */
+typedef struct {
+    const nh_type *type;
+    size_t source;       /* The register, if there is no program. */
+    nh_program *program; /* Reads the same batch. */
+    bool is_cheap;       /* Running it on every row costs less than picking rows, and nobody can tell. */
+} nh_operand;
+
+struct nh_step {
+    nh_step_runner run;
+    const nh_expr *expr;
+    size_t position; /* Of a column, in the input. */
+    nh_operand *operands;
+    nh_vector *args; /* Room for the operands' values. */
+    nh_call call;
+};
+
+struct nh_program {
+    nh_step *steps;
+    size_t step_count;
+    nh_vector *registers;
+    size_t *outputs; /* Registers. */
+    size_t output_count;
+    size_t *used_columns; /* Positions in the input, those of operands' programs included; some may repeat. */
+    size_t used_count;
+};
+
+/* The step for a function that skips arguments. */
+nh_step_runner nh_form_runner(nh_form form);

@@ -1,0 +1,214 @@
+#include "plan/codec.h"
+#include "base/map.h"
+#include "plan/transfer.h"
+
+static void transfer_columns(nh_transfer *transfer, nh_columns *columns) {
+    nh_column *items = NH_TRANSFER_ARRAY(transfer, columns->items, columns->count);
+    for (size_t i = 0; i < columns->count; i++)
+        nh_transfer_column(transfer, &items[i]);
+}
+
+static void transfer_outputs(nh_transfer *transfer, const nh_output **outputs, size_t *count) {
+    nh_output *items = NH_TRANSFER_ARRAY(transfer, *outputs, *count);
+    for (size_t i = 0; i < *count; i++) {
+        NH_TRANSFER(transfer, items[i].id, INT32_MAX);
+        nh_transfer_text(transfer, &items[i].name);
+        nh_transfer_expr(transfer, &items[i].expr);
+    }
+}
+
+static void transfer_keys(nh_transfer *transfer, const nh_sort_key **keys, size_t *count) {
+    nh_sort_key *items = NH_TRANSFER_ARRAY(transfer, *keys, *count);
+    for (size_t i = 0; i < *count; i++) {
+        NH_TRANSFER(transfer, items[i].column, INT32_MAX);
+        NH_TRANSFER(transfer, items[i].descending, true);
+        NH_TRANSFER(transfer, items[i].nulls_first, true);
+    }
+}
+
+static void transfer_format(nh_transfer *transfer, const nh_format **format, nh_options *options) {
+    const char *name = *format ? (*format)->name : NULL;
+    nh_transfer_text(transfer, &name);
+    if (nh_transfer_can_build(transfer))
+        nh_transfer_note(transfer, nh_format_find(name, format, transfer->err));
+    nh_option *items = NH_TRANSFER_ARRAY(transfer, options->items, options->count);
+    for (size_t i = 0; i < options->count; i++) {
+        nh_transfer_text(transfer, &items[i].name);
+        nh_transfer_text(transfer, &items[i].value);
+    }
+}
+
+static void transfer_dataset(nh_transfer *transfer, nh_dataset *dataset) {
+    transfer_format(transfer, &dataset->format, &dataset->options);
+    nh_file *files = NH_TRANSFER_ARRAY(transfer, dataset->files, dataset->file_count);
+    for (size_t i = 0; i < dataset->file_count; i++) {
+        nh_transfer_text(transfer, &files[i].path);
+        NH_TRANSFER(transfer, files[i].size, INT64_MAX);
+        nh_transfer_int(transfer, &files[i].modified_ns);
+    }
+    nh_transfer_type(transfer, &dataset->schema);
+    NH_TRANSFER(transfer, dataset->provisional, true);
+}
+
+static void transfer_scan(nh_transfer *transfer, nh_plan *node) {
+    nh_scan *scan = &node->scan;
+    transfer_dataset(transfer, &scan->dataset);
+    transfer_columns(transfer, &scan->columns);
+    size_t count = scan->columns.count, *positions = NH_TRANSFER_ARRAY(transfer, scan->positions, count);
+    for (size_t i = 0; i < count; i++)
+        NH_TRANSFER(transfer, positions[i], INT32_MAX);
+    NH_TRANSFER(transfer, scan->survey, true);
+    if (transfer->unpacker)
+        transfer->unpacker->failed |= count != scan->columns.count;
+}
+
+static void transfer_values(nh_transfer *transfer, nh_plan *node) {
+    nh_values *values = &node->values;
+    nh_transfer_type(transfer, &values->schema);
+    nh_chunk **chunks = NH_TRANSFER_ARRAY(transfer, values->chunks, values->chunk_count);
+    for (size_t i = 0; i < values->chunk_count; i++) {
+        if (transfer->unpacker)
+            chunks[i] = nh_unpack_chunk(transfer->unpacker);
+        else
+            nh_pack_chunk(transfer->packer, chunks[i]);
+    }
+    transfer_columns(transfer, &values->columns);
+}
+
+static void transfer_range(nh_transfer *transfer, nh_plan *node) {
+    nh_transfer_int(transfer, &node->range.start);
+    nh_transfer_int(transfer, &node->range.step);
+    NH_TRANSFER(transfer, node->range.count, UINT64_MAX);
+    nh_transfer_column(transfer, &node->range.column);
+}
+
+static void transfer_filter(nh_transfer *transfer, nh_plan *node) { nh_transfer_expr(transfer, &node->condition); }
+
+static void transfer_project(nh_transfer *transfer, nh_plan *node) {
+    transfer_outputs(transfer, &node->project.outputs, &node->project.count);
+}
+
+static void transfer_generate(nh_transfer *transfer, nh_plan *node) {
+    nh_generate *generate = &node->generate;
+    nh_transfer_expr(transfer, &generate->collection);
+    nh_column_id *kept = NH_TRANSFER_ARRAY(transfer, generate->kept, generate->kept_count);
+    for (size_t i = 0; i < generate->kept_count; i++)
+        NH_TRANSFER(transfer, kept[i], INT32_MAX);
+    NH_TRANSFER(transfer, generate->with_position, true);
+    NH_TRANSFER(transfer, generate->inline_fields, true);
+    NH_TRANSFER(transfer, generate->outer, true);
+    transfer_columns(transfer, &generate->generated);
+}
+
+static void transfer_aggregate(nh_transfer *transfer, nh_plan *node) {
+    NH_TRANSFER(transfer, node->aggregate.mode, NH_AGGREGATE_FINAL);
+    transfer_outputs(transfer, &node->aggregate.keys, &node->aggregate.key_count);
+    transfer_outputs(transfer, &node->aggregate.aggregates, &node->aggregate.aggregate_count);
+}
+
+static void transfer_sort(nh_transfer *transfer, nh_plan *node) {
+    transfer_keys(transfer, &node->sort.keys, &node->sort.key_count);
+    NH_TRANSFER(transfer, node->sort.limit, UINT64_MAX);
+}
+
+static void transfer_limit(nh_transfer *transfer, nh_plan *node) {
+    NH_TRANSFER(transfer, node->limit.offset, UINT64_MAX);
+    NH_TRANSFER(transfer, node->limit.count, UINT64_MAX);
+}
+
+static void transfer_write(nh_transfer *transfer, nh_plan *node) {
+    transfer_format(transfer, &node->write.format, &node->write.options);
+    nh_transfer_text(transfer, &node->write.path);
+}
+
+static void transfer_exchange(nh_transfer *transfer, nh_plan *node) {
+    nh_exchange *exchange = &node->exchange;
+    NH_TRANSFER(transfer, exchange->route, NH_ROUTE_RANGE);
+    transfer_keys(transfer, &exchange->keys, &exchange->key_count);
+    NH_TRANSFER(transfer, exchange->partition_count, INT32_MAX);
+    NH_TRANSFER(transfer, exchange->input, INT32_MAX);
+    if (node->kind == NH_PLAN_RECEIVE)
+        transfer_columns(transfer, &exchange->columns);
+}
+
+static void (*const transfers[NH_PLAN_KIND_COUNT])(nh_transfer *, nh_plan *) = {
+    [NH_PLAN_SCAN] = transfer_scan,           [NH_PLAN_VALUES] = transfer_values,
+    [NH_PLAN_RANGE] = transfer_range,         [NH_PLAN_FILTER] = transfer_filter,
+    [NH_PLAN_PROJECT] = transfer_project,     [NH_PLAN_GENERATE] = transfer_generate,
+    [NH_PLAN_AGGREGATE] = transfer_aggregate, [NH_PLAN_SORT] = transfer_sort,
+    [NH_PLAN_LIMIT] = transfer_limit,         [NH_PLAN_WRITE] = transfer_write,
+    [NH_PLAN_SEND] = transfer_exchange,       [NH_PLAN_RECEIVE] = transfer_exchange,
+};
+
+/* The distinct nodes of some plans, inputs first. */
+typedef struct {
+    nh_arena arena;
+    const nh_plan **nodes;
+    size_t count;
+    nh_map numbers; /* From a node to its position, plus one. */
+} listing;
+
+static nh_status list_nodes(listing *list, const nh_plan *const *nodes, size_t count, nh_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        if (nh_map_get(&list->numbers, (uintptr_t)nodes[i]))
+            continue;
+        NH_TRY(list_nodes(list, nodes[i]->inputs, nodes[i]->input_count, err));
+        NH_PUSH(&list->arena, list->nodes, list->count, nodes[i], err);
+        NH_TRY(nh_map_put(&list->arena, &list->numbers, (uintptr_t)nodes[i], (void *)list->count, err));
+    }
+    return NH_OK;
+}
+
+static void pack_references(nh_packer *packer, const listing *list, const nh_plan *const *nodes, size_t count) {
+    nh_pack_uint(packer, count);
+    for (size_t i = 0; i < count; i++)
+        nh_pack_uint(packer, (uintptr_t)nh_map_get(&list->numbers, (uintptr_t)nodes[i]) - 1);
+}
+
+static nh_status pack_nodes(nh_packer *packer, listing *list, const nh_plan *const *roots, size_t count,
+                            nh_error *err) {
+    NH_TRY(list_nodes(list, roots, count, err));
+    nh_transfer transfer = {.packer = packer, .err = err};
+    nh_pack_uint(packer, list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        nh_plan node = *list->nodes[i];
+        nh_pack_uint(packer, node.kind);
+        pack_references(packer, list, node.inputs, node.input_count);
+        transfers[node.kind](&transfer, &node);
+    }
+    pack_references(packer, list, roots, count);
+    return transfer.failed ? NH_FAILED : nh_packer_check(packer, err);
+}
+
+nh_status nh_pack_plans(nh_packer *packer, const nh_plan *const *roots, size_t count, nh_error *err) {
+    listing list = {.arena = nh_arena_empty(NULL)};
+    nh_status status = pack_nodes(packer, &list, roots, count, err);
+    nh_arena_free(&list.arena);
+    return status;
+}
+
+static const nh_plan *const *unpack_references(nh_unpacker *unpacker, const nh_plan *const *known, size_t known_count,
+                                               size_t *count) {
+    const nh_plan **nodes = nh_unpack_array(unpacker, sizeof *nodes, count);
+    for (size_t i = 0; i < *count; i++) {
+        size_t position = nh_unpack_below(unpacker, known_count);
+        nodes[i] = unpacker->failed ? NULL : known[position];
+    }
+    return nodes;
+}
+
+nh_status nh_unpack_plans(nh_unpacker *unpacker, nh_planner *planner, const nh_plan *const **roots, size_t *count,
+                          nh_error *err) {
+    nh_transfer transfer = {.unpacker = unpacker, .planner = planner, .err = err};
+    size_t node_count;
+    const nh_plan **nodes = nh_unpack_array(unpacker, sizeof *nodes, &node_count);
+    for (size_t i = 0; i < node_count && !unpacker->failed; i++) {
+        nh_plan draft = {.kind = nh_unpack_below(unpacker, NH_PLAN_KIND_COUNT)};
+        draft.inputs = unpack_references(unpacker, nodes, i, &draft.input_count);
+        transfers[draft.kind](&transfer, &draft);
+        if (nh_transfer_can_build(&transfer))
+            nh_transfer_note(&transfer, nh_plan_make(planner, &draft, &nodes[i], err));
+    }
+    *roots = unpack_references(unpacker, nodes, node_count, count);
+    return transfer.failed ? NH_FAILED : nh_unpacker_check(unpacker, err);
+}

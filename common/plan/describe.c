@@ -1,0 +1,161 @@
+#include "plan/describe.h"
+#include "data/print.h"
+#include <ctype.h>
+#include <inttypes.h>
+
+static void describe_literal(const nh_vector *value, nh_bytes *out) {
+    if (nh_vector_is_null(value, 0)) {
+        nh_bytes_put(out, "NULL");
+        return;
+    }
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_vector text;
+    nh_error ignored;
+    const char *quote = value->type->layout == NH_LAYOUT_STRING ? "'" : "";
+    out->failed |= nh_print_vector(&arena, value, NULL, &text, &ignored) != NH_OK;
+    nh_slice printed = out->failed ? nh_slice_of("") : nh_string_slice(text.values);
+    nh_bytes_put(out, quote);
+    for (size_t i = 0; i < printed.size; i++) {
+        static const char special[] = "\t\n\r\\'", escapes[] = "tnr\\'";
+        const char *found = printed.data[i] ? strchr(special, printed.data[i]) : NULL;
+        nh_bytes_put(out, found ? "\\" : "");
+        nh_bytes_append(out, found ? &escapes[found - special] : &printed.data[i], 1);
+    }
+    nh_bytes_put(out, quote);
+    nh_arena_free(&arena);
+}
+
+static void describe_args(const nh_expr *expr, const char *separator, nh_bytes *out) {
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        if (i > 0)
+            nh_bytes_printf(out, *separator == ',' ? "%s " : " %s ", separator);
+        nh_describe_expr(expr->args[i], out);
+    }
+}
+
+static void describe_call(const nh_expr *expr, nh_bytes *out) {
+    const nh_function *function = expr->kind == NH_EXPR_CALL ? expr->binding.function : NULL;
+    const char *name = function ? function->name : expr->user.name;
+    bool is_infix =
+        function && (!isalpha((unsigned char)*name) || function->form == NH_FORM_AND || function->form == NH_FORM_OR);
+    nh_bytes_printf(out, "%s(", is_infix ? "" : name);
+    describe_args(expr, is_infix ? name : ",", out);
+    if (nh_function_is_cast(function)) {
+        nh_bytes_put(out, " as ");
+        nh_type_print(expr->type, out);
+    }
+    nh_bytes_put(out, expr->arg_count == 0 && nh_expr_is_aggregate(expr) ? "*)" : ")");
+}
+
+void nh_describe_expr(const nh_expr *expr, nh_bytes *out) {
+    switch (expr->kind) {
+    case NH_EXPR_COLUMN: nh_bytes_put(out, expr->column.name); break;
+    case NH_EXPR_LITERAL: describe_literal(&expr->literal, out); break;
+    default: describe_call(expr, out);
+    }
+}
+
+static void describe_columns(nh_columns columns, nh_bytes *out) {
+    nh_bytes_put(out, " [");
+    for (size_t i = 0; i < columns.count; i++) {
+        nh_bytes_printf(out, "%s%s ", i > 0 ? ", " : "", columns.items[i].name);
+        nh_type_print(columns.items[i].type, out);
+    }
+    nh_bytes_put(out, "]");
+}
+
+static void describe_outputs(const char *label, const nh_output *outputs, size_t count, nh_bytes *out) {
+    for (size_t i = 0; i < count; i++) {
+        nh_bytes_put(out, i > 0 ? ", " : label);
+        size_t start = out->size;
+        nh_describe_expr(outputs[i].expr, out);
+        if (!out->failed &&
+            nh_slice_compare((nh_slice){out->data + start, out->size - start}, nh_slice_of(outputs[i].name)) != 0)
+            nh_bytes_printf(out, " as %s", outputs[i].name);
+    }
+}
+
+static void describe_keys(const nh_plan *node, const nh_sort_key *keys, size_t count, bool ordered, nh_bytes *out) {
+    for (size_t i = 0; i < count; i++) {
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : " by ",
+                        node->columns.items[nh_columns_find(node->columns, keys[i].column)].name);
+        if (ordered && keys[i].descending)
+            nh_bytes_put(out, " desc");
+        if (ordered && keys[i].descending == keys[i].nulls_first)
+            nh_bytes_put(out, keys[i].nulls_first ? " nulls first" : " nulls last");
+    }
+}
+
+static void describe_scan(const nh_scan *scan, nh_bytes *out) {
+    const nh_dataset *dataset = &scan->dataset;
+    nh_bytes_printf(out, "%s %s %s", scan->survey ? "survey" : "scan", dataset->format->name,
+                    dataset->file_count > 0 ? dataset->files[0].path : "(no files)");
+    if (dataset->file_count > 1)
+        nh_bytes_printf(out, " and %zu more", dataset->file_count - 1);
+    describe_columns(scan->columns, out);
+}
+
+static void describe_generate(const nh_generate *generate, nh_bytes *out) {
+    nh_bytes_printf(out, "%s%s%s ", generate->with_position ? "pos" : "",
+                    generate->inline_fields ? "inline" : "explode", generate->outer ? "_outer" : "");
+    nh_describe_expr(generate->collection, out);
+    describe_columns(generate->generated, out);
+}
+
+static void describe_aggregate(const nh_aggregate *aggregate, nh_bytes *out) {
+    static const char *const modes[] = {"aggregate", "partial aggregate", "final aggregate"};
+    nh_bytes_put(out, modes[aggregate->mode]);
+    describe_outputs(" ", aggregate->aggregates, aggregate->aggregate_count, out);
+    describe_outputs(" by ", aggregate->keys, aggregate->key_count, out);
+}
+
+static void describe_exchange(const nh_plan *node, nh_bytes *out) {
+    static const char *const sends[] = {"send in order", "send hashed", "send sorted runs"};
+    static const char *const receives[] = {"receive in order", "receive hashed", "receive and merge"};
+    const nh_exchange *exchange = &node->exchange;
+    nh_bytes_put(out, (node->kind == NH_PLAN_SEND ? sends : receives)[exchange->route]);
+    describe_keys(node, exchange->keys, exchange->key_count, exchange->route == NH_ROUTE_RANGE, out);
+}
+
+static void describe_node(const nh_plan *node, nh_bytes *out) {
+    switch (node->kind) {
+    case NH_PLAN_SCAN: describe_scan(&node->scan, out); break;
+    case NH_PLAN_GENERATE: describe_generate(&node->generate, out); break;
+    case NH_PLAN_AGGREGATE: describe_aggregate(&node->aggregate, out); break;
+    case NH_PLAN_WRITE: nh_bytes_printf(out, "write %s %s", node->write.format->name, node->write.path); break;
+    case NH_PLAN_VALUES:
+        nh_bytes_put(out, "values");
+        describe_columns(node->columns, out);
+        break;
+    case NH_PLAN_RANGE:
+        nh_bytes_printf(out, "range of %" PRIu64 " from %" PRId64 " step %" PRId64, node->range.count,
+                        node->range.start, node->range.step);
+        break;
+    case NH_PLAN_FILTER:
+        nh_bytes_put(out, "filter ");
+        nh_describe_expr(node->condition, out);
+        break;
+    case NH_PLAN_PROJECT:
+        nh_bytes_put(out, "project");
+        describe_outputs(" ", node->project.outputs, node->project.count, out);
+        break;
+    case NH_PLAN_SORT:
+        nh_bytes_printf(out, node->sort.limit == NH_NO_LIMIT ? "sort" : "top %" PRIu64, node->sort.limit);
+        describe_keys(node, node->sort.keys, node->sort.key_count, true, out);
+        break;
+    case NH_PLAN_LIMIT:
+        nh_bytes_printf(out, node->limit.count == NH_NO_LIMIT ? "limit all" : "limit %" PRIu64, node->limit.count);
+        if (node->limit.offset > 0)
+            nh_bytes_printf(out, " offset %" PRIu64, node->limit.offset);
+        break;
+    default: describe_exchange(node, out);
+    }
+}
+
+void nh_describe_plan(const nh_plan *plan, int indent, nh_bytes *out) {
+    nh_bytes_printf(out, "%*s", indent, "");
+    describe_node(plan, out);
+    nh_bytes_put(out, "\n");
+    for (size_t i = 0; i < plan->input_count; i++)
+        nh_describe_plan(plan->inputs[i], indent + 2, out);
+}

@@ -1,0 +1,90 @@
+/* ends.c: constructors of the nodes where rows enter or leave a plan. */
+#include "plan/maker.h"
+
+static nh_status declare_all(nh_maker *maker, const nh_field *fields, size_t count, nh_columns *declared,
+                             nh_error *err) {
+    NH_TRY(nh_maker_reserve(maker, count, err));
+    return nh_maker_declare(maker, fields, count, declared, err);
+}
+
+nh_status nh_make_scan(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_scan *scan = &node->scan;
+    const nh_type *schema = scan->dataset.schema;
+    if (schema->kind != NH_STRUCT || (scan->survey && !scan->dataset.format->survey_schema))
+        return nh_fail_plan(err, "a scan has no schema");
+    if (scan->survey)
+        NH_TRY(scan->dataset.format->survey_schema(&schema, err));
+    size_t count = scan->columns.items ? scan->columns.count : schema->field_count, *positions;
+    nh_field *fields;
+    NH_TAKE(maker->arena, positions, count, err);
+    NH_TAKE(&maker->scratch, fields, count, err);
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = scan->columns.items && scan->positions ? scan->positions[i] : i;
+        if (positions[i] >= schema->field_count || (i > 0 && positions[i] <= positions[i - 1]))
+            return nh_fail_plan(err, "the columns of a scan are not in its schema's order");
+        fields[i] = schema->fields[positions[i]];
+    }
+    scan->positions = positions;
+    return declare_all(maker, fields, count, &scan->columns, err);
+}
+
+static void release_chunk(void *chunk) { nh_chunk_release(chunk); }
+
+static bool fits_schema(const nh_batch *batch, const nh_type *schema) {
+    bool fits = batch->column_count == schema->field_count;
+    for (size_t i = 0; fits && i < batch->column_count; i++)
+        fits = batch->columns[i].type == schema->fields[i].type;
+    return fits;
+}
+
+nh_status nh_make_values(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_values *values = &node->values;
+    if (values->schema->kind != NH_STRUCT)
+        return nh_fail_plan(err, "literal rows have no schema");
+    NH_TRY(nh_maker_keep(maker, &values->chunks, values->chunk_count * sizeof *values->chunks, err));
+    for (size_t i = 0; i < values->chunk_count; i++) {
+        if (!fits_schema(nh_chunk_batch(values->chunks[i]), values->schema))
+            return nh_fail_plan(err, "literal rows do not fit their schema");
+        NH_TRY(nh_arena_defer(maker->arena, release_chunk, nh_chunk_retain(values->chunks[i]), err));
+    }
+    return declare_all(maker, values->schema->fields, values->schema->field_count, &values->columns, err);
+}
+
+nh_status nh_make_range(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_columns declared = {&node->range.column, 1};
+    NH_TRY(declare_all(maker, &(nh_field){"id", nh_type_of(NH_INT64)}, 1, &declared, err));
+    node->range.column = declared.items[0];
+    return NH_OK;
+}
+
+nh_status nh_make_receive(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_exchange *exchange = &node->exchange;
+    NH_TRY(nh_maker_reserve(maker, exchange->columns.count, err));
+    for (size_t i = 0; i < exchange->columns.count; i++) {
+        NH_TRY(nh_maker_add(maker, exchange->columns.items[i], err));
+        NH_TRY(nh_map_put(&maker->scratch, &maker->visible, maker->columns[i].id, &maker->columns[i], err));
+    }
+    exchange->columns.items = maker->columns;
+    return nh_maker_keep_keys(maker, &exchange->keys, exchange->key_count, err);
+}
+
+nh_status nh_make_send(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_exchange *exchange = &node->exchange;
+    if (exchange->route == NH_ROUTE_HASH && exchange->partition_count == 0)
+        return nh_fail_plan(err, "a hash shuffle has no partitions");
+    if (exchange->route != NH_ROUTE_GATHER && exchange->key_count == 0)
+        return nh_fail_plan(err, "a shuffle has no keys");
+    exchange->columns = node->input->columns;
+    return nh_maker_keep_keys(maker, &exchange->keys, exchange->key_count, err);
+}
+
+nh_status nh_make_write(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_write *write = &node->write;
+    if (write->path[0] != '/')
+        return nh_fail_plan(err, "the path \"%s\" is not absolute", write->path);
+    const nh_type *schema;
+    NH_TRY(nh_columns_schema(node->input->columns, &schema, err));
+    NH_TRY(write->format->check_write(schema, write->options, err));
+    NH_TRY(nh_maker_keep(maker, &write->path, strlen(write->path) + 1, err));
+    return nh_maker_reserve(maker, 0, err);
+}

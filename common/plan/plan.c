@@ -1,0 +1,196 @@
+#include "plan/maker.h"
+
+static const struct {
+    nh_constructor *construct;
+    size_t input_count;
+} kinds[NH_PLAN_KIND_COUNT] = {
+    [NH_PLAN_SCAN] = {nh_make_scan, 0},           [NH_PLAN_VALUES] = {nh_make_values, 0},
+    [NH_PLAN_RANGE] = {nh_make_range, 0},         [NH_PLAN_FILTER] = {nh_make_filter, 1},
+    [NH_PLAN_PROJECT] = {nh_make_project, 1},     [NH_PLAN_GENERATE] = {nh_make_generate, 1},
+    [NH_PLAN_AGGREGATE] = {nh_make_aggregate, 1}, [NH_PLAN_SORT] = {nh_make_sort, 1},
+    [NH_PLAN_LIMIT] = {nh_make_limit, 1},         [NH_PLAN_WRITE] = {nh_make_write, 1},
+    [NH_PLAN_SEND] = {nh_make_send, 1},           [NH_PLAN_RECEIVE] = {nh_make_receive, 0},
+};
+
+nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err) {
+    NH_TAKE(maker->arena, maker->columns, count, err);
+    return NH_OK;
+}
+
+nh_status nh_maker_add(nh_maker *maker, nh_column column, nh_error *err) {
+    if (column.id == 0)
+        column.id = nh_planner_new_id(maker->planner);
+    maker->planner->last_id = nh_max(maker->planner->last_id, column.id);
+    if (nh_map_get(&maker->taken, column.id))
+        return nh_fail_plan(err, "column \"%s\" has the id of another", column.name);
+    const nh_column *input = nh_map_get(&maker->visible, column.id);
+    bool is_known = input && strcmp(input->name, column.name) == 0;
+    column.name = is_known ? input->name : nh_arena_text(maker->arena, column.name, strlen(column.name));
+    NH_TRY(nh_check_allocated(column.name, err));
+    maker->columns[maker->column_count++] = column;
+    return nh_map_put(&maker->scratch, &maker->taken, column.id, maker, err);
+}
+
+nh_status nh_maker_declare(nh_maker *maker, const nh_field *fields, size_t count, nh_columns *declared, nh_error *err) {
+    if (declared->items && declared->count != count)
+        return nh_fail(err, "UDTF_ALIAS_NUMBER_MISMATCH", "%zu names were given for %zu columns", declared->count,
+                       count);
+    for (size_t i = 0; i < count; i++) {
+        nh_column column = declared->items ? declared->items[i] : (nh_column){0};
+        NH_TRY(nh_maker_add(maker, (nh_column){column.id, column.name ? column.name : fields[i].name, fields[i].type},
+                            err));
+    }
+    *declared = (nh_columns){maker->columns + maker->column_count - count, count};
+    return NH_OK;
+}
+
+nh_status nh_maker_find(const nh_maker *maker, nh_column_id id, const nh_column **out, nh_error *err) {
+    *out = nh_map_get(&maker->visible, id);
+    return *out ? NH_OK : nh_fail_plan(err, "column #%u is not in the input", id);
+}
+
+nh_status nh_maker_check(const nh_maker *maker, const nh_expr *expr, nh_error *err) {
+    if (expr->kind == NH_EXPR_COLUMN) {
+        const nh_column *column = nh_map_get(&maker->visible, expr->column.id);
+        if (!column || column->type != expr->type)
+            return nh_fail_plan(err, "column \"%s\" is not in the input", expr->column.name);
+    }
+    if (nh_expr_is_aggregate(expr))
+        return nh_fail(err, "MISSING_GROUP_BY", "the aggregate function \"%s\" cannot be used here",
+                       expr->kind == NH_EXPR_USER ? expr->user.name : expr->binding.function->name);
+    for (size_t i = 0; i < expr->arg_count; i++)
+        NH_TRY(nh_maker_check(maker, expr->args[i], err));
+    return NH_OK;
+}
+
+nh_status nh_maker_keep(nh_maker *maker, void *items, size_t bytes, nh_error *err) {
+    const void *array;
+    memcpy(&array, items, sizeof array);
+    array = nh_arena_copy(maker->arena, array, bytes);
+    memcpy(items, &array, sizeof array);
+    return nh_check_allocated(array, err);
+}
+
+static nh_status take_inputs(nh_maker *maker, nh_plan *node, nh_error *err) {
+    if (node->input && node->input_count <= 1) {
+        node->inputs = &node->input;
+        node->input_count = 1;
+    }
+    if (node->input_count != kinds[node->kind].input_count)
+        return nh_fail_plan(err, "a node has the wrong number of inputs");
+    NH_TRY(nh_maker_keep(maker, &node->inputs, node->input_count * sizeof *node->inputs, err));
+    node->input = node->input_count > 0 ? node->inputs[0] : NULL;
+    node->depth = 1;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nh_plan *input = node->inputs[i];
+        if (input->kind == NH_PLAN_WRITE || input->kind == NH_PLAN_SEND)
+            return nh_fail_plan(err, "a write or sender cannot be an input");
+        node->depth = nh_max(node->depth, input->depth + 1);
+        for (const nh_column *column = input->columns.items, *end = column + input->columns.count; column < end;
+             column++)
+            NH_TRY(nh_map_put(&maker->scratch, &maker->visible, column->id, column, err));
+    }
+    if (node->depth > NH_MAX_PLAN_DEPTH)
+        return nh_fail(err, "NESTING_TOO_DEEP", "a plan may have at most %d steps in a row", NH_MAX_PLAN_DEPTH);
+    return NH_OK;
+}
+
+static nh_status construct(nh_maker *maker, nh_plan *node, nh_error *err) {
+    NH_TRY(take_inputs(maker, node, err));
+    NH_TRY(kinds[node->kind].construct(maker, node, err));
+    /* A constructor that reserves no columns passes on its input's. */
+    node->columns = maker->columns ? (nh_columns){maker->columns, maker->column_count} : node->inputs[0]->columns;
+    return NH_OK;
+}
+
+nh_status nh_plan_make(nh_planner *planner, const nh_plan *draft, const nh_plan **out, nh_error *err) {
+    nh_plan *node = nh_arena_copy(planner->arena, draft, sizeof *draft);
+    NH_TRY(nh_check_allocated(node, err));
+    nh_maker maker = {.planner = planner, .arena = planner->arena, .scratch = nh_arena_empty(NULL)};
+    nh_status status = construct(&maker, node, err);
+    nh_arena_free(&maker.scratch);
+    if (status == NH_OK)
+        *out = node;
+    return status;
+}
+
+nh_status nh_plan_with_inputs(nh_planner *planner, const nh_plan *node, const nh_plan *const *inputs,
+                              const nh_plan **out, nh_error *err) {
+    if (node->input_count == 0 || memcmp(inputs, node->inputs, node->input_count * sizeof *inputs) == 0) {
+        *out = node;
+        return NH_OK;
+    }
+    nh_plan draft = *node;
+    draft.inputs = inputs;
+    draft.input = inputs[0];
+    return nh_plan_make(planner, &draft, out, err);
+}
+
+typedef struct {
+    nh_planner *planner;
+    nh_expr_rewriter rewriter;
+    void *context;
+    bool changed;
+} mapper;
+
+static nh_status map_expr(mapper *self, const nh_expr **expr, nh_error *err) {
+    const nh_expr *old = *expr;
+    NH_TRY(self->rewriter(self->planner, self->context, expr, err));
+    self->changed |= *expr != old;
+    return NH_OK;
+}
+
+static nh_status map_outputs(mapper *self, const nh_output **outputs, size_t count, nh_error *err) {
+    nh_output *copies = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const nh_expr *expr = (*outputs)[i].expr;
+        NH_TRY(map_expr(self, &expr, err));
+        if (expr == (*outputs)[i].expr)
+            continue;
+        if (!copies)
+            copies = nh_arena_copy(self->planner->arena, *outputs, count * sizeof *copies);
+        NH_TRY(nh_check_allocated(copies, err));
+        copies[i].expr = expr;
+        *outputs = copies;
+    }
+    return NH_OK;
+}
+
+static nh_status map_node(mapper *self, nh_plan *draft, nh_error *err) {
+    switch (draft->kind) {
+    case NH_PLAN_FILTER: return map_expr(self, &draft->condition, err);
+    case NH_PLAN_GENERATE: return map_expr(self, &draft->generate.collection, err);
+    case NH_PLAN_PROJECT: return map_outputs(self, &draft->project.outputs, draft->project.count, err);
+    case NH_PLAN_AGGREGATE:
+        NH_TRY(map_outputs(self, &draft->aggregate.keys, draft->aggregate.key_count, err));
+        return map_outputs(self, &draft->aggregate.aggregates, draft->aggregate.aggregate_count, err);
+    default: return NH_OK;
+    }
+}
+
+nh_status nh_plan_map_exprs(nh_planner *planner, const nh_plan *node, nh_expr_rewriter rewriter, void *context,
+                            const nh_plan **out, nh_error *err) {
+    mapper self = {planner, rewriter, context, false};
+    nh_plan draft = *node;
+    NH_TRY(map_node(&self, &draft, err));
+    *out = node;
+    return self.changed ? nh_plan_make(planner, &draft, out, err) : NH_OK;
+}
+
+size_t nh_columns_find(nh_columns columns, nh_column_id id) {
+    for (size_t i = 0; i < columns.count; i++) {
+        if (columns.items[i].id == id)
+            return i;
+    }
+    return NH_NOT_FOUND;
+}
+
+nh_status nh_columns_schema(nh_columns columns, const nh_type **out, nh_error *err) {
+    nh_field *fields = nh_allocate(NULL, columns.count * sizeof *fields);
+    NH_TRY(nh_check_allocated(fields, err));
+    for (size_t i = 0; i < columns.count; i++)
+        fields[i] = (nh_field){columns.items[i].name, columns.items[i].type};
+    nh_status status = nh_type_struct(fields, columns.count, out, err);
+    nh_free(fields);
+    return status;
+}
