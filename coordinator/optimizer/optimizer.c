@@ -1,0 +1,96 @@
+/* optimizer.c: the driver. Each pass visits every node once, inputs first, so a shared node is rewritten once. */
+#include "coordinator/optimizer/rule.h"
+
+/* A filter or limit sinks past at most so many steps in a pass, which keeps the time linear in the plan. */
+enum { DEEPEST_SINK = 32 };
+
+static nh_rule *const rules[] = {nh_fold_constants, nh_drop_idle_steps, nh_merge_projects,
+                                 nh_merge_filters,  nh_push_filter,     nh_merge_limits,
+                                 nh_push_limit,     nh_make_top_n,      nh_merge_sorts};
+
+static bool is_shared(const nh_optimizer *optimizer, const nh_plan *node) {
+    return nh_lookup_find(&optimizer->shared, (uintptr_t)node) != NH_NOT_FOUND;
+}
+
+const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind) {
+    return node->input->kind == kind && !is_shared(optimizer, node->input) ? node->input : NULL;
+}
+
+/* The constructors may refuse what a rule builds: it can be too deep, or a function may reject a literal that it would
+ * have met only on some rows. The node was valid as it stood, so then it stays. */
+static nh_status apply_rules(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
+    /* A node that was dropped leaves its input, to which the rules have been applied. */
+    for (size_t i = 0; i < NH_COUNT_OF(rules) && !is_shared(optimizer, *node); i++) {
+        const nh_plan *rewritten = *node;
+        if (rules[i](optimizer, &rewritten, err) == NH_OK)
+            *node = rewritten;
+        else if (nh_error_is(err, "OUT_OF_MEMORY"))
+            return NH_FAILED;
+    }
+    return NH_OK;
+}
+
+nh_status nh_sink_beneath(nh_optimizer *optimizer, nh_plan draft, const nh_plan *step, const nh_plan **out,
+                          nh_error *err) {
+    const nh_plan *sunk;
+    draft.input = step->input;
+    NH_TRY(nh_plan_make(optimizer->planner, &draft, &sunk, err));
+    optimizer->sink_depth++;
+    nh_status status = optimizer->sink_depth < DEEPEST_SINK ? apply_rules(optimizer, &sunk, err) : NH_OK;
+    optimizer->sink_depth--;
+    NH_TRY(status);
+    return nh_plan_with_inputs(optimizer->planner, step, &sunk, out, err);
+}
+
+static nh_status rewrite_by_rules(nh_optimizer *optimizer, NH_UNUSED const void *needs, NH_UNUSED size_t position,
+                                  const nh_plan *node, const nh_plan *const *inputs, const nh_plan **out,
+                                  nh_error *err) {
+    NH_TRY(nh_plan_with_inputs(optimizer->planner, node, inputs, out, err));
+    return apply_rules(optimizer, out, err);
+}
+
+static const nh_pass simplify = {.rewrite = rewrite_by_rules};
+
+static nh_status run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena *arena, const nh_plan **roots,
+                          size_t root_count, nh_error *err) {
+    nh_dag dag;
+    void *needs = NULL;
+    NH_TRY(nh_dag_list(arena, roots, root_count, &dag, err));
+    if (pass->analyse)
+        NH_TRY(pass->analyse(arena, &dag, roots, root_count, &needs, err));
+    optimizer->shared = (nh_lookup){.arena = arena};
+    const nh_plan **rewritten;
+    NH_TAKE(arena, rewritten, dag.count, err);
+    for (size_t i = 0; i < dag.count; i++) {
+        const nh_plan *node = dag.nodes[i].plan, **inputs;
+        nh_arena_reset(&optimizer->scratch);
+        NH_TAKE(&optimizer->scratch, inputs, node->input_count, err);
+        for (size_t j = 0; j < node->input_count; j++)
+            inputs[j] = rewritten[nh_dag_position(&dag, node->inputs[j])];
+        NH_TRY(pass->rewrite(optimizer, needs, i, node, inputs, &rewritten[i], err));
+        if (dag.nodes[i].use_count > 1 && !is_shared(optimizer, rewritten[i]))
+            NH_TRY(nh_lookup_add(&optimizer->shared, (uintptr_t)rewritten[i], i, err));
+    }
+    for (size_t i = 0; i < root_count; i++)
+        roots[i] = rewritten[nh_dag_position(&dag, roots[i])];
+    return NH_OK;
+}
+
+nh_status nh_optimize(nh_planner *planner, const nh_settings *settings, const nh_plan **roots, size_t root_count,
+                      nh_error *err) {
+    /* Pruning comes early so that the rules copy narrow nodes, and again for what they free. */
+    static const nh_pass *const passes[] = {&nh_drop_sorts, &nh_prune_columns, &simplify, &nh_prune_columns, &simplify};
+    nh_optimizer optimizer = {.planner = planner, .settings = settings, .scratch = nh_arena_empty(NULL)};
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_status status = NH_OK;
+    for (size_t i = 0; i < NH_COUNT_OF(passes) && status == NH_OK; i++) {
+        nh_arena_reset(&arena);
+        status = run_pass(&optimizer, passes[i], &arena, roots, root_count, err);
+        /* A pass can add steps. One that makes the plan too deep has changed no root, and is done without. */
+        if (status != NH_OK && nh_error_is(err, "NESTING_TOO_DEEP"))
+            status = NH_OK;
+    }
+    nh_arena_free(&arena);
+    nh_arena_free(&optimizer.scratch);
+    return status;
+}

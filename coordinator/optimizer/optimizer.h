@@ -1,0 +1,12 @@
+/* optimizer.h: rewrites plans into cheaper ones with the same rows. ../README.md says when each rewrite is valid. */
+#pragma once
+#include "plan/plan.h"
+
+/* Replaces each root. Roots keep their columns, and what several of them share stays shared. */
+NH_MUST_USE nh_status nh_optimize(nh_planner *planner, const nh_settings *settings, const nh_plan **roots,
+                                  size_t root_count, nh_error *err);
+
+/* How many leading rows of its input a limit looks at. */
+static inline uint64_t nh_limit_end(nh_limit limit) {
+    return limit.count > NH_NO_LIMIT - limit.offset ? NH_NO_LIMIT : limit.offset + limit.count;
+}

@@ -1,0 +1,117 @@
+/* push_filter.c: the conjuncts of a filter that use only columns which the step below passes on move beneath that
+ * step, which then sees fewer rows. A conjunct that may fail moves only if it will see no row that it did not see
+ * before. Nothing volatile takes part. */
+#include "coordinator/optimizer/rule.h"
+
+/* The columns of a step on which a filter could as well be applied before it. */
+typedef struct {
+    nh_definitions passed;
+    bool may_drop_rows; /* Some values of those columns may be in the step's input and not in its output. */
+} passage;
+
+/* Grouping takes -0.0 for 0.0, so a filter could tell a group's key from that of one of its rows. */
+static bool groups_exactly(const nh_type *type) { return !nh_type_is_float(type) && !nh_type_is_nested(type); }
+
+static nh_status pass_outputs(const nh_plan *step, const nh_output *outputs, size_t count, passage *out,
+                              nh_error *err) {
+    out->passed.outputs = outputs;
+    for (size_t i = 0; i < count; i++)
+        if (nh_is_trivial(outputs[i].expr) &&
+            (step->kind != NH_PLAN_AGGREGATE || groups_exactly(outputs[i].expr->type)))
+            NH_TRY(nh_lookup_add(&out->passed.positions, step->columns.items[i].id, i, err));
+    return NH_OK;
+}
+
+static nh_status pass_leading_columns(nh_optimizer *optimizer, const nh_plan *step, size_t count, passage *out,
+                                      nh_error *err) {
+    return nh_lookup_of_columns(&optimizer->scratch, (nh_columns){step->columns.items, count}, &out->passed.positions,
+                                err);
+}
+
+static bool lets_filters_pass(const nh_plan *step) {
+    switch (step->kind) {
+    case NH_PLAN_PROJECT:
+    case NH_PLAN_GENERATE: return !nh_is_volatile(step);
+    case NH_PLAN_AGGREGATE: return step->aggregate.key_count > 0 && !nh_is_volatile(step);
+    case NH_PLAN_SORT: return step->sort.limit == NH_NO_LIMIT;
+    default: return false;
+    }
+}
+
+/* Leaves `outputs` NULL if the columns keep their ids through the step. */
+static nh_status find_passage(nh_optimizer *optimizer, const nh_plan *step, passage *out, nh_error *err) {
+    *out = (passage){.passed.positions.arena = &optimizer->scratch};
+    switch (step->kind) {
+    case NH_PLAN_PROJECT: return pass_outputs(step, step->project.outputs, step->project.count, out, err);
+    case NH_PLAN_AGGREGATE: return pass_outputs(step, step->aggregate.keys, step->aggregate.key_count, out, err);
+    case NH_PLAN_GENERATE:
+        out->may_drop_rows = !step->generate.outer;
+        return pass_leading_columns(optimizer, step, step->generate.kept_count, out, err);
+    default: return pass_leading_columns(optimizer, step, step->columns.count, out, err);
+    }
+}
+
+typedef struct {
+    const nh_lookup *passed;
+    bool blocked;
+} column_check;
+
+static void check_column(void *context, const nh_expr *column) {
+    column_check *check = context;
+    check->blocked |= nh_lookup_find(check->passed, column->column.id) == NH_NOT_FOUND;
+}
+
+static bool uses_only_passed(const passage *through, const nh_expr *conjunct) {
+    column_check check = {.passed = &through->passed.positions};
+    nh_expr_visit_columns(conjunct, check_column, &check);
+    return !check.blocked;
+}
+
+typedef struct {
+    const nh_expr **moved, **kept;
+    size_t moved_count, kept_count;
+} division;
+
+static nh_status divide(nh_optimizer *optimizer, passage *through, const nh_expr *condition, division *parts,
+                        nh_error *err) {
+    size_t count;
+    const nh_expr *const *conjuncts = nh_conjuncts(&condition, &count);
+    for (size_t i = 0; i < count; i++) {
+        const nh_expr *conjunct = conjuncts[i];
+        bool sees_more_rows = through->may_drop_rows || parts->kept_count > 0;
+        if (nh_expr_is_call(conjunct, "and")) {
+            NH_TRY(divide(optimizer, through, conjunct, parts, err));
+        } else if ((sees_more_rows && conjunct->flags & NH_MAY_FAIL) || !uses_only_passed(through, conjunct)) {
+            NH_PUSH(&optimizer->scratch, parts->kept, parts->kept_count, conjunct, err);
+        } else {
+            if (through->passed.outputs)
+                NH_TRY(nh_substitute(optimizer->planner, &through->passed, &conjunct, err));
+            NH_PUSH(&optimizer->scratch, parts->moved, parts->moved_count, conjunct, err);
+        }
+    }
+    return NH_OK;
+}
+
+nh_status nh_push_filter(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
+    const nh_plan *filter = *node;
+    if (filter->kind != NH_PLAN_FILTER || nh_is_volatile(filter))
+        return NH_OK;
+    const nh_plan *step = nh_own_input(optimizer, filter, filter->input->kind);
+    if (!step || !lets_filters_pass(step))
+        return NH_OK;
+    passage through;
+    division parts = {0};
+    NH_TRY(find_passage(optimizer, step, &through, err));
+    NH_TRY(divide(optimizer, &through, filter->condition, &parts, err));
+    if (parts.moved_count == 0)
+        return NH_OK;
+
+    nh_plan draft = {.kind = NH_PLAN_FILTER};
+    NH_TRY(nh_conjoin(optimizer->planner, parts.moved, parts.moved_count, &draft.condition, err));
+    NH_TRY(nh_sink_beneath(optimizer, draft, step, node, err));
+    if (parts.kept_count == 0)
+        return NH_OK;
+    draft.input = *node;
+    NH_TRY(nh_conjoin(optimizer->planner, parts.kept, parts.kept_count, &draft.condition, err));
+    return nh_plan_make(optimizer->planner, &draft, node, err);
+}

@@ -1,0 +1,61 @@
+/* rule.h: what the driver and the rules know of each other. */
+#pragma once
+#include "coordinator/dag.h"
+#include "coordinator/optimizer/optimizer.h"
+
+typedef struct {
+    nh_planner *planner;
+    const nh_settings *settings;
+    nh_arena scratch; /* Rewound after each node. */
+    nh_lookup shared; /* The rewritten nodes that have several users. */
+    unsigned sink_depth;
+} nh_optimizer;
+
+/* So many rows are quick work for one task. */
+enum { NH_FEW_ROWS = 1 << 18 };
+
+/* A rule may replace the node with one of the same columns, and leaves it alone if there is nothing to gain. */
+typedef nh_status nh_rule(nh_optimizer *optimizer, const nh_plan **node, nh_error *err);
+nh_rule nh_fold_constants, nh_drop_idle_steps, nh_merge_projects, nh_merge_filters, nh_push_filter, nh_merge_limits,
+    nh_push_limit, nh_make_top_n, nh_merge_sorts;
+
+/* A pass decides from the roots down what the users of each node need, and gives `rewrite` that knowledge. */
+typedef struct {
+    nh_status (*analyse)(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots, size_t root_count,
+                         void **needs, nh_error *err);
+    /* Called from the leaves up, with the node's rewritten inputs. */
+    nh_status (*rewrite)(nh_optimizer *optimizer, const void *needs, size_t position, const nh_plan *node,
+                         const nh_plan *const *inputs, const nh_plan **out, nh_error *err);
+} nh_pass;
+extern const nh_pass nh_drop_sorts, nh_prune_columns;
+
+/* The node's input, if it is of this kind and has no other user; else NULL. Only such an input may be rewritten. */
+const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind);
+/* Makes the draft, which is to go beneath `step`, applies the rules to it, and gives `step` on top of the result. */
+NH_MUST_USE nh_status nh_sink_beneath(nh_optimizer *optimizer, nh_plan draft, const nh_plan *step, const nh_plan **out,
+                                      nh_error *err);
+
+/* inspect.c */
+typedef void nh_expr_visitor(void *context, const nh_expr *expr);
+/* Calls `visit` for the root of each of the node's own expressions. */
+void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context);
+bool nh_is_volatile(const nh_plan *node);
+/* A column or a literal: copying it copies no work. */
+static inline bool nh_is_trivial(const nh_expr *expr) {
+    return expr->kind == NH_EXPR_COLUMN || expr->kind == NH_EXPR_LITERAL;
+}
+/* The operands of an AND, or else the condition alone. */
+const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *count);
+/* The reverse, for one or more. */
+NH_MUST_USE nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count,
+                                 const nh_expr **out, nh_error *err);
+
+/* What the columns of a node stand for, in terms of its input. */
+typedef struct {
+    nh_lookup positions;
+    const nh_output *outputs;
+} nh_definitions;
+/* NULL if the column is not among them. */
+const nh_expr *nh_definition(const nh_definitions *definitions, nh_column_id column);
+/* A rewriter, with definitions as its context, that replaces every column in an expression. */
+NH_MUST_USE nh_status nh_substitute(nh_planner *planner, void *definitions, const nh_expr **expr, nh_error *err);

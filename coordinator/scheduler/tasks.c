@@ -1,0 +1,160 @@
+/* tasks.c: the life of one task: its states, what its attempts report, and how often it may be tried. */
+#include "coordinator/scheduler/state.h"
+
+/* A task that crashes its worker would otherwise take down one after another for ever. */
+enum { MOST_LOST_WORKERS = 4, MOST_LOST_INPUTS = 8 };
+
+static bool has_output(nh_task_state state) { return state == NH_HELD || state == NH_FINISHED; }
+
+void nh_task_set_state(nh_stage_run *run, size_t task, nh_task_state state) {
+    nh_task_state old = run->tasks[task].state;
+    bool was_complete = nh_stage_is_complete(run);
+    run->tasks[task].state = state;
+    run->output_count = run->output_count - has_output(old) + has_output(state);
+    run->running_count = run->running_count - (old == NH_RUNNING) + (state == NH_RUNNING);
+    if (state == NH_WAITING)
+        run->first_waiting = nh_min(run->first_waiting, task);
+    run->job->needs_review |= was_complete != nh_stage_is_complete(run);
+}
+
+static void drop_attempt(const nh_stage_run *run, nh_worker_id worker, nh_attempt_id attempt) {
+    const nh_scheduler *scheduler = run->job->scheduler;
+    if (nh_find_worker(scheduler, worker))
+        scheduler->commands->drop_attempt(scheduler->commands, worker, attempt);
+}
+
+void nh_task_release(nh_stage_run *run, size_t task, nh_task_state state) {
+    const nh_task_record *record = &run->tasks[task];
+    if (record->state == NH_RUNNING) {
+        record->slot->abandoned = true;
+        drop_attempt(run, record->slot->worker->id, record->slot->attempt);
+    } else if (record->state == NH_HELD) {
+        drop_attempt(run, run->sent[task].worker, run->sent[task].attempt);
+    }
+    nh_task_set_state(run, task, state);
+}
+
+void nh_stage_lose_output(nh_stage_run *run, nh_worker_id worker) {
+    for (size_t i = 0; i < run->shares.count; i++)
+        if (run->tasks[i].state == NH_HELD && run->sent[i].worker == worker)
+            nh_task_release(run, i, NH_WAITING);
+}
+
+static size_t stage_number(const nh_stage_run *run) { return (size_t)(run - run->job->stages) + 1; }
+
+nh_status nh_task_lose_worker(nh_stage_run *run, size_t task, nh_error *err) {
+    nh_task_set_state(run, task, NH_WAITING);
+    if (++run->tasks[task].lost_workers < MOST_LOST_WORKERS)
+        return NH_OK;
+    return nh_fail(err, "WORKER_LOST",
+                   "task %zu of stage %zu lost its worker %d times in a row; it may be what crashes them or runs "
+                   "them out of memory",
+                   task + 1, stage_number(run), MOST_LOST_WORKERS);
+}
+
+static nh_status lose_input(nh_stage_run *run, size_t task, const nh_task_report *report, nh_error *err) {
+    for (size_t i = 0; i < run->stage->input_count; i++)
+        nh_stage_lose_output(&run->job->stages[run->stage->inputs[i]], report->lost_worker);
+    if (++run->tasks[task].lost_inputs < MOST_LOST_INPUTS)
+        return NH_OK;
+    return nh_fail(err, "WORKER_LOST", "task %zu of stage %zu could not fetch its input %d times in a row: %s",
+                   task + 1, stage_number(run), MOST_LOST_INPUTS, report->error.message);
+}
+
+static nh_status suspect(nh_stage_run *run, size_t task, const nh_error *error, nh_error *err) {
+    if (nh_task_stands_alone(run, task)) {
+        *err = *error;
+        return NH_FAILED;
+    }
+    run->tasks[task].error = nh_arena_copy(&run->job->arena, error, sizeof *error);
+    NH_TRY(nh_check_allocated(run->tasks[task].error, err));
+    nh_task_set_state(run, task, NH_SUSPECT);
+    return NH_OK;
+}
+
+static nh_status copy_first_keys(nh_arena *arena, nh_partition_report *run, nh_error *err) {
+    if (run->chunk_count > 0 && !run->first_keys)
+        return nh_fail(err, "CORRUPT_DATA", "a worker reported a sorted run without its keys");
+    nh_slice *keys;
+    NH_TAKE(arena, keys, run->chunk_count, err);
+    for (size_t i = 0; i < run->chunk_count; i++) {
+        nh_slice key = run->first_keys[i];
+        keys[i] = (nh_slice){nh_arena_copy(arena, key.data, key.size), key.size};
+        NH_TRY(nh_check_allocated(keys[i].data, err));
+    }
+    run->first_keys = keys;
+    return NH_OK;
+}
+
+static nh_status copy_partitions(const nh_stage_run *run, const nh_task_report *report, nh_sent *out, nh_error *err) {
+    const nh_exchange *exchange = &run->stage->plan->exchange;
+    if (exchange->route == NH_ROUTE_HASH && report->partition_count > exchange->partition_count)
+        return nh_fail(err, "CORRUPT_DATA", "a worker reported more partitions than its task has");
+    nh_arena *arena = &run->job->arena;
+    /* A spare one of zeros, so that the first is there to read even if the task sent nothing. */
+    nh_partition_report *partitions;
+    NH_NEW(arena, partitions, report->partition_count + 1, err);
+    for (size_t i = 0; i < report->partition_count; i++) {
+        partitions[i] = report->partitions[i];
+        if (exchange->route == NH_ROUTE_RANGE)
+            NH_TRY(copy_first_keys(arena, &partitions[i], err));
+    }
+    out->partitions = partitions;
+    out->partition_count = report->partition_count;
+    return NH_OK;
+}
+
+/* Delivery resumes at a chunk number, which means something only if the task gave the same chunks again. */
+static nh_status check_resumable(const nh_stage_run *run, size_t task, const nh_sent *again, nh_error *err) {
+    const nh_job_run *job = run->job;
+    if (run != job->results || task != job->result_task || job->result_chunk == 0)
+        return NH_OK;
+    const nh_partition_report *before = run->sent[task].partitions, *now = again->partitions;
+    if (before->chunk_count == now->chunk_count && before->rows == now->rows)
+        return NH_OK;
+    return nh_fail(err, "WORKER_LOST",
+                   "a worker was lost while its rows were being delivered, and they came out differently when "
+                   "computed again");
+}
+
+static void count_work(nh_stage_run *run, size_t task, nh_task_counters counters) {
+    nh_task_record *record = &run->tasks[task];
+    nh_task_counters *total = &run->job->counters;
+    if (run->stage->source)
+        total->input_bytes += counters.input_bytes - record->counters.input_bytes;
+    if (run->stage->root != NH_NOT_FOUND)
+        total->output_rows += counters.output_rows - record->counters.output_rows;
+    total->spilled_bytes += counters.spilled_bytes;
+    if (!record->has_been_done)
+        run->done_bytes += (double)run->shares.items[task].bytes;
+    record->counters = counters;
+    record->has_been_done = true;
+    record->lost_workers = record->lost_inputs = 0;
+}
+
+static nh_status accept(nh_stage_run *run, size_t task, nh_worker_id worker, const nh_task_report *report,
+                        nh_error *err) {
+    nh_sent sent = {.worker = worker, .attempt = report->attempt};
+    bool writes = nh_stage_writes(run->stage);
+    if (!writes &&
+        (copy_partitions(run, report, &sent, err) != NH_OK || check_resumable(run, task, &sent, err) != NH_OK)) {
+        drop_attempt(run, worker, report->attempt);
+        return NH_FAILED;
+    }
+    run->sent[task] = sent;
+    count_work(run, task, report->counters);
+    nh_task_set_state(run, task, writes ? NH_FINISHED : NH_HELD);
+    return NH_OK;
+}
+
+nh_status nh_task_take_report(nh_stage_run *run, size_t task, nh_worker_id worker, const nh_task_report *report,
+                              nh_error *err) {
+    nh_task_set_state(run, task, NH_WAITING);
+    if (report->outcome == NH_TASK_LOST_INPUT)
+        return lose_input(run, task, report, err);
+    if (task >= run->verified_count)
+        run->tasks[task].seam = report->seam;
+    NH_TRY(report->outcome == NH_TASK_DONE ? accept(run, task, worker, report, err)
+                                           : suspect(run, task, &report->error, err));
+    return nh_stage_verify(run, err);
+}

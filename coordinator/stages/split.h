@@ -1,0 +1,63 @@
+/* split.h: divides the input of a stage into shares, one for each task. There is always at least one, so that a count
+ * of nothing gives 0 and a write gives a part. */
+#pragma once
+#include "coordinator/stages/stage.h"
+
+typedef struct {
+    uint64_t bytes; /* Estimated. */
+    nh_split *splits;
+    size_t split_count;
+    /* Chunks of values, rows of a range, partitions of a hash shuffle, or senders of a gather. */
+    uint64_t first, end;
+    nh_slice lower, upper; /* Keys of a range shuffle. */
+} nh_share;
+
+typedef struct {
+    nh_share *items;
+    size_t count;
+} nh_shares;
+
+/* What the accepted attempt of a sending task left on its worker. */
+typedef struct {
+    nh_worker_id worker;
+    nh_attempt_id attempt;
+    const nh_partition_report *partitions;
+    size_t partition_count;
+} nh_sent;
+
+/* The output of a whole stage, in task order. */
+typedef struct {
+    const nh_exchange *exchange;
+    const nh_sent *senders;
+    size_t sender_count;
+} nh_shuffle;
+
+typedef struct {
+    nh_arena *arena;
+    const nh_stage *stage;
+    nh_tuning tuning;
+    nh_capacity capacity;
+} nh_splitter;
+
+/* sizing.c */
+bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning);
+size_t nh_hash_partition_count(uint64_t source_bytes, nh_capacity capacity);
+/* How many equal shares to make of a source, or of a shuffle if one is given. */
+size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes);
+/* The size of a source's share at this position, if it is to be less than an equal one; else UINT64_MAX. */
+uint64_t nh_leading_share_bytes(const nh_splitter *splitter, size_t position);
+/* Where the first `taken` of `count` equal shares of `total` end. */
+static inline uint64_t nh_shares_end(uint64_t total, size_t taken, size_t count) {
+    return (uint64_t)((nh_uint128)total * taken / count);
+}
+
+/* split_source.c */
+uint64_t nh_source_bytes(const nh_plan *source);
+NH_MUST_USE nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error *err);
+
+/* split_shuffle.c. A share names keys or partitions, never chunks, so it stays valid when a sender runs again. */
+NH_MUST_USE nh_status nh_split_shuffle(const nh_splitter *splitter, const nh_shuffle *shuffle, nh_shares *out,
+                                       nh_error *err);
+/* The chunks that hold the share, with an estimate of each segment's size in *bytes. */
+NH_MUST_USE nh_status nh_share_input(nh_arena *arena, const nh_shuffle *shuffle, const nh_share *share,
+                                     nh_task_input *out, const uint64_t **bytes, nh_error *err);

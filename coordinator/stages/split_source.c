@@ -1,0 +1,75 @@
+/* split_source.c: shares of a scan, values or range. The source is seen as one run of bytes, cut at even distances;
+ * so a large file is divided and small ones are packed together, in order. */
+#include "coordinator/stages/split.h"
+
+enum { RANGE_ROW_BYTES = sizeof(int64_t) };
+
+uint64_t nh_source_bytes(const nh_plan *source) {
+    if (source->kind == NH_PLAN_RANGE)
+        return nh_min(source->range.count, UINT64_MAX / RANGE_ROW_BYTES) * RANGE_ROW_BYTES;
+    uint64_t bytes = 0;
+    if (source->kind == NH_PLAN_SCAN)
+        for (size_t i = 0; i < source->scan.dataset.file_count; i++)
+            bytes += source->scan.dataset.files[i].size;
+    else
+        for (size_t i = 0; i < source->values.chunk_count; i++)
+            bytes += nh_chunk_bytes(source->values.chunks[i]);
+    return bytes;
+}
+
+/* How much of the source the shares so far cover. */
+typedef struct {
+    uint64_t bytes;
+    uint64_t item;   /* The next file, chunk or row. */
+    uint64_t offset; /* In that file. */
+} cursor;
+
+static nh_status take_files(nh_arena *arena, const nh_dataset *dataset, cursor *at, uint64_t end, nh_share *share,
+                            nh_error *err) {
+    while (at->bytes < end) {
+        uint64_t size = dataset->files[at->item].size, length = nh_min(size - at->offset, end - at->bytes);
+        nh_split split = {at->item, at->offset, at->offset + length, .start_is_record = at->offset == 0};
+        if (length > 0)
+            NH_PUSH(arena, share->splits, share->split_count, split, err);
+        at->bytes += length;
+        at->offset += length;
+        if (at->offset == size)
+            *at = (cursor){.bytes = at->bytes, .item = at->item + 1};
+    }
+    return NH_OK;
+}
+
+/* Takes whole chunks or rows, until they cover the source's bytes up to `end`. */
+static void take_items(const nh_plan *source, cursor *at, uint64_t end, bool is_last, nh_share *share) {
+    share->first = at->item;
+    if (source->kind == NH_PLAN_RANGE) {
+        at->item = is_last ? source->range.count : (end + RANGE_ROW_BYTES - 1) / RANGE_ROW_BYTES;
+        at->bytes = is_last ? end : at->item * RANGE_ROW_BYTES;
+    } else {
+        while (at->item < source->values.chunk_count && (is_last || at->bytes < end))
+            at->bytes += nh_chunk_bytes(source->values.chunks[at->item++]);
+    }
+    share->end = at->item;
+}
+
+nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error *err) {
+    const nh_plan *source = splitter->stage->source;
+    uint64_t total = nh_source_bytes(source);
+    size_t count = nh_share_count(splitter, NULL, total), reached = 1;
+    cursor at = {0};
+    *out = (nh_shares){0};
+    do {
+        while (reached < count && nh_shares_end(total, reached, count) <= at.bytes)
+            reached++;
+        uint64_t start = at.bytes, length = nh_shares_end(total, reached, count) - start;
+        uint64_t end = start + nh_min(length, nh_leading_share_bytes(splitter, out->count));
+        nh_share share = {0};
+        if (source->kind == NH_PLAN_SCAN)
+            NH_TRY(take_files(splitter->arena, &source->scan.dataset, &at, end, &share, err));
+        else
+            take_items(source, &at, end, end == total, &share);
+        share.bytes = at.bytes - start;
+        NH_PUSH(splitter->arena, out->items, out->count, share, err);
+    } while (at.bytes < total);
+    return NH_OK;
+}

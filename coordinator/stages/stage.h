@@ -1,0 +1,49 @@
+/* stage.h: a job cut at its shuffles. Stages form a DAG and are read-only; they live in the planner's arena. */
+#pragma once
+#include "wire/job.h"
+
+/* What the workers offer. With no worker yet, plan for one slot with any amount of memory. */
+typedef struct {
+    size_t slots;
+    size_t slot_bytes; /* The memory of the smallest slot. */
+} nh_capacity;
+
+typedef struct {
+    const nh_plan *plan;   /* Its root is a sender or a write. */
+    const nh_plan *source; /* Its scan, values or range; NULL if it only receives. */
+    const size_t *inputs;  /* The earlier stage behind each of its receivers. */
+    size_t input_count;
+    size_t root;          /* Which of the job's roots it computes, or NH_NOT_FOUND. */
+    bool single;          /* One task must see all the rows. */
+    bool pays_per_task;   /* Each further task sends rows again that another has sent, as a partial aggregate does. */
+    uint64_t rows_wanted; /* Its readers use only so many leading rows; NH_NO_LIMIT if they use all. */
+} nh_stage;
+
+typedef struct {
+    nh_stage *items; /* Senders come before their readers. */
+    size_t count;
+} nh_stages;
+
+/* Optimises the job, unless it says not to, and cuts it. */
+NH_MUST_USE nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_capacity capacity, nh_stages *out,
+                                     nh_error *err);
+NH_MUST_USE nh_status nh_stages_explain(nh_stages stages, nh_tuning tuning, nh_capacity capacity, nh_bytes *out,
+                                        nh_error *err);
+
+static inline bool nh_stage_writes(const nh_stage *stage) { return stage->plan->kind == NH_PLAN_WRITE; }
+static inline bool nh_stage_gives_results(const nh_stage *stage) {
+    return stage->root != NH_NOT_FOUND && !nh_stage_writes(stage);
+}
+/* NULL unless its source is a scan. */
+static inline const nh_scan *nh_stage_scan(const nh_stage *stage) {
+    return stage->source && stage->source->kind == NH_PLAN_SCAN ? &stage->source->scan : NULL;
+}
+/* Whether any of its tasks may yet find that the types were inferred too narrow. */
+static inline bool nh_stage_is_provisional(const nh_stage *stage) {
+    const nh_scan *scan = nh_stage_scan(stage);
+    return scan && scan->dataset.provisional && !scan->survey && scan->columns.count > 0;
+}
+/* Whether its later tasks need not run once the leading ones have given enough rows. */
+static inline bool nh_stage_may_stop_early(const nh_stage *stage) {
+    return stage->rows_wanted != NH_NO_LIMIT && !nh_stage_is_provisional(stage);
+}
