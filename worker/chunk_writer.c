@@ -1,16 +1,35 @@
-/* chunk_writer.c: see chunk_writer.h. */
+/* chunk_writer.c: a batch that is large enough is written as it comes; smaller ones wait in a builder. */
 #include "worker/chunk_writer.h"
 #include "data/gather.h"
 
 enum {
+    MIN_CHUNK_BYTES = 1 << 10,
+    /* Well above what describes a vector, so that the chunks of a wide table are not mostly that. */
+    MIN_BYTES_PER_VECTOR = 4 * sizeof(nh_vector),
     MAX_CHUNK_BYTES = 192 << 10,
     MAX_CHUNK_ROWS = 1 << 20, /* Rows with no columns have no bytes. */
     /* A merge holds a chunk of each run, so this sets how many runs it can take at once. */
     CHUNKS_IN_STATE = 96,
 };
 
-size_t nh_task_chunk_bytes(const nh_task *task) {
-    return nh_min(nh_max(task->state_limit / CHUNKS_IN_STATE, NH_MIN_CHUNK_BYTES), MAX_CHUNK_BYTES);
+size_t nh_task_chunk_bytes(const nh_task *task) { return nh_min(task->state_limit / CHUNKS_IN_STATE, MAX_CHUNK_BYTES); }
+
+static size_t count_vectors(const nh_type *type) {
+    size_t count = 1;
+    for (size_t i = 0; i < type->field_count; i++)
+        count += count_vectors(type->fields[i].type);
+    return count;
+}
+
+nh_status nh_chunk_writer_open(nh_task *task, nh_columns columns, nh_spool *spool, size_t writer_count,
+                               nh_chunk_writer *out, nh_error *err) {
+    size_t least = MIN_CHUNK_BYTES;
+    for (size_t i = 0; i < columns.count; i++)
+        least += MIN_BYTES_PER_VECTOR * count_vectors(columns.items[i].type);
+    /* A builder is filled somewhat past its mark, and may hold twice what it is filled with. */
+    size_t share = nh_min(task->state_limit / 3 / writer_count, nh_task_chunk_bytes(task));
+    *out = (nh_chunk_writer){.task = task, .chunk_bytes = nh_max(share, least), .spool = spool};
+    return nh_column_types(task, columns, &out->types, err);
 }
 
 static nh_status write_chunks(nh_chunk_writer *writer, const nh_batch *batch, size_t bytes, nh_error *err);
@@ -80,7 +99,6 @@ static nh_status sink_push(nh_consumer *consumer, const nh_batch *batch, nh_erro
 }
 
 nh_status nh_chunk_sink_open(nh_task *task, nh_columns columns, nh_spool *spool, nh_chunk_sink *out, nh_error *err) {
-    *out =
-        (nh_chunk_sink){{.push = sink_push}, {.task = task, .chunk_bytes = nh_task_chunk_bytes(task), .spool = spool}};
-    return nh_column_types(task, columns, &out->writer.types, err);
+    out->consumer = (nh_consumer){.push = sink_push};
+    return nh_chunk_writer_open(task, columns, spool, 1, &out->writer, err);
 }

@@ -4,18 +4,15 @@
 #include "data/builder.h"
 #include "worker/pipeline.h"
 
-enum { NH_MIN_CHUNK_BYTES = 1 << 10 };
-
 /* The size of chunk that suits the task's budget. */
 size_t nh_task_chunk_bytes(const nh_task *task);
 
-/* Fill in the first group of fields, and leave the rest zero. */
 typedef struct {
     nh_task *task;
     const nh_type *const *types;
     size_t chunk_bytes;
     nh_spool *spool;
-    size_t partition;
+    size_t partition; /* May be changed after a flush. */
     /* May be NULL. Sees the rows of each chunk as it is written. */
     nh_status (*observe)(void *observer, size_t partition, const nh_batch *rows, size_t bytes, nh_error *err);
     void *observer;
@@ -24,6 +21,10 @@ typedef struct {
     nh_partition_report written;
 } nh_chunk_writer;
 
+/* Starts at partition 0. Its chunks are small enough for `writer_count` copies of it to share the task's state_limit.
+ */
+NH_MUST_USE nh_status nh_chunk_writer_open(nh_task *task, nh_columns columns, nh_spool *spool, size_t writer_count,
+                                           nh_chunk_writer *out, nh_error *err);
 /* Takes the listed rows of the batch, or all `count` of its rows if `rows` is NULL. */
 NH_MUST_USE nh_status nh_chunk_writer_add(nh_chunk_writer *writer, const nh_batch *batch, const uint32_t *rows,
                                           size_t count, nh_error *err);
@@ -36,6 +37,6 @@ typedef struct {
     nh_consumer consumer;
     nh_chunk_writer writer;
 } nh_chunk_sink;
-/* Starts at partition 0. The caller frees the writer. */
+/* The caller frees the writer. */
 NH_MUST_USE nh_status nh_chunk_sink_open(nh_task *task, nh_columns columns, nh_spool *spool, nh_chunk_sink *out,
                                          nh_error *err);

@@ -78,12 +78,8 @@ static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_erro
 static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
     size_t count = node->exchange.partition_count;
     hash_sender self = {{.push = hash_push}, task, spec->ordering, .partition_count = count};
-    /* A builder may hold twice what it is filled with, and is filled somewhat past its mark. */
-    nh_chunk_writer writer = {.task = task,
-                              .chunk_bytes = nh_min(task->state_limit / 3 / count, nh_task_chunk_bytes(task)),
-                              .spool = task->output};
-    writer.chunk_bytes = nh_max(writer.chunk_bytes, NH_MIN_CHUNK_BYTES);
-    NH_TRY(nh_column_types(task, spec->columns, &writer.types, err));
+    nh_chunk_writer writer;
+    NH_TRY(nh_chunk_writer_open(task, spec->columns, task->output, count, &writer, err));
     NH_TAKE(task->eval.arena, self.writers, count, err);
     for (; writer.partition < count; writer.partition++)
         self.writers[writer.partition] = writer;

@@ -13,8 +13,8 @@ typedef struct {
     size_t run, next_chunk;
     nh_chunk *chunk;
     size_t chunk_rows;
-    char *window; /* Holds the keys. */
-    size_t window_capacity;
+    nh_slice *window; /* Keys, followed by their bytes. */
+    size_t window_bytes;
 } cursor;
 
 typedef struct {
@@ -44,17 +44,24 @@ static size_t count_keys_below(const nh_slice *keys, size_t count, nh_slice boun
     return low;
 }
 
+/* It does not double, since the budget was shared out by the size of the first windows. */
+static nh_status reserve_window(const merger *self, cursor *at, size_t bytes, nh_error *err) {
+    if (bytes <= at->window_bytes)
+        return NH_OK;
+    nh_free(at->window);
+    at->window_bytes = bytes + bytes / 8;
+    at->window = nh_allocate(self->task->host->task_budget, at->window_bytes);
+    return nh_check_allocated(at->window, err);
+}
+
 /* Copies keys, which lie in ascending order of address, out of the scratch arena. */
 static nh_status keep_window(const merger *self, cursor *at, const nh_slice *keys, size_t count, nh_error *err) {
     const char *start = keys[0].data, *end = keys[count - 1].data + keys[count - 1].size + sizeof(uint64_t);
     size_t index_bytes = count * sizeof *keys, key_bytes = (size_t)(end - start);
-    NH_GROW(self->task->host->task_budget, at->window, at->window_capacity, index_bytes + key_bytes, err);
-    nh_slice *kept = (nh_slice *)at->window;
-    char *bytes = memcpy(at->window + index_bytes, start, key_bytes);
+    NH_TRY(reserve_window(self, at, index_bytes + key_bytes, err));
+    char *bytes = memcpy(at->window + count, start, key_bytes);
     for (size_t i = 0; i < count; i++)
-        kept[i] = (nh_slice){bytes + (keys[i].data - start), keys[i].size};
-    at->key = kept;
-    at->keys_end = kept + count;
+        at->window[i] = (nh_slice){bytes + (keys[i].data - start), keys[i].size};
     return NH_OK;
 }
 
@@ -70,8 +77,11 @@ static nh_status load_window(const merger *self, cursor *at, nh_error *err) {
     size_t end = runs->upper.data ? count_keys_below(keys, count, runs->upper) : count;
     at->met_upper = end < count;
     at->row += (uint32_t)first;
-    if (first < end)
-        NH_TRY(keep_window(self, at, keys + first, end - first, err));
+    if (first < end) {
+        NH_TRY(keep_window(self, at, keys, count, err));
+        at->key = at->window + first;
+        at->keys_end = at->window + end;
+    }
     nh_arena_rewind(scratch, mark);
     return NH_OK;
 }
@@ -112,7 +122,7 @@ static size_t cursor_bytes(const merger *self, const cursor *at) {
     size_t chunk_bytes = nh_batch_bytes(nh_chunk_batch(at->chunk));
     if (at->next_chunk < self->runs->chunk_count(self->runs, at->run))
         chunk_bytes = nh_max(chunk_bytes, nh_task_chunk_bytes(self->task) / 2 * 3);
-    return chunk_bytes + at->window_capacity + sizeof *at + self->spec->columns.count * sizeof(nh_vector);
+    return chunk_bytes + at->window_bytes + sizeof *at + self->spec->columns.count * sizeof(nh_vector);
 }
 
 /* Opens the next runs until the budget is spent; two at least, so that every pass makes progress. */
