@@ -163,3 +163,12 @@ nh_batch test_collect(test_host *host, nh_task_spec spec) {
     assert_ok(test_run(host, spec));
     return test_segment_rows(host, columns, test_segment(host, host->report.attempt, 0));
 }
+
+const nh_sort_key *test_sort_keys(test_host *host, const nh_plan *node, nh_ordering ordering) {
+    nh_sort_key *keys = take(host, ordering.count, sizeof *keys);
+    for (size_t i = 0; i < ordering.count; i++) {
+        nh_ordered_column order = ordering.columns[i];
+        keys[i] = (nh_sort_key){node->columns.items[order.position].id, order.descending, order.nulls_first};
+    }
+    return keys;
+}

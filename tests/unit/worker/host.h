@@ -1,6 +1,7 @@
 /* host.h: runs tasks in the test's own thread, with their shuffle output in memory or scratch files and with real
  * files for scans and writes. It must stay where it was opened. */
 #pragma once
+#include "data/sort_key.h"
 #include "worker/task.h"
 
 enum { TEST_WORKER = 7 };
@@ -40,3 +41,6 @@ nh_batch test_collect(test_host *host, nh_task_spec spec);
 /* Runs a task again and again, making a later call fail each time, until one meets no fault. `arm` is
  * nh_fail_allocation or nh_fail_write. Each failure must have the condition. Returns how many there were. */
 size_t test_run_with_faults(test_host *host, nh_task_spec spec, bool (*arm)(size_t nth), const char *condition);
+
+/* The keys that order a node's columns in that way. */
+const nh_sort_key *test_sort_keys(test_host *host, const nh_plan *node, nh_ordering ordering);
