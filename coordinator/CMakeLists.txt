@@ -1,1 +1,1 @@
-# The nh-coordinator program.
+nh_program(nh-coordinator SOURCES main/main.c LIBRARIES nh_coordinator)

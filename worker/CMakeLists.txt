@@ -1,1 +1,1 @@
-# The nh-worker program.
+nh_program(nh-worker SOURCES main/main.c LIBRARIES nh_worker)

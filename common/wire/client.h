@@ -1,0 +1,28 @@
+/* client.h: one connection to a server. It is never made again, and no request is sent twice. Any number of threads
+ * may call at once. */
+#pragma once
+#include "wire/address.h"
+#include "wire/message.h"
+
+typedef struct nh_client nh_client;
+
+/* Fails with CONNECTION_FAILED if nothing listens, and with PERMISSION_DENIED if another user does. */
+NH_MUST_USE nh_status nh_client_open(const nh_address *address, nh_client **out, nh_error *err);
+void nh_client_close(nh_client *client); /* Once no call is left. Accepts NULL. */
+
+/* Ends the connection: every call, waiting or later, fails with CONNECTION_FAILED. Any thread. */
+void nh_client_hang_up(nh_client *client);
+bool nh_client_is_connected(nh_client *client);
+
+enum { NH_TICK_MS = 50 };
+
+/* Called on the waiting thread every NH_TICK_MS. An error from it ends the call. */
+typedef struct {
+    nh_status (*tick)(void *context, nh_error *err); /* May be NULL. */
+    void *context;
+} nh_waiter;
+
+/* Sends a request and waits for its reply; a failure at the server becomes this call's. It frees the body, which may
+ * be NULL. So may the reply; else the caller frees that, whatever happens. */
+NH_MUST_USE nh_status nh_client_call(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter,
+                                     nh_message *reply, nh_error *err);

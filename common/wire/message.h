@@ -1,0 +1,30 @@
+/* message.h: the frame around every request and reply: a header with the version, packed fields, and chunks. */
+#pragma once
+#include "data/pack.h"
+#include "wire/protocol.h"
+
+#define NH_MAX_MESSAGE_BYTES ((size_t)2 << 30)
+
+struct nng_msg;
+
+/* A message that was received. Start as {0}, or with `budget` set. It must not move once it is read. */
+typedef struct {
+    nh_budget *budget; /* For chunks that have to be decoded. */
+    nh_message_kind kind;
+    nh_unpacker fields;
+    nh_chunk_list chunks;
+    nh_arena arena; /* The unpacker's, unless the reader gives it another. */
+    uint64_t ticket;
+    struct nng_msg *frame;
+} nh_message;
+
+/* Checks that the fields were well formed and that all have been read. */
+NH_MUST_USE nh_status nh_message_finish(const nh_message *message, nh_error *err);
+void nh_message_free(nh_message *message);
+
+/* With a ticket (see handoff.h), the chunks stay out of the frame. NULL is an empty body. */
+NH_MUST_USE nh_status nh_frame_write(nh_message_kind kind, const nh_packer *body, uint64_t ticket, struct nng_msg **out,
+                                     nh_error *err);
+/* The message takes the frame, even on failure. Fails with VERSION_MISMATCH or CORRUPT_DATA; a ticket is corrupt
+ * unless the frame came from within this process. */
+NH_MUST_USE nh_status nh_frame_read(struct nng_msg *frame, bool in_process, nh_message *message, nh_error *err);

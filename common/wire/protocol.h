@@ -1,0 +1,56 @@
+/* protocol.h: every request, with its fields in order and those of its reply. The coordinator only ever answers, so
+ * it needs no route to anyone; a worker keeps one POLL waiting there, and gets its commands as the reply. */
+#pragma once
+
+/* Raise it with any change to a message, or to the packed form of types, chunks or plans. */
+#define NH_WIRE_VERSION NH_VERSION "/1"
+
+typedef enum {
+    NH_REPLY,
+    NH_REPLY_FAILED, /* error */
+
+    /* From a submitter to the coordinator. */
+    NH_ASK_HELLO,   /* worker count -> nothing, once that many have joined */
+    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job -> nothing */
+    NH_ASK_EXPLAIN, /* job -> text */
+    NH_ASK_NEXT,    /* job id -> nh_job_state, progress, and rows as chunks; soon, even if there is no news */
+    NH_ASK_COMMIT,  /* job id -> nothing */
+    NH_ASK_CANCEL,  /* job id -> nothing, once its staging files are gone */
+
+    /* From a worker to the coordinator. */
+    NH_ASK_JOIN,      /* slots, bytes of memory for tasks -> worker id, patience in ms */
+    NH_ASK_POLL,      /* worker id -> commands, once there are some */
+    NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> nothing */
+    NH_ASK_REPORT,    /* worker id, report -> nothing */
+    NH_ASK_DELIVER,   /* worker id, job id, segment, and its first chunks -> nothing */
+    NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */
+
+    /* From a worker to another. */
+    NH_ASK_FETCH, /* segment, bytes wanted -> its first chunks */
+
+    NH_MESSAGE_KIND_COUNT
+} nh_message_kind;
+
+typedef enum {
+    NH_JOB_RUNNING,
+    NH_JOB_STAGED, /* Only the submitter's COMMIT publishes the output, so a job that it cancels never does. */
+    NH_JOB_DONE,   /* The coordinator has forgotten it, as it does once it has told of a failure. */
+    NH_JOB_STATE_COUNT
+} nh_job_state;
+
+/* A worker obeys these in order. What a job's tasks share is sent once. */
+typedef enum {
+    NH_COMMAND_OPEN_JOB,     /* job id, library */
+    NH_COMMAND_ADD_PLAN,     /* job id, plan; a job's plans are numbered from zero */
+    NH_COMMAND_START_TASK,   /* plan number, task */
+    NH_COMMAND_DROP_ATTEMPT, /* attempt */
+    NH_COMMAND_DELIVER,      /* job id, segment */
+    NH_COMMAND_CLOSE_JOB,    /* job id */
+    NH_COMMAND_COUNT
+} nh_command;
+
+/* Limits that both ends of a connection keep. */
+enum { NH_MAX_SLOTS = 4096, NH_MAX_LOCAL_WORKERS = 256 };
+
+/* Where `nh-worker --child` finds a socket whose other end its parent holds. */
+enum { NH_LIFELINE_FD = 3 };

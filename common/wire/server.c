@@ -1,0 +1,295 @@
+/* server.c: a REP socket, with a context for each request until its reply is on its way. */
+#include "wire/server.h"
+#include "wire/codec.h"
+#include "wire/handoff.h"
+#include "wire/monitor.h"
+#include "wire/socket.h"
+#include <nng/protocol/reqrep0/rep.h>
+#include <sys/stat.h>
+
+typedef struct connection {
+    nng_pipe pipe;
+    LIST_ENTRY(connection) link;
+} connection;
+LIST_HEAD(connection_list, connection);
+
+struct nh_request {
+    nh_server *server;
+    nng_ctx context;
+    nng_aio *operation; /* The receive or the send that is under way, if any. */
+    nng_pipe pipe;
+    nh_message message;
+    LIST_ENTRY(nh_request) link;
+};
+LIST_HEAD(request_list, nh_request);
+
+struct nh_server {
+    nh_address address;
+    nng_socket socket;
+    nh_request *receiving;
+    struct request_list unanswered, sending;
+    nh_monitor monitor; /* Guards the rest. */
+    struct connection_list connected, disconnected;
+    bool received, stopped;
+};
+
+static connection *find_connection(nh_server *server, nh_connection_id id) {
+    connection *peer;
+    LIST_FOREACH(peer, &server->connected, link) {
+        if (nng_pipe_id(peer->pipe) == id)
+            break;
+    }
+    return peer;
+}
+
+static void add_connection(nh_server *server, nng_pipe pipe) {
+    connection *peer = nh_socket_trusts(&server->address, pipe) ? nh_allocate(NULL, sizeof *peer) : NULL;
+    if (!peer) {
+        nng_pipe_close(pipe);
+        return;
+    }
+    peer->pipe = pipe;
+    nh_lock(&server->monitor);
+    LIST_INSERT_HEAD(&server->connected, peer, link);
+    nh_unlock(&server->monitor);
+}
+
+static void remove_connection(nh_server *server, nng_pipe pipe) {
+    nh_lock(&server->monitor);
+    connection *peer = find_connection(server, nng_pipe_id(pipe));
+    if (peer) {
+        LIST_REMOVE(peer, link);
+        LIST_INSERT_HEAD(&server->disconnected, peer, link);
+        nh_notify(&server->monitor);
+    }
+    nh_unlock(&server->monitor);
+}
+
+static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *server) {
+    (event == NNG_PIPE_EV_ADD_PRE ? add_connection : remove_connection)(server, pipe);
+}
+
+static nh_status start_listening(nh_server *server, nh_error *err) {
+    /* NNG would delete any file that refuses a connection, taking it for a stale socket. */
+    const char *path = nh_address_path(&server->address);
+    struct stat status;
+    if (path && lstat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return nh_fail(err, "ADDRESS_IN_USE", "cannot listen on %s: a file is in the way", server->address.url);
+    NH_TRY(nh_socket_open(nng_rep0_open, on_pipe, server, &server->socket, err));
+    nng_listener listener;
+    int result = nng_listener_create(&listener, server->socket, server->address.url);
+    if (result == 0 && path) /* NNG sets the mode before the socket takes connections. */
+        result = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, S_IRUSR | S_IWUSR);
+    if (result == 0)
+        result = nng_listener_start(listener, 0);
+    return nh_socket_check(result, "listen on", &server->address, err);
+}
+
+nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *err) {
+    nh_server *server = nh_allocate(NULL, sizeof *server);
+    NH_TRY(nh_check_allocated(server, err));
+    *server = (nh_server){.address = *address, .monitor = NH_MONITOR_INITIAL};
+    if (start_listening(server, err) != NH_OK) {
+        nh_server_close(server);
+        return NH_FAILED;
+    }
+    *out = server;
+    return NH_OK;
+}
+
+/* Gives the frame that was received, or that could not be sent, if any. */
+static nng_msg *end_operation(nh_request *request, bool sending) {
+    if (!request->operation)
+        return NULL;
+    nng_aio_stop(request->operation);
+    bool failed = nng_aio_result(request->operation) != 0;
+    nng_msg *frame = failed == sending ? nng_aio_get_msg(request->operation) : NULL;
+    nng_aio_free(request->operation);
+    request->operation = NULL;
+    return frame;
+}
+
+static void free_request(nh_request *request) {
+    nng_msg *frame = end_operation(request, request != request->server->receiving);
+    if (frame)
+        nng_msg_free(frame);
+    nng_ctx_close(request->context);
+    nh_message_free(&request->message);
+    nh_free(request);
+}
+
+static void free_requests(struct request_list *requests, bool even_if_busy) {
+    for (nh_request *request = LIST_FIRST(requests), *next; request; request = next) {
+        next = LIST_NEXT(request, link);
+        if (even_if_busy || !request->operation || !nng_aio_busy(request->operation)) {
+            LIST_REMOVE(request, link);
+            free_request(request);
+        }
+    }
+}
+
+static void free_connections(struct connection_list *connections) {
+    for (connection *peer = LIST_FIRST(connections), *next; peer; peer = next) {
+        next = LIST_NEXT(peer, link);
+        nh_free(peer);
+    }
+}
+
+void nh_server_close(nh_server *server) {
+    if (!server)
+        return;
+    if (server->receiving)
+        free_request(server->receiving);
+    free_requests(&server->unanswered, true);
+    free_requests(&server->sending, true);
+    if (nng_socket_id(server->socket) > 0)
+        nng_close(server->socket);
+    free_connections(&server->connected);
+    free_connections(&server->disconnected);
+    nh_free(server);
+}
+
+void nh_server_stop(nh_server *server) {
+    nh_lock(&server->monitor);
+    server->stopped = true;
+    nh_notify(&server->monitor);
+    nh_unlock(&server->monitor);
+}
+
+void nh_server_disconnect(nh_server *server, nh_connection_id id) {
+    nh_lock(&server->monitor);
+    const connection *peer = find_connection(server, id);
+    nng_pipe pipe = peer ? peer->pipe : (nng_pipe)NNG_PIPE_INITIALIZER;
+    nh_unlock(&server->monitor);
+    nng_pipe_close(pipe);
+}
+
+static nh_status send_reply(nh_request *request, nh_message_kind kind, const nh_packer *body, nh_error *err) {
+    uint64_t ticket = request->message.ticket;
+    if (ticket && body && body->chunks.count > 0)
+        NH_TRY(nh_handoff_give_reply(ticket, &body->chunks, err));
+    nng_msg *frame;
+    NH_TRY(nh_frame_write(kind, body, ticket, &frame, err));
+    if (nh_socket_check(nng_aio_alloc(&request->operation, NULL, NULL), "reply", NULL, err) != NH_OK) {
+        nng_msg_free(frame);
+        return NH_FAILED;
+    }
+    nng_aio_set_msg(request->operation, frame);
+    nng_ctx_send(request->context, request->operation);
+    return NH_OK;
+}
+
+/* The next wait frees it. */
+static void retire(nh_request *request) {
+    nh_message_free(&request->message);
+    LIST_REMOVE(request, link);
+    LIST_INSERT_HEAD(&request->server->sending, request, link);
+}
+
+void nh_request_fail(nh_request *request, const nh_error *error) {
+    nh_packer body = {0};
+    nh_pack_error(&body, error);
+    nh_error ignored;
+    if (send_reply(request, NH_REPLY_FAILED, &body, &ignored) != NH_OK)
+        nng_pipe_close(request->pipe); /* The one way left to keep the caller from waiting for ever. */
+    nh_packer_free(&body);
+    retire(request);
+}
+
+void nh_request_reply(nh_request *request, nh_packer *body) {
+    nh_error error;
+    if (send_reply(request, NH_REPLY, body, &error) == NH_OK)
+        retire(request);
+    else
+        nh_request_fail(request, &error);
+    if (body)
+        nh_packer_free(body);
+}
+
+static void on_received(void *context) {
+    nh_server *server = context;
+    nh_lock(&server->monitor);
+    server->received = true;
+    nh_unlock(&server->monitor);
+    nh_notify(&server->monitor);
+}
+
+/* Leaves `receiving` NULL if memory runs out. */
+static void start_receiving(nh_server *server) {
+    nh_request *request = nh_allocate_zeroed(NULL, sizeof *request);
+    if (!request)
+        return;
+    request->server = server;
+    if (nng_ctx_open(&request->context, server->socket) != 0 ||
+        nng_aio_alloc(&request->operation, on_received, server) != 0) {
+        free_request(request);
+        return;
+    }
+    server->receiving = request;
+    nng_ctx_recv(request->context, request->operation);
+}
+
+static nh_status read_request(nh_request *request, nng_msg *frame, nh_error *err) {
+    nh_server *server = request->server;
+    nh_message *message = &request->message;
+    NH_TRY(nh_frame_read(frame, !nh_address_path(&server->address), message, err));
+    if (message->ticket)
+        NH_TRY(nh_handoff_take_request(message->ticket, &message->chunks, err));
+    nh_lock(&server->monitor);
+    bool connected = find_connection(server, nng_pipe_id(request->pipe));
+    nh_unlock(&server->monitor);
+    return connected ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the caller is gone");
+}
+
+/* False if what arrived is not worth an event. */
+static bool accept_request(nh_server *server, nh_event *event) {
+    nh_request *request = server->receiving;
+    server->receiving = NULL;
+    nng_msg *frame = end_operation(request, false);
+    if (!frame) {
+        free_request(request);
+        return false;
+    }
+    request->pipe = nng_msg_get_pipe(frame);
+    LIST_INSERT_HEAD(&server->unanswered, request, link);
+    nh_error error;
+    if (read_request(request, frame, &error) != NH_OK) {
+        nh_request_fail(request, &error);
+        return false;
+    }
+    *event = (nh_event){NH_EVENT_REQUEST, nng_pipe_id(request->pipe), request, &request->message};
+    return true;
+}
+
+static nh_event wait_for_news(nh_server *server, int64_t deadline_ms) {
+    nh_event event = {.kind = NH_EVENT_TIMEOUT};
+    nh_lock(&server->monitor);
+    while (!server->stopped && !server->received && LIST_EMPTY(&server->disconnected) &&
+           nh_wait(&server->monitor, deadline_ms))
+        ;
+    connection *gone = LIST_FIRST(&server->disconnected);
+    if (server->stopped) {
+        event.kind = NH_EVENT_STOP;
+    } else if (gone) {
+        event = (nh_event){.kind = NH_EVENT_DISCONNECT, .connection = nng_pipe_id(gone->pipe)};
+        LIST_REMOVE(gone, link);
+        nh_free(gone);
+    } else if (server->received) {
+        server->received = false;
+        event.kind = NH_EVENT_REQUEST;
+    }
+    nh_unlock(&server->monitor);
+    return event;
+}
+
+nh_event nh_server_wait(nh_server *server, int64_t deadline_ms) {
+    enum { OUT_OF_MEMORY_PAUSE_MS = 10 };
+    for (;;) {
+        free_requests(&server->sending, false);
+        if (!server->receiving)
+            start_receiving(server);
+        nh_event event = wait_for_news(server, server->receiving ? deadline_ms : nh_now_ms() + OUT_OF_MEMORY_PAUSE_MS);
+        if (event.kind != NH_EVENT_REQUEST || accept_request(server, &event))
+            return event;
+    }
+}

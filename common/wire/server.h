@@ -1,0 +1,29 @@
+/* server.h: takes requests from processes of the same user, and answers them in any order without waiting for the
+ * peer. One thread uses a server. */
+#pragma once
+#include "wire/address.h"
+#include "wire/message.h"
+
+typedef struct nh_server nh_server;
+typedef struct nh_request nh_request;
+typedef int nh_connection_id;
+
+/* Takes the place of a dead process's socket. Fails with ADDRESS_IN_USE at a live one, or at any other file. */
+NH_MUST_USE nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *err);
+void nh_server_close(nh_server *server); /* Frees unanswered requests too. Accepts NULL. */
+void nh_server_stop(nh_server *server);  /* Any thread: every wait from now on gives NH_EVENT_STOP. */
+
+typedef struct {
+    enum { NH_EVENT_TIMEOUT, NH_EVENT_REQUEST, NH_EVENT_DISCONNECT, NH_EVENT_STOP } kind;
+    nh_connection_id connection; /* No request of a connection comes after its disconnect. */
+    nh_request *request;         /* To be answered once, now or later. */
+    nh_message *message;         /* Lasts until then. */
+} nh_event;
+
+/* The deadline is by nh_now_ms. A frame that is malformed or of another version is refused here, and is no event. */
+nh_event nh_server_wait(nh_server *server, int64_t deadline_ms);
+void nh_server_disconnect(nh_server *server, nh_connection_id connection);
+
+/* Frees the body, which may be NULL. If that cannot be sent, the caller gets the reason instead. */
+void nh_request_reply(nh_request *request, nh_packer *body);
+void nh_request_fail(nh_request *request, const nh_error *error);

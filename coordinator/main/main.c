@@ -1,0 +1,54 @@
+/* main.c: nh-coordinator, a coordinator that serves until it is told to stop. */
+#include "base/text.h"
+#include "coordinator/service/service.h"
+#include "wire/daemon.h"
+#include <stdio.h>
+
+static nh_status take_option(void *settings, int key, const char *value, nh_error *err) {
+    enum { SECONDS_IN_DAY = 86400 };
+    nh_coordinator_options *options = settings;
+    if (key == 'l')
+        return nh_address_parse(value, &options->address, err);
+    size_t seconds;
+    NH_TRY(nh_parse_count("--patience", value, SECONDS_IN_DAY, &seconds, err));
+    options->patience_ms = (int64_t)seconds * 1000;
+    return NH_OK;
+}
+
+static const nh_daemon program = {
+    .name = "nh-coordinator",
+    .help = "Usage: nh-coordinator --listen URL [--patience SECONDS]\n"
+            "Takes jobs from nhctl and runs them on the workers that join it.\n"
+            "\n"
+            "  --listen URL        a socket like ipc:///tmp/nohassle.sock; only your user can connect\n"
+            "  --patience SECONDS  how long a worker may be silent, and a job wait with no worker (default 10)\n"
+            "\n"
+            "Example:\n"
+            "  nh-coordinator --listen ipc:///tmp/nohassle.sock &\n"
+            "  nh-worker --coordinator ipc:///tmp/nohassle.sock &\n"
+            "  nhctl sql --coordinator ipc:///tmp/nohassle.sock 'select 1'\n",
+    .options = (const struct option[]){{"listen", required_argument, NULL, 'l'},
+                                       {"patience", required_argument, NULL, 'p'},
+                                       {"help", no_argument, NULL, 'h'},
+                                       {0}},
+    .take_option = take_option,
+};
+
+int main(int argc, char **argv) {
+    nh_coordinator_options options = {.verbose = true};
+    nh_daemon_parse(&program, argc, argv, &options);
+    if (!options.address.url[0])
+        nh_daemon_refuse(&program, "--listen is required");
+    int signals;
+    nh_coordinator *coordinator;
+    nh_error error;
+    if (nh_daemon_catch_signals(&signals, &error) != NH_OK ||
+        nh_coordinator_start(&options, &coordinator, &error) != NH_OK) {
+        fprintf(stderr, "nh-coordinator: %s\n", error.message);
+        return NH_EXIT_FAILED;
+    }
+    fprintf(stderr, "nh-coordinator: listening on %s\n", options.address.url);
+    nh_daemon_wait(signals, -1);
+    nh_coordinator_stop(coordinator);
+    return 0;
+}

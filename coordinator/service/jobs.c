@@ -1,0 +1,275 @@
+/* jobs.c: serves submitters: takes a job in, relays its rows, and commits or cancels it. */
+#include "coordinator/service/state.h"
+
+/* How long a cancelled job's tasks get to stop before its staging folders are removed from under them. */
+enum { STOP_GRACE_MS = 400 };
+
+nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) {
+    nh_hosted_job *job;
+    LIST_FOREACH(job, &self->jobs, link) {
+        if (job->id == id)
+            break;
+    }
+    return job;
+}
+
+/* A submitter can name only its own jobs. */
+static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_hosted_job **out, nh_error *err) {
+    uint64_t id = nh_unpack_uint(&event->message->fields);
+    NH_TRY(nh_message_finish(event->message, err));
+    LIST_FOREACH(*out, &self->jobs, link) {
+        if ((*out)->submitter == event->connection && (*out)->submitters_id == id && !(*out)->disowned)
+            return NH_OK;
+    }
+    return nh_fail(err, "JOB_NOT_FOUND", "the coordinator has no such job");
+}
+
+static void remove_staging(nh_hosted_job *job) {
+    nh_staging_close(job->staging);
+    job->staging = NULL;
+}
+
+static void free_job(nh_hosted_job *job) {
+    LIST_REMOVE(job, link);
+    remove_staging(job);
+    nh_chunk_list_free(&job->results);
+    nh_arena_free(&job->arena);
+    nh_free(job);
+}
+
+void nh_jobs_free(nh_coordinator *self) {
+    for (nh_hosted_job *job = LIST_FIRST(&self->jobs), *next; job; job = next) {
+        next = LIST_NEXT(job, link);
+        free_job(job);
+    }
+}
+
+static nh_status copy_paths(nh_arena *arena, const char *const *paths, size_t count, const char *const **out,
+                            nh_error *err) {
+    const char **copies;
+    NH_NEW(arena, copies, count, err);
+    for (size_t i = 0; i < count; i++) {
+        if (paths[i])
+            NH_TRY(nh_check_allocated(copies[i] = nh_arena_text(arena, paths[i], strlen(paths[i])), err));
+    }
+    *out = copies;
+    return NH_OK;
+}
+
+static nh_status read_job(nh_message *message, nh_planner *planner, nh_job *job, nh_error *err) {
+    message->fields.arena = planner->arena;
+    NH_TRY(nh_unpack_job(&message->fields, planner, job, err));
+    return nh_message_finish(message, err);
+}
+
+static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *message, nh_error *err) {
+    job->submitters_id = nh_unpack_uint(&message->fields);
+    job->planner.arena = &job->arena;
+    NH_TRY(read_job(message, &job->planner, &job->job, err));
+    NH_TRY(nh_staging_open(&job->job, &job->staging, err));
+    const char *const *folders; /* The scheduler may hold these for longer than the staging lasts. */
+    NH_TRY(copy_paths(&job->arena, nh_staging_folders(job->staging), job->job.root_count, &folders, err));
+    job->scheduled = true;
+    return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);
+}
+
+nh_status nh_on_submit(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_hosted_job *job = nh_allocate(NULL, sizeof *job);
+    NH_TRY(nh_check_allocated(job, err));
+    *job = (nh_hosted_job){.id = ++self->last_job, .submitter = event->connection};
+    LIST_INSERT_HEAD(&self->jobs, job, link);
+    if (schedule(self, job, event->message, err) != NH_OK) {
+        free_job(job);
+        return NH_FAILED;
+    }
+    nh_request_reply(event->request, NULL);
+    return NH_OK;
+}
+
+static nh_status explain(nh_coordinator *self, const nh_event *event, nh_bytes *text, nh_error *err) {
+    nh_planner planner = {.arena = &event->message->arena};
+    nh_job job;
+    NH_TRY(read_job(event->message, &planner, &job, err));
+    NH_TRY(nh_scheduler_explain(self->scheduler, &planner, &job, text, err));
+    nh_packer reply = {0};
+    nh_pack_slice(&reply, (nh_slice){text->data, text->size});
+    nh_request_reply(event->request, &reply);
+    return NH_OK;
+}
+
+nh_status nh_on_explain(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_bytes text = {0};
+    nh_status status = explain(self, event, &text, err);
+    nh_bytes_free(&text);
+    return status;
+}
+
+static nh_status keep_parts(nh_hosted_job *job, const nh_written_parts *parts, nh_error *err) {
+    bool writes = false;
+    for (size_t i = 0; i < job->job.root_count; i++)
+        writes |= job->job.roots[i]->kind == NH_PLAN_WRITE;
+    if (!writes)
+        return NH_OK;
+    NH_NEW(&job->arena, job->parts, job->job.root_count, err);
+    for (size_t i = 0; i < job->job.root_count; i++) {
+        job->parts[i].count = parts[i].count;
+        NH_TRY(copy_paths(&job->arena, parts[i].paths, parts[i].count, &job->parts[i].paths, err));
+    }
+    return NH_OK;
+}
+
+void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, const nh_written_parts *parts) {
+    nh_coordinator *self = (nh_coordinator *)commands;
+    nh_hosted_job *job = nh_jobs_find(self, id);
+    job->scheduled = false;
+    if (error)
+        job->error = *error;
+    job->failed = error || keep_parts(job, parts, &job->error) != NH_OK;
+    nh_members_close_job(self, id);
+}
+
+static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
+    nh_request *request = job->next;
+    job->next = NULL;
+    if (job->failed) {
+        job->disowned = true;
+        remove_staging(job);
+        nh_request_fail(request, &job->error);
+        return;
+    }
+    nh_job_state state = job->scheduled ? NH_JOB_RUNNING : job->parts ? NH_JOB_STAGED : NH_JOB_DONE;
+    job->disowned |= state == NH_JOB_DONE;
+    if (job->scheduled)
+        job->progress = nh_scheduler_progress(self->scheduler, job->id);
+    nh_packer reply = {.chunks = job->results};
+    job->results = (nh_chunk_list){0};
+    nh_pack_uint(&reply, state);
+    nh_pack_progress(&reply, &job->progress);
+    nh_request_reply(request, &reply);
+}
+
+nh_status nh_on_next(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_hosted_job *job;
+    NH_TRY(find_named(self, event, &job, err));
+    if (job->next)
+        return nh_fail(err, "INVALID_REQUEST", "a request for the job's rows is already waiting");
+    job->next = event->request;
+    return NH_OK;
+}
+
+nh_status nh_on_commit(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_hosted_job *job;
+    NH_TRY(find_named(self, event, &job, err));
+    if (!job->parts || job->failed)
+        return nh_fail(err, "INVALID_REQUEST", "the job is not ready to commit");
+    nh_status status = nh_staging_commit(job->staging, job->parts, err);
+    job->disowned = true;
+    remove_staging(job);
+    if (status == NH_OK)
+        nh_request_reply(event->request, NULL);
+    return status;
+}
+
+static void disown(nh_coordinator *self, nh_hosted_job *job) {
+    nh_error reason;
+    nh_error_set(&reason, "CANCELLED", "the job was cancelled");
+    job->disowned = true;
+    if (job->next)
+        nh_request_fail(job->next, &reason);
+    job->next = NULL;
+    nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
+}
+
+nh_status nh_on_cancel(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_hosted_job *job;
+    NH_TRY(find_named(self, event, &job, err));
+    job->cancel = event->request;
+    disown(self, job);
+    return NH_OK;
+}
+
+void nh_jobs_disconnect(nh_coordinator *self, nh_connection_id connection) {
+    nh_hosted_job *job;
+    LIST_FOREACH(job, &self->jobs, link) {
+        if (job->submitter == connection)
+            disown(self, job);
+    }
+}
+
+/* A worker may have been given up on, or its output condemned, since it was asked. */
+static bool is_next_result(nh_coordinator *self, const nh_hosted_job *job, const nh_segment *segment, size_t count) {
+    nh_segment wanted;
+    return job->scheduled && nh_scheduler_next_result(self->scheduler, job->id, &wanted) &&
+           wanted.attempt == segment->attempt && wanted.first_chunk == segment->first_chunk &&
+           count <= wanted.chunk_count;
+}
+
+nh_status nh_on_deliver(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_member *member;
+    NH_TRY(nh_members_identify(self, event, &member, err));
+    nh_message *message = event->message;
+    nh_hosted_job *job = nh_jobs_find(self, nh_unpack_uint(&message->fields));
+    nh_segment segment = nh_unpack_segment(&message->fields);
+    NH_TRY(nh_message_finish(message, err));
+    if (job && job->delivering == member->id) {
+        job->delivering = 0;
+        if (is_next_result(self, job, &segment, message->chunks.count)) {
+            job->results = message->chunks;
+            message->chunks = (nh_chunk_list){0};
+            job->progress = nh_scheduler_progress(self->scheduler, job->id);
+            nh_scheduler_take_result(self->scheduler, job->id, job->results.count);
+        }
+    }
+    nh_request_reply(event->request, NULL);
+    return NH_OK;
+}
+
+void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms) {
+    nh_hosted_job *job;
+    LIST_FOREACH(job, &self->jobs, link) {
+        job->stopping_ms += job->disowned ? elapsed_ms : 0;
+        job->workerless_ms = self->member_count == 0 ? job->workerless_ms + elapsed_ms : 0;
+        if (job->workerless_ms > self->options.patience_ms) {
+            nh_error reason;
+            nh_error_set(&reason, "NO_WORKERS", "no worker came for %g s; start one with nh-worker --coordinator %s",
+                         (double)self->options.patience_ms / 1000, self->options.address.url);
+            nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
+        }
+        if (job->next)
+            answer_next(self, job);
+    }
+}
+
+static void settle_wanted(nh_coordinator *self, nh_hosted_job *job) {
+    if (job->next && (job->results.count > 0 || !job->scheduled))
+        answer_next(self, job);
+    nh_segment segment;
+    if (job->scheduled && !job->delivering && job->results.count == 0 &&
+        nh_scheduler_next_result(self->scheduler, job->id, &segment)) {
+        nh_chunk_list_free(&job->results);
+        job->delivering = segment.worker;
+        nh_members_ask_delivery(self, job->id, &segment);
+    }
+}
+
+static void settle_disowned(nh_coordinator *self, nh_hosted_job *job) {
+    if (job->scheduled && job->stopping_ms < STOP_GRACE_MS)
+        return;
+    disown(self, job);
+    remove_staging(job);
+    if (job->cancel)
+        nh_request_reply(job->cancel, NULL);
+    job->cancel = NULL;
+    if (!job->scheduled)
+        free_job(job);
+}
+
+void nh_jobs_settle(nh_coordinator *self) {
+    for (nh_hosted_job *job = LIST_FIRST(&self->jobs), *next; job; job = next) {
+        next = LIST_NEXT(job, link);
+        if (!job->disowned)
+            settle_wanted(self, job);
+        if (job->disowned)
+            settle_disowned(self, job);
+    }
+}

@@ -1,0 +1,20 @@
+/* service.h: a coordinator: one thread that turns requests into the scheduler's events, and its commands into
+ * messages. */
+#pragma once
+#include "wire/address.h"
+
+enum { NH_DEFAULT_PATIENCE_MS = 10000 };
+
+typedef struct {
+    nh_address address;
+    /* How long a worker may be silent, and a job wait while there is no worker. Zero for the default. */
+    int64_t patience_ms;
+    bool verbose; /* Tell standard error of workers that come and go. */
+} nh_coordinator_options;
+
+typedef struct nh_coordinator nh_coordinator;
+
+/* It is listening when this returns. */
+NH_MUST_USE nh_status nh_coordinator_start(const nh_coordinator_options *options, nh_coordinator **out, nh_error *err);
+/* Drops its jobs, and removes its socket and their staging folders. Accepts NULL. */
+void nh_coordinator_stop(nh_coordinator *coordinator);

@@ -1,0 +1,93 @@
+/* state.h: what the files of the service share. Only the coordinator's thread touches it.
+ * The scheduler's commands must not call it back, so they only take notes; the service then settles jobs and workers,
+ * which acts on those notes. */
+#pragma once
+#include "coordinator/commit.h"
+#include "coordinator/service/service.h"
+#include "wire/codec.h"
+#include "wire/server.h"
+#include <pthread.h>
+#include <sys/queue.h>
+
+typedef struct nh_hosted_job {
+    nh_job_id id;
+    nh_connection_id submitter;
+    uint64_t submitters_id;
+    nh_arena arena;
+    nh_planner planner;
+    nh_job job;
+    nh_staging *staging;
+    bool scheduled;          /* Until the scheduler ends it. */
+    bool failed;             /* With `error`. */
+    bool disowned;           /* The submitter has no more use for it. */
+    nh_written_parts *parts; /* Once it is ready to commit. */
+    nh_error error;
+    nh_progress progress;
+    nh_request *next, *cancel; /* Requests that wait. */
+    nh_chunk_list results;     /* One delivery ahead of the submitter. */
+    nh_worker_id delivering;   /* Who was asked for more; zero if no one. */
+    int64_t stopping_ms, workerless_ms;
+    LIST_ENTRY(nh_hosted_job) link;
+} nh_hosted_job;
+
+/* What a worker has been sent of a job. */
+typedef struct nh_shipment {
+    nh_job_id job;
+    const nh_plan **plans;
+    size_t plan_count, plan_capacity;
+    LIST_ENTRY(nh_shipment) link;
+} nh_shipment;
+
+typedef struct nh_member {
+    nh_worker_id id;
+    nh_connection_id connection;
+    nh_request *poll;
+    nh_packer commands; /* The next reply to a poll. */
+    LIST_HEAD(, nh_shipment) shipments;
+    int64_t silent_ms;
+    bool failed; /* A command could not be sent or obeyed, with `error`. */
+    nh_error error;
+    LIST_ENTRY(nh_member) link;
+} nh_member;
+
+struct nh_coordinator {
+    nh_commands commands; /* First, so that a command finds the rest. */
+    nh_coordinator_options options;
+    pthread_t thread;
+    nh_server *server;
+    nh_scheduler *scheduler;
+    LIST_HEAD(, nh_hosted_job) jobs;
+    LIST_HEAD(, nh_member) members;
+    size_t member_count;
+    nh_job_id last_job;
+    nh_worker_id last_worker;
+    nh_event greeting; /* A hello that waits for `awaited_members`. */
+    size_t awaited_members;
+};
+
+/* Answers the request or keeps it, unless it fails. */
+typedef nh_status nh_handler(nh_coordinator *self, const nh_event *event, nh_error *err);
+
+/* jobs.c */
+nh_handler nh_on_submit, nh_on_explain, nh_on_next, nh_on_commit, nh_on_cancel, nh_on_deliver;
+void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, const nh_written_parts *parts);
+nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id);
+void nh_jobs_disconnect(nh_coordinator *self, nh_connection_id connection);
+void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms);
+void nh_jobs_settle(nh_coordinator *self);
+void nh_jobs_free(nh_coordinator *self);
+
+/* members.c */
+nh_handler nh_on_join, nh_on_poll, nh_on_heartbeat, nh_on_report, nh_on_leave;
+void nh_start_task(nh_commands *commands, nh_worker_id worker, const nh_task_spec *spec);
+void nh_drop_attempt(nh_commands *commands, nh_worker_id worker, nh_attempt_id attempt);
+/* Reads the id with which a worker's request starts; the request counts as a sign of life. */
+NH_MUST_USE nh_status nh_members_identify(nh_coordinator *self, const nh_event *event, nh_member **out, nh_error *err);
+void nh_members_ask_delivery(nh_coordinator *self, nh_job_id job, const nh_segment *segment);
+void nh_members_close_job(nh_coordinator *self, nh_job_id job);
+void nh_members_disconnect(nh_coordinator *self, nh_connection_id connection);
+void nh_members_age(nh_coordinator *self, int64_t elapsed_ms);
+/* Gets rid of one that has failed, if there is one. */
+bool nh_members_drop_failed(nh_coordinator *self);
+void nh_members_send_commands(nh_coordinator *self);
+void nh_members_free(nh_coordinator *self);

@@ -1,0 +1,98 @@
+/* main.c: nh-worker, either standing or as the child of a job that was given --workers. */
+#include "base/text.h"
+#include "wire/daemon.h"
+#include "wire/protocol.h"
+#include "worker/service/service.h"
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct {
+    nh_worker_options options;
+    int lifeline; /* Becomes readable when the parent ends or wants us to; -1 for a standing worker. */
+    bool failed;
+    nh_error error;
+} settings;
+
+static nh_status take_option(void *context, int key, const char *value, nh_error *err) {
+    settings *self = context;
+    switch (key) {
+    case 'c': return nh_address_parse(value, &self->options.coordinator, err);
+    case 't': return nh_parse_count("--threads", value, NH_MAX_SLOTS, &self->options.threads, err);
+    case 'm': return nh_parse_size("--memory", value, &self->options.memory, err);
+    default:
+        self->lifeline = NH_LIFELINE_FD;
+        if (fcntl(self->lifeline, F_SETFD, FD_CLOEXEC) != 0)
+            return nh_fail(err, "WRONG_USAGE", "--child is only for the workers that a job starts");
+        return NH_OK;
+    }
+}
+
+static const nh_daemon program = {
+    .name = "nh-worker",
+    .help = "Usage: nh-worker --coordinator URL [--threads N] [--memory SIZE]\n"
+            "Runs a coordinator's tasks. It waits for the coordinator to start, or to come back.\n"
+            "\n"
+            "  --coordinator URL  where nh-coordinator listens, like ipc:///tmp/nohassle.sock\n"
+            "  --threads N        tasks to run at once (default: the cores)\n"
+            "  --memory SIZE      like 512M or 4G; what does not fit goes to TMPDIR (default: 60% of RAM)\n",
+    .options = (const struct option[]){{"coordinator", required_argument, NULL, 'c'},
+                                       {"threads", required_argument, NULL, 't'},
+                                       {"memory", required_argument, NULL, 'm'},
+                                       {"child", no_argument, NULL, 'p'},
+                                       {"help", no_argument, NULL, 'h'},
+                                       {0}},
+    .take_option = take_option,
+};
+
+static void give_up(void *context, const nh_error *error) {
+    settings *self = context;
+    self->failed = true;
+    self->error = *error;
+    kill(getpid(), SIGTERM);
+}
+
+/* A dying parent's sockets may close a moment before its end of the lifeline. */
+static bool is_orphan(const settings *self) {
+    enum { MOMENT_MS = 100 };
+    return self->lifeline >= 0 && poll(&(struct pollfd){.fd = self->lifeline, .events = POLLIN}, 1, MOMENT_MS) > 0;
+}
+
+/* The parent may have been killed. Each child has removed its own socket, so the last one empties the folder. */
+static void remove_private_folder(nh_address coordinator) {
+    nh_address_unlink(&coordinator);
+    rmdir(dirname((char *)nh_address_path(&coordinator)));
+}
+
+static nh_status work(settings *self, nh_error *err) {
+    int signals;
+    nh_worker *worker;
+    NH_TRY(nh_daemon_catch_signals(&signals, err));
+    NH_TRY(nh_worker_start(&self->options, &worker, err));
+    nh_daemon_wait(signals, self->lifeline);
+    nh_worker_stop(worker);
+    if (is_orphan(self)) {
+        remove_private_folder(self->options.coordinator);
+        return NH_OK;
+    }
+    *err = self->error;
+    return self->failed ? NH_FAILED : NH_OK;
+}
+
+int main(int argc, char **argv) {
+    settings self = {.options = {.gave_up = give_up, .context = &self}, .lifeline = -1};
+    nh_daemon_parse(&program, argc, argv, &self);
+    if (!self.options.coordinator.url[0])
+        nh_daemon_refuse(&program, "--coordinator is required");
+    self.options.standing = self.lifeline < 0;
+    nh_error error;
+    int status = work(&self, &error) == NH_OK ? 0 : NH_EXIT_FAILED;
+    if (status != 0)
+        fprintf(stderr, "nh-worker: %s\n", error.message);
+    if (nh_worker_has_strays())
+        _exit(status); /* Destructors must not run under user code that is still going. */
+    return status;
+}

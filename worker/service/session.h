@@ -1,0 +1,110 @@
+/* session.h: all that a worker holds for one connection to a coordinator. None of it is seen by the next session, so
+ * ids that an earlier coordinator gave mean nothing there. Its threads: one obeys commands, one serves peers, and one
+ * for each slot runs tasks. */
+#pragma once
+#include "wire/client.h"
+#include "wire/codec.h"
+#include "wire/monitor.h"
+#include "wire/server.h"
+#include "worker/service/service.h"
+#include "worker/task.h"
+#include <sys/queue.h>
+
+/* What the tasks of a job share. */
+typedef struct nh_open_job {
+    nh_job_id id;
+    atomic_size_t references;
+    nh_arena arena;
+    const nh_plan **plans;
+    size_t plan_count;
+    nh_slice library;
+    pthread_mutex_t loading; /* Guards `code`. */
+    nh_user_code *code;
+    LIST_ENTRY(nh_open_job) link;
+} nh_open_job;
+
+typedef struct nh_worker_session nh_worker_session;
+
+typedef struct nh_attempt {
+    nh_task_host host; /* First, so that its callbacks find the rest. */
+    nh_worker_session *session;
+    nh_open_job *job;
+    nh_task_spec spec;
+    nh_arena arena;
+    nh_budget budget;
+    struct nh_slot *slot; /* NULL while it is queued. */
+    int64_t cancelled_at_ms;
+    TAILQ_ENTRY(nh_attempt) link;
+} nh_attempt;
+
+enum { NH_OUTPUT_BUCKETS = 1024 };
+
+struct nh_worker_session {
+    nh_worker_options options;
+    atomic_size_t references; /* The worker's, and one for each stray thread. */
+    nh_worker_id id;
+    int64_t patience_ms;
+    nh_budget store_budget;
+    size_t task_memory; /* For all slots together. */
+    nh_client *coordinator;
+
+    /* Only for the thread that obeys. */
+    nh_client *heartbeats;
+    int64_t last_heartbeat_ms;
+    LIST_HEAD(, nh_open_job) jobs;
+    nh_server *server;
+    pthread_t server_thread;
+
+    nh_monitor monitor; /* Guards the rest. */
+    bool ending, failed;
+    nh_error error;
+    TAILQ_HEAD(, nh_attempt) attempts; /* Queued and running. */
+    LIST_HEAD(, nh_slot) slots;
+    size_t spare_slots; /* Threads that no attempt has a claim on. */
+    LIST_HEAD(, nh_stored_output) outputs[NH_OUTPUT_BUCKETS];
+    LIST_HEAD(, nh_peer) peers;
+};
+
+/* session.c */
+NH_MUST_USE nh_status nh_worker_session_open(const nh_worker_options *options, nh_worker_session **out, nh_error *err);
+NH_MUST_USE nh_status nh_worker_session_join(nh_worker_session *session, nh_error *err);
+/* Obeys commands until the connection ends, and says why it did. */
+void nh_worker_session_serve(nh_worker_session *session, nh_error *why);
+void nh_worker_session_close(nh_worker_session *session);
+void nh_worker_session_release(nh_worker_session *session);
+/* A request's body that starts with the worker's id. */
+nh_packer nh_worker_session_request(const nh_worker_session *session);
+
+/* commands.c */
+NH_MUST_USE nh_status nh_commands_obey(nh_worker_session *session, nh_message *commands, nh_waiter waiter,
+                                       nh_error *err);
+void nh_open_job_release(nh_open_job *job);
+/* Loads the job's library for its first task. */
+NH_MUST_USE nh_status nh_open_job_load(nh_open_job *job, const nh_user_code **code, nh_error *err);
+
+/* slots.c */
+NH_MUST_USE nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error *err);
+void nh_attempt_free(nh_attempt *attempt);
+NH_MUST_USE nh_status nh_slots_start(nh_attempt *attempt, nh_error *err); /* Takes it, unless it fails. */
+void nh_slots_cancel(nh_worker_session *session, nh_attempt_id id);
+/* Reports as cancelled those attempts that have had long enough to stop, and leaves their threads behind. */
+void nh_slots_abandon_stuck(nh_worker_session *session);
+/* Packs how far each attempt has read; false if there is none. */
+bool nh_slots_pack_progress(nh_worker_session *session, nh_packer *packer);
+void nh_slots_stop(nh_worker_session *session);
+
+/* store.c */
+/* With the lock held. Takes the spool, unless it fails. */
+NH_MUST_USE nh_status nh_store_keep(nh_worker_session *session, nh_attempt_id attempt, nh_spool *spool, nh_error *err);
+void nh_store_drop(nh_worker_session *session, nh_attempt_id attempt);
+void nh_store_free(nh_worker_session *session);
+/* Adds the segment's first chunks: at least one, and up to about `max_bytes`. WORKER_LOST if they are not here. */
+NH_MUST_USE nh_status nh_store_read(nh_worker_session *session, const nh_segment *segment, size_t max_bytes,
+                                    nh_budget *budget, nh_chunk_list *out, nh_error *err);
+
+/* peers.c */
+NH_MUST_USE nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err);
+void nh_peers_stop_serving(nh_worker_session *session);
+void nh_peers_free(nh_worker_session *session);
+NH_MUST_USE nh_status nh_peers_fetch(nh_task_host *host, const nh_segment *segment, size_t skip, size_t max_bytes,
+                                     nh_budget *budget, nh_chunk_list *out, nh_error *err);
