@@ -2,3 +2,45 @@ nh_library(query client/query nh_eval)
 nh_library(link client/link nh_wire)
 # Only link/embedded.c uses these, to start a coordinator and a worker in the job's own process.
 target_link_libraries(nh_link PRIVATE nh_coordinator nh_worker)
+nh_library(session client/session nh_query nh_link ${CMAKE_DL_LIBS})
+nh_library(api client/api nh_session)
+nh_library(nhctl client/nhctl nh_api)
+
+# The build folder is laid out like an installation, since nhctl finds the public headers relative to itself.
+set(public_headers ${PROJECT_BINARY_DIR}/include)
+foreach(header nohassle.h nohassle/functions.h nohassle/loops.h)
+    configure_file(include/${header} ${public_headers}/${header} COPYONLY)
+endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/common/functions/native_abi.h ${public_headers}/nohassle/native_abi.h COPYONLY)
+target_include_directories(nh_api PUBLIC ${public_headers})
+
+# Links the whole API into a target and exports nothing else. Each library that need not be loaded shortens start-up.
+function(nh_export_api target)
+    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+    target_link_libraries(${target} PRIVATE nh_api)
+    set_target_properties(${target} PROPERTIES LINK_LIBRARY_OVERRIDE_nh_api WHOLE_ARCHIVE LINK_DEPENDS ${exports})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--as-needed,--gc-sections)
+    if(NOT NH_SANITIZE)
+        target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+    endif()
+endfunction()
+
+add_library(nohassle SHARED include/nohassle.h)
+set_target_properties(nohassle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
+nh_export_api(nohassle)
+
+# nhctl has its own copy of the API, which serves the jobs that it loads.
+nh_program(nhctl SOURCES nhctl/main/nhctl.c LIBRARIES nh_nhctl)
+target_link_options(nhctl PRIVATE LINKER:--export-dynamic)
+nh_export_api(nhctl)
+
+# A .so job that was linked to libnohassle must find it. Only the old kind of path applies to what a program loads.
+foreach(program nhctl nh-worker)
+    if(TARGET ${program})
+        set_target_properties(${program} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+        target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+    endif()
+endforeach()
+
+install(TARGETS nhctl nohassle RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY ${public_headers}/ DESTINATION include)

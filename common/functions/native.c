@@ -1,9 +1,9 @@
 /* native.c: see native.h. The row loops are in the job's own code; this lays out their columns and serves their
  * callbacks. */
 #include "functions/native.h"
+#include "base/utf8.h"
 #include "data/gather.h"
 #include <stdio.h>
-#include <utf8proc.h>
 
 static_assert(sizeof(nh_native_view) == sizeof(nh_string) && (int)NH_NATIVE_INLINE_BYTES == (int)NH_STRING_INLINE,
               "the ABI's view is ours");
@@ -60,15 +60,9 @@ static nh_status check_text(const invocation *self, nh_str text) {
     if (text.size > NH_MAX_STRING_BYTES)
         return nh_fail(self->err, "STRING_TOO_LONG", "function \"%s\" emitted a string of %zu bytes; the most is %d",
                        self->native->name, text.size, NH_MAX_STRING_BYTES);
-    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.data;
-    for (size_t i = 0; i < text.size;) {
-        utf8proc_int32_t code_point;
-        utf8proc_ssize_t length = bytes[i] < 0x80 ? 1 : utf8proc_iterate(bytes + i, text.size - i, &code_point);
-        if (length < 0)
-            return nh_fail(self->err, "INVALID_UTF8_STRING", "function \"%s\" emitted a string that is not UTF-8",
-                           self->native->name);
-        i += length;
-    }
+    if (text.size > 0 && !nh_utf8_valid((nh_slice){text.data, text.size}))
+        return nh_fail(self->err, "INVALID_UTF8_STRING", "function \"%s\" emitted a string that is not UTF-8",
+                       self->native->name);
     return NH_OK;
 }
 

@@ -1,6 +1,7 @@
 /* native_abi.h: the contract between the engine and a job's compiled C functions. It is installed beside nohassle.h,
  * whose macros write the job's side; functions/native.c is the engine's side. Any change needs a new version. */
-#pragma once
+#ifndef NH_NATIVE_ABI_H /* Not #pragma once: our own sources reach both this file and its installed copy. */
+#define NH_NATIVE_ABI_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -77,3 +78,5 @@ typedef struct {
     bool (*save)(nh_native_batch *batch); /* Reduce only: writes each row's state to the outputs. */
     size_t state_bytes;
 } nh_native;
+
+#endif

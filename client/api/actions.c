@@ -1,0 +1,71 @@
+/* actions.c: the verbs that write, show and count a frame. */
+#include "api/session.h"
+#include "query/parser.h"
+#include "session/console.h"
+#include "session/table.h"
+
+/* The expression that joins a row's columns with tabs. */
+static nh_status line_term(nh_arena *arena, size_t column_count, const nh_term **out, nh_error *err) {
+    const nh_term **parts, *value_or_empty[2];
+    NH_NEW(arena, parts, column_count + 1, err);
+    NH_TRY(nh_sql_expression(arena, "'\\t'", &parts[0], err));
+    NH_TRY(nh_sql_expression(arena, "''", &value_or_empty[1], err));
+    for (size_t i = 0; i < column_count; i++) {
+        const nh_term *column;
+        NH_TRY(nh_term_position(arena, i, &column, err));
+        nh_term cast = {.kind = NH_TERM_CAST, .args = {&column, 1}, .type = nh_type_of(NH_STRING)};
+        NH_TRY(nh_term_make(arena, &cast, &value_or_empty[0], err));
+        NH_TRY(nh_term_call(arena, "coalesce", (nh_terms){value_or_empty, 2}, &parts[i + 1], err));
+    }
+    NH_TRY(nh_term_call(arena, "concat_ws", (nh_terms){parts, column_count + 1}, out, err));
+    return nh_term_alias(arena, *out, "value", out, err);
+}
+
+static nh_status write_frame(const nh_frame *frame, const char *format, const char *const *path_and_options,
+                             nh_error *err) {
+    nh_session *session = frame->session;
+    nh_file_arguments arguments;
+    NH_TRY(nh_parse_file_arguments(session->arena, format, path_and_options, false, &arguments, err));
+    nh_action action = {frame->relation, {arguments.format, arguments.options, arguments.path}};
+    if (strcmp(format, "text") == 0) {
+        const nh_term *line;
+        NH_TRY(line_term(session->arena, frame->columns.count, &line, err));
+        nh_relation lines = {.kind = NH_RELATION_SELECT, .input = frame->relation, .terms = {&line, 1}};
+        NH_TRY(nh_relation_make(session->arena, &lines, &action.relation, err));
+    }
+    return (session->explain ? nh_console_explain : nh_engine_write)(session->engine, &action, err);
+}
+
+bool nh_frame_write(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options) {
+    return nh_begin_call_on(at, frame) &&
+           nh_end_call(at, frame->session, write_frame(frame, format, path_and_options, &frame->session->error));
+}
+
+static nh_status show(const nh_frame *frame, int64_t count, nh_error *err) {
+    nh_result *result;
+    NH_TRY(nh_frame_start(frame, &result, err));
+    nh_status status = result ? nh_write_table(result, count, nh_console_sink(), err) : NH_OK;
+    nh_result_close(result);
+    return status;
+}
+
+bool nh_frame_show(const char *at, nh_frame *frame, int64_t count) {
+    /* One more row tells whether there are more. */
+    frame = nh_frame_limit(at, frame, count < 0 || count == INT64_MAX ? count : count + 1);
+    return nh_begin_call_on(at, frame) && nh_end_call(at, frame->session, show(frame, count, &frame->session->error));
+}
+
+int64_t nh_frame_count(const char *at, nh_frame *frame) {
+    nh_rows *rows = nh_frame_collect(at, nh_groups_aggregate(at, nh_frame_group(at, frame, NULL), "count(*)", NULL));
+    int64_t count = 0;
+    while (nh_next(rows))
+        count = nh_get_int64(rows, 0);
+    return frame && nh_begin_call(frame->session) ? count : -1;
+}
+
+nh_status nh_frame_start(const nh_frame *frame, nh_result **out, nh_error *err) {
+    nh_action action = {.relation = frame->relation};
+    *out = NULL;
+    return frame->session->explain ? nh_console_explain(frame->session->engine, &action, err)
+                                   : nh_engine_rows(frame->session->engine, &action, out, err);
+}

@@ -1,0 +1,163 @@
+/* command.c: see command.h. getopt cannot serve: a query may start with "--", and options stop at a job but go on
+ * after a query. */
+#include "nhctl/command.h"
+#include "base/text.h"
+#include <stdio.h>
+#include <unistd.h>
+
+const char nh_help_text[] =
+    "Runs MapReduce, dataframe and SQL jobs on all cores, or on a few workers.\n"
+    "\n"
+    "Usage:\n"
+    "  nhctl submit [OPTIONS] JOB [ARGS...]    run a .c, .so or .sql job\n"
+    "  nhctl sql [OPTIONS] QUERY               run a query\n"
+    "  nhctl explain [OPTIONS] JOB [ARGS...]   show the stages of a job or query; writes nothing\n"
+    "\n"
+    "Options (and the variables that also set them):\n"
+    "  --workers N         start N worker processes on this box (NH_WORKERS); default: work in this process\n"
+    "  --coordinator URL   use a running nh-coordinator, such as ipc:///run/user/1000/nh (NH_COORDINATOR)\n"
+    "  --threads N         threads for each worker (NH_THREADS); default: the cores\n"
+    "  --memory SIZE       memory for each worker, such as 512M or 4G; more spills to disk (NH_MEMORY)\n"
+    "  --format FORMAT     how SQL results are printed: table (default), csv or json\n"
+    "  --output DIR        write a query's rows to a new folder of CSV parts instead\n"
+    "  --help, --version\n"
+    "\n"
+    "Examples:\n"
+    "  nhctl submit jobs/wordcount.c jobs/data/sample.txt counts\n"
+    "  nhctl submit --workers 2 --memory 1G jobs/sales.c jobs/data/sales.csv\n"
+    "  nhctl sql \"SELECT region, sum(quantity) FROM 'jobs/data/sales.csv' GROUP BY region\"\n"
+    "  nhctl sql --format json \"SELECT * FROM 'logs/*.csv' WHERE status >= 500\"\n"
+    "  nhctl explain jobs/sales.sql\n"
+    "\n"
+    "Exit status: 0 done, 1 the job failed, 2 wrong usage, 130 interrupted.\n";
+
+#define USAGE "WRONG_USAGE"
+
+typedef struct {
+    char **next;
+    nh_command *command;
+    const char *format;
+    bool options_ended, informs; /* The second: --help or --version was given. */
+} parser;
+
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1] && strcspn(word, "=") <= strcspn(word, " \t\n");
+}
+
+static nh_status parse_option(parser *self, nh_error *err) {
+    const char *word = *self->next++;
+    char label[64];
+    size_t length = strcspn(word, "=");
+    snprintf(label, sizeof label, "%.*s", (int)length, word);
+    const char *name = label[1] == '-' ? label + 2 : label;
+    if (strcmp(word, "--") == 0) {
+        self->options_ended = true;
+        return NH_OK;
+    }
+    if (strcmp(name, "help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "version") == 0) {
+        self->command->kind = *name == 'v' ? NH_DO_VERSION : NH_DO_HELP;
+        self->informs = true;
+        return NH_OK;
+    }
+    const char **own = strcmp(name, "format") == 0 ? &self->format : NULL;
+    if (strcmp(name, "output") == 0)
+        own = &self->command->output;
+    if (!own && !nh_config_has(name))
+        return nh_fail(err, USAGE, "there is no option %s", label);
+    const char *value = word[length] ? word + length + 1 : *self->next++;
+    if (!value || !*value)
+        return nh_fail(err, USAGE, "%s needs a value", label);
+    if (!own)
+        return nh_config_set(&self->command->host.config, name, label, value, err);
+    *own = value;
+    return NH_OK;
+}
+
+static nh_status parse_options(parser *self, nh_error *err) {
+    while (*self->next && !self->options_ended && is_option(*self->next))
+        NH_TRY(parse_option(self, err));
+    return NH_OK;
+}
+
+static nh_status check_verb(const char *verb, nh_error *err) {
+    static const char *const verbs[] = {"submit", "sql", "explain"};
+    static const char *const unsupported[] = {"jobs", "workers", "logs", "cancel", "cluster"};
+    nh_nearest nearest = {.wanted = verb};
+    for (size_t i = 0; i < NH_COUNT_OF(verbs); i++) {
+        if (strcmp(verb, verbs[i]) == 0)
+            return NH_OK;
+        nh_nearest_offer(&nearest, verbs[i]);
+    }
+    for (size_t i = 0; i < NH_COUNT_OF(unsupported); i++)
+        if (strcmp(verb, unsupported[i]) == 0)
+            return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not have the command \"%s\"", verb);
+    if (nearest.best)
+        return nh_fail(err, USAGE, "there is no command \"%s\"; did you mean \"%s\"?", verb, nearest.best);
+    return nh_fail(err, USAGE, "there is no command \"%s\"", verb);
+}
+
+static nh_status find_kind(const char *verb, const char *subject, nh_command_kind *out, nh_error *err) {
+    bool explaining = strcmp(verb, "explain") == 0;
+    *out = NH_DO_QUERY;
+    if (strcmp(verb, "sql") == 0 || (explaining && strpbrk(subject, " \t\n") && access(subject, F_OK) != 0))
+        return NH_OK;
+    const char *extension = strrchr(subject, '.') ? strrchr(subject, '.') : "";
+    if (strcmp(extension, ".c") == 0)
+        *out = NH_DO_C_JOB;
+    else if (strcmp(extension, ".so") == 0)
+        *out = NH_DO_COMPILED_JOB;
+    else if (strcmp(extension, ".sql") == 0)
+        *out = NH_DO_SQL_JOB;
+    else if (strcmp(extension, ".py") == 0)
+        return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not run Python jobs");
+    else if (!explaining)
+        return nh_fail(err, USAGE, "a job is a .c, .so or .sql file, not \"%s\"", subject);
+    return NH_OK;
+}
+
+static nh_status find_style(const char *format, nh_result_style *out, nh_error *err) {
+    static const char *const names[] = {[NH_AS_TABLE] = "table", [NH_AS_CSV] = "csv", [NH_AS_JSON] = "json"};
+    for (*out = 0; *out < NH_COUNT_OF(names); ++*out)
+        if (strcmp(format, names[*out]) == 0)
+            return NH_OK;
+    return nh_fail(err, USAGE, "--format must be table, csv or json, not \"%s\"", format);
+}
+
+/* What may follow a query or a SQL job. */
+static nh_status finish_sql(parser *self, nh_error *err) {
+    NH_TRY(parse_options(self, err));
+    if (*self->next)
+        return nh_fail(err, USAGE, "unexpected argument \"%s\"; a query is one argument, so quote it", *self->next);
+    if (!self->format)
+        return NH_OK;
+    NH_TRY(find_style(self->format, &self->command->style, err));
+    if (self->command->output && self->command->style != NH_AS_CSV)
+        return nh_fail(err, USAGE, "--output writes csv, not %s", self->format);
+    return NH_OK;
+}
+
+nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err) {
+    *out = (nh_command){.kind = NH_DO_HELP};
+    parser self = {.next = argv + 1, .command = out};
+    NH_TRY(parse_options(&self, err));
+    const char *verb = *self.next++;
+    if (self.informs || (verb && strcmp(verb, "help") == 0))
+        return NH_OK;
+    if (!verb)
+        return nh_fail(err, USAGE, "name a command: submit, sql or explain");
+    NH_TRY(check_verb(verb, err));
+    NH_TRY(parse_options(&self, err));
+    if (self.informs)
+        return NH_OK;
+    if (!*self.next)
+        return nh_fail(err, USAGE, "%s needs a %s", verb, strcmp(verb, "sql") == 0 ? "query" : "job");
+    out->host.explain = strcmp(verb, "explain") == 0;
+    out->argv = self.next++;
+    out->argc = argv + argc - out->argv;
+    NH_TRY(find_kind(verb, out->argv[0], &out->kind, err));
+    if (out->kind == NH_DO_QUERY || out->kind == NH_DO_SQL_JOB)
+        NH_TRY(finish_sql(&self, err));
+    else if (self.format || out->output)
+        return nh_fail(err, USAGE, "--format and --output are for SQL; a C job writes its own output");
+    return nh_config_complete(&out->host.config, err);
+}

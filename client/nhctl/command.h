@@ -1,0 +1,20 @@
+/* command.h: nhctl's command line. */
+#pragma once
+#include "api/host.h"
+
+typedef enum { NH_DO_HELP, NH_DO_VERSION, NH_DO_QUERY, NH_DO_SQL_JOB, NH_DO_C_JOB, NH_DO_COMPILED_JOB } nh_command_kind;
+typedef enum { NH_AS_TABLE, NH_AS_CSV, NH_AS_JSON } nh_result_style;
+
+typedef struct {
+    nh_command_kind kind;
+    nh_host host;
+    nh_result_style style;
+    const char *output; /* A folder for a query's rows, or NULL for standard output. */
+    /* The query, or the job and its arguments. */
+    int argc;
+    char **argv;
+} nh_command;
+
+/* Any failure is wrong usage. */
+NH_MUST_USE nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err);
+extern const char nh_help_text[];

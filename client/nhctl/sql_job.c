@@ -1,0 +1,102 @@
+/* sql_job.c: see sql_job.h. */
+#include "nhctl/sql_job.h"
+#include "nhctl/json.h"
+#include "query/parser.h"
+#include "session/console.h"
+#include "session/table.h"
+
+static const nh_option with_header = {"header", "true"};
+
+static nh_status copy_rows(nh_result *result, nh_writer *writer, nh_arena *scratch, nh_error *err) {
+    for (;;) {
+        nh_chunk *chunk;
+        NH_TRY(nh_result_next(result, &chunk, err));
+        if (!chunk)
+            return writer->finish(writer, err);
+        nh_arena_reset(scratch);
+        if (nh_chunk_batch(chunk)->row_count > 0)
+            NH_TRY(writer->write(writer, scratch, nh_chunk_batch(chunk), err));
+    }
+}
+
+static nh_status open_writer(nh_result_style style, const nh_type *schema, nh_writer **out, nh_error *err) {
+    nh_write_request request = {.schema = schema, .sink = nh_console_sink()};
+    if (style == NH_AS_JSON)
+        return nh_json_open_writer(&request, out, err);
+    const nh_format *csv;
+    NH_TRY(nh_format_find("csv", &csv, err));
+    request.options = (nh_options){&with_header, 1};
+    NH_TRY(csv->check_write(schema, request.options, err));
+    return csv->open_writer(&request, out, err);
+}
+
+static nh_status print_rows(nh_result *result, nh_result_style style, nh_error *err) {
+    nh_sink *console = nh_console_sink();
+    if (style == NH_AS_TABLE)
+        return nh_write_table(result, NH_NO_LIMIT, console, err);
+    nh_writer *writer;
+    NH_TRY(open_writer(style, nh_result_schema(result), &writer, err));
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_status status = copy_rows(result, writer, &scratch, err);
+    writer->close(writer);
+    nh_arena_free(&scratch);
+    return status == NH_OK ? console->finish(console, err) : status;
+}
+
+static nh_status run_statement(nh_engine *engine, const nh_command *command, const nh_relation *query, nh_error *err) {
+    nh_action action = {query, {.options = {&with_header, 1}, .path = command->output}};
+    if (command->output)
+        NH_TRY(nh_format_find("csv", &action.output.format, err));
+    if (command->host.explain)
+        return nh_console_explain(engine, &action, err);
+    if (command->output)
+        return nh_engine_write(engine, &action, err);
+    nh_result *result;
+    NH_TRY(nh_engine_rows(engine, &action, &result, err));
+    nh_status status = print_rows(result, command->style, err);
+    nh_result_close(result);
+    return status;
+}
+
+static nh_status read_script(nh_arena *arena, const char *path, const char **text, nh_error *err) {
+    nh_bytes bytes = {0};
+    if (nh_read_file(path, &bytes, err) != NH_OK) {
+        nh_bytes_free(&bytes);
+        return NH_FAILED;
+    }
+    size_t size = bytes.size;
+    NH_TRY(nh_bytes_finish(&bytes, arena, text, err));
+    if (strlen(*text) != size)
+        return nh_fail(err, "PARSE_SYNTAX_ERROR", "\"%s\" holds a zero byte, so it is not UTF-8 text", path);
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (strncmp(*text, byte_order_mark, strlen(byte_order_mark)) == 0)
+        *text += strlen(byte_order_mark);
+    return NH_OK;
+}
+
+static nh_status run_script(nh_engine *engine, const nh_command *command, nh_error *err) {
+    const char *text = command->argv[0];
+    if (command->kind == NH_DO_SQL_JOB)
+        NH_TRY(read_script(nh_engine_arena(engine), command->argv[0], &text, err));
+    nh_script script;
+    NH_TRY(nh_sql_script(nh_engine_arena(engine), text, &script, err));
+    if (script.count == 0)
+        return nh_fail(err, "PARSE_EMPTY_STATEMENT", "there is no statement to run");
+    if (command->output && script.count > 1)
+        return nh_fail(err, "INVALID_OPTION", "--output takes the rows of one query, not of %zu", script.count);
+    for (size_t i = 0; i < script.count; i++)
+        if (run_statement(engine, command, script.items[i].query, err) != NH_OK) {
+            if (script.count > 1)
+                nh_error_prefix(err, "statement %zu: ", i + 1);
+            return NH_FAILED;
+        }
+    return NH_OK;
+}
+
+nh_status nh_run_sql_job(const nh_command *command, nh_error *err) {
+    nh_engine *engine;
+    NH_TRY(nh_engine_open(&command->host.config, command->host.observer, &engine, err));
+    nh_status status = run_script(engine, command, err);
+    nh_engine_close(engine);
+    return status;
+}

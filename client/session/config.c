@@ -1,0 +1,90 @@
+/* config.c: see config.h. */
+#include "session/config.h"
+#include "base/text.h"
+#include <stdlib.h>
+
+enum { MAX_WORKERS = 256, MAX_THREADS = 1024, MAX_BATCH_ROWS = 1 << 20 };
+
+typedef enum {
+    COORDINATOR,
+    WORKERS,
+    THREADS,
+    MEMORY,
+    BATCH_ROWS,
+    SPLIT_BYTES,
+    OPTIMIZER,
+    CREDENTIALS,
+    WAREHOUSE,
+    PUSHDOWN,
+    SETTING_COUNT
+} setting;
+
+static const struct {
+    const char *name, *variable;
+} settings[SETTING_COUNT] = {
+    [COORDINATOR] = {"coordinator", "NH_COORDINATOR"},
+    [WORKERS] = {"workers", "NH_WORKERS"},
+    [THREADS] = {"threads", "NH_THREADS"},
+    [MEMORY] = {"memory", "NH_MEMORY"},
+    [BATCH_ROWS] = {"batch-rows", "NH_BATCH_ROWS"},
+    [SPLIT_BYTES] = {"split-bytes", "NH_SPLIT_BYTES"},
+    [OPTIMIZER] = {"optimizer", "NH_OPTIMIZER"},
+    [CREDENTIALS] = {"credentials", "NH_CREDENTIALS"},
+    [WAREHOUSE] = {"warehouse", "NH_WAREHOUSE"},
+    [PUSHDOWN] = {"pushdown", "NH_PUSHDOWN"},
+};
+
+static setting find_setting(const char *name) {
+    setting found = 0;
+    while (found < SETTING_COUNT && strcmp(settings[found].name, name) != 0)
+        found++;
+    return found;
+}
+
+bool nh_config_has(const char *name) { return find_setting(name) < SETTING_COUNT; }
+
+static nh_status apply(nh_config *config, setting which, const char *label, const char *value, nh_error *err) {
+    config->given |= 1U << which;
+    switch (which) {
+    case COORDINATOR: config->coordinator = value; return NH_OK;
+    case WORKERS: return nh_parse_count(label, value, MAX_WORKERS, &config->workers, err);
+    case THREADS: return nh_parse_count(label, value, MAX_THREADS, &config->threads, err);
+    case MEMORY: return nh_parse_size(label, value, &config->memory, err);
+    case BATCH_ROWS: return nh_parse_count(label, value, MAX_BATCH_ROWS, &config->tuning.batch_rows, err);
+    case SPLIT_BYTES: {
+        size_t bytes;
+        NH_TRY(nh_parse_size(label, value, &bytes, err));
+        config->tuning.split_bytes = bytes;
+        return NH_OK;
+    }
+    case OPTIMIZER:
+        config->tuning.skip_optimizer = strcmp(value, "off") == 0;
+        if (!config->tuning.skip_optimizer && strcmp(value, "on") != 0)
+            return nh_fail(err, "INVALID_OPTION", "%s must be on or off, not \"%s\"", label, value);
+        return NH_OK;
+    default: return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not support %s", label);
+    }
+}
+
+nh_status nh_config_set(nh_config *config, const char *name, const char *label, const char *value, nh_error *err) {
+    setting which = find_setting(name);
+    if (which == SETTING_COUNT)
+        return nh_fail(err, "INVALID_OPTION", "there is no setting %s", label);
+    return apply(config, which, label, value, err);
+}
+
+nh_status nh_config_complete(nh_config *config, nh_error *err) {
+    if (config->coordinator && (config->threads || config->memory))
+        return nh_fail(err, "INVALID_OPTION", "a cluster's threads and memory are set when its workers are started");
+    /* An option that says where to run overrides both variables that do. */
+    const unsigned where = 1U << COORDINATOR | 1U << WORKERS;
+    unsigned decided = config->given & where ? config->given | where : config->given;
+    for (setting which = 0; which < SETTING_COUNT; which++) {
+        const char *value = getenv(settings[which].variable);
+        if (value && *value && !(decided >> which & 1))
+            NH_TRY(apply(config, which, settings[which].variable, value, err));
+    }
+    if (config->coordinator && config->workers)
+        return nh_fail(err, "INVALID_OPTION", "name either a coordinator or a number of workers to start, not both");
+    return NH_OK;
+}

@@ -1,0 +1,19 @@
+/* config.h: the settings of a session, from options and from NH_* variables. */
+#pragma once
+#include "wire/job.h"
+
+/* Start as {0}. Zero is the default of each. */
+typedef struct {
+    const char *coordinator; /* Borrowed. */
+    size_t workers, threads, memory;
+    nh_tuning tuning;
+    unsigned given; /* A bit for each setting that has been set. */
+} nh_config;
+
+/* Whether there is a setting of this name, such as "threads". */
+bool nh_config_has(const char *name);
+/* `label` is the setting as the user spelt it, for messages. */
+NH_MUST_USE nh_status nh_config_set(nh_config *config, const char *name, const char *label, const char *value,
+                                    nh_error *err);
+/* Takes what has not been set from the environment, and checks that the settings go together. */
+NH_MUST_USE nh_status nh_config_complete(nh_config *config, nh_error *err);

@@ -1,0 +1,179 @@
+/* engine.c: see engine.h. */
+#include "session/engine.h"
+#include "data/gather.h"
+#include "query/binder.h"
+#include <time.h>
+
+struct nh_engine {
+    nh_arena arena;
+    nh_planner planner;
+    nh_settings settings;
+    nh_binder *binder;
+    nh_natives natives;
+    nh_runner *runner;
+};
+
+static int64_t timestamp_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
+}
+
+nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engine **out, nh_error *err) {
+    nh_engine *engine = nh_allocate_zeroed(NULL, sizeof *engine);
+    NH_TRY(nh_check_allocated(engine, err));
+    engine->arena = nh_arena_empty(NULL);
+    engine->planner.arena = &engine->arena;
+    engine->settings.now = timestamp_now();
+    nh_natives_init(&engine->natives);
+    if (nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
+        nh_runner_new(&engine->arena, config, observer, &engine->natives, &engine->runner, err) != NH_OK) {
+        nh_engine_close(engine);
+        return NH_FAILED;
+    }
+    *out = engine;
+    return NH_OK;
+}
+
+void nh_engine_close(nh_engine *engine) {
+    if (engine)
+        nh_arena_free(&engine->arena);
+    nh_free(engine);
+}
+
+nh_arena *nh_engine_arena(nh_engine *engine) { return &engine->arena; }
+
+nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err) {
+    return nh_natives_add(&engine->natives, &engine->arena, native, err);
+}
+
+static nh_status start(nh_engine *engine, const nh_plan *root, nh_result **out, nh_error *err) {
+    return nh_runner_start(engine->runner, &engine->planner, root, engine->settings, out, err);
+}
+
+static nh_status settle_from(nh_result *survey, nh_dataset *dataset, nh_arena *scratch, nh_error *err) {
+    nh_batch *batches = NULL;
+    size_t count = 0;
+    for (;;) {
+        nh_chunk *chunk;
+        NH_TRY(nh_result_next(survey, &chunk, err));
+        if (!chunk)
+            return dataset->format->settle(dataset, batches, count, err);
+        const nh_batch *rows = nh_chunk_batch(chunk);
+        nh_batch copy;
+        NH_TRY(nh_batch_new(scratch, rows->column_count, rows->row_count, &copy, err));
+        for (size_t i = 0; i < rows->column_count; i++)
+            NH_TRY(nh_vector_copy(scratch, &rows->columns[i], &copy.columns[i], err));
+        NH_PUSH(scratch, batches, count, copy, err);
+    }
+}
+
+static nh_status settle_dataset(nh_engine *engine, nh_dataset *dataset, nh_arena *scratch, nh_error *err) {
+    const nh_plan *scan;
+    nh_plan draft = {.kind = NH_PLAN_SCAN, .scan = {.dataset = *dataset, .survey = true}};
+    NH_TRY(nh_plan_make(&engine->planner, &draft, &scan, err));
+    nh_result *survey;
+    NH_TRY(start(engine, scan, &survey, err));
+    nh_status status = settle_from(survey, dataset, scratch, err);
+    nh_result_close(survey);
+    nh_binder_forget(engine->binder);
+    return status;
+}
+
+static nh_status settle_datasets(nh_engine *engine, const nh_relation *relation, nh_arena *scratch, bool *changed,
+                                 nh_error *err) {
+    nh_datasets datasets;
+    NH_TRY(nh_binder_provisional(engine->binder, relation, scratch, &datasets, err));
+    for (size_t i = 0; i < datasets.count; i++) {
+        const nh_type *sampled = datasets.items[i]->schema;
+        NH_TRY(settle_dataset(engine, datasets.items[i], scratch, err));
+        *changed |= datasets.items[i]->schema != sampled;
+    }
+    return NH_OK;
+}
+
+/* Makes the types under a relation final, and says whether any differs from its sample's. */
+static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *changed, nh_error *err) {
+    nh_arena scratch = nh_arena_empty(NULL);
+    *changed = false;
+    nh_status status = settle_datasets(engine, relation, &scratch, changed, err);
+    nh_arena_free(&scratch);
+    return status;
+}
+
+/* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
+static bool wider_types_may_cure(const nh_error *err) {
+    static const char *const prefixes[] = {
+        "CANCELLED",        "CANNOT_LOAD", "CANNOT_SHIP",  "CONNECTION_", "INVALID_URL",   "PERMISSION_DENIED",
+        "VERSION_MISMATCH", "DISK_FULL",   "FILE_CHANGED", "IO_ERROR",    "MALFORMED_",    "NO_WORKERS",
+        "OUT_OF_MEMORY",    "PATH_",       "UNRESOLVED_",  "WORKER_",     "WRONG_NUM_ARGS"};
+    for (size_t i = 0; i < NH_COUNT_OF(prefixes); i++)
+        if (strncmp(err->condition, prefixes[i], strlen(prefixes[i])) == 0)
+            return false;
+    return true;
+}
+
+typedef nh_status attempt(nh_engine *engine, const nh_action *action, void *out, nh_error *err);
+
+static nh_status with_right_types(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
+    engine->settings.now = timestamp_now();
+    if (try(engine, action, out, err) == NH_OK)
+        return NH_OK;
+    if (!wider_types_may_cure(err))
+        return NH_FAILED;
+    bool changed;
+    NH_TRY(settle(engine, action->relation, &changed, err));
+    return changed || nh_error_is(err, "TYPE_WIDENED") ? try(engine, action, out, err) : NH_FAILED;
+}
+
+static nh_status try_binding(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
+    const nh_plan **root = out;
+    NH_TRY(nh_bind(engine->binder, action->relation, root, err));
+    if (!action->output.format)
+        return NH_OK;
+    nh_plan draft = {.kind = NH_PLAN_WRITE, .input = *root, .write = action->output};
+    NH_TRY(nh_absolute_path(&engine->arena, action->output.path, &draft.write.path, err));
+    return nh_plan_make(&engine->planner, &draft, root, err);
+}
+
+static nh_status try_running(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
+    const nh_plan *root;
+    NH_TRY(try_binding(engine, action, &root, err));
+    return start(engine, root, out, err);
+}
+
+nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
+    const nh_plan *plan;
+    NH_TRY(with_right_types(engine, &(nh_action){.relation = relation}, try_binding, &plan, err));
+    *out = plan->columns;
+    return NH_OK;
+}
+
+nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out, nh_error *err) {
+    nh_columns columns;
+    bool changed;
+    NH_TRY(nh_engine_check(engine, relation, &columns, err));
+    NH_TRY(settle(engine, relation, &changed, err));
+    NH_TRY(nh_engine_check(engine, relation, &columns, err));
+    return nh_columns_schema(columns, out, err);
+}
+
+nh_status nh_engine_rows(nh_engine *engine, const nh_action *action, nh_result **out, nh_error *err) {
+    assert(!action->output.format);
+    return with_right_types(engine, action, try_running, out, err);
+}
+
+nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *err) {
+    assert(action->output.format);
+    nh_result *result;
+    NH_TRY(with_right_types(engine, action, try_running, &result, err));
+    nh_result_close(result);
+    return NH_OK;
+}
+
+nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err) {
+    const nh_plan *root;
+    NH_TRY(with_right_types(engine, action, try_binding, &root, err));
+    NH_TRY(nh_runner_explain(engine->runner, root, engine->settings, out, err));
+    return nh_bytes_check(out, err);
+}

@@ -1,0 +1,35 @@
+/* engine.h: a session as every front end sees it: relations go in, rows and files come out. Callers never meet a
+ * provisional type: when one may matter, the engine examines the whole input and binds and runs again. One thread uses
+ * an engine at a time. */
+#pragma once
+#include "query/syntax.h"
+#include "session/runner.h"
+
+typedef struct nh_engine nh_engine;
+
+/* Starts nothing. The config must be complete. */
+NH_MUST_USE nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engine **out, nh_error *err);
+/* Closes its results too. Accepts NULL. */
+void nh_engine_close(nh_engine *engine);
+/* Where the relations that it is given must live. */
+nh_arena *nh_engine_arena(nh_engine *engine);
+/* Needed before a relation that calls the function is run. */
+NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err);
+
+/* Finds a relation's mistakes without running it. The names of the columns are final, but not their types. */
+NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err);
+/* The final types, as a struct. */
+NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out,
+                                       nh_error *err);
+
+typedef struct {
+    const nh_relation *relation;
+    nh_write output; /* With no format, the rows come back instead. The path may be relative. */
+} nh_action;
+
+/* For an action with no output. The caller closes the result. */
+NH_MUST_USE nh_status nh_engine_rows(nh_engine *engine, const nh_action *action, nh_result **out, nh_error *err);
+/* For one with an output. Returns when that is committed. */
+NH_MUST_USE nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *err);
+/* Appends the stages that the action would run. */
+NH_MUST_USE nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err);

@@ -1,0 +1,81 @@
+/* natives.c: see natives.h. */
+#include "session/natives.h"
+#include "session/install.h"
+
+struct nh_native_entry {
+    const nh_native *native;
+    const nh_native_entry *next;
+};
+
+static const nh_native *find(const nh_natives *natives, const char *name) {
+    for (const nh_native_entry *entry = natives->newest; entry; entry = entry->next)
+        if (strcmp(entry->native->name, name) == 0)
+            return entry->native;
+    return NULL;
+}
+
+static nh_status bind_function(const nh_user_code *code, const nh_user_function *function, nh_arena *arena NH_UNUSED,
+                               nh_binding *binding, nh_error *err) {
+    const nh_native *native = find((const nh_natives *)code, function->name);
+    assert(native);
+    return nh_native_bind(native, function, binding, err);
+}
+
+void nh_natives_init(nh_natives *natives) {
+    natives->code.bind = bind_function;
+    atomic_init(&natives->newest, NULL);
+}
+
+nh_status nh_natives_add(nh_natives *natives, nh_arena *arena, const nh_native *native, nh_error *err) {
+    const nh_native *known = find(natives, native->name);
+    if (known == native)
+        return NH_OK;
+    if (known)
+        return nh_fail(err, "ROUTINE_ALREADY_EXISTS", "the session has another function named \"%s\"", native->name);
+    nh_native_entry *entry;
+    NH_NEW(arena, entry, 1, err);
+    *entry = (nh_native_entry){native, natives->newest};
+    natives->newest = entry;
+    return NH_OK;
+}
+
+typedef struct {
+    const nh_natives *natives;
+    const char *path;
+} library_search;
+
+static nh_status note_function(nh_planner *planner NH_UNUSED, void *context, const nh_expr **expr, nh_error *err) {
+    library_search *search = context;
+    if ((*expr)->kind != NH_EXPR_USER)
+        return NH_OK;
+    const char *name = (*expr)->user.name;
+    const char *path = nh_shared_object_of(find(search->natives, name));
+    if (!path)
+        return nh_fail(err, "CANNOT_SHIP_FUNCTION",
+                       "function \"%s\" is linked into this program, so it cannot be sent to other processes; run the "
+                       "job with `nhctl submit`, or without NH_WORKERS and NH_COORDINATOR",
+                       name);
+    if (search->path && search->path != path)
+        return nh_fail(err, "CANNOT_SHIP_FUNCTION",
+                       "a job's functions must be in one shared object, not \"%s\" and \"%s\"", search->path, path);
+    search->path = path;
+    return NH_OK;
+}
+
+static nh_status search_expr(nh_planner *planner, void *context, const nh_expr **expr, nh_error *err) {
+    return nh_expr_rewrite(planner, expr, note_function, context, err);
+}
+
+static nh_status search_plan(nh_planner *planner, const nh_plan *plan, library_search *search, nh_error *err) {
+    for (size_t i = 0; i < plan->input_count; i++)
+        NH_TRY(search_plan(planner, plan->inputs[i], search, err));
+    return nh_plan_map_exprs(planner, plan, search_expr, search, &plan, err);
+}
+
+nh_status nh_natives_read_library(const nh_natives *natives, nh_planner *planner, const nh_plan *plan, nh_bytes *out,
+                                  nh_error *err) {
+    library_search search = {.natives = natives};
+    if (natives->newest)
+        NH_TRY(search_plan(planner, plan, &search, err));
+    return search.path ? nh_read_file(search.path, out, err) : NH_OK;
+}

@@ -1,0 +1,204 @@
+/* runner.c: see runner.h. A runner's lock is held for each use of its link. Halting takes every lock for good; a thread
+ * that is waiting for a job learns of that at its next tick. */
+#include "session/runner.h"
+#include "base/system.h"
+#include "session/install.h"
+#include <sys/queue.h>
+#include <unistd.h>
+
+struct nh_result {
+    nh_runner *runner;
+    const nh_type *schema;
+    nh_run *run; /* NULL once the job is over. */
+    nh_chunk *chunk;
+    bool chunk_is_unread;
+    LIST_ENTRY(nh_result) siblings;
+};
+
+struct nh_runner {
+    nh_arena *arena;
+    nh_link_options options;
+    nh_tuning tuning;
+    nh_observer observer;
+    const nh_natives *natives;
+    pthread_mutex_t lock;
+    nh_link *link;
+    LIST_HEAD(, nh_result) results;
+    LIST_ENTRY(nh_runner) siblings;
+};
+
+static pthread_mutex_t runners_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, nh_runner) runners;
+static atomic_bool halting, cut_short;
+
+static void enter(nh_runner *runner) { pthread_mutex_lock(&runner->lock); }
+
+static void leave(nh_runner *runner) {
+    bool halted = halting;
+    if (halted)
+        cut_short = true;
+    pthread_mutex_unlock(&runner->lock);
+    while (halted)
+        pause();
+}
+
+static void end_run(nh_result *result) {
+    nh_chunk_release(result->chunk);
+    nh_run_close(result->run);
+    result->chunk = NULL;
+    result->run = NULL;
+}
+
+static void free_result(nh_result *result) {
+    end_run(result);
+    LIST_REMOVE(result, siblings);
+    nh_free(result);
+}
+
+static void stop_runner(void *object) {
+    nh_runner *runner = object;
+    enter(runner);
+    for (nh_result *result = LIST_FIRST(&runner->results), *next; result; result = next) {
+        next = LIST_NEXT(result, siblings);
+        free_result(result);
+    }
+    nh_link_close(runner->link);
+    runner->link = NULL;
+    leave(runner);
+    pthread_mutex_lock(&runners_lock);
+    LIST_REMOVE(runner, siblings);
+    pthread_mutex_unlock(&runners_lock);
+    pthread_mutex_destroy(&runner->lock);
+}
+
+bool nh_halt_runners(void) {
+    halting = true;
+    pthread_mutex_lock(&runners_lock);
+    nh_runner *runner;
+    LIST_FOREACH(runner, &runners, siblings) {
+        enter(runner);
+        /* Chunks stay, since their reader may still be running. */
+        nh_result *result;
+        LIST_FOREACH(result, &runner->results, siblings) { nh_run_close(result->run); }
+        nh_link_close(runner->link);
+    }
+    return cut_short;
+}
+
+nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer observer, const nh_natives *natives,
+                        nh_runner **out, nh_error *err) {
+    nh_runner *runner;
+    NH_NEW(arena, runner, 1, err);
+    *runner = (nh_runner){
+        .arena = arena,
+        .options = {.workers = config->workers,
+                    .threads = config->threads,
+                    .memory = config->memory,
+                    .user_code = &natives->code},
+        .tuning = config->tuning,
+        .observer = observer,
+        .natives = natives,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (config->coordinator) {
+        runner->options.coordinator = nh_arena_text(arena, config->coordinator, strlen(config->coordinator));
+        NH_TRY(nh_check_allocated(runner->options.coordinator, err));
+    }
+    pthread_mutex_lock(&runners_lock);
+    LIST_INSERT_HEAD(&runners, runner, siblings);
+    pthread_mutex_unlock(&runners_lock);
+    *out = runner;
+    return nh_arena_defer(arena, stop_runner, runner, err);
+}
+
+static nh_status open_link(nh_runner *runner, nh_error *err) {
+    if (runner->link)
+        return NH_OK;
+    if (runner->options.workers)
+        NH_TRY(nh_installed_path(runner->arena, "bin/nh-worker", &runner->options.worker_program, err));
+    return nh_link_open(&runner->options, &runner->link, err);
+}
+
+static nh_status tick(void *context, const nh_progress *progress, nh_error *err) {
+    const nh_watcher *watcher = &((const nh_runner *)context)->observer.watcher;
+    if (halting)
+        return nh_fail(err, "CANCELLED", "the process is exiting");
+    return watcher->tick ? watcher->tick(watcher->context, progress, err) : NH_OK;
+}
+
+static nh_status fetch(nh_result *result, nh_error *err) {
+    nh_chunk_release(result->chunk);
+    result->chunk = NULL;
+    nh_status status = nh_run_next(result->run, &result->chunk, err);
+    if (status != NH_OK || !result->chunk)
+        end_run(result);
+    const nh_observer *observer = &result->runner->observer;
+    if (observer->waited)
+        observer->waited(observer->watcher.context, !result->run);
+    return status;
+}
+
+static nh_status submit(nh_result *result, nh_planner *planner, nh_job job, nh_bytes *library, nh_error *err) {
+    nh_runner *runner = result->runner;
+    NH_TRY(nh_columns_schema(job.roots[0]->columns, &result->schema, err));
+    if (runner->options.coordinator || runner->options.workers)
+        NH_TRY(nh_natives_read_library(runner->natives, planner, job.roots[0], library, err));
+    job.library = (nh_slice){library->data, library->size};
+    NH_TRY(open_link(runner, err));
+    NH_TRY(nh_link_submit(runner->link, &job, (nh_watcher){tick, runner}, &result->run, err));
+    result->chunk_is_unread = true;
+    return fetch(result, err);
+}
+
+static nh_job job_of(const nh_runner *runner, const nh_plan *const *root, nh_settings settings) {
+    return (nh_job){.roots = root, .root_count = 1, .settings = settings, .tuning = runner->tuning};
+}
+
+nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, const nh_plan *root, nh_settings settings,
+                          nh_result **out, nh_error *err) {
+    nh_result *result = nh_allocate_zeroed(NULL, sizeof *result);
+    NH_TRY(nh_check_allocated(result, err));
+    result->runner = runner;
+    nh_bytes library = {0};
+    enter(runner);
+    LIST_INSERT_HEAD(&runner->results, result, siblings);
+    nh_status status = submit(result, planner, job_of(runner, &root, settings), &library, err);
+    if (status == NH_OK)
+        *out = result;
+    else
+        free_result(result);
+    leave(runner);
+    nh_bytes_free(&library);
+    return status;
+}
+
+nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings, nh_bytes *out,
+                            nh_error *err) {
+    nh_job job = job_of(runner, &root, settings);
+    enter(runner);
+    nh_status status = open_link(runner, err);
+    if (status == NH_OK)
+        status = nh_link_explain(runner->link, &job, out, err);
+    leave(runner);
+    return status;
+}
+
+const nh_type *nh_result_schema(const nh_result *result) { return result->schema; }
+
+nh_status nh_result_next(nh_result *result, nh_chunk **out, nh_error *err) {
+    enter(result->runner);
+    nh_status status = result->run && !result->chunk_is_unread ? fetch(result, err) : NH_OK;
+    result->chunk_is_unread = false;
+    *out = result->chunk;
+    leave(result->runner);
+    return status;
+}
+
+void nh_result_close(nh_result *result) {
+    if (!result)
+        return;
+    nh_runner *runner = result->runner;
+    enter(runner);
+    free_result(result);
+    leave(runner);
+}

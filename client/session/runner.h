@@ -1,0 +1,34 @@
+/* runner.h: runs plans for one session, over a link that is opened when it is first needed. One thread uses a runner,
+ * but any other may halt them all. */
+#pragma once
+#include "link/link.h"
+#include "session/config.h"
+#include "session/natives.h"
+
+/* Both are optional and are called on the thread that waits for a job. */
+typedef struct {
+    nh_watcher watcher;                       /* An error from it cancels the action; use the condition CANCELLED. */
+    void (*waited)(void *context, bool over); /* The wait ended, with rows or because the job is over. */
+} nh_observer;
+
+typedef struct nh_runner nh_runner;
+typedef struct nh_result nh_result;
+
+/* The runner lives in the arena and stops with it. It borrows the natives. */
+NH_MUST_USE nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer observer,
+                                    const nh_natives *natives, nh_runner **out, nh_error *err);
+/* Returns once the first rows or the end have come, so no later error can be one of provisional types. */
+NH_MUST_USE nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, const nh_plan *root, nh_settings settings,
+                                      nh_result **out, nh_error *err);
+NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings, nh_bytes *out,
+                                        nh_error *err);
+
+const nh_type *nh_result_schema(const nh_result *result);
+/* The next chunk, which the result holds until the next call; NULL at the end. */
+NH_MUST_USE nh_status nh_result_next(nh_result *result, nh_chunk **out, nh_error *err);
+/* Cancels the job unless it is over. Stopping a runner closes its results. Accepts NULL. */
+void nh_result_close(nh_result *result);
+
+/* For a process that is about to exit: cancels every job and stops every worker. A thread that is using a runner, or
+ * uses one later, never returns. Returns whether any action was cut short. */
+bool nh_halt_runners(void);
