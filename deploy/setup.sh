@@ -82,3 +82,18 @@ build() {
     fi
     quietly cmake --build "$folder"
 }
+
+# install_conda NAME PACKAGE... makes $NH_TOOLS/NAME from conda-forge, for tools that Debian 12 lacks.
+install_conda() {
+    local prefix=$NH_TOOLS/$1
+    shift
+    [ "$(cat "$prefix/packages" 2>/dev/null)" = "$*" ] && return
+    command -v micromamba >/dev/null || {
+        say "this needs micromamba on the path, to install $* from conda-forge"
+        return 1
+    }
+    say "installing $*"
+    rm -rf "$prefix"
+    quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    echo "$*" >"$prefix/packages"
+}

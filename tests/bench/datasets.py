@@ -1,0 +1,68 @@
+"""Seeded input files. Each is made once for each scale and then kept."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+
+def make_words(path: Path, scale: float) -> None:
+    """270 MB of lines of 1 to 20 words, drawn by Zipf's law from 600,000 distinct words of 2 to 16 letters."""
+    random = np.random.default_rng(1)
+    distinct = max(100, int(600_000 * min(scale, 1)))
+    vocabulary: dict[str, None] = {}
+    while len(vocabulary) < distinct:
+        # As in real text, frequent words are shorter.
+        longest = 6 if len(vocabulary) < 100 else 10 if len(vocabulary) < 10_000 else 16
+        letters = random.integers(ord("a"), ord("z") + 1, random.integers(2, longest + 1), dtype=np.uint8)
+        vocabulary[letters.tobytes().decode()] = None
+    words = pl.Series(list(vocabulary))
+    weights = 1 / np.arange(1, distinct + 1)
+    cumulative = np.cumsum(weights / weights.sum())
+    count = int(min(1_000_000, 1_000_000 * scale + 100))
+    with path.open("wb") as file:
+        while file.tell() < 270e6 * scale:
+            drawn = words.gather(np.searchsorted(cumulative, random.random(count)).clip(max=distinct - 1))
+            line = np.repeat(np.arange(count), random.integers(1, 21, count))[:count]
+            lines = pl.DataFrame({"line": line, "word": drawn}).group_by("line", maintain_order=True)
+            file.write("".join(lines.agg(pl.col("word").str.join(" ") + "\n")["word"]).encode())
+
+
+def make_groups(path: Path, scale: float) -> None:
+    """400 MB of CSV, 8 million rows, with the nine columns of db-benchmark's group-by table."""
+    random = np.random.default_rng(2)
+    rows = int(8_000_000 * scale)
+    many = max(1, rows // 100)
+
+    def numbers(most: int) -> pl.Series:
+        return pl.Series(random.integers(1, most + 1, rows))
+
+    def labels(most: int, digits: int) -> pl.Series:
+        return "id" + numbers(most).cast(pl.String).str.zfill(digits)
+
+    columns = {
+        "id1": labels(100, 3),
+        "id2": labels(100, 3),
+        "id3": labels(many, 10),
+        "id4": numbers(100),
+        "id5": numbers(100),
+        "id6": numbers(many),
+        "v1": numbers(5),
+        "v2": numbers(15),
+        "v3": (random.random(rows) * 100).round(6),
+    }
+    pl.DataFrame(columns).write_csv(path)
+
+
+MAKERS: dict[str, Callable[[Path, float], None]] = {"words.txt": make_words, "groups.csv": make_groups}
+
+
+def prepare(folder: Path, name: str, scale: float) -> Path:
+    path = folder / f"scale-{scale:g}" / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f".{name}")
+        MAKERS[name](unfinished, scale)
+        unfinished.rename(path)
+    return path

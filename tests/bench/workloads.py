@@ -1,0 +1,81 @@
+"""What is timed. Every engine reads the same files and writes its whole answer to a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+JOBS = Path(__file__).resolve().parents[2] / "jobs"
+WORKERS = ["--workers", "2"]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """In commands and SQL, {0}, {1}, ... stand for the inputs and {out} for the output."""
+
+    name: str
+    inputs: list[str]
+    # nhctl's arguments for each way of running it.
+    ours: dict[str, list[str]]
+    duckdb: str
+    polars: Callable[..., pl.LazyFrame]
+    ordered: bool = False
+    # How the answer is written.
+    separator: str = ","
+    header: bool = True
+
+
+def query(
+    name: str, inputs: list[str], sql: str, polars: Callable[..., pl.LazyFrame], ordered: bool = False
+) -> Workload:
+    """A workload whose SQL is the same for us and for DuckDB."""
+    arguments = ["--output", "{out}", sql]
+    ours = {"embedded": ["sql", *arguments], "2 workers": ["sql", *WORKERS, *arguments]}
+    return Workload(name, inputs, ours, sql, polars, ordered)
+
+
+def count_words(path: str) -> pl.LazyFrame:
+    lines = pl.scan_csv(path, has_header=False, separator="\t", quote_char=None, schema={"word": pl.String})
+    words = lines.select(pl.col("word").str.split(" ").explode())
+    return words.group_by("word").len().sort("len", "word", descending=[True, False])
+
+
+def word_count_job(job: str, *options: str) -> list[str]:
+    return ["submit", *options, str(JOBS / job), "{0}", "{out}"]
+
+
+def group_by(*keys: str) -> Workload:
+    listed = ", ".join(keys)
+    return query(
+        f"CSV group-by {listed}",
+        ["groups.csv"],
+        f"select {listed}, sum(v1) as total, avg(v3) as mean, count(*) as n from '{{0}}' group by {listed}",
+        lambda path: pl.scan_csv(path).group_by(*keys).agg(pl.sum("v1"), pl.mean("v3"), pl.len()),
+    )
+
+
+WORKLOADS = [
+    # The peers split at single spaces, which is their fastest way and is enough for this file.
+    Workload(
+        "word count",
+        ["words.txt"],
+        {
+            "embedded": word_count_job("wordcount.c"),
+            "2 workers": word_count_job("wordcount.c", *WORKERS),
+            "C functions": word_count_job("wordcount_functions.c"),
+            "--memory 32M": word_count_job("wordcount.c", "--memory", "32M"),
+        },
+        """select word, count(*) as n from (
+               select unnest(string_split(line, ' ')) as word from read_csv(
+                   '{0}', columns = struct_pack(line := 'varchar'), delim = '\t', quote = '', auto_detect = false))
+           group by word order by n desc, word""",
+        count_words,
+        ordered=True,
+        separator="\t",
+        header=False,
+    ),
+    group_by("id1"),
+    group_by("id1", "id2"),
+    group_by("id3"),
+]
