@@ -28,8 +28,10 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 void nh_nearest_offer(nh_nearest *nearest, const char *candidate) {
     size_t wanted_length = strnlen(nearest->wanted, LONGEST_COMPARED), length = strnlen(candidate, LONGEST_COMPARED);
     size_t distance = edit_distance(nearest->wanted, wanted_length, candidate, length);
-    bool is_near = distance <= nh_max(wanted_length, length) / 2 ||
-                   (wanted_length > 2 && strcasestr(candidate, nearest->wanted) != NULL);
+    /* Part of a name counts as a slip of two letters. */
+    if (wanted_length > 2 && strcasestr(candidate, nearest->wanted))
+        distance = nh_min(distance, 2);
+    bool is_near = distance <= nh_max(wanted_length, length) / 2;
     if (is_near && (!nearest->best || distance < nearest->distance)) {
         nearest->best = candidate;
         nearest->distance = distance;
