@@ -24,8 +24,7 @@ nh_status nh_string_copy(nh_arena *arena, const char *data, size_t length, nh_st
         *out = string;
         return NH_OK;
     }
-    if (length > NH_MAX_STRING_BYTES)
-        return nh_fail(err, "VALUE_TOO_LARGE", "a value of %zu bytes is over the limit of 1 GiB", length);
+    NH_TRY(nh_check_string_size(length, err));
     const char *copy = nh_arena_copy(arena, data, length);
     NH_TRY(nh_check_allocated(copy, err));
     *out = nh_string_view(copy, length);

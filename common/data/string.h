@@ -40,6 +40,12 @@ static NH_ALWAYS_INLINE nh_string nh_string_view(const char *data, size_t length
         .words = {length | (nh_load64(data) << 32 & mask[0]), tail ^ ((tail ^ (uintptr_t)data) & is_long)}};
 }
 
+static inline NH_MUST_USE nh_status nh_check_string_size(size_t size, nh_error *err) {
+    if (NH_UNLIKELY(size > NH_MAX_STRING_BYTES))
+        return nh_fail(err, "VALUE_TOO_LARGE", "a value of %zu bytes is over the limit of 1 GiB", size);
+    return NH_OK;
+}
+
 /* A view of any bytes; long ones are copied into the arena. Fails above NH_MAX_STRING_BYTES. */
 NH_MUST_USE nh_status nh_string_copy(nh_arena *arena, const char *data, size_t length, nh_string *out, nh_error *err);
 

@@ -6,6 +6,10 @@
 /* In the order of the manual. */
 #define FAMILIES(FAMILY)                                                                                               \
     FAMILY(nh_logic_functions)                                                                                         \
+    FAMILY(nh_string_functions)                                                                                        \
+    FAMILY(nh_pattern_functions)                                                                                       \
+    FAMILY(nh_sum_functions)                                                                                           \
+    FAMILY(nh_pick_functions)                                                                                          \
     /* A new family is one line above this one. */
 
 #define DECLARE(family) extern const nh_function_family family;

@@ -23,7 +23,7 @@ typedef struct {
     /* The rest changes with each batch. */
     nh_arena *scratch;
     size_t count;          /* At least one. */
-    const nh_vector *args; /* Flat or constant, of the bound types. */
+    const nh_vector *args; /* Flat or constant, of the bound types. NULL while states are saved or finished. */
 } nh_call;
 
 /* `out` arrives as nh_vector_new makes it; under NH_KEEPS_NULLS its validity already says where every argument is
@@ -34,7 +34,7 @@ typedef nh_status (*nh_kernel)(nh_call *call, nh_vector *out, nh_error *err);
 /* Where the states of one aggregate are: row i belongs to the state at base + groups[i] * stride. */
 typedef struct {
     char *base;
-    size_t stride;
+    size_t stride; /* Zero if there is only one group. */
     const uint32_t *groups;
     nh_arena *heap; /* For what states point at; lives as long as they do. */
 } nh_states;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static bool owns_validity(const nh_call *call, const nh_vector *out) {
-    for (size_t arg = 0; arg < call->binding->arg_count; arg++)
+    for (size_t arg = 0; call->args && arg < call->binding->arg_count; arg++)
         if (out->validity == call->args[arg].validity)
             return false;
     return out->validity != NULL;

@@ -1,0 +1,72 @@
+/* characters.h: counting, stepping and searching in valid UTF-8 that is followed by padding. */
+#pragma once
+#include "functions/kernel.h"
+
+static const uint64_t NH_HIGH_BITS = 0x8080808080808080U;
+
+/* The word at `offset`, which is inside the text, with zeros for bytes past its end. */
+static NH_ALWAYS_INLINE uint64_t nh_text_word(nh_slice text, size_t offset) {
+    size_t left = text.size - offset;
+    return nh_load64(text.data + offset) & UINT64_MAX >> (left < 8 ? 64 - 8 * left : 0);
+}
+
+static inline bool nh_text_is_ascii(nh_slice text) {
+    uint64_t bits = 0;
+    for (size_t offset = 0; offset < text.size; offset += 8)
+        bits |= nh_text_word(text, offset);
+    return !(bits & NH_HIGH_BITS);
+}
+
+static inline size_t nh_count_characters(nh_slice text) {
+    size_t count = text.size;
+    for (size_t offset = 0; offset < text.size; offset += 8) {
+        uint64_t word = nh_text_word(text, offset), continuing = (word & ~(word << 1) & NH_HIGH_BITS) >> 7;
+        count -= continuing * (NH_HIGH_BITS >> 7) >> 56;
+    }
+    return count;
+}
+
+/* The offsets of the characters after and before the one at `offset`; there must be room to step. */
+static NH_ALWAYS_INLINE size_t nh_next_character(nh_slice text, size_t offset) {
+    uint8_t lead = text.data[offset];
+    return offset + 1 + (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
+}
+static NH_ALWAYS_INLINE size_t nh_previous_character(nh_slice text, size_t offset) {
+    do
+        offset--;
+    while ((text.data[offset] & 0xc0) == 0x80);
+    return offset;
+}
+
+/* The offset `count` characters on, or the end. */
+static inline size_t nh_skip_characters(nh_slice text, size_t offset, size_t count) {
+    size_t plain = nh_min(count, text.size - offset);
+    if (nh_text_is_ascii((nh_slice){text.data + offset, plain}))
+        return offset + plain;
+    for (; count > 0 && offset < text.size; count--)
+        offset = nh_next_character(text, offset);
+    return offset;
+}
+
+/* Whether the part, for which there is room, stands at `offset`. */
+static NH_ALWAYS_INLINE bool nh_text_has(nh_slice text, size_t offset, nh_slice part) {
+    for (size_t i = 0; i < part.size; i += 8)
+        if (nh_text_word((nh_slice){text.data + offset, part.size}, i) != nh_text_word(part, i))
+            return false;
+    return true;
+}
+
+#define NH_NO_MATCH SIZE_MAX
+/* The offset of the first match from `offset` on, or NH_NO_MATCH. */
+static inline size_t nh_text_find(nh_slice text, size_t offset, nh_slice wanted) {
+    const char *found = memmem(text.data + offset, text.size - offset, wanted.data, wanted.size);
+    return found ? (size_t)(found - text.data) : NH_NO_MATCH;
+}
+
+/* Makes part of an argument the result, without copying it. */
+static NH_ALWAYS_INLINE nh_status nh_put_part(nh_vector *out, size_t row, nh_slice text, size_t start, size_t end) {
+    return NH_PUT(nh_string, out, row, nh_string_view(text.data + start, end - start));
+}
+
+/* The text in upper or lower case by Unicode's full mappings, in the arena. */
+NH_MUST_USE nh_status nh_change_case(nh_arena *arena, const nh_string *text, bool upper, nh_string *out, nh_error *err);

@@ -1,0 +1,118 @@
+/* letter_case.c: upper and lower case as Java has them in no particular language. utf8proc maps one character to one;
+ * the mappings that give several, or that depend on their neighbours, are added here. */
+#include "functions/characters.h"
+#include <utf8proc.h>
+
+enum {
+    CAPITAL_DOTTED_I = 0x130,
+    DOT_ABOVE = 0x307,
+    CAPITAL_SIGMA = 0x3a3,
+    FINAL_SIGMA = 0x3c2,
+    CAPITAL_SHARP_S = 0x1e9e,
+    MOST_MAPPED = 3, /* Characters from one; and bytes from one byte. */
+};
+
+static int32_t character_at(nh_slice text, size_t offset) {
+    int32_t character;
+    utf8proc_iterate((const uint8_t *)text.data + offset, (utf8proc_ssize_t)(text.size - offset), &character);
+    return character;
+}
+
+static bool is_case_ignorable(int32_t character) {
+    static const int32_t within_words[] = {'\'',   '.',    ':',    0xb7,   0x387,  0x55f,  0x5f4,  0x2018, 0x2019,
+                                           0x2024, 0x2027, 0xfe13, 0xfe52, 0xfe55, 0xff07, 0xff0e, 0xff1a};
+    for (size_t i = 0; i < NH_COUNT_OF(within_words); i++)
+        if (character == within_words[i])
+            return true;
+    utf8proc_category_t category = utf8proc_category(character);
+    return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_ME || category == UTF8PROC_CATEGORY_CF ||
+           category == UTF8PROC_CATEGORY_LM || category == UTF8PROC_CATEGORY_SK;
+}
+
+static bool is_cased(int32_t character) {
+    utf8proc_category_t category = utf8proc_category(character);
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT) ||
+           utf8proc_tolower(character) != utf8proc_toupper(character) || character == 0xaa || character == 0xba;
+}
+
+/* Whether the character at `offset` follows a letter with case and precedes none. */
+static bool ends_word(nh_slice text, size_t offset) {
+    size_t after = nh_next_character(text, offset);
+    while (after < text.size && is_case_ignorable(character_at(text, after)))
+        after = nh_next_character(text, after);
+    if (after < text.size && is_cased(character_at(text, after)))
+        return false;
+    while (offset > 0) {
+        offset = nh_previous_character(text, offset);
+        if (!is_case_ignorable(character_at(text, offset)))
+            return is_cased(character_at(text, offset));
+    }
+    return false;
+}
+
+static size_t map_to_lower(nh_slice text, size_t offset, int32_t *mapped) {
+    int32_t character = character_at(text, offset);
+    mapped[0] = character == CAPITAL_SIGMA && ends_word(text, offset) ? FINAL_SIGMA : utf8proc_tolower(character);
+    mapped[1] = DOT_ABOVE;
+    return character == CAPITAL_DOTTED_I ? 2 : 1;
+}
+
+/* Apart from two capitals, the characters that become several are those that case folding expands likewise. */
+static size_t map_to_upper(int32_t character, int32_t *mapped) {
+    int boundary = 0;
+    utf8proc_ssize_t count = utf8proc_decompose_char(character, mapped, MOST_MAPPED, UTF8PROC_CASEFOLD, &boundary);
+    if (count <= 1 || character == CAPITAL_DOTTED_I || character == CAPITAL_SHARP_S) {
+        mapped[0] = character;
+        count = 1;
+    }
+    for (utf8proc_ssize_t i = 0; i < count; i++)
+        mapped[i] = utf8proc_toupper(mapped[i]);
+    return count;
+}
+
+static size_t change_characters(nh_slice text, bool upper, char *out) {
+    size_t size = 0;
+    for (size_t offset = 0; offset < text.size; offset = nh_next_character(text, offset)) {
+        int32_t mapped[MOST_MAPPED];
+        size_t count = upper ? map_to_upper(character_at(text, offset), mapped) : map_to_lower(text, offset, mapped);
+        for (size_t i = 0; i < count; i++)
+            size += utf8proc_encode_char(mapped[i], (uint8_t *)out + size);
+    }
+    return size;
+}
+
+/* Eight ASCII characters at once: the sums carry into a byte's high bit from the first letter on, and past the last. */
+static NH_ALWAYS_INLINE uint64_t change_word(uint64_t word, bool upper) {
+    uint64_t ones = NH_HIGH_BITS >> 7, first = upper ? 'a' : 'A';
+    uint64_t letters = (word + ones * (0x80 - first)) & ~(word + ones * (0x80 - first - 26)) & NH_HIGH_BITS;
+    return word ^ letters >> 2;
+}
+
+static NH_ALWAYS_INLINE nh_status change_case(nh_arena *arena, const nh_string *string, bool upper, nh_string *out,
+                                              nh_error *err) {
+    uint64_t head = string->words[0] >> 32;
+    if (string->length <= NH_STRING_INLINE && !((head | string->words[1]) & NH_HIGH_BITS)) {
+        *out = (nh_string){
+            .words = {string->length | change_word(head, upper) << 32, change_word(string->words[1], upper)}};
+        return NH_OK;
+    }
+    nh_slice text = nh_string_slice(string);
+    if (nh_text_is_ascii(text)) {
+        uint64_t *words;
+        NH_TAKE(arena, words, (text.size + 7) / 8, err);
+        for (size_t i = 0; i < (text.size + 7) / 8; i++)
+            words[i] = change_word(nh_load64(text.data + 8 * i), upper);
+        *out = nh_string_view((const char *)words, text.size);
+        return NH_OK;
+    }
+    char *bytes;
+    NH_TAKE(arena, bytes, text.size * MOST_MAPPED, err);
+    size_t size = change_characters(text, upper, bytes);
+    NH_TRY(nh_check_string_size(size, err));
+    *out = nh_string_view(bytes, size);
+    return NH_OK;
+}
+
+nh_status nh_change_case(nh_arena *arena, const nh_string *text, bool upper, nh_string *out, nh_error *err) {
+    return upper ? change_case(arena, text, true, out, err) : change_case(arena, text, false, out, err);
+}

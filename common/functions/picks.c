@@ -1,0 +1,163 @@
+/* picks.c: aggregates that keep one of a group's values: the least, the greatest, the first or the last. */
+#include "data/compare.h"
+#include "data/serial.h"
+#include "functions/held_value.h"
+
+/* Least and greatest. Of equal values, such as 0.0 and -0.0, the earlier stays. A saved state is the value itself. */
+
+static NH_ALWAYS_INLINE bool is_less(nh_layout layout, const void *a, size_t i, const void *b, size_t j) {
+    if (layout == NH_LAYOUT_F32 || layout == NH_LAYOUT_F64) {
+        double left = nh_number_load(layout, a, i), right = nh_number_load(layout, b, j);
+        return !(left >= right) && left == left; /* NaN is above every number. */
+    }
+    return nh_int_load(layout, a, i) < nh_int_load(layout, b, j);
+}
+
+static NH_ALWAYS_INLINE void keep_number(bool greatest, nh_layout layout, nh_held *held, const void *values,
+                                         size_t slot) {
+    static const size_t widths[] = {[NH_LAYOUT_I8] = 1,  [NH_LAYOUT_I16] = 2, [NH_LAYOUT_I32] = 4,
+                                    [NH_LAYOUT_I64] = 8, [NH_LAYOUT_F32] = 4, [NH_LAYOUT_F64] = 8};
+    bool better =
+        greatest ? is_less(layout, held->bytes, 0, values, slot) : is_less(layout, values, slot, held->bytes, 0);
+    if (better || !held->present) {
+        memcpy(held->bytes, (const char *)values + slot * widths[layout], widths[layout]);
+        held->present = true;
+    }
+}
+static inline void keep_least(int layout, void *state, const void *values, size_t slot) {
+    keep_number(false, layout, state, values, slot);
+}
+static inline void keep_greatest(int layout, void *state, const void *values, size_t slot) {
+    keep_number(true, layout, state, values, slot);
+}
+NH_FOLD(least_number, nh_fold_numbers(call, states, keep_least))
+NH_FOLD(greatest_number, nh_fold_numbers(call, states, keep_greatest))
+
+/* How a row of the argument compares with a held value that is a wide decimal, a string or nested. */
+static NH_ALWAYS_INLINE nh_status compare_with_held(nh_layout layout, nh_call *call, size_t row, const nh_held *held,
+                                                    int *order, nh_error *err) {
+    if (layout == NH_LAYOUT_STRING) {
+        *order = nh_string_compare(nh_arg_string(call, 0, row), &held->string);
+    } else if (layout == NH_LAYOUT_I128) {
+        nh_int128 value = NH_ARG(nh_int128, call, 0, row), best;
+        memcpy(&best, held->bytes, sizeof best);
+        *order = (value > best) - (value < best);
+    } else {
+        nh_arena_mark mark = nh_arena_here(call->scratch);
+        nh_slice bytes = {held->buffer, held->string.length};
+        nh_vector best;
+        NH_TRY(nh_serial_read(call->scratch, call->args->type, &bytes, 1, &best, err));
+        *order = nh_compare_rows(call->args, row, &best, 0);
+        nh_arena_rewind(call->scratch, mark);
+    }
+    return NH_OK;
+}
+
+static NH_ALWAYS_INLINE nh_status keep_extreme(bool greatest, nh_call *call, const nh_states *states, nh_error *err) {
+    nh_layout layout = call->args->type->layout;
+    for (size_t row = 0; row < call->count; row++) {
+        if (nh_arg_is_null(call, 0, row))
+            continue;
+        nh_held *held = nh_state_at(states, row);
+        int order = greatest ? 1 : -1;
+        if (held->present)
+            NH_TRY(compare_with_held(layout, call, row, held, &order, err));
+        if (greatest ? order > 0 : order < 0)
+            NH_TRY(nh_hold(held, states->heap, call->args, row, err));
+    }
+    return NH_OK;
+}
+NH_FOLD(least_value, keep_extreme(false, call, states, err))
+NH_FOLD(greatest_value, keep_extreme(true, call, states, err))
+
+static nh_status bind_extreme(nh_binding *binding, bool greatest) {
+    const nh_type *type = binding->result;
+    nh_aggregator *aggregator = &binding->aggregator;
+    *aggregator = (nh_aggregator){nh_held_bytes(type), type, .save = nh_read_held, .finish = nh_read_held};
+    if (type->layout <= NH_LAYOUT_I64 || nh_type_is_float(type))
+        aggregator->update = greatest ? greatest_number : least_number;
+    else
+        aggregator->update = greatest ? greatest_value : least_value;
+    aggregator->merge = aggregator->update;
+    return NH_OK;
+}
+static nh_status bind_min(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
+    return bind_extreme(binding, false);
+}
+static nh_status bind_max(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
+    return bind_extreme(binding, true);
+}
+
+/* First and last. A null may be the pick, so a saved state is a struct of the value, itself null if there is none. */
+
+typedef struct {
+    bool last, ignore_nulls;
+} position_pick;
+
+/* `offered` says which rows take part, and `values` what they offer. */
+static nh_status pick_rows(const nh_call *call, const nh_states *states, const uint64_t *offered,
+                           const nh_vector *values, nh_error *err) {
+    bool last = ((const position_pick *)call->binding->data)->last;
+    for (size_t row = 0; row < call->count; row++) {
+        size_t slot = nh_arg_slot(call, 0, row);
+        nh_held *held = nh_state_at(states, row);
+        if ((held->chosen && !last) || !nh_valid(offered, slot))
+            continue;
+        held->chosen = true;
+        NH_TRY(nh_hold(held, states->heap, values, slot, err));
+    }
+    return NH_OK;
+}
+
+static nh_status update_position(nh_call *call, const nh_states *states, nh_error *err) {
+    const position_pick *pick = call->binding->data;
+    return pick_rows(call, states, pick->ignore_nulls ? call->args->validity : NULL, call->args, err);
+}
+NH_FOLD(merge_position, pick_rows(call, states, call->args->validity, call->args->children, err))
+
+static nh_status save_position(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
+    NH_TRY(nh_vector_own_validity(call->scratch, out, err));
+    for (size_t row = 0; row < call->count; row++)
+        if (!((const nh_held *)nh_state_at(states, row))->chosen)
+            nh_bit_clear(out->validity, row);
+    return nh_read_held(call, states, out->children, err);
+}
+
+static nh_status bind_position(nh_arena *arena, nh_binding *binding, bool last, nh_error *err) {
+    position_pick *pick;
+    NH_NEW(arena, pick, 1, err);
+    pick->last = last;
+    if (binding->arg_count > 1) {
+        const nh_vector *flag = nh_constant_arg(binding, 1);
+        if (!flag)
+            return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+                                   "whether to ignore nulls must be TRUE or FALSE");
+        pick->ignore_nulls = *(const int8_t *)flag->values;
+    }
+    binding->data = pick;
+    binding->aggregator = (nh_aggregator){
+        nh_held_bytes(binding->result), NULL, update_position, merge_position, save_position, nh_read_held};
+    return nh_type_struct(&(nh_field){"value", binding->result}, 1, &binding->aggregator.saved_type, err);
+}
+static nh_status bind_first(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    return bind_position(arena, binding, false, err);
+}
+static nh_status bind_last(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    return bind_position(arena, binding, true, err);
+}
+
+static const nh_function functions[] = {
+    {"min", .signature = "expr orderable -> expr", .summary = "The least value.", .kind = NH_AGGREGATE,
+     .bind = bind_min},
+    {"max", .signature = "expr orderable -> expr", .summary = "The greatest value.", .kind = NH_AGGREGATE,
+     .bind = bind_max},
+    {"bool_and", "every", "expr boolean -> boolean", "Whether all values are true.", NH_AGGREGATE, .bind = bind_min},
+    {"bool_or", "any some", "expr boolean -> boolean", "Whether any value is true.", NH_AGGREGATE, .bind = bind_max},
+    {"first", "first_value", "expr any, ignore_nulls boolean? -> expr", "The first value in input order.", NH_AGGREGATE,
+     .bind = bind_first},
+    {"last", "last_value", "expr any, ignore_nulls boolean? -> expr", "The last value in input order.", NH_AGGREGATE,
+     .bind = bind_last},
+    {"any_value", .signature = "expr any, ignore_nulls boolean? -> expr", .summary = "One of the values.",
+     .kind = NH_AGGREGATE, .bind = bind_first},
+};
+NH_FAMILY(nh_pick_functions, "Aggregates that pick a value", functions);

@@ -1,0 +1,317 @@
+/* aggregate.c: the hash aggregate. Groups come out in the order they first appeared.
+ *
+ * When the table is full, a partial aggregate hands its states on and starts again. The other modes spill their saved
+ * states into hash partitions and then merge each partition in a pass of its own, which may spill in turn. Both happen
+ * at points that depend on the input and the limit alone, so a task that is run again gives the same rows. */
+#include "data/gather.h"
+#include "worker/aggregate/group_memo.h"
+#include "worker/aggregate/states.h"
+#include "worker/pipeline.h"
+
+enum {
+    SPILL_PARTITIONS = 32,
+    DEEPEST_SPILL = 8,          /* What is too large even then is a few groups, which no hash will split. */
+    LEAST_HEAP_BYTES = 1 << 16, /* However small the limit, a pass has this, and room for two batches of groups. */
+    TRIAL_ROWS = 1 << 20,       /* A partial aggregate is judged on this many rows, or on a table full. */
+    BYPASS_FACTOR = 16,         /* If it fails, this many times as many go past the table before the next trial. */
+};
+
+/* What all passes share. */
+typedef struct {
+    nh_task *task;
+    nh_consumer *out;
+    nh_aggregate_mode mode;
+    size_t key_count;
+    nh_key_layout layout;
+    nh_key_window *windows;
+    nh_state_calls calls;
+    nh_program *program; /* Gives the keys and then the arguments. A final aggregate has none. */
+    nh_budget budget;
+} aggregation;
+
+/* Takes the node's input, or at a depth above zero, one spilled partition. */
+typedef struct {
+    nh_consumer consumer;
+    aggregation *shared;
+    size_t depth;
+    bool merging;
+    nh_group_table table;
+    nh_group_memo memo;
+    char *only_payload; /* With no keys, there is one group and the table serves for its heap alone. */
+    nh_spool *spool;
+    uint64_t table_rows;  /* Taken since the table was empty. */
+    uint64_t bypass_rows; /* Yet to go past it. */
+} aggregate_pass;
+
+static size_t group_count(const aggregate_pass *pass) { return pass->only_payload ? 1 : pass->table.count; }
+
+static nh_states payloads_of(aggregate_pass *pass, const uint32_t *groups) {
+    nh_group_table *table = &pass->table;
+    if (pass->only_payload)
+        return (nh_states){pass->only_payload, 0, groups, &table->heap};
+    return (nh_states){nh_group_table_payloads(table), nh_group_table_stride(table), groups, &table->heap};
+}
+
+static nh_status number_rows(nh_arena *arena, size_t first, size_t count, uint32_t **out, nh_error *err) {
+    NH_TAKE(arena, *out, count, err);
+    for (size_t i = 0; i < count; i++)
+        (*out)[i] = first + i;
+    return NH_OK;
+}
+
+static nh_status read_groups(aggregate_pass *pass, const uint32_t *groups, size_t count, bool saving, nh_batch *out,
+                             nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_arena *scratch = &shared->task->scratch;
+    nh_states payloads = payloads_of(pass, groups);
+    NH_TRY(nh_batch_new(scratch, shared->key_count + shared->calls.count, count, out, err));
+    NH_TRY(nh_group_table_keys(&pass->table, scratch, groups, count, out->columns, err));
+    return nh_states_read(&shared->calls, &payloads, saving, count, out->columns + shared->key_count, err);
+}
+
+/* As many groups as make a batch of moderate size, going by the average. */
+static size_t groups_per_batch(const aggregate_pass *pass) {
+    size_t group_bytes = pass->table.heap.held_bytes / nh_max(group_count(pass), 1) + 1;
+    return nh_min(NH_BATCH_ROWS, pass->shared->budget.limit / 8 / group_bytes + 1);
+}
+
+static nh_status push_groups(aggregate_pass *pass, nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_arena *scratch = &shared->task->scratch;
+    size_t total = group_count(pass), step = groups_per_batch(pass);
+    for (size_t first = 0; first < total && !shared->out->satisfied; first += step) {
+        nh_arena_mark mark = nh_arena_here(scratch);
+        size_t count = nh_min(step, total - first);
+        uint32_t *groups;
+        nh_batch batch;
+        NH_TRY(number_rows(scratch, first, count, &groups, err));
+        NH_TRY(read_groups(pass, groups, count, shared->mode == NH_AGGREGATE_PARTIAL, &batch, err));
+        NH_TRY(nh_push(shared->task, shared->out, &batch, err));
+        nh_arena_rewind(scratch, mark);
+    }
+    return NH_OK;
+}
+
+static void clear_groups(aggregate_pass *pass) {
+    nh_group_table_clear(&pass->table);
+    nh_group_memo_free(&pass->memo);
+    if (pass->only_payload)
+        memset(pass->only_payload, 0, pass->shared->calls.payload_bytes);
+    pass->table_rows = 0;
+}
+
+/* Spilling. */
+
+typedef struct {
+    nh_consumer consumer;
+    nh_spool *spool;
+    size_t partition;
+} partition_writer;
+
+static nh_status write_partition(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    partition_writer *writer = (partition_writer *)consumer;
+    return nh_spool_append(writer->spool, writer->partition, batch, err);
+}
+
+static nh_status spill_partition(aggregate_pass *pass, const uint8_t *partitions, size_t partition, nh_error *err) {
+    nh_task *task = pass->shared->task;
+    partition_writer writer = {{.push = write_partition}, pass->spool, partition};
+    size_t step = groups_per_batch(pass);
+    for (size_t group = 0; group < pass->table.count;) {
+        nh_arena_mark mark = nh_arena_here(&task->scratch);
+        uint32_t *groups;
+        size_t count = 0;
+        NH_TAKE(&task->scratch, groups, step, err);
+        for (; group < pass->table.count && count < step; group++) {
+            groups[count] = group;
+            count += partitions[group] == partition;
+        }
+        if (count > 0) {
+            nh_batch batch;
+            NH_TRY(read_groups(pass, groups, count, true, &batch, err));
+            NH_TRY(nh_push(task, &writer.consumer, &batch, err));
+        }
+        nh_arena_rewind(&task->scratch, mark);
+    }
+    return NH_OK;
+}
+
+static nh_status spill_groups(aggregate_pass *pass, nh_error *err) {
+    nh_arena *scratch = &pass->shared->task->scratch;
+    if (!pass->spool)
+        NH_TRY(nh_spool_new(NULL, &pass->spool, err));
+    nh_arena_mark mark = nh_arena_here(scratch);
+    uint8_t *partitions;
+    NH_TAKE(scratch, partitions, pass->table.count, err);
+    for (size_t group = 0; group < pass->table.count; group++)
+        partitions[group] = nh_hash_pair(pass->depth, nh_group_table_hash(&pass->table, group)) % SPILL_PARTITIONS;
+    for (size_t partition = 0; partition < SPILL_PARTITIONS; partition++)
+        NH_TRY(spill_partition(pass, partitions, partition, err));
+    nh_arena_rewind(scratch, mark);
+    clear_groups(pass);
+    return NH_OK;
+}
+
+/* Taking rows. Here `columns` are the keys and then the inputs of the calls. */
+
+/* Makes each row a group of its own, for the final aggregate to merge. */
+static nh_status bypass_table(aggregate_pass *pass, const nh_vector *columns, size_t count, nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_arena *scratch = &shared->task->scratch;
+    size_t key_count = shared->key_count;
+    nh_states payloads = {.stride = shared->calls.payload_bytes, .heap = scratch};
+    uint32_t *groups;
+    nh_batch batch;
+    NH_NEW(scratch, payloads.base, count * payloads.stride, err);
+    NH_TRY(number_rows(scratch, 0, count, &groups, err));
+    payloads.groups = groups;
+    NH_TRY(nh_states_fold(&shared->calls, &payloads, false, columns + key_count, count, err));
+    NH_TRY(nh_batch_new(scratch, key_count + shared->calls.count, count, &batch, err));
+    memcpy(batch.columns, columns, key_count * sizeof *columns);
+    NH_TRY(nh_states_read(&shared->calls, &payloads, true, count, batch.columns + key_count, err));
+    pass->bypass_rows -= nh_min(count, pass->bypass_rows);
+    return nh_push(shared->task, shared->out, &batch, err);
+}
+
+static bool is_full(const aggregate_pass *pass, size_t more) {
+    if (pass->only_payload)
+        return !nh_budget_fits(&pass->shared->budget, 0);
+    return !nh_group_table_fits(&pass->table, more);
+}
+
+static nh_status make_room(aggregate_pass *pass, size_t more, nh_error *err) {
+    if (pass->table_rows == 0)
+        return NH_OK;
+    bool full = is_full(pass, more);
+    if (pass->shared->mode != NH_AGGREGATE_PARTIAL)
+        return full && group_count(pass) > 1 && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
+    bool reduces = pass->table.count < pass->table_rows - pass->table_rows / 8;
+    if (!full && (reduces || pass->table_rows < TRIAL_ROWS))
+        return NH_OK;
+    pass->bypass_rows = reduces ? 0 : pass->table_rows * BYPASS_FACTOR;
+    NH_TRY(push_groups(pass, err));
+    clear_groups(pass);
+    return NH_OK;
+}
+
+static nh_status take_rows(aggregate_pass *pass, const nh_batch *input, nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_arena *scratch = &shared->task->scratch;
+    size_t count = input->row_count;
+    NH_TRY(make_room(pass, count, err));
+    nh_batch batch = *input;
+    if (!pass->merging)
+        NH_TRY(nh_program_run(shared->program, scratch, input, &batch, err));
+    if (pass->bypass_rows > 0)
+        return shared->out->satisfied ? NH_OK : bypass_table(pass, batch.columns, count, err);
+    uint32_t *groups;
+    NH_ARENA_ARRAY(scratch, groups, count, pass->only_payload != NULL, err);
+    if (!pass->only_payload)
+        NH_TRY(nh_group_memo_add(&pass->memo, scratch, batch.columns, groups, err));
+    pass->table_rows += count;
+    nh_states payloads = payloads_of(pass, groups);
+    return nh_states_fold(&shared->calls, &payloads, pass->merging, batch.columns + shared->key_count, count, err);
+}
+
+static nh_status take_batch(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    aggregate_pass *pass = (aggregate_pass *)consumer;
+    nh_arena *scratch = &pass->shared->task->scratch;
+    for (size_t first = 0; first < batch->row_count && !consumer->satisfied; first += NH_BATCH_ROWS) {
+        nh_arena_mark mark = nh_arena_here(scratch);
+        nh_batch part = *batch;
+        if (batch->row_count > NH_BATCH_ROWS)
+            NH_TRY(nh_batch_slice(scratch, batch, first, nh_min(NH_BATCH_ROWS, batch->row_count - first), &part, err));
+        NH_TRY(take_rows(pass, &part, err));
+        nh_arena_rewind(scratch, mark);
+        consumer->satisfied = pass->shared->out->satisfied;
+    }
+    return NH_OK;
+}
+
+/* Passes. */
+
+/* The node's input, or else a partition of the spool. */
+typedef struct {
+    const nh_plan *node;
+    const nh_spool *spool;
+    size_t partition, depth;
+} pass_input;
+
+static nh_status read_partition(nh_task *task, pass_input input, nh_consumer *out, nh_error *err) {
+    for (size_t i = 0; i < nh_spool_chunk_count(input.spool, input.partition); i++) {
+        nh_chunk *chunk;
+        NH_TRY(nh_spool_read(input.spool, input.partition, i, task->host->task_budget, &chunk, err));
+        nh_status status = nh_push(task, out, nh_chunk_batch(chunk), err);
+        nh_chunk_release(chunk);
+        NH_TRY(status);
+    }
+    return NH_OK;
+}
+
+/* Leaves every group either pushed or in the pass's spool. */
+static nh_status drain_input(aggregate_pass *pass, pass_input input, nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_task *task = shared->task;
+    if (shared->key_count == 0)
+        NH_NEW(task->eval.arena, pass->only_payload, shared->calls.payload_bytes, err);
+    if (input.node)
+        NH_TRY(nh_run_node(task, input.node, &pass->consumer, err));
+    else
+        NH_TRY(read_partition(task, input, &pass->consumer, err));
+    if (!pass->spool)
+        return push_groups(pass, err);
+    NH_TRY(spill_groups(pass, err));
+    task->report->counters.spilled_bytes += nh_spool_spilled_bytes(pass->spool);
+    return NH_OK;
+}
+
+static nh_status run_pass(aggregation *shared, pass_input input, nh_error *err) {
+    aggregate_pass pass = {.consumer.push = take_batch,
+                           .shared = shared,
+                           .depth = input.depth,
+                           .merging = input.spool || shared->mode == NH_AGGREGATE_FINAL,
+                           .table = nh_group_table_empty(&shared->budget, shared->layout, shared->calls.payload_bytes)};
+    pass.memo = (nh_group_memo){.table = &pass.table, .windows = shared->windows};
+    nh_status status = drain_input(&pass, input, err);
+    nh_group_memo_free(&pass.memo);
+    nh_group_table_free(&pass.table);
+    for (size_t i = 0; pass.spool && i < SPILL_PARTITIONS && status == NH_OK && !shared->out->satisfied; i++)
+        status = run_pass(shared, (pass_input){.spool = pass.spool, .partition = i, .depth = input.depth + 1}, err);
+    nh_spool_free(pass.spool);
+    return status;
+}
+
+static nh_status compile_inputs(aggregation *shared, const nh_plan *node, nh_error *err) {
+    const nh_eval_context *context = &shared->task->eval;
+    const nh_expr **exprs;
+    size_t count = 0;
+    NH_TAKE(context->arena, exprs, shared->key_count + shared->calls.arg_count, err);
+    for (size_t i = 0; i < shared->key_count; i++)
+        exprs[count++] = node->aggregate.keys[i].expr;
+    for (size_t i = 0; i < shared->calls.count; i++) {
+        const nh_expr *call = node->aggregate.aggregates[i].expr;
+        for (size_t arg = 0; arg < call->arg_count; arg++)
+            exprs[count++] = call->args[arg];
+    }
+    return nh_program_compile(context, node->input->columns, exprs, count, &shared->program, err);
+}
+
+nh_status nh_run_aggregate(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
+    aggregation shared = {
+        .task = task, .out = out, .mode = node->aggregate.mode, .key_count = node->aggregate.key_count};
+    nh_arena *arena = task->eval.arena;
+    const nh_type **key_types;
+    NH_TAKE(arena, key_types, shared.key_count, err);
+    for (size_t i = 0; i < shared.key_count; i++)
+        key_types[i] = node->columns.items[i].type;
+    NH_TRY(nh_key_layout_make(arena, key_types, shared.key_count, &shared.layout, err));
+    NH_NEW(arena, shared.windows, shared.key_count, err);
+    NH_TRY(nh_states_open(&task->eval, &task->scratch, &node->aggregate, &shared.calls, err));
+    if (shared.mode != NH_AGGREGATE_FINAL)
+        NH_TRY(compile_inputs(&shared, node, err));
+
+    size_t group_bytes = (shared.layout.words + 2) * sizeof(uint64_t) + shared.calls.payload_bytes;
+    size_t least = LEAST_HEAP_BYTES + 2 * NH_BATCH_ROWS * group_bytes;
+    nh_budget_init(&shared.budget, task->host->task_budget, nh_max(task->state_limit, least));
+    return run_pass(&shared, (pass_input){.node = node->input}, err);
+}

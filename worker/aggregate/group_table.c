@@ -1,0 +1,270 @@
+/* group_table.c: dense rows, found through four-byte slots with linear probing.
+ *
+ * A batch is looked up in two steps. The first guesses that each key is in its home slot and checks the guess, without
+ * a branch, so that many cache misses are in flight at once. The second probes for the few rows that are left: new
+ * keys, displaced ones and long strings. Frequent keys tend to come first, so they own their home slots and their rows
+ * share cache lines. */
+#include "worker/aggregate/group_table.h"
+
+enum {
+    MOST_GROUPS = 1 << 30,
+    FEWEST_SLOTS = 1 << 12,
+    SPARSE_SLOTS = 1 << 18, /* Up to here, memory is cheaper than displaced keys. */
+    CACHED_GROUPS = 1 << 12,
+    REHASH_STEP = 256,
+};
+static const uint32_t SLOT_USED = 1U << 31;
+
+nh_group_table nh_group_table_empty(nh_budget *budget, nh_key_layout layout, size_t payload_bytes) {
+    return (nh_group_table){.budget = budget,
+                            .layout = layout,
+                            .row_words = layout.words + (payload_bytes + 7) / 8,
+                            .heap = nh_arena_empty(budget)};
+}
+
+void nh_group_table_free(nh_group_table *table) {
+    nh_free(table->rows);
+    nh_free(table->slots);
+    nh_arena_free(&table->heap);
+}
+
+void nh_group_table_clear(nh_group_table *table) {
+    if (table->count > 0)
+        memset(table->slots, 0, table->slot_count * sizeof *table->slots);
+    table->count = 0;
+    table->guess_first = false;
+    nh_arena_free(&table->heap);
+}
+
+/* Hashes the first `strings` pairs of words as views, and the rest as they are. */
+static NH_ALWAYS_INLINE uint64_t hash_key(const uint64_t *key, size_t words, size_t strings) {
+    uint64_t hash = 0xa0761d6478bd642fU;
+    for (size_t i = 0; i < words; i += 2) {
+        uint64_t second = i + 1 < words ? key[i + 1] : 0;
+        const nh_string *string = (const nh_string *)(key + i);
+        if (i + 1 < words && i / 2 < strings && string->length > NH_STRING_INLINE)
+            second = nh_hash_bytes(string->pointer, string->length);
+        hash = nh_hash_fold(key[i] ^ hash, second ^ 0xe7037ed1a0b428dbU);
+    }
+    return hash;
+}
+
+uint64_t nh_group_table_hash(const nh_group_table *table, size_t group) {
+    return hash_key(table->rows + group * table->row_words, table->layout.words, table->layout.strings);
+}
+
+static NH_ALWAYS_INLINE bool words_differ(const uint64_t *a, const uint64_t *b, size_t words) {
+    uint64_t difference = 0;
+    for (size_t i = 0; i < words; i++)
+        difference |= a[i] ^ b[i];
+    return difference != 0;
+}
+
+static NH_ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b, size_t words, size_t strings) {
+    for (size_t i = 0; i < strings; i++) {
+        const nh_string *left = (const nh_string *)a + i, *right = (const nh_string *)b + i;
+        if (!nh_string_equal(left, right))
+            return false;
+    }
+    return !words_differ(a + 2 * strings, b + 2 * strings, words - 2 * strings);
+}
+
+static size_t slots_for(const nh_group_table *table, size_t groups) {
+    size_t slots = nh_max(table->slot_count, FEWEST_SLOTS);
+    size_t sparse = table->budget ? nh_min(SPARSE_SLOTS, table->budget->limit / 64) : SPARSE_SLOTS;
+    while (slots < groups * (slots < sparse ? 16 : 2))
+        slots *= 2;
+    return slots;
+}
+
+/* The least growth that still keeps the cost of copying linear. */
+static size_t fewest_rows_for(const nh_group_table *table, size_t groups) {
+    return groups <= table->row_capacity ? table->row_capacity : groups + groups / 8;
+}
+
+static bool has_budget_for(const nh_group_table *table, size_t rows, size_t slots) {
+    size_t bytes = (rows - table->row_capacity) * nh_group_table_stride(table) +
+                   (slots - table->slot_count) * sizeof *table->slots;
+    return !table->budget || nh_budget_fits(table->budget, bytes);
+}
+
+bool nh_group_table_fits(const nh_group_table *table, size_t more) {
+    size_t groups = table->count + more;
+    return groups <= MOST_GROUPS && has_budget_for(table, fewest_rows_for(table, groups), slots_for(table, groups));
+}
+
+/* In the order of the groups, so that the earliest keep their home slots. */
+static NH_ALWAYS_INLINE void fill_slots(nh_group_table *table, size_t words, size_t strings) {
+    uint32_t *slots = table->slots, mask = table->slot_count - 1, hashes[REHASH_STEP];
+    for (size_t first = 0; first < table->count; first += REHASH_STEP) {
+        size_t count = nh_min(REHASH_STEP, table->count - first);
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] = hash_key(table->rows + (first + i) * table->row_words, words, strings) | SLOT_USED;
+            __builtin_prefetch(&slots[hashes[i] & mask], 1);
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t position = hashes[i] & mask;
+            while (slots[position])
+                position = (position + 1) & mask;
+            slots[position] = (hashes[i] & ~mask) | (first + i);
+        }
+    }
+}
+
+/* Makes room for more groups. If it sets *emptied, the slots are new and must be filled. */
+static nh_status reserve(nh_group_table *table, size_t more, bool *emptied, nh_error *err) {
+    size_t groups = table->count + more, slots = slots_for(table, groups);
+    if (groups > MOST_GROUPS)
+        return nh_fail(err, "OUT_OF_MEMORY", "a hash table cannot hold more than %d keys", MOST_GROUPS);
+    if (groups > table->row_capacity) {
+        /* Half as much again must fit, which leaves room for the next slots and the heap. */
+        size_t capacity = has_budget_for(table, 3 * groups, slots) ? 2 * groups : fewest_rows_for(table, groups);
+        uint64_t *rows = nh_reallocate(table->budget, table->rows, capacity * nh_group_table_stride(table));
+        NH_TRY(nh_check_allocated(rows, err));
+        table->rows = rows;
+        table->row_capacity = capacity;
+    }
+    *emptied = slots > table->slot_count;
+    if (!*emptied)
+        return NH_OK;
+    nh_free(table->slots);
+    table->slots = nh_allocate_zeroed(table->budget, slots * sizeof *table->slots);
+    table->slot_count = slots;
+    return nh_check_allocated(table->slots, err);
+}
+
+/* One batch on its way through the table. */
+typedef struct {
+    const uint64_t *keys;
+    size_t count;
+    uint32_t *groups;
+    uint32_t *pending; /* The rows whose group is not known yet. */
+    size_t pending_count;
+} lookup;
+
+/* A free slot reads as group 0, and a long string hashes by its address here. Either makes a guess that is checked
+ * like any other. */
+static NH_ALWAYS_INLINE void guess_groups(const nh_group_table *table, lookup *batch, size_t words) {
+    const uint64_t *keys = batch->keys, *rows = table->rows;
+    const uint32_t *slots = table->slots, mask = table->slot_count - 1;
+    uint32_t *groups = batch->groups, *pending = batch->pending;
+    size_t count = batch->count, row_words = table->row_words, wrong = 0;
+    if (table->count <= CACHED_GROUPS) {
+        for (size_t i = 0; i < count; i++)
+            groups[i] = slots[hash_key(keys + i * words, words, 0) & mask] & mask;
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            groups[i] = hash_key(keys + i * words, words, 0) & mask;
+            __builtin_prefetch(&slots[groups[i]]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            groups[i] = slots[groups[i]] & mask;
+            __builtin_prefetch(rows + groups[i] * row_words, 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        pending[wrong] = i;
+        wrong += words_differ(keys + i * words, rows + groups[i] * row_words, words);
+    }
+    batch->pending_count = wrong;
+}
+
+static NH_ALWAYS_INLINE nh_status append_row(nh_group_table *table, const uint64_t *key, size_t words, size_t strings,
+                                             nh_error *err) {
+    uint64_t *row = table->rows + table->count++ * table->row_words;
+    memcpy(row, key, words * sizeof *key);
+    for (size_t i = words; i < table->row_words; i++)
+        ((volatile uint64_t *)row)[i] = 0; /* Volatile, or these few words would cost a call to memset. */
+    for (size_t i = 0; i < strings; i++) {
+        nh_string *string = (nh_string *)row + i;
+        if (string->length > NH_STRING_INLINE) {
+            string->pointer = nh_arena_copy(&table->heap, string->pointer, string->length);
+            NH_TRY(nh_check_allocated(string->pointer, err));
+        }
+    }
+    return NH_OK;
+}
+
+/* The first position from this one on that is free or agrees with the hash. */
+static NH_ALWAYS_INLINE uint32_t next_candidate(const uint32_t *slots, uint32_t mask, uint32_t hash,
+                                                uint32_t position) {
+    while (slots[position & mask] && (slots[position & mask] ^ hash) > mask)
+        position++;
+    return position & mask;
+}
+
+/* A pending row keeps its hash in `groups` until its group is known. */
+static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const lookup *batch, size_t words,
+                                                size_t strings, nh_error *err) {
+    uint32_t *slots = table->slots, mask = table->slot_count - 1, *groups = batch->groups;
+    const uint32_t *pending = batch->pending;
+    const uint64_t *keys = batch->keys, *rows = table->rows;
+    size_t count = batch->pending_count, row_words = table->row_words;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t hash = groups[pending[i]] = hash_key(keys + pending[i] * words, words, strings) | SLOT_USED;
+        __builtin_prefetch(&slots[hash & mask], 1);
+    }
+    for (size_t i = 0; i < count && table->count > CACHED_GROUPS; i++) {
+        uint32_t hash = groups[pending[i]], home = slots[hash & mask], next = slots[(hash + 1) & mask];
+        uint32_t likely = (home ^ hash) <= mask ? home : (next ^ hash) <= mask ? next : 0;
+        __builtin_prefetch(rows + (likely & mask) * row_words, 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *key = keys + pending[i] * words;
+        uint32_t hash = groups[pending[i]], position = next_candidate(slots, mask, hash, hash);
+        while (slots[position] && !keys_equal(key, rows + (slots[position] & mask) * row_words, words, strings))
+            position = next_candidate(slots, mask, hash, position + 1);
+        if (!slots[position]) {
+            slots[position] = (hash & ~mask) | table->count;
+            NH_TRY(append_row(table, key, words, strings, err));
+        }
+        groups[pending[i]] = slots[position] & mask;
+    }
+    return NH_OK;
+}
+
+static NH_ALWAYS_INLINE bool has_long_string(const uint64_t *key, size_t strings) {
+    bool found = false;
+    for (size_t i = 0; i < strings; i++)
+        found |= ((const nh_string *)key)[i].length > NH_STRING_INLINE;
+    return found;
+}
+
+static NH_ALWAYS_INLINE nh_status look_up(nh_group_table *table, lookup *batch, size_t words, size_t strings,
+                                          nh_error *err) {
+    if (table->guess_first) {
+        guess_groups(table, batch, words);
+    } else {
+        for (size_t i = 0; i < batch->count; i++)
+            batch->pending[i] = i;
+        batch->pending_count = batch->count;
+    }
+    bool emptied;
+    NH_TRY(reserve(table, batch->pending_count, &emptied, err));
+    if (emptied)
+        fill_slots(table, words, strings);
+    size_t before = table->count;
+    NH_TRY(probe_pending(table, batch, words, strings, err));
+
+    /* Guessing is wasted on new keys and long strings, so it stops while they are most of the rows. */
+    size_t hopeless = table->count - before;
+    for (size_t i = 0; i < batch->pending_count; i++)
+        hopeless += has_long_string(batch->keys + batch->pending[i] * words, strings);
+    table->guess_first = hopeless < batch->count - batch->count / 4;
+    return NH_OK;
+}
+
+nh_status nh_group_table_add(nh_group_table *table, nh_arena *scratch, const nh_vector *keys, uint32_t *groups,
+                             nh_error *err) {
+    lookup batch = {.count = keys->count, .groups = groups};
+    NH_TRY(nh_keys_pack(&table->layout, scratch, keys, &batch.keys, err));
+    NH_TAKE(scratch, batch.pending, batch.count, err);
+    size_t words = table->layout.words, strings = table->layout.strings;
+    switch (words) {
+    case 1: return look_up(table, &batch, 1, 0, err);
+    case 2: return strings ? look_up(table, &batch, 2, 1, err) : look_up(table, &batch, 2, 0, err);
+    case 3: return strings ? look_up(table, &batch, 3, 1, err) : look_up(table, &batch, 3, 0, err);
+    case 4: return look_up(table, &batch, 4, nh_min(strings, 2), err);
+    default: return look_up(table, &batch, words, strings, err);
+    }
+}
