@@ -1,0 +1,86 @@
+/* format.c: the table of formats, and opening a dataset. */
+#include "formats/csv/csv.h"
+#include "formats/listing.h"
+#include "formats/options.h"
+#include "formats/signature.h"
+#include "formats/text.h"
+#include <strings.h>
+
+static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text};
+
+static const nh_option detect_csv[] = {{"header", "auto"}, {"inferSchema", "true"}, {"sep", "auto"}};
+
+/* How a file is read when no format is named. */
+typedef struct {
+    const char *extension;
+    const nh_format *format;
+    nh_options defaults;
+} file_kind;
+
+static const file_kind file_kinds[] = {
+    {".csv", &nh_format_csv, {detect_csv, NH_COUNT_OF(detect_csv)}},
+    {".tsv", &nh_format_csv, {detect_csv, NH_COUNT_OF(detect_csv)}},
+    {".txt", &nh_format_text, {0}},
+    {".text", &nh_format_text, {0}},
+    {".log", &nh_format_text, {0}},
+    {".md", &nh_format_text, {0}},
+};
+static const file_kind without_extension = {"", &nh_format_text, {0}};
+
+nh_status nh_format_find(const char *name, const nh_format **out, nh_error *err) {
+    for (size_t i = 0; i < NH_COUNT_OF(formats); i++) {
+        if (strcasecmp(name, formats[i]->name) == 0) {
+            *out = formats[i];
+            return NH_OK;
+        }
+    }
+    return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use csv or text", name);
+}
+
+static nh_status refuse_extension(const nh_file *file, nh_error *err) {
+    nh_source *source;
+    NH_TRY(nh_source_open_file(file, &source, err));
+    nh_status status = nh_check_signature(source, err);
+    source->close(source);
+    NH_TRY(status);
+    return nh_fail(err, "DATA_SOURCE_NOT_FOUND",
+                   "cannot tell the format of \"%s\" from its extension; name it, as in csv.`path` or text.`path`",
+                   file->path);
+}
+
+static nh_status find_kind(const nh_file *file, const file_kind **out, nh_error *err) {
+    *out = &without_extension;
+    for (size_t i = 0; i < NH_COUNT_OF(file_kinds); i++)
+        if (nh_path_has_extension(file->path, file_kinds[i].extension))
+            *out = &file_kinds[i];
+    bool has_extension = strchr(strrchr(file->path, '/'), '.') != NULL;
+    return has_extension && *out == &without_extension ? refuse_extension(file, err) : NH_OK;
+}
+
+static nh_status choose_format(nh_dataset *dataset, nh_error *err) {
+    const file_kind *chosen = &without_extension;
+    for (size_t i = 0; i < dataset->file_count; i++) {
+        const file_kind *kind;
+        NH_TRY(find_kind(&dataset->files[i], &kind, err));
+        if (i > 0 && kind->format != chosen->format)
+            return nh_fail(err, "DATA_SOURCE_NOT_FOUND",
+                           "\"%s\" and \"%s\" differ in format; choose the files with a glob, or name the format",
+                           dataset->files[0].path, dataset->files[i].path);
+        chosen = kind;
+    }
+    dataset->format = chosen->format;
+    dataset->options = chosen->defaults;
+    return NH_OK;
+}
+
+nh_status nh_dataset_open(nh_arena *arena, const nh_format *format, const char *const *paths, size_t path_count,
+                          nh_options options, const nh_type *schema, nh_dataset *out, nh_error *err) {
+    nh_dataset dataset = {.format = format, .schema = schema};
+    NH_TRY(nh_list_files(arena, paths, path_count, &dataset.files, &dataset.file_count, err));
+    if (!format)
+        NH_TRY(choose_format(&dataset, err));
+    NH_TRY(nh_options_add(arena, &dataset.options, options, err));
+    NH_TRY(dataset.format->inspect(arena, &dataset, err));
+    *out = dataset;
+    return NH_OK;
+}

@@ -1,0 +1,65 @@
+/* scan.c: reads the task's splits in order, and reports the seam by which the scheduler verifies their starts. */
+#include "worker/pipeline.h"
+
+/* Provisional types hold for the whole input or not at all, so even rows that nobody wants must be checked. */
+static bool wants_more(const nh_scan *scan, const nh_consumer *out) {
+    return !out->satisfied || scan->dataset.provisional;
+}
+
+static nh_status push_batches(nh_task *task, const nh_scan *scan, nh_reader *reader, nh_consumer *out, nh_error *err) {
+    uint64_t counted = 0;
+    nh_arena_mark mark = nh_arena_here(&task->scratch);
+    while (wants_more(scan, out)) {
+        nh_batch batch;
+        NH_TRY(reader->next(reader, &task->scratch, &batch, err));
+        atomic_fetch_add(&task->host->input_bytes, reader->bytes_read - counted);
+        counted = reader->bytes_read;
+        NH_TRY(out->satisfied ? nh_check_cancelled(task, err) : nh_push(task, out, &batch, err));
+        nh_arena_rewind(&task->scratch, mark);
+        if (batch.row_count == 0)
+            break;
+    }
+    return NH_OK;
+}
+
+static nh_status read_split(nh_task *task, const nh_scan *scan, nh_split split, nh_consumer *out, nh_seam *seam,
+                            nh_error *err) {
+    nh_read_request request = {.dataset = &scan->dataset,
+                               .split = split,
+                               .columns = scan->positions,
+                               .column_count = scan->columns.count,
+                               .survey = scan->survey,
+                               .batch_rows = task->spec->batch_rows,
+                               .zone = task->spec->settings.zone,
+                               .budget = task->host->task_budget};
+    NH_TRY(task->host->open_source(task->host, &scan->dataset.files[split.file], &request.source, err));
+    nh_reader *reader;
+    nh_status status = scan->dataset.format->open_reader(&request, &reader, err);
+    if (status == NH_OK) {
+        status = push_batches(task, scan, reader, out, err);
+        *seam = reader->seam;
+        reader->close(reader);
+    }
+    request.source->close(request.source);
+    return status;
+}
+
+nh_status nh_run_scan(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
+    const nh_split *splits = task->spec->splits;
+    size_t count = task->spec->split_count;
+    nh_seam seam = {NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET};
+    for (size_t i = 0; i < count && wants_more(&node->scan, out); i++) {
+        nh_split split = splits[i];
+        /* The scheduler sees only the task's outer seams, so those between its splits are joined here. */
+        if (i > 0 && split.file == splits[i - 1].file && split.start == splits[i - 1].end)
+            split = (nh_split){split.file, seam.next, split.end, true};
+        seam = (nh_seam){NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET};
+        nh_status status = read_split(task, &node->scan, split, out, &seam, err);
+        if (i == 0)
+            task->report->seam.first = seam.first;
+        if (i + 1 == count)
+            task->report->seam.next = seam.next;
+        NH_TRY(status);
+    }
+    return NH_OK;
+}
