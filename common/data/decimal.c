@@ -138,16 +138,19 @@ bool nh_decimal_divide_whole(nh_int128 a, int a_shift, nh_int128 b, int b_shift,
 
 double nh_decimal_to_double(nh_int128 value, int scale) {
     /* Both are exact as doubles, so the division rounds once. */
-    if (nh_magnitude(value) <= 1ULL << 53 && scale <= NH_MAX_PRECISION_64)
+    if (nh_magnitude(value) <= 1ULL << 53 && scale >= 0 && scale <= NH_MAX_PRECISION_64)
         return (double)(int64_t)value / (double)(int64_t)nh_powers_of_ten[scale];
-    char text[NH_PRINT_BYTES];
+    char text[2 * NH_PRINT_BYTES];
+    size_t length = nh_print_decimal(value, 0, text);
+    text[length++] = 'e';
+    length += nh_print_int64(-(int64_t)scale, text + length);
     double result = 0;
-    nh_parse_double((nh_slice){text, nh_print_decimal(value, scale, text)}, &result);
+    nh_parse_double((nh_slice){text, length}, &result);
     return result;
 }
 
 bool nh_decimal_from_double(double value, int precision, int scale, nh_int128 *out) {
-    if (scale <= NH_MAX_PRECISION_64) {
+    if (scale >= 0 && scale <= NH_MAX_PRECISION_64) {
         /* Here the product is within 0.001 of the printed digits, so away from a tie both round alike. */
         double scaled = value * (double)(int64_t)nh_powers_of_ten[scale];
         int64_t nearest = fabs(scaled) < 1e12 ? (int64_t)(scaled + copysign(0.5, scaled)) : 0;

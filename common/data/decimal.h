@@ -38,7 +38,7 @@ bool nh_decimal_divide(nh_int128 a, int shift, nh_int128 b, int precision, nh_in
 bool nh_decimal_divide_whole(nh_int128 a, int a_shift, nh_int128 b, int b_shift, nh_int128 *quotient,
                              nh_int128 *remainder);
 
-/* Correctly rounded. */
+/* Correctly rounded. These two take a scale of any size and sign. */
 double nh_decimal_to_double(nh_int128 value, int scale);
 /* Goes by the digits that the double prints as, so 0.1 is exactly 0.1. NaN and the infinities do not fit. */
 bool nh_decimal_from_double(double value, int precision, int scale, nh_int128 *out);

@@ -70,6 +70,9 @@ NH_MUST_USE nh_status nh_type_struct(const nh_field *fields, size_t count, const
 static inline bool nh_type_is_integer(const nh_type *type) { return type->kind >= NH_INT8 && type->kind <= NH_INT64; }
 static inline bool nh_type_is_float(const nh_type *type) { return type->kind == NH_FLOAT || type->kind == NH_DOUBLE; }
 static inline bool nh_type_is_numeric(const nh_type *type) { return type->kind >= NH_INT8 && type->kind <= NH_DECIMAL; }
+static inline bool nh_type_is_datetime(const nh_type *type) {
+    return type->kind >= NH_DATE && type->kind <= NH_TIMESTAMP_NTZ;
+}
 static inline bool nh_type_is_nested(const nh_type *type) { return type->layout >= NH_LAYOUT_SPAN; }
 /* Whether values can be compared, sorted and grouped: all but maps, objects and what holds them. */
 bool nh_type_is_orderable(const nh_type *type);

@@ -5,6 +5,11 @@
 
 /* In the order of the manual. */
 #define FAMILIES(FAMILY)                                                                                               \
+    FAMILY(nh_arithmetic_functions)                                                                                    \
+    FAMILY(nh_rounding_functions)                                                                                      \
+    FAMILY(nh_comparison_functions)                                                                                    \
+    FAMILY(nh_membership_functions)                                                                                    \
+    FAMILY(nh_nested_functions)                                                                                        \
     FAMILY(nh_logic_functions)                                                                                         \
     FAMILY(nh_string_functions)                                                                                        \
     FAMILY(nh_pattern_functions)                                                                                       \

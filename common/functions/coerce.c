@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "functions/kernel.h"
 
-static bool is_datetime(const nh_type *type) { return type->kind >= NH_DATE && type->kind <= NH_TIMESTAMP_NTZ; }
 static bool is_atomic(const nh_type *type) { return type->kind > NH_NULL && type->kind < NH_OBJECT; }
 
 bool nh_casts_implicitly(const nh_type *from, const nh_type *to) {
@@ -13,7 +12,8 @@ bool nh_casts_implicitly(const nh_type *from, const nh_type *to) {
         return nh_casts_implicitly(from->fields[0].type, to->fields[0].type);
     if (from->kind == NH_STRING || to->kind == NH_STRING)
         return is_atomic(from) && is_atomic(to);
-    return (nh_type_is_numeric(from) && nh_type_is_numeric(to)) || (is_datetime(from) && is_datetime(to));
+    return (nh_type_is_numeric(from) && nh_type_is_numeric(to)) ||
+           (nh_type_is_datetime(from) && nh_type_is_datetime(to));
 }
 
 /* Past 38 digits, those before the point are kept. */
@@ -33,7 +33,7 @@ static const nh_type *common_with_string(const nh_type *other) {
 static const nh_type *common_atomic(const nh_type *a, const nh_type *b) {
     if (a->kind == NH_STRING || b->kind == NH_STRING)
         return common_with_string(a->kind == NH_STRING ? b : a);
-    if (is_datetime(a) && is_datetime(b))
+    if (nh_type_is_datetime(a) && nh_type_is_datetime(b))
         return nh_type_of(a->kind == NH_TIMESTAMP || b->kind == NH_TIMESTAMP ? NH_TIMESTAMP : NH_TIMESTAMP_NTZ);
     if (!nh_type_is_numeric(a) || !nh_type_is_numeric(b))
         return NULL;

@@ -26,6 +26,31 @@ nh_status nh_row_failed(nh_call *call, nh_vector *out, size_t row, nh_error *err
     return nh_put_null(call, out, row, err);
 }
 
+nh_status nh_redo_rows(nh_call *call, nh_vector *out, nh_error *err, nh_row_function careful) {
+    out->encoding = NH_FLAT;
+    return nh_each_row(call, out, err, careful);
+}
+
+nh_status nh_run_unary(const nh_call *call, const nh_binding *binding, const nh_vector *arg, nh_vector *out,
+                       nh_error *err) {
+    bool constant = arg->encoding == NH_CONSTANT;
+    nh_call inner = {binding, call->settings, call->partition, NULL, call->scratch, constant ? 1 : arg->count, arg};
+    NH_TRY(nh_vector_new(call->scratch, binding->result, inner.count, out, err));
+    if (inner.count == 0)
+        return NH_OK;
+    out->validity = arg->validity;
+    NH_TRY(binding->kernel(&inner, out, err));
+    out->encoding = constant ? NH_CONSTANT : out->encoding;
+    out->count = arg->count;
+    return NH_OK;
+}
+
+nh_status nh_check_element_count(size_t count, nh_error *err) {
+    if (count <= INT32_MAX)
+        return NH_OK;
+    return nh_fail(err, "COLLECTION_SIZE_LIMIT_EXCEEDED", "cannot hold %zu elements in one batch", count);
+}
+
 nh_label nh_arg_label(const nh_call *call, size_t arg, size_t row) {
     enum { SHOWN_BYTES = 100 };
     nh_label label = {"NULL"};

@@ -16,6 +16,7 @@
  * type. The result is a type, or the name of a parameter whose type it takes, or else is left to `bind`.
  * "a any..." is one or more arguments, and "a any?..." any number. */
 #pragma once
+#include "base/cpu.h"
 #include "data/decimal.h"
 #include "functions/function.h"
 
@@ -41,6 +42,12 @@ static NH_ALWAYS_INLINE bool nh_arg_is_null(const nh_call *call, size_t arg, siz
 static NH_ALWAYS_INLINE nh_int128 nh_arg_exact(const nh_call *call, size_t arg, size_t row) {
     return nh_decimal_load(call->args[arg].type->layout, call->args[arg].values, nh_arg_slot(call, arg, row));
 }
+/* A float or a double. */
+static NH_ALWAYS_INLINE double nh_arg_floating(const nh_call *call, size_t arg, size_t row) {
+    return call->args[arg].type->kind == NH_FLOAT ? NH_ARG(float, call, arg, row) : NH_ARG(double, call, arg, row);
+}
+/* For the layouts I8 to I64. */
+static NH_ALWAYS_INLINE int64_t nh_int_max(nh_layout layout) { return INT64_MAX >> (64 - (8 << layout)); }
 
 /* Results. All of these give a status, so that a row function can end with one. */
 
@@ -51,6 +58,9 @@ static NH_ALWAYS_INLINE nh_status nh_put_int32(nh_vector *out, size_t row, int32
 static NH_ALWAYS_INLINE nh_status nh_put_exact(nh_vector *out, size_t row, nh_int128 value) {
     nh_decimal_store(out->type->layout, out->values, row, value);
     return NH_OK;
+}
+static NH_ALWAYS_INLINE nh_status nh_put_floating(nh_vector *out, size_t row, double value) {
+    return out->type->kind == NH_FLOAT ? NH_PUT(float, out, row, (float)value) : NH_PUT(double, out, row, value);
 }
 /* Copies the bytes. */
 static inline nh_status nh_put_text(nh_call *call, nh_vector *out, size_t row, nh_slice text, nh_error *err) {
@@ -67,6 +77,8 @@ NH_MUST_USE nh_status nh_row_failed(nh_call *call, nh_vector *out, size_t row, n
 #define nh_fail_row(call, out, row, err, ...)                                                                          \
     ((call)->binding->flags & NH_LENIENT || !nh_valid((out)->validity, row) ? nh_put_null(call, out, row, err)         \
                                                                             : nh_fail(err, __VA_ARGS__))
+/* Fails if the arrays or maps of one batch would have more elements than spans can count. */
+NH_MUST_USE nh_status nh_check_element_count(size_t count, nh_error *err);
 /* An argument's value, cut to fit, for messages; it lives until the end of the statement. */
 nh_label nh_arg_label(const nh_call *call, size_t arg, size_t row);
 
@@ -116,11 +128,24 @@ static NH_ALWAYS_INLINE bool nh_binary_loop(const nh_call *call, nh_vector *out,
     return nh_step_rows(step, how, a->values, SIZE_MAX, b->values, SIZE_MAX, out->values, count);
 }
 
+/* The word that a step returns. */
+static NH_ALWAYS_INLINE uint64_t nh_trouble_if(bool condition) { return (uint64_t)condition << 63; }
+/* The second look: discards what a loop wrote and does as nh_each_row. */
+NH_MUST_USE nh_status nh_redo_rows(nh_call *call, nh_vector *out, nh_error *err, nh_row_function careful);
+
 /* NH_KERNEL(name, status) defines a kernel from an expression over `call`, `out` and `err`. */
 #define NH_KERNEL(name, ...)                                                                                           \
     static nh_status name(NH_UNUSED nh_call *call, NH_UNUSED nh_vector *out, NH_UNUSED nh_error *err) {                \
         return __VA_ARGS__;                                                                                            \
     }
+/* The same, compiled a second time for AVX2. */
+#if NH_X86
+#define NH_SIMD_KERNEL(name, ...)                                                                                      \
+    NH_AVX2 NH_KERNEL(name##_avx2, __VA_ARGS__)                                                                        \
+        NH_KERNEL(name, nh_cpu_has_avx2() ? name##_avx2(call, out, err) : (__VA_ARGS__))
+#else
+#define NH_SIMD_KERNEL NH_KERNEL
+#endif
 #define NH_ROW_KERNEL(name, row_function) NH_KERNEL(name, nh_each_row(call, out, err, row_function))
 
 /* A whole kernel from an expression over the C values `a`, or `a` and `b`, that is safe for any value:
@@ -143,7 +168,17 @@ static NH_ALWAYS_INLINE bool nh_binary_loop(const nh_call *call, nh_vector *out,
     }                                                                                                                  \
     NH_KERNEL(name, (nh_binary_loop(call, out, name##_step, 0), NH_OK))
 
+/* Runs a function that a bind rule bound for its own use, on a flat or constant argument. It keeps nulls. */
+NH_MUST_USE nh_status nh_run_unary(const nh_call *call, const nh_binding *binding, const nh_vector *arg, nh_vector *out,
+                                   nh_error *err);
+
 /* Bind rules. */
+
+/* Defines one from an expression over `arena`, `binding` and `err`. */
+#define NH_BIND_RULE(name, ...)                                                                                        \
+    static nh_status name(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {                   \
+        return __VA_ARGS__;                                                                                            \
+    }
 
 /* Fails with DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE; `wanted` is like "a string or an array". */
 NH_MUST_USE nh_status nh_fail_arg_type(const nh_binding *binding, size_t arg, const char *wanted, nh_error *err);

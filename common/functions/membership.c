@@ -1,0 +1,128 @@
+/* membership.c: `in`. A short list is compared item by item, a whole batch at a time; a long one of literals is put in
+ * a hash table when it is bound. */
+#include "data/compare.h"
+#include "functions/relation.h"
+
+enum { MOST_ITEMS_TO_SCAN = 8 };
+
+typedef struct {
+    uint64_t hash;
+    const nh_vector *item; /* NULL in an empty entry. */
+} set_entry;
+
+typedef struct {
+    set_entry *entries;
+    size_t mask;
+    bool has_null;
+} literal_set;
+
+/* The entry that holds the row's value, or the empty one where it belongs. */
+static NH_ALWAYS_INLINE set_entry *find_entry(const literal_set *set, uint64_t hash, const nh_vector *values,
+                                              size_t row) {
+    for (size_t position = hash;; position++) {
+        set_entry *entry = &set->entries[position & set->mask];
+        if (!entry->item || (entry->hash == hash && nh_compare_rows(entry->item, 0, values, row) == 0))
+            return entry;
+    }
+}
+
+/* The answer is null for a null value, and for one that was not found where the list has a null. */
+static nh_status mark_unknown(nh_call *call, const int8_t *has_null, size_t has_null_mask, nh_vector *out,
+                              nh_error *err) {
+    const nh_vector *value = &call->args[0];
+    if (!has_null && (value->encoding == NH_FLAT || !value->validity)) {
+        out->validity = value->validity;
+        return NH_OK;
+    }
+    NH_TRY(nh_vector_own_validity(call->scratch, out, err));
+    for (size_t row = 0; row < call->count; row++)
+        if (nh_arg_is_null(call, 0, row) ||
+            (has_null && has_null[row & has_null_mask] && !((int8_t *)out->values)[row]))
+            nh_bit_clear(out->validity, row);
+    return NH_OK;
+}
+
+static nh_status look_up_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    static const int8_t always = 1;
+    const literal_set *set = call->binding->data;
+    int8_t *found = out->values;
+    uint64_t *hashes;
+    NH_TAKE(call->scratch, hashes, call->count, err);
+    nh_hash_rows(&call->args[0], 1, hashes);
+    for (size_t row = 0; row < call->count; row++)
+        found[row] = (int8_t)(find_entry(set, hashes[row], &call->args[0], row)->item != NULL);
+    return mark_unknown(call, set->has_null ? &always : NULL, 0, out, err);
+}
+
+static nh_status scan_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    size_t count = call->count;
+    int8_t *found = memset(out->values, 0, count), *equal, *has_null = NULL;
+    NH_TAKE(call->scratch, equal, count, err);
+    for (size_t arg = 1; arg < call->binding->arg_count; arg++) {
+        nh_relate(NH_EQUAL, &call->args[0], &call->args[arg], count, equal);
+        if (call->args[arg].validity) {
+            if (!has_null)
+                NH_NEW(call->scratch, has_null, count, err);
+            for (size_t row = 0; row < count; row++)
+                if (nh_arg_is_null(call, arg, row)) {
+                    has_null[row] = 1;
+                    equal[row] = 0;
+                }
+        }
+        for (size_t row = 0; row < count; row++)
+            found[row] = (int8_t)(found[row] | equal[row]);
+    }
+    return mark_unknown(call, has_null, SIZE_MAX, out, err);
+}
+
+static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    literal_set *set;
+    nh_vector *items;
+    NH_NEW(arena, set, 1, err);
+    NH_TAKE(arena, items, binding->arg_count, err);
+    /* A table that is mostly empty answers most misses at the first entry. */
+    set->mask = SIZE_MAX >> __builtin_clzll(4 * binding->arg_count);
+    NH_NEW(arena, set->entries, set->mask + 1, err);
+    for (size_t arg = 1; arg < binding->arg_count; arg++) {
+        if (nh_vector_is_null(binding->constants[arg], 0)) {
+            set->has_null = true;
+            continue;
+        }
+        uint64_t hash;
+        items[arg] = *binding->constants[arg];
+        items[arg].count = 1;
+        nh_hash_rows(&items[arg], 1, &hash);
+        *find_entry(set, hash, &items[arg], 0) = (set_entry){hash, &items[arg]};
+    }
+    binding->data = set;
+    binding->kernel = look_up_kernel;
+    return NH_OK;
+}
+
+static bool lists_only_literals(const nh_binding *binding) {
+    for (size_t arg = 1; arg < binding->arg_count; arg++)
+        if (!binding->constants || !binding->constants[arg] || binding->constants[arg]->type != binding->arg_types[arg])
+            return false;
+    return true;
+}
+
+static nh_status bind_in(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    nh_ignore_field_names(binding);
+    NH_TRY(nh_unify_args(binding, 0, 1, err));
+    bool is_long = binding->arg_count - 1 > MOST_ITEMS_TO_SCAN;
+    return is_long && lists_only_literals(binding) ? build_set(arena, binding, err) : NH_OK;
+}
+
+static nh_status in_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    if (call->binding->arg_count > 1)
+        return scan_kernel(call, out, err);
+    /* Not even a null is in an empty list. */
+    memset(out->values, 0, call->count);
+    return NH_OK;
+}
+
+static const nh_function functions[] = {
+    {"in", NULL, "value orderable, item orderable?... -> boolean",
+     "Whether an item equals the value; null if a null leaves that open.", .kernel = in_kernel, .bind = bind_in},
+};
+NH_FAMILY(nh_membership_functions, "Membership", functions);

@@ -1,0 +1,140 @@
+/* rounding.c: round, floor and ceil. */
+#include "functions/arithmetic.h"
+#include "functions/cast.h"
+#include <math.h>
+
+typedef enum { HALF_UP, FLOOR, CEILING } direction;
+
+/* More digits than this, on either side of the point, change no answer. */
+enum { MOST_DIGITS = 400 };
+
+static int clamp_digits(int64_t digits) {
+    return digits > MOST_DIGITS ? MOST_DIGITS : digits < -MOST_DIGITS ? -MOST_DIGITS : (int)digits;
+}
+
+static NH_ALWAYS_INLINE int digits_at(const nh_call *call, size_t row) {
+    return call->binding->arg_count > 1 ? clamp_digits((int64_t)nh_arg_exact(call, 1, row)) : 0;
+}
+
+static NH_ALWAYS_INLINE nh_int128 drop_digits(direction way, nh_int128 value, int count) {
+    if (count > NH_MAX_PRECISION)
+        return way == FLOOR ? -(value < 0) : way == CEILING && value > 0;
+    nh_int128 unit = nh_powers_of_ten[count];
+    bool is_short = value == (int64_t)value && count <= NH_MAX_PRECISION_64;
+    nh_int128 kept = is_short ? (int64_t)value / (int64_t)unit : value / unit, rest = value - kept * unit;
+    if (way == HALF_UP)
+        return kept + (rest >= unit - unit / 2) - (-rest >= unit - unit / 2);
+    return way == FLOOR ? kept - (rest < 0) : kept + (rest > 0);
+}
+
+static NH_ALWAYS_INLINE nh_status exact_row(direction way, nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    const nh_type *result = out->type;
+    int scale = call->args[0].type->scale, digits = digits_at(call, row);
+    nh_int128 value = drop_digits(way, nh_arg_exact(call, 0, row), digits < scale ? scale - digits : 0);
+    if (digits >= 0)
+        return nh_put_exact(out, row, value);
+    bool is_decimal = result->kind == NH_DECIMAL;
+    if (nh_decimal_shift(value, -digits, is_decimal ? result->precision : NH_MAX_PRECISION, &value) &&
+        (is_decimal || nh_magnitude(value) <= (nh_uint128)nh_int_max(result->layout)))
+        return nh_put_exact(out, row, value);
+    return nh_fail_overflow(is_decimal ? "NUMERIC_VALUE_OUT_OF_RANGE.WITHOUT_SUGGESTION" : "ARITHMETIC_OVERFLOW", call,
+                            out, row, err);
+}
+
+static inline nh_status round_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    return exact_row(HALF_UP, call, row, out, err);
+}
+static inline nh_status floor_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    return exact_row(FLOOR, call, row, out, err);
+}
+static inline nh_status ceil_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    return exact_row(CEILING, call, row, out, err);
+}
+NH_ROW_KERNEL(round_exact, round_exact_row)
+NH_ROW_KERNEL(floor_exact, floor_exact_row)
+NH_ROW_KERNEL(ceil_exact, ceil_exact_row)
+
+/* Spark rounds the digits that a double prints as. One that would need over 38 of them has none to lose. */
+static inline nh_status round_floating_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    double value = nh_arg_floating(call, 0, row);
+    int digits = digits_at(call, row);
+    nh_int128 unscaled;
+    bool rounds = nh_decimal_from_double(value, NH_MAX_PRECISION, digits, &unscaled);
+    return nh_put_floating(out, row, rounds ? nh_decimal_to_double(unscaled, digits) : value);
+}
+NH_ROW_KERNEL(round_floating, round_floating_row)
+
+/* As Java converts: NaN is zero, and what is too large is the nearest bigint. */
+static NH_ALWAYS_INLINE int64_t whole_number(direction way, double value) {
+    if (NH_UNLIKELY(!(fabs(value) < 0x1p63)))
+        return isnan(value) ? 0 : value > 0 ? INT64_MAX : INT64_MIN;
+    int64_t whole = (int64_t)value;
+    return way == FLOOR ? whole - (value < (double)whole) : whole + (value > (double)whole);
+}
+NH_UNARY_KERNEL(floor_double, double, int64_t, whole_number(FLOOR, a))
+NH_UNARY_KERNEL(ceil_double, double, int64_t, whole_number(CEILING, a))
+
+/* Reads the number of digits if it is a literal. It is never cast, so that it stays one. */
+static nh_status read_digits(const nh_binding *binding, int *digits, nh_error *err) {
+    int64_t value = 0;
+    if (binding->arg_count > 1) {
+        const nh_type *type = binding->arg_types[1];
+        if (type->kind != NH_NULL && !nh_type_is_integer(type))
+            return nh_fail_arg_type(binding, 1, "an integer", err);
+        if (!nh_constant_int(binding, 1, &value) && !(binding->constants && binding->constants[1]))
+            return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+                                   "the number of digits must be a literal");
+    }
+    *digits = clamp_digits(value);
+    return NH_OK;
+}
+
+/* Leaves room for a carry. */
+static const nh_type *rounded_type(const nh_type *type, int digits) {
+    size_t whole = (size_t)type->precision - type->scale + 1;
+    size_t scale = digits < 0 ? 0 : nh_min((size_t)digits, type->scale);
+    size_t precision = digits < 0 ? nh_max(whole, (size_t)(1 - digits)) : whole + scale;
+    return nh_type_decimal((int)nh_min(precision, NH_MAX_PRECISION), (int)scale);
+}
+
+static nh_status bind_digits(nh_binding *binding, nh_kernel on_exact, nh_error *err) {
+    const nh_type *type = binding->arg_types[0];
+    int digits = 0;
+    NH_TRY(read_digits(binding, &digits, err));
+    binding->result = type->kind == NH_DECIMAL ? rounded_type(type, digits) : type;
+    binding->kernel = nh_type_is_float(type) ? round_floating : on_exact;
+    if (digits < 0 && (nh_type_is_integer(type) || binding->result->precision == NH_MAX_PRECISION))
+        binding->flags |= NH_MAY_FAIL;
+    return NH_OK;
+}
+
+static nh_status bind_directed(nh_binding *binding, nh_kernel on_exact, nh_kernel on_double, nh_error *err) {
+    const nh_type **type = &binding->arg_types[0];
+    if (binding->arg_count > 1) {
+        *type = (*type)->kind == NH_DOUBLE  ? nh_type_decimal(30, 15)
+                : (*type)->kind == NH_FLOAT ? nh_type_decimal(14, 7)
+                                            : nh_decimal_type_for(*type);
+        return bind_digits(binding, on_exact, err);
+    }
+    if ((*type)->scale > 0)
+        return bind_digits(binding, on_exact, err);
+    if ((*type)->kind != NH_DECIMAL)
+        *type = nh_type_of(nh_type_is_float(*type) ? NH_DOUBLE : NH_INT64);
+    binding->kernel = (*type)->kind == NH_DOUBLE ? on_double : nh_relabel_kernel;
+    binding->result = (*type)->kind == NH_DOUBLE ? nh_type_of(NH_INT64) : *type;
+    return NH_OK;
+}
+
+NH_BIND_RULE(bind_round, bind_digits(binding, round_exact, err))
+NH_BIND_RULE(bind_floor, bind_directed(binding, floor_exact, floor_double, err))
+NH_BIND_RULE(bind_ceil, bind_directed(binding, ceil_exact, ceil_double, err))
+
+#define ROUNDS "x numeric, digits any? -> numeric"
+
+static const nh_function functions[] = {
+    {"round", NULL, ROUNDS, "The nearest number with so many digits after the point; a tie goes away from zero.",
+     .flags = NH_KEEPS_NULLS, .bind = bind_round},
+    {"floor", NULL, ROUNDS, "The number rounded down.", .flags = NH_KEEPS_NULLS, .bind = bind_floor},
+    {"ceil", "ceiling", ROUNDS, "The number rounded up.", .flags = NH_KEEPS_NULLS, .bind = bind_ceil},
+};
+NH_FAMILY(nh_rounding_functions, "Rounding", functions);
