@@ -7,7 +7,7 @@
 
 /* Deeper or larger terms are refused with NESTING_TOO_DEEP, so that every walk may recurse. The size counts shared
  * parts each time. */
-enum { NH_MAX_TERM_DEPTH = 1500, NH_MAX_TERM_SIZE = 4000000 };
+enum { NH_MAX_TERM_DEPTH = 1500, NH_MAX_TERM_SIZE = 1000000 };
 
 /* Where in SQL text something was written. */
 typedef struct {
@@ -83,12 +83,21 @@ NH_MUST_USE nh_status nh_term_call(nh_arena *arena, const char *name, nh_terms a
 NH_MUST_USE nh_status nh_term_alias(nh_arena *arena, const nh_term *value, const char *name, const nh_term **out,
                                     nh_error *err);
 
+NH_MUST_USE nh_status nh_check_term_size(uint64_t size, nh_place place, nh_error *err);
+
+/* A call that gives a row for each element of its argument. The flags are those of nh_generate. */
+typedef struct {
+    const char *name;
+    bool with_position, inline_fields, outer;
+} nh_generator;
+const nh_generator *nh_generator_find(const char *name); /* NULL for other names. */
+
 typedef enum {
     /* Without an input: */
     NH_RELATION_READ,   /* `read`. */
     NH_RELATION_CHUNKS, /* `chunks`. */
     NH_RELATION_VALUES, /* `terms`: constants, row after row, `width` in each. A width of 0 is one row of no columns. */
-    NH_RELATION_RANGE,  /* `range`: a bigint column "id". */
+    NH_RELATION_RANGE,  /* `range`, or constant `terms` as SQL's range() takes them: a bigint column "id". */
     NH_RELATION_TABLE,  /* `names`: a table or view. */
     /* With one: */
     NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
@@ -103,7 +112,7 @@ typedef enum {
     NH_RELATION_HAVING,       /* `terms`: one condition on the GROUP_BY that is its input. */
     NH_RELATION_DISTINCT,
     NH_RELATION_SORT,  /* `terms`: the keys. Like a filter, it may use columns and aggregates that were not selected. */
-    NH_RELATION_LIMIT, /* `limit`. */
+    NH_RELATION_LIMIT, /* `limit`. A constant in `terms` replaces its count, and one in `keys` its offset. */
     NH_RELATION_KIND_COUNT
 } nh_relation_kind;
 

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/hash.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -55,6 +56,13 @@ bool nh_names_equal(const char *a, const char *b) {
             return false;
     }
     return !*a && !*b;
+}
+
+uint64_t nh_name_hash(const char *name) {
+    uint64_t hash = 0;
+    while (*name)
+        hash = nh_hash_pair(hash, (uint32_t)next_lower_case(&name));
+    return hash;
 }
 
 nh_status nh_parse_size(const char *what, const char *text, size_t *bytes, nh_error *err) {

@@ -1,0 +1,237 @@
+/* naming.c: Spark names a column after what the user wrote, so names come from terms, which have no implicit casts. */
+#include "data/print.h"
+#include "query/bind/resolver.h"
+#include <ctype.h>
+
+enum { ANY_COUNT = -1 };
+
+/* Calls that are not shown as name(arguments). $1 to $9 are arguments, $* is all of them and $+ all but the first. */
+static const struct {
+    const char *name;
+    int arg_count;
+    const char *pattern;
+} spellings[] = {
+    {"!=", 2, "(NOT ($1 = $2))"},
+    {"~", 1, "~$1"},
+    {"div", 2, "($1 div $2)"},
+    {"negative", 1, "(- $1)"},
+    {"positive", 1, "(+ $1)"},
+    {"not", 1, "(NOT $1)"},
+    {"isnull", 1, "($1 IS NULL)"},
+    {"isnotnull", 1, "($1 IS NOT NULL)"},
+    {"in", ANY_COUNT, "($1 IN ($+))"},
+    {"like", 2, "$1 LIKE $2"},
+    {"like", 3, "$1 LIKE $2 ESCAPE '$3'"},
+    {"rlike", 2, "RLIKE($*)"},
+    {"if", 3, "(IF($*))"},
+    {"count", 0, "count(1)"},
+    {"first", 2, "first($1)"},
+    {"first_value", 2, "first_value($1)"},
+    {"last", 2, "last($1)"},
+    {"last_value", 2, "last_value($1)"},
+    {"any_value", 2, "any_value($1)"},
+    {"trim", 2, "TRIM(BOTH $1 FROM $2)"},
+    {"ltrim", 2, "TRIM(LEADING $1 FROM $2)"},
+    {"rtrim", 2, "TRIM(TRAILING $1 FROM $2)"},
+    {"substring", 2, "substring($*, 2147483647)"},
+    {"substr", 2, "substr($*, 2147483647)"},
+    {"locate", 2, "locate($*, 1)"},
+    {"position", 2, "position($*, 1)"},
+    {"overlay", 3, "overlay($*, -1)"},
+    {"split", 2, "split($*, -1)"},
+    {"lpad", 2, "lpad($*,  )"},
+    {"rpad", 2, "rpad($*,  )"},
+    {"replace", 2, "replace($*, )"},
+    {"regexp_extract", 2, "regexp_extract($*, 1)"},
+    {"regexp_replace", 3, "regexp_replace($*, 1)"},
+    {"extract", 2, "extract($1 FROM $2)"},
+    {"round", 1, "round($1, 0)"},
+    {"bround", 1, "bround($1, 0)"},
+    {"log", 1, "LOG(E(), $1)"},
+    {"log", 2, "LOG($*)"},
+    {"log2", 1, "LOG2($1)"},
+    {"log10", 1, "LOG10($1)"},
+    {"exp", 1, "EXP($1)"},
+    {"sqrt", 1, "SQRT($1)"},
+    {"power", 2, "POWER($*)"},
+    {"ceil", 1, "CEIL($1)"},
+    {"floor", 1, "FLOOR($1)"},
+};
+
+static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out);
+
+static void change_case(nh_bytes *text, size_t start, int (*change)(int)) {
+    for (size_t i = start; i < text->size; i++)
+        text->data[i] = (char)change((unsigned char)text->data[i]);
+}
+
+static void print_type(const nh_type *type, nh_bytes *out) {
+    size_t start = out->size;
+    nh_type_print(type, out);
+    change_case(out, start, toupper);
+}
+
+static NH_NOINLINE nh_status print_literal(nh_binder *b, const nh_vector *value, nh_bytes *out) {
+    nh_kind kind = value->type->kind;
+    if (nh_vector_is_null(value, 0)) {
+        nh_bytes_put(out, "NULL");
+    } else if (kind == NH_BINARY) {
+        nh_slice bytes = nh_string_slice(value->values);
+        nh_bytes_put(out, "X'");
+        for (size_t i = 0; i < bytes.size; i++)
+            nh_bytes_printf(out, "%02X", (unsigned char)bytes.data[i]);
+        nh_bytes_put(out, "'");
+    } else {
+        nh_vector printed;
+        NH_TRY(nh_print_vector(&b->scratch, value, b->settings->zone, &printed, b->err));
+        nh_slice text = nh_string_slice(printed.values);
+        bool is_time = kind == NH_DATE || kind == NH_TIMESTAMP || kind == NH_TIMESTAMP_NTZ;
+        if (is_time)
+            print_type(value->type, out);
+        nh_bytes_printf(out, is_time ? " '%.*s'" : "%.*s", (int)text.size, text.data);
+    }
+    return NH_OK;
+}
+
+/* How many of a column's names are its qualifier: 0 or 1. */
+static nh_status count_qualifiers(nh_resolver *r, const nh_term *column, size_t *out) {
+    nh_found found = {0};
+    if (column->names.count > 1)
+        NH_TRY(nh_look_up(r, column, &found));
+    *out = found.used == 2;
+    return NH_OK;
+}
+
+static NH_NOINLINE nh_status print_column(nh_resolver *r, const nh_term *column, nh_bytes *out) {
+    size_t first;
+    NH_TRY(count_qualifiers(r, column, &first));
+    for (size_t i = first; i < column->names.count; i++)
+        nh_bytes_printf(out, "%s%s", i > first ? "." : "", column->names.items[i]);
+    return NH_OK;
+}
+
+static NH_NOINLINE nh_status print_star(nh_resolver *r, const nh_term *star, nh_bytes *out) {
+    nh_items items = {0};
+    NH_TRY(nh_expand_star(r, star, &items));
+    for (size_t i = 0; i < items.count; i++)
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", items.items[i].name);
+    return NH_OK;
+}
+
+static nh_status print_pattern(nh_resolver *r, const char *pattern, nh_terms args, nh_bytes *out) {
+    for (; *pattern; pattern++) {
+        if (*pattern != '$') {
+            nh_bytes_append(out, pattern, 1);
+            continue;
+        }
+        char which = *++pattern;
+        size_t first = isdigit(which) ? (size_t)(which - '1') : which == '+';
+        for (size_t i = first; i < (isdigit(which) ? first + 1 : args.count); i++) {
+            nh_bytes_put(out, i > first ? ", " : "");
+            NH_TRY(print_term(r, args.items[i], out));
+        }
+    }
+    return NH_OK;
+}
+
+/* ((a OP b) OP c) */
+static nh_status print_chain(nh_resolver *r, const char *symbol, nh_terms args, nh_bytes *out) {
+    for (size_t i = 1; i < args.count; i++)
+        nh_bytes_put(out, "(");
+    for (size_t i = 0; i < args.count; i++) {
+        if (i > 0)
+            nh_bytes_printf(out, " %s ", symbol);
+        NH_TRY(print_term(r, args.items[i], out));
+        nh_bytes_put(out, i > 0 ? ")" : "");
+    }
+    return NH_OK;
+}
+
+static nh_status print_case(nh_resolver *r, nh_terms args, nh_bytes *out) {
+    nh_bytes_put(out, "CASE");
+    for (size_t i = 0; i < args.count; i += 2)
+        NH_TRY(print_pattern(r, i + 1 < args.count ? " WHEN $1 THEN $2" : " ELSE $1",
+                             (nh_terms){args.items + i, args.count - i}, out));
+    nh_bytes_put(out, " END");
+    return NH_OK;
+}
+
+static nh_status print_call(nh_resolver *r, const char *name, nh_terms args, nh_bytes *out) {
+    if (strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
+        args.count = 0;
+    for (size_t i = 0; i < NH_COUNT_OF(spellings); i++)
+        if ((spellings[i].arg_count == ANY_COUNT || (size_t)spellings[i].arg_count == args.count) &&
+            strcasecmp(name, spellings[i].name) == 0)
+            return print_pattern(r, spellings[i].pattern, args, out);
+    if (strcasecmp(name, "case") == 0)
+        return print_case(r, args, out);
+    if (strcasecmp(name, "and") == 0 || strcasecmp(name, "or") == 0)
+        return print_chain(r, tolower(name[0]) == 'a' ? "AND" : "OR", args, out);
+    if (!isalpha((unsigned char)name[0]))
+        return print_chain(r, name, args, out);
+    size_t start = out->size;
+    nh_bytes_put(out, name);
+    change_case(out, start, tolower);
+    return print_pattern(r, "($*)", args, out);
+}
+
+static nh_status print_cast(nh_resolver *r, const nh_term *cast, nh_bytes *out) {
+    const nh_term *value = cast->args.items[0];
+    if (value->kind == NH_TERM_LITERAL && value->literal.type->kind == NH_NULL && nh_type_is_nested(cast->type))
+        return print_term(r, value, out);
+    NH_TRY(print_pattern(r, cast->lenient ? "TRY_CAST($1 AS " : "CAST($1 AS ", cast->args, out));
+    print_type(cast->type, out);
+    nh_bytes_put(out, ")");
+    return NH_OK;
+}
+
+static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) {
+    const nh_expr *typed;
+    switch (term->kind) {
+    case NH_TERM_LITERAL: return print_literal(r->b, &term->literal, out);
+    case NH_TERM_TYPED: NH_TRY(nh_resolve(r, term, &typed)); return print_literal(r->b, &typed->literal, out);
+    case NH_TERM_COLUMN: return print_column(r, term, out);
+    case NH_TERM_POSITION: nh_bytes_put(out, nh_term_own_name(r, term)); return NH_OK;
+    case NH_TERM_CALL: return print_call(r, term->name, term->args, out);
+    case NH_TERM_USER: nh_bytes_put(out, term->user.function.name); return print_pattern(r, "($*)", term->args, out);
+    case NH_TERM_CAST: return print_cast(r, term, out);
+    case NH_TERM_EXTRACT: return print_pattern(r, term->name ? "$1.$2" : "$1[$2]", term->args, out);
+    case NH_TERM_STAR: return print_star(r, term, out);
+    default:
+        assert(term->kind == NH_TERM_ALIAS);
+        NH_TRY(print_pattern(r, "$1 AS ", term->args, out));
+        nh_bytes_put(out, term->names.items[0]);
+        return NH_OK;
+    }
+}
+
+nh_status nh_term_text(nh_resolver *r, const nh_term *term, const char **out) {
+    nh_bytes text = {0};
+    if (print_term(r, term, &text) == NH_OK)
+        return nh_bytes_finish(&text, &r->b->scratch, out, r->b->err);
+    nh_bytes_free(&text);
+    return NH_FAILED;
+}
+
+const char *nh_term_own_name(const nh_resolver *r, const nh_term *term) {
+    if (term->kind == NH_TERM_POSITION)
+        return nh_attribute_name(nh_visible_scope(r)->items[term->position]);
+    if (term->kind == NH_TERM_EXTRACT && term->args.items[0]->kind == NH_TERM_COLUMN)
+        return term->name;
+    bool is_named = term->kind == NH_TERM_COLUMN || term->kind == NH_TERM_ALIAS;
+    return is_named ? term->names.items[term->names.count - 1] : NULL;
+}
+
+/* A cast keeps the name of a column, but not that of a field. */
+nh_status nh_term_default_name(nh_resolver *r, const nh_term *term, const char **out) {
+    const nh_term *named = term;
+    if (term->kind == NH_TERM_CAST && term->args.items[0]->kind != NH_TERM_EXTRACT) {
+        size_t qualifiers = 0;
+        const nh_term *value = term->args.items[0];
+        if (value->kind == NH_TERM_COLUMN)
+            NH_TRY(count_qualifiers(r, value, &qualifiers));
+        named = value->names.count <= qualifiers + 1 ? value : term;
+    }
+    *out = nh_term_own_name(r, named);
+    return *out ? NH_OK : nh_term_text(r, term, out);
+}

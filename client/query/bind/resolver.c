@@ -1,0 +1,300 @@
+/* resolver.c: a typed expression for each kind of term. */
+#include "query/bind/resolver.h"
+#include "data/parse.h"
+#include "eval/eval.h"
+#include <ctype.h>
+
+static nh_status call_named(nh_binder *b, nh_place place, const char *name, const nh_expr *first, const nh_expr *second,
+                            const nh_expr **out) {
+    return nh_located(nh_expr_call_named(b->planner, name, (const nh_expr *[]){first, second}, 2, out, b->err), place,
+                      b->err);
+}
+
+static nh_status get_field(nh_binder *b, nh_place place, size_t position, const nh_expr **value) {
+    const nh_expr *literal;
+    NH_TRY(nh_expr_scalar(b->planner, nh_type_of(NH_INT32), &(int32_t){(int32_t)position}, &literal, b->err));
+    return call_named(b, place, "get_field", *value, literal, value);
+}
+
+static nh_status extract_field(nh_binder *b, nh_place place, const char *name, const nh_expr **value) {
+    const nh_type *type = (*value)->type;
+    size_t position = NH_NOT_FOUND;
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (!nh_names_equal(type->fields[i].name, name))
+            continue;
+        if (position != NH_NOT_FOUND)
+            return nh_fail_at(b->err, place, "AMBIGUOUS_REFERENCE_TO_FIELDS", "more than one field is called \"%s\"",
+                              name);
+        position = i;
+    }
+    if (position == NH_NOT_FOUND)
+        return nh_fail_at(b->err, place, "FIELD_NOT_FOUND", "there is no field \"%s\" in %s", name,
+                          nh_type_label(type).text);
+    return get_field(b, place, position, value);
+}
+
+static NH_NOINLINE nh_status extract(nh_binder *b, nh_place place, const nh_expr *key, const nh_expr **value) {
+    const nh_type *type = (*value)->type;
+    bool by_name = key->kind == NH_EXPR_LITERAL && key->type->kind == NH_STRING && !nh_vector_is_null(&key->literal, 0);
+    if (!nh_type_is_nested(type))
+        return nh_fail_at(b->err, place, "INVALID_EXTRACT_BASE_FIELD_TYPE",
+                          "a value of type %s has no fields or elements", nh_type_label(type).text);
+    if (type->kind == NH_LIST && by_name && type->fields[0].type->kind == NH_STRUCT)
+        return nh_fail_unsupported(b->err, place, "fields of an array of structs");
+    if (type->kind != NH_STRUCT)
+        return call_named(b, place, "get_item", *value, key, value);
+    if (!by_name)
+        return nh_fail_at(b->err, place, "INVALID_EXTRACT_FIELD_TYPE", "a struct's field is named by a string literal");
+    nh_slice text = nh_string_slice(key->literal.values);
+    const char *name = nh_arena_text(&b->scratch, text.data, text.size);
+    NH_TRY(nh_check_allocated(name, b->err));
+    return extract_field(b, place, name, value);
+}
+
+nh_status nh_add_fields(nh_binder *b, nh_place place, const nh_expr *value, nh_items *items) {
+    if (value->type->kind != NH_STRUCT)
+        return nh_fail_at(b->err, place, "CANNOT_RESOLVE_STAR_EXPAND", "only a struct spreads into columns, not %s",
+                          nh_type_label(value->type).text);
+    for (size_t i = 0; i < value->type->field_count; i++) {
+        nh_item item = {.expr = value, .name = value->type->fields[i].name};
+        NH_TRY(get_field(b, place, i, &item.expr));
+        NH_TRY(nh_items_add(b, items, item));
+    }
+    return NH_OK;
+}
+
+static nh_status resolve_column(nh_resolver *r, const nh_term *term, nh_item *out) {
+    nh_found found;
+    NH_TRY(nh_find_column(r, term, &found));
+    *out = (nh_item){.expr = found.expr, .source = found.used == term->names.count ? found.attribute : NULL};
+    for (size_t i = found.used; i < term->names.count; i++) {
+        const nh_expr *name;
+        NH_TRY(nh_expr_text(r->b->planner, nh_slice_of(term->names.items[i]), &name, r->b->err));
+        NH_TRY(extract(r->b, term->place, name, &out->expr));
+    }
+    return NH_OK;
+}
+
+static NH_NOINLINE nh_status resolve_typed(nh_binder *b, const nh_term *term, const nh_expr **out) {
+    union {
+        int32_t days;
+        int64_t micros;
+    } value;
+    nh_slice text = nh_slice_of(term->name + strspn(term->name, " "));
+    while (text.size > 0 && text.data[text.size - 1] == ' ')
+        text.size--;
+    bool valid = term->type->kind == NH_DATE        ? nh_parse_date(text, &value.days)
+                 : term->type->kind == NH_TIMESTAMP ? nh_parse_timestamp(text, b->settings->zone, &value.micros)
+                                                    : nh_parse_timestamp_ntz(text, &value.micros);
+    if (!valid)
+        return nh_fail_at(b->err, term->place, "INVALID_TYPED_LITERAL", "\"%s\" is not a %s", term->name,
+                          nh_type_label(term->type).text);
+    return nh_expr_scalar(b->planner, term->type, &value, out, b->err);
+}
+
+static nh_status cast(nh_binder *b, nh_place place, const nh_type *type, bool lenient, const nh_expr **value) {
+    return nh_located((lenient ? nh_expr_try_cast : nh_expr_cast)(b->planner, *value, type, value, b->err), place,
+                      b->err);
+}
+
+typedef struct {
+    const nh_expr **items;
+    size_t count;
+} arguments;
+
+static nh_status add_argument(nh_binder *b, arguments *args, const nh_expr *expr) {
+    NH_PUSH(&b->scratch, args->items, args->count, expr, b->err);
+    return NH_OK;
+}
+
+/* A function's arguments, unlike an operator's, may be stars. Each has its own name or none. */
+static nh_status resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out) {
+    bool takes_stars = call->kind == NH_TERM_CALL && isalpha((unsigned char)call->name[0]);
+    for (size_t i = 0; i < call->args.count; i++) {
+        const nh_term *arg = call->args.items[i];
+        const nh_expr *expr;
+        if (arg->kind == NH_TERM_STAR && takes_stars) {
+            NH_TRY(nh_expand_star(r, arg, out));
+        } else {
+            NH_TRY(nh_resolve(r, arg, &expr));
+            NH_TRY(nh_items_add(r->b, out, (nh_item){.expr = expr, .name = nh_term_own_name(r, arg)}));
+        }
+    }
+    return NH_OK;
+}
+
+/* Forms are calls that the binder spells with the catalog's functions. */
+
+static nh_status make_between(nh_binder *b, nh_place place, nh_items args, const nh_expr **out) {
+    if (args.count != 3)
+        return nh_fail_at(b->err, place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "between takes 3 arguments");
+    const nh_expr *above, *below;
+    NH_TRY(call_named(b, place, ">=", args.items[0].expr, args.items[1].expr, &above));
+    NH_TRY(call_named(b, place, "<=", args.items[0].expr, args.items[2].expr, &below));
+    return call_named(b, place, "and", above, below, out);
+}
+
+static nh_status make_struct(nh_binder *b, nh_place place, nh_items fields, const nh_expr **out) {
+    arguments args = {0};
+    for (size_t i = 0; i < fields.count; i++) {
+        const char *name = fields.items[i].name ? fields.items[i].name : nh_arena_printf(&b->scratch, "col%zu", i + 1);
+        const nh_expr *literal;
+        NH_TRY(nh_check_allocated(name, b->err));
+        NH_TRY(nh_expr_text(b->planner, nh_slice_of(name), &literal, b->err));
+        NH_TRY(add_argument(b, &args, literal));
+        NH_TRY(add_argument(b, &args, fields.items[i].expr));
+    }
+    return nh_located(nh_expr_call_named(b->planner, "named_struct", args.items, args.count, out, b->err), place,
+                      b->err);
+}
+
+typedef nh_status (*form)(nh_binder *b, nh_place place, nh_items args, const nh_expr **out);
+
+static form find_form(const char *name) {
+    return strcasecmp(name, "between") == 0 ? make_between : strcasecmp(name, "struct") == 0 ? make_struct : NULL;
+}
+
+static bool counts_rows(const nh_term *call) {
+    if (call->args.count != 1 || strcasecmp(call->name, "count") != 0)
+        return false;
+    const nh_term *arg = call->args.items[0];
+    return (arg->kind == NH_TERM_STAR && arg->names.count == 0) ||
+           (arg->kind == NH_TERM_LITERAL && !nh_vector_is_null(&arg->literal, 0));
+}
+
+/* `function` is NULL for a user's. */
+static nh_status apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out) {
+    nh_binder *b = r->b;
+    nh_items items = {0};
+    const nh_expr **args;
+    if (!function || !counts_rows(call))
+        NH_TRY(resolve_arguments(r, call, &items));
+    NH_TAKE(&b->scratch, args, items.count, b->err);
+    for (size_t i = 0; i < items.count; i++) {
+        args[i] = items.items[i].expr;
+        if (!function)
+            NH_TRY(cast(b, call->place, call->user.parameters[i], false, &args[i]));
+    }
+    nh_status status = function ? nh_expr_call(b->planner, function, args, items.count, out, b->err)
+                                : nh_expr_user(b->planner, &call->user.function, args, items.count, out, b->err);
+    return nh_located(status, call->place, b->err);
+}
+
+static nh_status check_aggregate_allowed(const nh_resolver *r, nh_place place) {
+    nh_error *err = r->b->err;
+    if (r->in_aggregate)
+        return nh_fail_at(err, place, "NESTED_AGGREGATE_FUNCTION", "an aggregate cannot hold another; use a subquery");
+    if (r->clause == NH_IN_GROUP_KEY)
+        return nh_fail_at(err, place, "GROUP_BY_AGGREGATE", "cannot group by an aggregate");
+    if (r->grouping)
+        return NH_OK;
+    if (r->clause == NH_IN_FILTER)
+        return nh_fail_at(err, place, "INVALID_WHERE_CONDITION", "WHERE cannot hold an aggregate; use HAVING");
+    return nh_fail_at(err, place, "UNSUPPORTED_EXPR_FOR_OPERATOR", "there are no groups to aggregate here");
+}
+
+static nh_status apply_aggregate(nh_resolver *r, const nh_term *call, const nh_function *function,
+                                 const nh_expr **out) {
+    NH_TRY(check_aggregate_allowed(r, call->place));
+    nh_output output = {0};
+    r->in_aggregate = true;
+    NH_TRY(apply(r, call, function, &output.expr));
+    NH_TRY(nh_term_text(r, call, &output.name));
+    r->in_aggregate = false;
+    r->saw_aggregate = true;
+    return nh_computed_add(r->b, &r->grouping->aggregates, output, out);
+}
+
+static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr **out) {
+    if (nh_generator_find(call->name))
+        return nh_fail_at(r->b->err, call->place,
+                          r->clause == NH_IN_SELECT ? "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS"
+                                                    : "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT",
+                          "%s must stand alone in a select list", call->name);
+    form make = find_form(call->name);
+    if (make) {
+        nh_items args = {0};
+        NH_TRY(resolve_arguments(r, call, &args));
+        return make(r->b, call->place, args, out);
+    }
+    const nh_function *function;
+    NH_TRY(nh_located(nh_function_find(call->name, &function, r->b->err), call->place, r->b->err));
+    return (function->kind == NH_AGGREGATE ? apply_aggregate : apply)(r, call, function, out);
+}
+
+static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_expr **out) {
+    nh_binder *b = r->b;
+    nh_item item;
+    switch (term->kind) {
+    case NH_TERM_LITERAL: return nh_expr_literal(b->planner, &term->literal, out, b->err);
+    case NH_TERM_TYPED: return resolve_typed(b, term, out);
+    case NH_TERM_COLUMN:
+    case NH_TERM_POSITION:
+        NH_TRY(resolve_column(r, term, &item));
+        *out = item.expr;
+        return NH_OK;
+    case NH_TERM_CALL: return resolve_call(r, term, out);
+    case NH_TERM_USER: return (term->user.function.kind == NH_AGGREGATE ? apply_aggregate : apply)(r, term, NULL, out);
+    case NH_TERM_CAST:
+        NH_TRY(nh_resolve(r, term->args.items[0], out));
+        return cast(b, term->place, term->type, term->lenient, out);
+    case NH_TERM_EXTRACT:
+        NH_TRY(nh_resolve(r, term->args.items[0], out));
+        NH_TRY(nh_resolve(r, term->args.items[1], &item.expr));
+        return extract(b, term->place, item.expr, out);
+    case NH_TERM_ALIAS:
+        if (term->names.count != 1)
+            return nh_fail_at(b->err, term->place, "MULTI_ALIAS_WITHOUT_GENERATOR",
+                              "only a generator such as posexplode takes several names");
+        return nh_resolve(r, term->args.items[0], out);
+    case NH_TERM_STAR:
+    case NH_TERM_SPREAD:
+        return nh_fail_at(b->err, term->place, "INVALID_USAGE_OF_STAR_OR_REGEX", "only one column can stand here");
+    default: return nh_fail_at(b->err, term->place, "UNSUPPORTED_EXPR_FOR_OPERATOR", "a sort key cannot stand here");
+    }
+}
+
+/* In HAVING, a term that spells a key means the key, even where a selected column has taken one of its names. */
+static NH_NOINLINE nh_status match_key(nh_resolver *r, const nh_term *term, const nh_expr **out) {
+    nh_resolver attempt = {.b = r->b, .clause = NH_IN_GROUP_KEY, .scope = r->grouping->input};
+    const nh_expr *expr;
+    if (nh_resolve(&attempt, term, &expr) != NH_OK)
+        return r->b->wanted || nh_error_is(r->b->err, "OUT_OF_MEMORY") ? NH_FAILED : NH_OK;
+    if (expr->kind != NH_EXPR_LITERAL)
+        *out = nh_computed_find(&r->grouping->keys, expr);
+    r->saw_hidden |= *out != NULL;
+    return NH_OK;
+}
+
+nh_status nh_resolve(nh_resolver *r, const nh_term *term, const nh_expr **out) {
+    const nh_expr *expr = NULL;
+    if (r->clause == NH_IN_HAVING && !r->in_aggregate && term->depth <= r->grouping->keys.depth + 1)
+        NH_TRY(match_key(r, term, &expr));
+    if (!expr)
+        NH_TRY(resolve_by_kind(r, term, &expr));
+    *out = expr;
+    return nh_check_term_size(expr->size, term->place, r->b->err);
+}
+
+nh_status nh_resolve_item(nh_resolver *r, const nh_term *term, nh_item *out) {
+    *out = (nh_item){0};
+    if (term->kind == NH_TERM_COLUMN || term->kind == NH_TERM_POSITION)
+        NH_TRY(resolve_column(r, term, out));
+    else
+        NH_TRY(nh_resolve(r, term, &out->expr));
+    return nh_term_default_name(r, term, &out->name);
+}
+
+nh_status nh_resolve_constant(nh_binder *b, const nh_term *term, const nh_expr **out) {
+    nh_scope nothing = {.index = &(nh_scope_index){0}};
+    return nh_resolve(&(nh_resolver){.b = b, .clause = NH_IN_CONSTANT, .scope = &nothing}, term, out);
+}
+
+nh_status nh_fold_constant(nh_binder *b, nh_place place, const nh_type *type, const nh_expr **expr) {
+    NH_TRY(cast(b, place, type, false, expr));
+    if ((*expr)->kind == NH_EXPR_LITERAL)
+        return NH_OK;
+    if ((*expr)->flags & NH_VOLATILE)
+        return nh_fail_at(b->err, place, "NON_FOLDABLE_ARGUMENT", "this must be a constant");
+    return nh_located(nh_eval_constant(b->planner, b->settings, *expr, expr, b->err), place, b->err);
+}

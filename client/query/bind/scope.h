@@ -1,0 +1,114 @@
+/* scope.h: a bound relation: its plan, and the names by which terms reach its columns. Also the binder's state, and
+ * the rule for each kind of relation. */
+#pragma once
+#include "base/text.h"
+#include "query/binder.h"
+#include "query/multimap.h"
+#include "query/place.h"
+
+struct nh_binder {
+    nh_planner *planner;
+    const nh_settings *settings;
+    nh_map memos;        /* By the relation's address. */
+    uint64_t generation; /* Memos of an earlier one are forgotten. */
+    /* The rest serves the relation that is being bound. */
+    nh_arena scratch;
+    nh_error *err;
+    const nh_relation *wanted; /* Set by a rule that fails only because this has to be bound first. */
+};
+
+/* A column as terms see it. Scopes share those that pass through unchanged. */
+typedef struct {
+    const nh_expr *expr;   /* The column, with its name. */
+    const char *qualifier; /* Or NULL. */
+    uint64_t name_hash;
+    /* What df.col looks for. It stays while the column is passed on, and a column that is selected twice has two ids
+     * but one identity. An alias has a new one. */
+    nh_column_id identity;
+} nh_attribute;
+
+static inline const char *nh_attribute_name(const nh_attribute *attribute) { return attribute->expr->column.name; }
+
+/* Built once a scope has been searched often enough to repay it. */
+typedef struct {
+    size_t searches;
+    nh_multimap by_name;
+} nh_scope_index;
+
+typedef struct nh_scope {
+    const nh_plan *plan;
+    const nh_attribute *const *items; /* One for each of the plan's columns. */
+    size_t count;
+    nh_scope_index *index;
+    /* What a filter or sort may use although it was not selected: the input of a select, or that of a grouping. */
+    const struct nh_scope *hidden, *grouped;
+} nh_scope;
+
+/* scope.c */
+
+NH_MUST_USE nh_status nh_attribute_new(nh_binder *b, nh_column column, const nh_attribute *like,
+                                       const nh_attribute **out);
+/* A scope with room for the plan's columns, which the caller puts in *items. */
+NH_MUST_USE nh_status nh_scope_new(nh_binder *b, const nh_plan *plan, const nh_attribute ***items, nh_scope *out);
+/* Makes a node that has no input, and the scope of its columns. */
+NH_MUST_USE nh_status nh_scope_of_leaf(nh_binder *b, const nh_plan *draft, nh_scope *out);
+
+typedef struct {
+    const char *qualifier; /* NULL for any. */
+    const char *name;
+    nh_column_id identity; /* Zero for any. */
+} nh_pattern;
+
+bool nh_attribute_matches(const nh_attribute *attribute, nh_pattern pattern, uint64_t name_hash);
+
+typedef struct {
+    const nh_attribute *attribute; /* NULL if there is none. */
+    bool ambiguous;
+} nh_match;
+NH_MUST_USE nh_status nh_scope_find(nh_binder *b, const nh_scope *scope, nh_pattern pattern, nh_match *out);
+
+/* A column of a projection. */
+typedef struct {
+    const nh_expr *expr;
+    const char *name;
+    const nh_attribute *source; /* What it passes on, if it is no more than that; else NULL. */
+} nh_item;
+
+static inline nh_item nh_item_of(const nh_attribute *attribute) {
+    return (nh_item){attribute->expr, nh_attribute_name(attribute), attribute};
+}
+
+/* Start as {0}. Lives in the binder's scratch. */
+typedef struct {
+    nh_item *items;
+    size_t count;
+} nh_items;
+NH_MUST_USE nh_status nh_items_add(nh_binder *b, nh_items *items, nh_item item);
+NH_MUST_USE nh_status nh_items_add_scope(nh_binder *b, nh_items *items, const nh_scope *scope);
+
+/* The scope of a projection of `plan`. */
+NH_MUST_USE nh_status nh_scope_project(nh_binder *b, const nh_plan *plan, nh_items items, nh_scope *out);
+/* Makes the draft of a generator keep every column of its input. */
+NH_MUST_USE nh_status nh_keep_all_columns(nh_binder *b, nh_plan *generator);
+/* Puts a projection on *plan that keeps its columns and adds these. */
+NH_MUST_USE nh_status nh_add_columns(nh_binder *b, const nh_output *added, size_t count, const nh_plan **plan);
+/* A column with a new id, for a node that is yet to be made. */
+NH_MUST_USE nh_status nh_new_column(nh_binder *b, const char *name, const nh_type *type, const nh_expr **out);
+
+/* binder.c */
+
+/* NULL unless the relation is bound. */
+const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
+/* Opens the files of a read, once. */
+NH_MUST_USE nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out);
+
+/* `input` is NULL for a relation that has none. */
+typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
+/* sources.c */
+nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_values, nh_bind_range, nh_bind_table;
+/* select.c */
+nh_bind_rule nh_bind_select;
+/* columns.c */
+nh_bind_rule nh_bind_drop, nh_bind_rename, nh_bind_name_columns, nh_bind_alias;
+/* rows.c */
+nh_bind_rule nh_bind_filter, nh_bind_sort, nh_bind_distinct, nh_bind_limit;

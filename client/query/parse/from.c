@@ -1,0 +1,127 @@
+/* from.c: the tables that FROM can name. */
+#include "query/parse/grammar.h"
+
+/* A file that the text names again is the same relation, so that it is opened once. */
+static nh_status make_read(nh_parser *p, nh_place place, const nh_format *format, const char *path,
+                           const nh_relation **out) {
+    uint64_t hash = nh_hash_bytes(path, strlen(path));
+    for (const nh_entry *entry = nh_multimap_find(&p->files, hash); entry; entry = entry->next) {
+        *out = entry->value;
+        if ((*out)->read.format == format && strcmp((*out)->read.paths.items[0], path) == 0)
+            return NH_OK;
+    }
+    nh_relation draft = {.kind = NH_RELATION_READ, .place = place, .read = {.format = format, .paths = {&path, 1}}};
+    NH_TRY(nh_relation_make(p->arena, &draft, out, p->err));
+    return nh_multimap_add(&p->scratch, &p->files, hash, *out, p->err);
+}
+
+static nh_status parse_path(nh_parser *p, const nh_relation **out) {
+    nh_place place = nh_here(p);
+    nh_slice path;
+    NH_TRY(nh_parse_string(p, &path));
+    if (strlen(path.data) < path.size)
+        return nh_fail_at(p->err, place, "PATH_NOT_FOUND", "a path cannot hold a NUL character");
+    return make_read(p, place, NULL, path.data, out);
+}
+
+static nh_status parse_named_table(nh_parser *p, const nh_relation **out) {
+    nh_relation draft = {.kind = NH_RELATION_TABLE, .place = nh_here(p)};
+    NH_TRY(nh_parse_names(p, ".", &draft.names));
+    if (draft.names.count != 2 || p->token[-1].kind != NH_TOKEN_QUOTED)
+        return nh_relation_make(p->arena, &draft, out, p->err);
+    const nh_format *format;
+    NH_TRY(nh_located(nh_format_find(draft.names.items[0], &format, p->err), draft.place, p->err));
+    return make_read(p, draft.place, format, draft.names.items[1], out);
+}
+
+static nh_status parse_table_function(nh_parser *p, const nh_relation **out) {
+    const nh_term *call;
+    NH_TRY(nh_parse_primary(p, &call));
+    const char *name = call->kind == NH_TERM_CALL ? call->name : "";
+    nh_relation draft = {.kind = NH_RELATION_SELECT, .place = call->place, .terms = {&call, 1}};
+    if (nh_generator_find(name)) {
+        NH_TRY(nh_make_one_row(p, out));
+        return nh_stack_relation(p, &draft, out);
+    }
+    if (strcasecmp(name, "range") != 0)
+        return nh_fail_at(p->err, call->place, "UNRESOLVABLE_TABLE_VALUED_FUNCTION",
+                          "this is no table function; range, explode, posexplode and inline are");
+    if (call->args.count < 1 || call->args.count > 4)
+        return nh_fail_at(p->err, call->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "range takes 1 to 4 arguments");
+    draft.kind = NH_RELATION_RANGE;
+    draft.terms = call->args;
+    return nh_relation_make(p->arena, &draft, out, p->err);
+}
+
+/* A row is a struct, which gives a cell for each field, or else one cell. */
+static nh_status parse_row(nh_parser *p, nh_term_list *cells, size_t *width) {
+    const nh_term *row;
+    NH_TRY(nh_parse_expression(p, &row));
+    bool is_struct = row->kind == NH_TERM_CALL && strcasecmp(row->name, "struct") == 0;
+    nh_terms items = is_struct ? row->args : (nh_terms){&row, 1};
+    if (items.count == 0 || (*width > 0 && items.count != *width))
+        return nh_fail_at(p->err, row->place, "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH",
+                          "this row has %zu values where %zu are needed", items.count, nh_max(*width, 1));
+    *width = items.count;
+    for (size_t i = 0; i < items.count; i++)
+        NH_TRY(nh_add_term(p, cells, items.items[i]));
+    return NH_OK;
+}
+
+static nh_status parse_values(nh_parser *p, const nh_relation **out) {
+    nh_relation draft = {.kind = NH_RELATION_VALUES, .place = nh_here(p), .width = 0};
+    nh_term_list cells = {0};
+    p->token++;
+    do
+        NH_TRY(parse_row(p, &cells, &draft.width));
+    while (nh_accept(p, ","));
+    draft.terms = nh_terms_of(cells);
+    return nh_relation_make(p->arena, &draft, out, p->err);
+}
+
+static nh_status parse_source(nh_parser *p, const nh_relation **out) {
+    if (p->token->kind == NH_TOKEN_STRING)
+        return parse_path(p, out);
+    if (nh_at(p, "values"))
+        return parse_values(p, out);
+    if (nh_accept(p, "(")) {
+        NH_TRY(nh_parse_query(p, out));
+        return nh_expect(p, ")");
+    }
+    if (!nh_at_bare_alias(p))
+        return nh_fail_syntax(p, "a table, or a file's path in quotes");
+    return nh_token_is(p->token + 1, "(") ? parse_table_function(p, out) : parse_named_table(p, out);
+}
+
+static nh_status parse_column_names(nh_parser *p, const nh_relation **table) {
+    nh_relation draft = {.kind = NH_RELATION_NAME_COLUMNS, .place = nh_here(p)};
+    if (!nh_accept(p, "("))
+        return NH_OK;
+    NH_TRY(nh_parse_names(p, ",", &draft.names));
+    NH_TRY(nh_expect(p, ")"));
+    return nh_stack_relation(p, &draft, table);
+}
+
+nh_status nh_parse_table(nh_parser *p, const nh_relation **out) {
+    /* An alias hides what a subquery did not select, so one without gets Spark's. */
+    const char *alias = nh_at(p, "(") ? "__auto_generated_subquery_name" : NULL;
+    NH_TRY(parse_source(p, out));
+    nh_relation draft = {.kind = NH_RELATION_ALIAS, .place = nh_here(p), .names = {&alias, 1}};
+    if (nh_accept(p, "as") || nh_at_bare_alias(p)) {
+        NH_TRY(nh_parse_name(p, &alias));
+        NH_TRY(parse_column_names(p, out));
+    }
+    return alias ? nh_stack_relation(p, &draft, out) : NH_OK;
+}
+
+nh_status nh_parse_from(nh_parser *p, const nh_relation **out) {
+    static const nh_missing_syntax missing[] = {
+        {", join inner left right full cross natural semi anti", "joins"},
+        {"lateral", "lateral views"},
+        {"pivot unpivot", "PIVOT and UNPIVOT"},
+        {"tablesample", "table samples"},
+        {0},
+    };
+    NH_TRY(nh_parse_table(p, out));
+    return nh_refuse(p, missing);
+}

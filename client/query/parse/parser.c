@@ -1,0 +1,108 @@
+/* parser.c: the ways into the parser, and statements. */
+#include "query/parse/grammar.h"
+
+/* `out` is of the type that the rule's public function declares. */
+typedef nh_status (*whole_rule)(nh_parser *p, void *out);
+
+static nh_status parse_to_end(nh_parser *p, whole_rule rule, void *out) {
+    NH_TRY(nh_check_allocated(p->text, p->err));
+    NH_TRY(nh_tokenize(&p->scratch, p->text, &p->token, p->err));
+    NH_TRY(rule(p, out));
+    return p->token->kind == NH_TOKEN_END ? NH_OK : nh_fail_syntax(p, "nothing more");
+}
+
+static nh_status parse_text(nh_arena *arena, const char *text, whole_rule rule, void *out, nh_error *err) {
+    nh_parser p = {.arena = arena, .scratch = nh_arena_empty(arena->budget), .err = err};
+    p.text = nh_arena_text(arena, text, strlen(text));
+    nh_status status = parse_to_end(&p, rule, out);
+    nh_arena_free(&p.scratch);
+    return status;
+}
+
+static void skip_semicolons(nh_parser *p) {
+    while (nh_at(p, ";"))
+        p->token++;
+}
+
+static nh_status statement_rule(nh_parser *p, void *out) {
+    static const nh_missing_syntax missing[] = {
+        {"alter analyze cache create declare delete desc describe drop explain insert merge refresh reset set show "
+         "truncate uncache update use",
+         "statements other than queries"},
+        {0},
+    };
+    if (p->token->kind == NH_TOKEN_END)
+        return nh_fail(p->err, "PARSE_EMPTY_STATEMENT", "there is no statement");
+    NH_TRY(nh_refuse(p, missing));
+    NH_TRY(nh_parse_query(p, out));
+    if (p->token->kind != NH_TOKEN_END && !nh_at(p, ";"))
+        return nh_fail_syntax(p, "the end of the statement");
+    skip_semicolons(p);
+    return NH_OK;
+}
+
+static nh_status script_rule(nh_parser *p, void *out) {
+    nh_statement *statements = NULL;
+    size_t count = 0;
+    skip_semicolons(p);
+    while (p->token->kind != NH_TOKEN_END) {
+        nh_statement statement = {.place = nh_here(p)};
+        NH_TRY(statement_rule(p, &statement.query));
+        NH_PUSH(p->arena, statements, count, statement, p->err);
+    }
+    *(nh_script *)out = (nh_script){statements, count};
+    return NH_OK;
+}
+
+static nh_status keep_list(nh_parser *p, nh_term_list list, nh_terms *out) {
+    *out = (nh_terms){nh_arena_copy(p->arena, list.items, list.count * sizeof *list.items), list.count};
+    return nh_check_allocated(out->items, p->err);
+}
+
+static nh_status select_list_rule(nh_parser *p, void *out) {
+    nh_term_list list = {0};
+    NH_TRY(nh_parse_list(p, nh_parse_named, &list));
+    return keep_list(p, list, out);
+}
+
+static nh_status sort_list_rule(nh_parser *p, void *out) {
+    nh_term_list list = {0};
+    NH_TRY(nh_parse_sort_keys(p, &list));
+    return keep_list(p, list, out);
+}
+
+static nh_status expression_rule(nh_parser *p, void *out) { return nh_parse_named(p, out); }
+static nh_status type_rule(nh_parser *p, void *out) { return nh_parse_type(p, out); }
+
+static nh_status schema_rule(nh_parser *p, void *out) {
+    bool is_struct = nh_at(p, "struct") && nh_token_is_one_of(p->token + 1, "< <>");
+    return is_struct ? nh_parse_type(p, out) : nh_parse_fields(p, out);
+}
+
+nh_status nh_sql_query(nh_arena *arena, const char *text, const nh_relation **out, nh_error *err) {
+    return parse_text(arena, text, statement_rule, out, err);
+}
+
+nh_status nh_sql_script(nh_arena *arena, const char *text, nh_script *out, nh_error *err) {
+    return parse_text(arena, text, script_rule, out, err);
+}
+
+nh_status nh_sql_select_list(nh_arena *arena, const char *text, nh_terms *out, nh_error *err) {
+    return parse_text(arena, text, select_list_rule, out, err);
+}
+
+nh_status nh_sql_sort_list(nh_arena *arena, const char *text, nh_terms *out, nh_error *err) {
+    return parse_text(arena, text, sort_list_rule, out, err);
+}
+
+nh_status nh_sql_expression(nh_arena *arena, const char *text, const nh_term **out, nh_error *err) {
+    return parse_text(arena, text, expression_rule, out, err);
+}
+
+nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh_error *err) {
+    return parse_text(arena, text, type_rule, out, err);
+}
+
+nh_status nh_sql_schema(nh_arena *arena, const char *text, const nh_type **out, nh_error *err) {
+    return parse_text(arena, text, schema_rule, out, err);
+}
