@@ -51,7 +51,8 @@ nh_status nh_run_scan(nh_task *task, const nh_plan *node, nh_consumer *out, nh_e
     for (size_t i = 0; i < count && wants_more(&node->scan, out); i++) {
         nh_split split = splits[i];
         /* The scheduler sees only the task's outer seams, so those between its splits are joined here. */
-        if (i > 0 && split.file == splits[i - 1].file && split.start == splits[i - 1].end)
+        if (i > 0 && node->scan.dataset.format->guesses_start && split.file == splits[i - 1].file &&
+            split.start == splits[i - 1].end)
             split = (nh_split){split.file, seam.next, split.end, true};
         seam = (nh_seam){NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET};
         nh_status status = read_split(task, &node->scan, split, out, &seam, err);
