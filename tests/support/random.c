@@ -38,6 +38,7 @@ const nh_type *random_orderable_type(uint64_t *seed, int depth) {
 
 /* Between -limit - 1 and limit if `reach_minimum`, else between -limit and limit. */
 static nh_int128 random_integer(uint64_t *seed, nh_int128 limit, bool reach_minimum) {
+    assert(limit > 0);
     nh_uint128 high = nh_random_next(seed);
     nh_int128 wide = (nh_int128)((high << 64 | nh_random_next(seed)) % (nh_uint128)limit);
     switch (random_below(seed, 8)) {
