@@ -34,7 +34,7 @@ static nh_status find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh
     for (size_t i = 0; i < root_count; i++)
         needed[nh_dag_position(dag, roots[i])] = true;
     for (size_t i = dag->count; i-- > 0;) {
-        const nh_plan *node = dag->nodes[i].plan;
+        const nh_plan *node = dag->nodes[i]->plan;
         for (size_t j = 0; j < node->input_count; j++)
             needed[nh_dag_position(dag, node->inputs[j])] |= needs_input_order(node, needed[i]);
     }

@@ -41,19 +41,13 @@ nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_
     return NH_OK;
 }
 
-const nh_expr *nh_definition(const nh_definitions *definitions, nh_column_id column) {
-    size_t position = nh_lookup_find(&definitions->positions, column);
-    return position == NH_NOT_FOUND ? NULL : definitions->outputs[position].expr;
-}
-
 static nh_status replace_column(NH_UNUSED nh_planner *planner, void *definitions, const nh_expr **expr,
                                 NH_UNUSED nh_error *err) {
     if ((*expr)->kind == NH_EXPR_COLUMN)
-        *expr = nh_definition(definitions, (*expr)->column.id);
-    assert(*expr);
+        *expr = ((const nh_output *)nh_map_get(definitions, (*expr)->column.id))->expr;
     return NH_OK;
 }
 
-nh_status nh_substitute(nh_planner *planner, void *definitions, const nh_expr **expr, nh_error *err) {
+nh_status nh_substitute(nh_planner *planner, nh_map *definitions, const nh_expr **expr, nh_error *err) {
     return nh_expr_rewrite(planner, expr, replace_column, definitions, err);
 }

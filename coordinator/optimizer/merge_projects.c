@@ -7,16 +7,18 @@
 enum { DEEPEST_MERGE = NH_MAX_EXPR_DEPTH / 20 };
 
 typedef struct {
-    nh_definitions inner;
-    bool *used;
+    const nh_output *inner;
+    nh_map definitions;
+    bool *used;          /* For each inner output. */
     const nh_expr *user; /* The outer expression being looked at. */
     bool refused;
 } merge;
 
 static void note_use(void *context, const nh_expr *column) {
     merge *check = context;
-    size_t position = nh_lookup_find(&check->inner.positions, column->column.id);
-    const nh_expr *definition = check->inner.outputs[position].expr;
+    const nh_output *output = nh_map_get(&check->definitions, column->column.id);
+    const nh_expr *definition = output->expr;
+    size_t position = (size_t)(output - check->inner);
     if (nh_is_trivial(definition))
         return;
     bool is_nested = check->user->kind != NH_EXPR_COLUMN;
@@ -36,8 +38,9 @@ nh_status nh_merge_projects(nh_optimizer *optimizer, const nh_plan **node, nh_er
     const nh_plan *inner = outer->kind == NH_PLAN_PROJECT ? nh_own_input(optimizer, outer, NH_PLAN_PROJECT) : NULL;
     if (!inner)
         return NH_OK;
-    merge check = {.inner.outputs = inner->project.outputs};
-    NH_TRY(nh_lookup_of_columns(&optimizer->scratch, inner->columns, &check.inner.positions, err));
+    merge check = {.inner = inner->project.outputs};
+    for (size_t i = 0; i < inner->project.count; i++)
+        NH_TRY(nh_map_put(&optimizer->scratch, &check.definitions, check.inner[i].id, &check.inner[i], err));
     NH_NEW(&optimizer->scratch, check.used, inner->columns.count, err);
     nh_visit_exprs(outer, check_expr, &check);
     if (check.refused)
@@ -46,9 +49,8 @@ nh_status nh_merge_projects(nh_optimizer *optimizer, const nh_plan **node, nh_er
     nh_output *outputs;
     NH_TAKE(&optimizer->scratch, outputs, outer->project.count, err);
     for (size_t i = 0; i < outer->project.count; i++) {
-        const nh_column *column = &outer->columns.items[i];
-        outputs[i] = (nh_output){outer->project.outputs[i].expr, column->name, column->id};
-        NH_TRY(nh_substitute(optimizer->planner, &check.inner, &outputs[i].expr, err));
+        outputs[i] = outer->project.outputs[i];
+        NH_TRY(nh_substitute(optimizer->planner, &check.definitions, &outputs[i].expr, err));
     }
     nh_plan draft = {.kind = NH_PLAN_PROJECT, .input = inner->input, .project = {outputs, outer->project.count}};
     return nh_plan_make(optimizer->planner, &draft, node, err);

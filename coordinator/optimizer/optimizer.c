@@ -9,7 +9,7 @@ static nh_rule *const rules[] = {nh_fold_constants, nh_drop_idle_steps, nh_merge
                                  nh_push_limit,     nh_make_top_n,      nh_merge_sorts};
 
 static bool is_shared(const nh_optimizer *optimizer, const nh_plan *node) {
-    return nh_lookup_find(&optimizer->shared, (uintptr_t)node) != NH_NOT_FOUND;
+    return nh_map_get(&optimizer->shared, (uintptr_t)node) != NULL;
 }
 
 const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind) {
@@ -58,18 +58,18 @@ static nh_status run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena
     NH_TRY(nh_dag_list(arena, roots, root_count, &dag, err));
     if (pass->analyse)
         NH_TRY(pass->analyse(arena, &dag, roots, root_count, &needs, err));
-    optimizer->shared = (nh_lookup){.arena = arena};
+    optimizer->shared = (nh_map){0};
     const nh_plan **rewritten;
     NH_TAKE(arena, rewritten, dag.count, err);
     for (size_t i = 0; i < dag.count; i++) {
-        const nh_plan *node = dag.nodes[i].plan, **inputs;
+        const nh_plan *node = dag.nodes[i]->plan, **inputs;
         nh_arena_reset(&optimizer->scratch);
         NH_TAKE(&optimizer->scratch, inputs, node->input_count, err);
         for (size_t j = 0; j < node->input_count; j++)
             inputs[j] = rewritten[nh_dag_position(&dag, node->inputs[j])];
         NH_TRY(pass->rewrite(optimizer, needs, i, node, inputs, &rewritten[i], err));
-        if (dag.nodes[i].use_count > 1 && !is_shared(optimizer, rewritten[i]))
-            NH_TRY(nh_lookup_add(&optimizer->shared, (uintptr_t)rewritten[i], i, err));
+        if (dag.nodes[i]->use_count > 1)
+            NH_TRY(nh_map_put(arena, &optimizer->shared, (uintptr_t)rewritten[i], rewritten[i], err));
     }
     for (size_t i = 0; i < root_count; i++)
         roots[i] = rewritten[nh_dag_position(&dag, roots[i])];

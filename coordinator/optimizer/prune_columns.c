@@ -5,14 +5,10 @@
 /* For each node of the DAG, a flag for each of its columns. */
 typedef bool *column_flags;
 
-typedef struct {
-    nh_lookup positions;
-    column_flags needed;
-} demand;
+/* From the ids of the columns of a node's input to their flags. */
+typedef nh_map demand;
 
-static void need(demand *input, nh_column_id column) {
-    input->needed[nh_lookup_find(&input->positions, column)] = true;
-}
+static void need(demand *input, nh_column_id column) { *(bool *)nh_map_get(input, column) = true; }
 static void need_column(void *input, const nh_expr *column) { need(input, column->column.id); }
 static void need_expr(demand *input, const nh_expr *expr) { nh_expr_visit_columns(expr, need_column, input); }
 
@@ -54,11 +50,14 @@ static void pass_demand(const nh_plan *node, column_flags needed, demand *input)
         break;
     case NH_PLAN_SORT:
         for (size_t i = 0; i < node->sort.key_count; i++)
-            needed[nh_lookup_find(&input->positions, node->sort.keys[i].column)] = true;
+            needed[nh_columns_find(node->columns, node->sort.keys[i].column)] = true;
         need_passed(input, node, node->columns.count, needed);
         break;
     case NH_PLAN_LIMIT: need_passed(input, node, node->columns.count, needed); break;
-    default: need_all(input->needed, node->input->columns.count); break;
+    default:
+        for (size_t i = 0; i < node->input->columns.count; i++)
+            need(input, node->input->columns.items[i].id);
+        break;
     }
 }
 
@@ -67,16 +66,18 @@ static nh_status find_needed_columns(nh_arena *arena, const nh_dag *dag, const n
     column_flags *needed;
     NH_TAKE(arena, needed, dag->count, err);
     for (size_t i = 0; i < dag->count; i++)
-        NH_NEW(arena, needed[i], dag->nodes[i].plan->columns.count, err);
+        NH_NEW(arena, needed[i], dag->nodes[i]->plan->columns.count, err);
     for (size_t i = 0; i < root_count; i++)
         need_all(needed[nh_dag_position(dag, roots[i])], roots[i]->columns.count);
     for (size_t i = dag->count; i-- > 0;) {
-        const nh_plan *node = dag->nodes[i].plan;
+        const nh_plan *node = dag->nodes[i]->plan;
         if (node->input_count == 0)
             continue;
         nh_arena_mark mark = nh_arena_here(arena);
-        demand input = {.needed = needed[nh_dag_position(dag, node->input)]};
-        NH_TRY(nh_lookup_of_columns(arena, node->input->columns, &input.positions, err));
+        column_flags flags = needed[nh_dag_position(dag, node->input)];
+        demand input = {0};
+        for (size_t j = 0; j < node->input->columns.count; j++)
+            NH_TRY(nh_map_put(arena, &input, node->input->columns.items[j].id, &flags[j], err));
         pass_demand(node, needed[i], &input);
         nh_arena_rewind(arena, mark);
     }

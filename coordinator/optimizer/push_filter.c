@@ -5,27 +5,28 @@
 
 /* The columns of a step on which a filter could as well be applied before it. */
 typedef struct {
-    nh_definitions passed;
+    nh_map passed;
+    bool redefines;     /* The map leads to outputs, which must be put in place of the columns. */
     bool may_drop_rows; /* Some values of those columns may be in the step's input and not in its output. */
 } passage;
 
 /* Grouping takes -0.0 for 0.0, so a filter could tell a group's key from that of one of its rows. */
 static bool groups_exactly(const nh_type *type) { return !nh_type_is_float(type) && !nh_type_is_nested(type); }
 
-static nh_status pass_outputs(const nh_plan *step, const nh_output *outputs, size_t count, passage *out,
-                              nh_error *err) {
-    out->passed.outputs = outputs;
-    for (size_t i = 0; i < count; i++)
-        if (nh_is_trivial(outputs[i].expr) &&
-            (step->kind != NH_PLAN_AGGREGATE || groups_exactly(outputs[i].expr->type)))
-            NH_TRY(nh_lookup_add(&out->passed.positions, step->columns.items[i].id, i, err));
+static nh_status pass_outputs(nh_arena *scratch, const nh_plan *step, const nh_output *outputs, size_t count,
+                              passage *out, nh_error *err) {
+    out->redefines = true;
+    for (const nh_output *output = outputs; output < outputs + count; output++)
+        if (nh_is_trivial(output->expr) && (step->kind != NH_PLAN_AGGREGATE || groups_exactly(output->expr->type)))
+            NH_TRY(nh_map_put(scratch, &out->passed, output->id, output, err));
     return NH_OK;
 }
 
-static nh_status pass_leading_columns(nh_optimizer *optimizer, const nh_plan *step, size_t count, passage *out,
+static nh_status pass_leading_columns(nh_arena *scratch, const nh_plan *step, size_t count, passage *out,
                                       nh_error *err) {
-    return nh_lookup_of_columns(&optimizer->scratch, (nh_columns){step->columns.items, count}, &out->passed.positions,
-                                err);
+    for (size_t i = 0; i < count; i++)
+        NH_TRY(nh_map_put(scratch, &out->passed, step->columns.items[i].id, &step->columns.items[i], err));
+    return NH_OK;
 }
 
 static bool lets_filters_pass(const nh_plan *step) {
@@ -38,31 +39,31 @@ static bool lets_filters_pass(const nh_plan *step) {
     }
 }
 
-/* Leaves `outputs` NULL if the columns keep their ids through the step. */
-static nh_status find_passage(nh_optimizer *optimizer, const nh_plan *step, passage *out, nh_error *err) {
-    *out = (passage){.passed.positions.arena = &optimizer->scratch};
+static nh_status find_passage(nh_arena *scratch, const nh_plan *step, passage *out, nh_error *err) {
+    *out = (passage){0};
     switch (step->kind) {
-    case NH_PLAN_PROJECT: return pass_outputs(step, step->project.outputs, step->project.count, out, err);
-    case NH_PLAN_AGGREGATE: return pass_outputs(step, step->aggregate.keys, step->aggregate.key_count, out, err);
+    case NH_PLAN_PROJECT: return pass_outputs(scratch, step, step->project.outputs, step->project.count, out, err);
+    case NH_PLAN_AGGREGATE:
+        return pass_outputs(scratch, step, step->aggregate.keys, step->aggregate.key_count, out, err);
     case NH_PLAN_GENERATE:
         out->may_drop_rows = !step->generate.outer;
-        return pass_leading_columns(optimizer, step, step->generate.kept_count, out, err);
-    default: return pass_leading_columns(optimizer, step, step->columns.count, out, err);
+        return pass_leading_columns(scratch, step, step->generate.kept_count, out, err);
+    default: return pass_leading_columns(scratch, step, step->columns.count, out, err);
     }
 }
 
 typedef struct {
-    const nh_lookup *passed;
+    const nh_map *passed;
     bool blocked;
 } column_check;
 
 static void check_column(void *context, const nh_expr *column) {
     column_check *check = context;
-    check->blocked |= nh_lookup_find(check->passed, column->column.id) == NH_NOT_FOUND;
+    check->blocked |= !nh_map_get(check->passed, column->column.id);
 }
 
 static bool uses_only_passed(const passage *through, const nh_expr *conjunct) {
-    column_check check = {.passed = &through->passed.positions};
+    column_check check = {.passed = &through->passed};
     nh_expr_visit_columns(conjunct, check_column, &check);
     return !check.blocked;
 }
@@ -84,7 +85,7 @@ static nh_status divide(nh_optimizer *optimizer, passage *through, const nh_expr
         } else if ((sees_more_rows && conjunct->flags & NH_MAY_FAIL) || !uses_only_passed(through, conjunct)) {
             NH_PUSH(&optimizer->scratch, parts->kept, parts->kept_count, conjunct, err);
         } else {
-            if (through->passed.outputs)
+            if (through->redefines)
                 NH_TRY(nh_substitute(optimizer->planner, &through->passed, &conjunct, err));
             NH_PUSH(&optimizer->scratch, parts->moved, parts->moved_count, conjunct, err);
         }
@@ -101,7 +102,7 @@ nh_status nh_push_filter(nh_optimizer *optimizer, const nh_plan **node, nh_error
         return NH_OK;
     passage through;
     division parts = {0};
-    NH_TRY(find_passage(optimizer, step, &through, err));
+    NH_TRY(find_passage(&optimizer->scratch, step, &through, err));
     NH_TRY(divide(optimizer, &through, filter->condition, &parts, err));
     if (parts.moved_count == 0)
         return NH_OK;

@@ -7,7 +7,7 @@ typedef struct {
     nh_planner *planner;
     const nh_settings *settings;
     nh_arena scratch; /* Rewound after each node. */
-    nh_lookup shared; /* The rewritten nodes that have several users. */
+    nh_map shared;    /* The rewritten nodes that have several users. */
     unsigned sink_depth;
 } nh_optimizer;
 
@@ -50,12 +50,5 @@ const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *coun
 NH_MUST_USE nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count,
                                  const nh_expr **out, nh_error *err);
 
-/* What the columns of a node stand for, in terms of its input. */
-typedef struct {
-    nh_lookup positions;
-    const nh_output *outputs;
-} nh_definitions;
-/* NULL if the column is not among them. */
-const nh_expr *nh_definition(const nh_definitions *definitions, nh_column_id column);
-/* A rewriter, with definitions as its context, that replaces every column in an expression. */
-NH_MUST_USE nh_status nh_substitute(nh_planner *planner, void *definitions, const nh_expr **expr, nh_error *err);
+/* Replaces every column in the expression. The map leads from a column's id to the nh_output that defines it. */
+NH_MUST_USE nh_status nh_substitute(nh_planner *planner, nh_map *definitions, const nh_expr **expr, nh_error *err);

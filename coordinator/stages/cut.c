@@ -110,13 +110,13 @@ static nh_status add_node(cutter *cut, fragment *part, const nh_plan *node, nh_e
 static nh_status check_node(const nh_plan *node, nh_error *err) {
     bool is_cut = node->kind == NH_PLAN_SEND || node->kind == NH_PLAN_RECEIVE ||
                   (node->kind == NH_PLAN_AGGREGATE && node->aggregate.mode != NH_AGGREGATE_COMPLETE);
-    if (is_cut || (node->input && node->input->kind == NH_PLAN_WRITE))
-        return nh_fail(err, "INVALID_PLAN", "a job's plan cannot hold a shuffle, or a step after a write");
+    if (is_cut)
+        return nh_fail(err, "INVALID_PLAN", "a job's plan cannot hold a shuffle or half of an aggregate");
     return NH_OK;
 }
 
 static nh_status cut_node(cutter *cut, const nh_dag *dag, fragment *parts, size_t position, nh_error *err) {
-    const nh_plan *node = dag->nodes[position].plan;
+    const nh_plan *node = dag->nodes[position]->plan;
     fragment *part = &parts[position];
     NH_TRY(check_node(node, err));
     if (node->input_count == 0) {
@@ -128,7 +128,7 @@ static nh_status cut_node(cutter *cut, const nh_dag *dag, fragment *parts, size_
     *part = parts[nh_dag_position(dag, node->input)];
     NH_TRY(add_node(cut, part, node, err));
     /* A shared step runs once, and each of its users reads the output. A bare source is cheaper to read again. */
-    if (dag->nodes[position].use_count > 1 && node->kind != NH_PLAN_WRITE && part->stage.plan->input_count > 0)
+    if (dag->nodes[position]->use_count > 1 && node->kind != NH_PLAN_WRITE && part->stage.plan->input_count > 0)
         return shuffle(cut, part, (nh_exchange){.route = NH_ROUTE_GATHER}, part->stage.single, err);
     return NH_OK;
 }
