@@ -106,13 +106,14 @@ void sim_lose_worker(nh_worker_id worker) {
     nh_scheduler_lose_worker(sim.scheduler, worker);
 }
 
-void sim_submit(nh_job_id id, const nh_plan *const *roots, size_t count, nh_tuning tuning) {
+nh_status sim_submit(nh_job_id id, const nh_plan *const *roots, size_t count, nh_tuning tuning) {
     static const char *const staging[MOST_ROOTS] = {"/first", "/second", "/third"};
     sim_job *job = &sim.jobs[id];
     memcpy(job->roots, roots, count * sizeof *roots);
     job->job = (nh_job){.roots = job->roots, .root_count = count, .tuning = tuning};
+    NH_TRY(nh_scheduler_add_job(sim.scheduler, id, &planner, &job->job, staging, &test_error));
     job->started = true;
-    assert_ok(nh_scheduler_add_job(sim.scheduler, id, &planner, &job->job, staging, &test_error));
+    return NH_OK;
 }
 
 nh_attempt_id sim_running(size_t nth) {

@@ -44,7 +44,7 @@ int sim_close(void **state);
 
 nh_worker_id sim_add_worker(size_t slots);
 void sim_lose_worker(nh_worker_id worker);
-void sim_submit(nh_job_id job, const nh_plan *const *roots, size_t count, nh_tuning tuning);
+nh_status sim_submit(nh_job_id job, const nh_plan *const *roots, size_t count, nh_tuning tuning);
 /* The nth running attempt, counting round and round; zero if none runs. */
 nh_attempt_id sim_running(size_t nth);
 /* Has a running attempt report what came of it, or that a worker which holds its input did not answer. */

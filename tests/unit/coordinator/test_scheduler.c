@@ -42,7 +42,7 @@ static void submit_random_job(nh_job_id id, job_story *story) {
         if (i > 0 || below(2))
             roots[i] = write_to(roots[i], "/output");
     }
-    sim_submit(id, roots, count, (nh_tuning){.split_bytes = 8 + below(80), .skip_optimizer = below(2)});
+    assert_ok(sim_submit(id, roots, count, (nh_tuning){.split_bytes = 8 + below(80), .skip_optimizer = below(2)}));
 }
 
 /* Gives the number of faults that it caused. */
@@ -124,7 +124,9 @@ static const nh_plan *open_with_scan(size_t slots, bool provisional) {
     return scan_files("r", LIST(uint64_t, 1000), provisional);
 }
 
-static void submit(nh_job_id job, const nh_plan *root, nh_tuning tuning) { sim_submit(job, &root, 1, tuning); }
+static void submit(nh_job_id job, const nh_plan *root, nh_tuning tuning) {
+    assert_ok(sim_submit(job, &root, 1, tuning));
+}
 
 static void finish_all_running(void) {
     for (nh_attempt_id attempt; (attempt = sim_running(0));)
@@ -234,6 +236,26 @@ static void reports_progress(NH_UNUSED void **state) {
     assert_int_equal(progress.counters.output_rows, 7);
 }
 
+static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
+    bool met_fault = true;
+    for (size_t nth = 1; met_fault; nth++) {
+        const nh_plan *shared = sort(aggregate(open_with_scan(2, false), "r", NULL), "r");
+        const nh_plan *roots[] = {limit(limit(shared, 1, 20), 1, 9), write_to(shared, "/output")};
+        /* Spare room in the arena keeps the fault away from the simulation itself. */
+        nh_arena_mark mark = nh_arena_here(planner.arena);
+        take(1, 2 << 20);
+        nh_arena_rewind(planner.arena, mark);
+
+        nh_fail_allocation(nth);
+        bool started = sim_submit(0, roots, NH_COUNT_OF(roots), ten_tasks) == NH_OK;
+        sim_run_to_end();
+        met_fault = nh_fail_allocation(0);
+        assert_string_equal(started ? sim.jobs[0].error.condition : test_error.condition,
+                            met_fault ? "OUT_OF_MEMORY" : "");
+        sim_close(NULL);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(survives_random_failures, sim_close),
@@ -248,6 +270,7 @@ int main(void) {
         cmocka_unit_test_teardown(shares_slots_among_jobs, sim_close),
         cmocka_unit_test_teardown(runs_a_task_where_its_input_is, sim_close),
         cmocka_unit_test_teardown(reports_progress, sim_close),
+        cmocka_unit_test_teardown(fails_cleanly_when_memory_runs_out, sim_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
