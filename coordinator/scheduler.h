@@ -1,6 +1,6 @@
 /* scheduler.h: decides what runs where. It is a state machine without I/O, clocks or threads: events go in, and
  * commands come out through callbacks during the event that causes them. A command's arguments last until it returns,
- * and it must not call the scheduler. One thread at a time. */
+ * and it must not call the scheduler, except that end_job may ask for the job's progress. One thread at a time. */
 #pragma once
 #include "wire/job.h"
 

@@ -16,8 +16,8 @@ typedef struct nh_link nh_link;
 NH_MUST_USE nh_status nh_link_open(const nh_link_options *options, nh_link **out, nh_error *err);
 /* Cancels its jobs and stops all that it started, leaving no process or file. Accepts NULL. */
 void nh_link_close(nh_link *link);
-/* Whether a cancelled task that would not stop is still running in this process. While one is, the `user_code` of
- * every link, even a closed one, must stay loaded. */
+/* Whether a cancelled task that would not stop is still running in this process. While one is, the kernels that any
+ * link's `user_code` gave, and their data, must stay loaded. */
 bool nh_link_has_strays(void);
 
 /* Called on the waiting thread, about every 50 ms. An error from it cancels the job and becomes the call's error. */

@@ -64,13 +64,13 @@ static nh_status list_parts(nh_job_run *job, nh_written_parts **out, nh_error *e
 
 static void end_job(nh_job_run *job) {
     nh_scheduler *scheduler = job->scheduler;
+    nh_written_parts *parts = NULL;
+    bool failed = job->failed || list_parts(job, &parts, &job->error) != NH_OK;
+    scheduler->commands->end_job(scheduler->commands, job->id, failed ? &job->error : NULL, failed ? NULL : parts);
     nh_job_run **link = &scheduler->jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
-    nh_written_parts *parts = NULL;
-    bool failed = job->failed || list_parts(job, &parts, &job->error) != NH_OK;
-    scheduler->commands->end_job(scheduler->commands, job->id, failed ? &job->error : NULL, failed ? NULL : parts);
     nh_job_free(job);
 }
 

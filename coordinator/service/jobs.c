@@ -122,6 +122,7 @@ void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, cons
     nh_coordinator *self = (nh_coordinator *)commands;
     nh_hosted_job *job = nh_jobs_find(self, id);
     job->scheduled = false;
+    job->progress = nh_scheduler_progress(self->scheduler, id);
     if (error)
         job->error = *error;
     job->failed = error || keep_parts(job, parts, &job->error) != NH_OK;
@@ -216,7 +217,6 @@ nh_status nh_on_deliver(nh_coordinator *self, const nh_event *event, nh_error *e
         if (is_next_result(self, job, &segment, message->chunks.count)) {
             job->results = message->chunks;
             message->chunks = (nh_chunk_list){0};
-            job->progress = nh_scheduler_progress(self->scheduler, job->id);
             nh_scheduler_take_result(self->scheduler, job->id, job->results.count);
         }
     }

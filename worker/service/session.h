@@ -29,6 +29,7 @@ typedef struct nh_attempt {
     nh_task_host host; /* First, so that its callbacks find the rest. */
     nh_worker_session *session;
     nh_open_job *job;
+    nh_user_code borrowed_code; /* Stands for that of the options. */
     nh_task_spec spec;
     nh_arena arena;
     nh_budget budget;

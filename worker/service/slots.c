@@ -25,14 +25,27 @@ static nh_status create_sink(NH_UNUSED nh_task_host *host, const char *path, con
     return nh_sink_create_file(path, name, out, err);
 }
 
+/* The code's owner may free it once the worker has stopped, so a stray must not reach it. */
+static nh_status bind_borrowed(const nh_user_code *code, const nh_user_function *function, nh_arena *arena,
+                               nh_binding *binding, nh_error *err) {
+    const nh_attempt *attempt = (const nh_attempt *)((const char *)code - offsetof(nh_attempt, borrowed_code));
+    const nh_user_code *borrowed = attempt->session->options.user_code;
+    nh_lock(&attempt->session->monitor);
+    nh_status status = attempt->host.cancelled ? nh_fail(err, "CANCELLED", "the task was cancelled")
+                                               : borrowed->bind(borrowed, function, arena, binding, err);
+    nh_unlock(&attempt->session->monitor);
+    return status;
+}
+
 nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error *err) {
     nh_attempt *attempt = nh_allocate(NULL, sizeof *attempt);
     NH_TRY(nh_check_allocated(attempt, err));
     *attempt = (nh_attempt){.session = session,
+                            .borrowed_code = {bind_borrowed},
                             .host = {.fetch = nh_peers_fetch,
                                      .open_source = open_source,
                                      .create_sink = create_sink,
-                                     .user_code = session->options.user_code,
+                                     .user_code = session->options.user_code ? &attempt->borrowed_code : NULL,
                                      .task_budget = &attempt->budget,
                                      .store_budget = &session->store_budget}};
     nh_budget_init(&attempt->budget, NULL, session->task_memory / session->options.threads);
