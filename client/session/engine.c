@@ -9,7 +9,7 @@ struct nh_engine {
     nh_planner planner;
     nh_settings settings;
     nh_binder *binder;
-    nh_natives natives;
+    nh_natives *natives;
     nh_runner *runner;
 };
 
@@ -25,9 +25,9 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     engine->arena = nh_arena_empty(NULL);
     engine->planner.arena = &engine->arena;
     engine->settings.now = timestamp_now();
-    nh_natives_init(&engine->natives);
-    if (nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
-        nh_runner_new(&engine->arena, config, observer, &engine->natives, &engine->runner, err) != NH_OK) {
+    if (nh_natives_new(&engine->natives, err) != NH_OK ||
+        nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
+        nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK) {
         nh_engine_close(engine);
         return NH_FAILED;
     }
@@ -36,15 +36,18 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
 }
 
 void nh_engine_close(nh_engine *engine) {
-    if (engine)
-        nh_arena_free(&engine->arena);
+    if (!engine)
+        return;
+    nh_arena_free(&engine->arena);
+    if (!nh_link_has_strays())
+        nh_natives_free(engine->natives);
     nh_free(engine);
 }
 
 nh_arena *nh_engine_arena(nh_engine *engine) { return &engine->arena; }
 
 nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err) {
-    return nh_natives_add(&engine->natives, &engine->arena, native, err);
+    return nh_natives_add(engine->natives, native, err);
 }
 
 static nh_status start(nh_engine *engine, const nh_plan *root, nh_result **out, nh_error *err) {

@@ -4,7 +4,7 @@
 
 struct nh_native_entry {
     const nh_native *native;
-    const nh_native_entry *next;
+    nh_native_entry *next;
 };
 
 static const nh_native *find(const nh_natives *natives, const char *name) {
@@ -21,19 +21,29 @@ static nh_status bind_function(const nh_user_code *code, const nh_user_function 
     return nh_native_bind(native, function, binding, err);
 }
 
-void nh_natives_init(nh_natives *natives) {
-    natives->code.bind = bind_function;
-    atomic_init(&natives->newest, NULL);
+nh_status nh_natives_new(nh_natives **out, nh_error *err) {
+    *out = nh_allocate_zeroed(NULL, sizeof **out);
+    NH_TRY(nh_check_allocated(*out, err));
+    (*out)->code.bind = bind_function;
+    return NH_OK;
 }
 
-nh_status nh_natives_add(nh_natives *natives, nh_arena *arena, const nh_native *native, nh_error *err) {
+void nh_natives_free(nh_natives *natives) {
+    for (nh_native_entry *entry = natives ? natives->newest : NULL, *next; entry; entry = next) {
+        next = entry->next;
+        nh_free(entry);
+    }
+    nh_free(natives);
+}
+
+nh_status nh_natives_add(nh_natives *natives, const nh_native *native, nh_error *err) {
     const nh_native *known = find(natives, native->name);
     if (known == native)
         return NH_OK;
     if (known)
         return nh_fail(err, "ROUTINE_ALREADY_EXISTS", "the session has another function named \"%s\"", native->name);
-    nh_native_entry *entry;
-    NH_NEW(arena, entry, 1, err);
+    nh_native_entry *entry = nh_allocate(NULL, sizeof *entry);
+    NH_TRY(nh_check_allocated(entry, err));
     *entry = (nh_native_entry){native, natives->newest};
     natives->newest = entry;
     return NH_OK;
