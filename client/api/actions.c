@@ -36,7 +36,7 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     return (session->explain ? nh_console_explain : nh_engine_write)(session->engine, &action, err);
 }
 
-bool nh_frame_write(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options) {
+bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options) {
     return nh_begin_call_on(at, frame) &&
            nh_end_call(at, frame->session, write_frame(frame, format, path_and_options, &frame->session->error));
 }

@@ -72,10 +72,10 @@ void nh_clear_error(nh_session *session);
 /* Actions. They return false if the session has an error. Output is a new folder of parts, which appears whole. */
 
 /* (frame, path, options...): a line for each row, with tabs between the columns and nothing for a null. */
-#define nh_persist(frame, ...) nh_frame_write(NH_AT("nh_persist"), frame, "text", NH_TEXTS(__VA_ARGS__))
-#define nh_write_text(frame, ...) nh_frame_write(NH_AT("nh_write_text"), frame, "text", NH_TEXTS(__VA_ARGS__))
+#define nh_persist(frame, ...) nh_frame_save(NH_AT("nh_persist"), frame, "text", NH_TEXTS(__VA_ARGS__))
+#define nh_write_text(frame, ...) nh_frame_save(NH_AT("nh_write_text"), frame, "text", NH_TEXTS(__VA_ARGS__))
 /* (frame, path, options...): by default with a header in each part. */
-#define nh_write_csv(frame, ...) nh_frame_write(NH_AT("nh_write_csv"), frame, "csv", NH_TEXTS(__VA_ARGS__))
+#define nh_write_csv(frame, ...) nh_frame_save(NH_AT("nh_write_csv"), frame, "csv", NH_TEXTS(__VA_ARGS__))
 /* Prints the first rows as a table. */
 #define nh_show(frame, count) nh_frame_show(NH_AT("nh_show"), frame, count)
 /* The number of rows, or -1. */
@@ -118,7 +118,7 @@ nh_groups *nh_frame_group(const char *at, nh_frame *frame, const char *keys);
 nh_frame *nh_groups_aggregate(const char *at, nh_groups *groups, const char *sql, const nh_native *function);
 nh_frame *nh_frame_sort(const char *at, nh_frame *frame, const char *keys);
 nh_frame *nh_frame_limit(const char *at, nh_frame *frame, int64_t count);
-bool nh_frame_write(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options);
+bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options);
 bool nh_frame_show(const char *at, nh_frame *frame, int64_t count);
 int64_t nh_frame_count(const char *at, nh_frame *frame);
 nh_rows *nh_frame_collect(const char *at, nh_frame *frame);
