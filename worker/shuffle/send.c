@@ -92,6 +92,10 @@ static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_s
     return status;
 }
 
+/* Receivers merge in any case. Short runs stay in cache and reuse their pages, which saves more than the wider merge
+ * costs. */
+enum { FIRST_RUN_BYTES = 8 << 20 };
+
 typedef struct {
     nh_sorter sorter;
     nh_partition_report *runs;
@@ -123,6 +127,7 @@ static nh_status note_range_chunk(void *observer, size_t run, const nh_batch *ro
 static nh_status sort_into_runs(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, range_sender *self,
                                 nh_error *err) {
     NH_TRY(nh_sorter_open(task, spec, task->output, &self->sorter, err));
+    self->sorter.run_bytes = nh_min(self->sorter.run_bytes, FIRST_RUN_BYTES);
     self->sorter.runs.writer.observe = note_range_chunk;
     self->sorter.runs.writer.observer = self;
     NH_TRY(nh_run_node(task, node->input, &self->sorter.consumer, err));

@@ -2,9 +2,6 @@
 #include "worker/sort/buffer.h"
 #include "data/gather.h"
 
-/* Keeps a run's offsets within 32 bits, and the sort of one run short enough not to delay cancelling. */
-static const size_t max_run_bytes = (size_t)1 << 29;
-
 nh_status nh_sort_spec_make(nh_task *task, nh_columns columns, const nh_sort_key *keys, size_t key_count,
                             uint64_t limit, nh_sort_spec *out, nh_error *err) {
     nh_ordered_column *ordered;
@@ -31,9 +28,8 @@ void nh_sort_buffer_free(nh_sort_buffer *buffer) {
     nh_bytes_free(&buffer->cutoff);
 }
 
-bool nh_sort_buffer_is_full(const nh_sort_buffer *buffer) {
-    size_t bytes = 2 * nh_builder_bytes(buffer->rows) + nh_radix_peak_bytes(&buffer->keys);
-    return bytes >= nh_min(buffer->task->state_limit, max_run_bytes);
+size_t nh_sort_buffer_bytes(const nh_sort_buffer *buffer) {
+    return 2 * nh_builder_bytes(buffer->rows) + nh_radix_peak_bytes(&buffer->keys);
 }
 
 static nh_status add_all(nh_sort_buffer *buffer, const nh_batch *batch, nh_error *err) {

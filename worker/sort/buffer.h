@@ -34,7 +34,7 @@ void nh_sort_buffer_free(nh_sort_buffer *buffer); /* Accepts one that is all zer
 
 NH_MUST_USE nh_status nh_sort_buffer_add(nh_sort_buffer *buffer, const nh_batch *batch, nh_error *err);
 static inline size_t nh_sort_buffer_count(const nh_sort_buffer *buffer) { return buffer->keys.count; }
-/* Whether it has used up the task's state_limit. This depends on nothing but the rows. */
-bool nh_sort_buffer_is_full(const nh_sort_buffer *buffer);
+/* The most memory that its rows can take, while they are sorted too. This depends on nothing but the rows. */
+size_t nh_sort_buffer_bytes(const nh_sort_buffer *buffer);
 /* Pushes the rows in order, and leaves the buffer empty. */
 NH_MUST_USE nh_status nh_sort_buffer_drain(nh_sort_buffer *buffer, nh_consumer *out, nh_error *err);

@@ -192,6 +192,11 @@ typedef struct {
     nh_vector *sources; /* For each column, that of each cursor's chunk. */
 } tournament;
 
+/* Whether a key plainly equals the one before it, and so wins as that did. */
+static NH_ALWAYS_INLINE bool is_short_repeat(const nh_slice *key) {
+    return nh_load64(key[0].data) == nh_load64(key[-1].data) && key->size <= sizeof(uint64_t);
+}
+
 /* Stops early when the winner's chunk is used up, since picks point into it. */
 static nh_status pick_rows(const merger *self, tournament *game, size_t most, size_t *picked, nh_error *err) {
     cursor *cursors = self->cursors;
@@ -204,6 +209,8 @@ static nh_status pick_rows(const merger *self, tournament *game, size_t most, si
                 NH_TRY(load_window(self, at, err));
             if (at->key == at->keys_end)
                 break;
+        } else if (is_short_repeat(at->key)) {
+            continue;
         }
         winner = replay(cursors, cursor_count, game->losers, winner).cursor;
     }

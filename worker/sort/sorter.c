@@ -2,23 +2,30 @@
 #include "worker/sort/sorter.h"
 #include "worker/sort/merge.h"
 
+/* Keeps a run's offsets within 32 bits, and its sort short enough not to delay cancelling. */
+enum { MAX_RUN_BYTES = 1 << 29 };
+
+static size_t longest_run_bytes(const nh_task *task) { return nh_min(task->state_limit, MAX_RUN_BYTES); }
+
 nh_status nh_sorter_end_run(nh_sorter *sorter, nh_error *err) {
     if (nh_sort_buffer_count(&sorter->buffer) == 0)
         return NH_OK;
     NH_TRY(nh_sort_buffer_drain(&sorter->buffer, &sorter->runs.consumer, err));
     NH_TRY(nh_chunk_writer_flush(&sorter->runs.writer, err));
     sorter->runs.writer.partition++;
+    sorter->run_bytes = nh_min(sorter->run_bytes + sorter->run_bytes / 2, longest_run_bytes(sorter->buffer.task));
     return NH_OK;
 }
 
 static nh_status sorter_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
     nh_sorter *sorter = (nh_sorter *)consumer;
     NH_TRY(nh_sort_buffer_add(&sorter->buffer, batch, err));
-    return nh_sort_buffer_is_full(&sorter->buffer) ? nh_sorter_end_run(sorter, err) : NH_OK;
+    return nh_sort_buffer_bytes(&sorter->buffer) >= sorter->run_bytes ? nh_sorter_end_run(sorter, err) : NH_OK;
 }
 
 nh_status nh_sorter_open(nh_task *task, const nh_sort_spec *spec, nh_spool *spool, nh_sorter *out, nh_error *err) {
     out->consumer = (nh_consumer){.push = sorter_push};
+    out->run_bytes = longest_run_bytes(task);
     NH_TRY(nh_sort_buffer_open(task, spec, &out->buffer, err));
     return nh_chunk_sink_open(task, spec->columns, spool, &out->runs, err);
 }

@@ -8,6 +8,8 @@ typedef struct {
     nh_consumer consumer;
     nh_sort_buffer buffer;
     nh_chunk_sink runs; /* Its writer's partition is the number of runs so far. */
+    /* When the buffer counts as full. It may be lowered after opening, and then grows back run by run. */
+    size_t run_bytes;
 } nh_sorter;
 
 /* The spool is borrowed. Start as {0}, and free the sorter even if this fails. */

@@ -189,6 +189,19 @@ static void chunks_are_even_and_do_not_depend_on_the_store(NH_UNUSED void **stat
     }
 }
 
+static void chunks_of_a_wide_table_hold_many_rows(NH_UNUSED void **state) {
+    test_host host;
+    test_host_open(&host, 1 << 20, SIZE_MAX);
+    nh_batch narrow = random_numbers(&host, 200), wide;
+    assert_ok(nh_batch_new(&host.arena, 500, narrow.row_count, &wide, &test_error));
+    for (size_t i = 0; i < wide.column_count; i++)
+        wide.columns[i] = narrow.columns[0];
+    nh_batch actual = test_collect(&host, (nh_task_spec){.plan = test_values(&host, &wide, SIZE_MAX)});
+    assert_batches_equal(&actual, &wide);
+    assert_in_range(host.report.partitions[0].chunk_count, 1, wide.row_count / 10);
+    test_host_close(&host);
+}
+
 static void failures_end_both_sides_cleanly(NH_UNUSED void **state) {
     for (size_t i = 0; i < NH_COUNT_OF(routes); i++) {
         test_host host;
@@ -222,6 +235,7 @@ int main(void) {
         cmocka_unit_test(ranges_join_up_to_a_stable_sort),
         cmocka_unit_test(hundreds_of_segments_merge_within_the_budget),
         cmocka_unit_test(chunks_are_even_and_do_not_depend_on_the_store),
+        cmocka_unit_test(chunks_of_a_wide_table_hold_many_rows),
         cmocka_unit_test(failures_end_both_sides_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
