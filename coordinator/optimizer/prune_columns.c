@@ -144,7 +144,8 @@ static nh_status prune_node(nh_optimizer *optimizer, const void *needs, size_t p
     if (!memchr(needed, false, node->columns.count))
         return nh_plan_with_inputs(optimizer->planner, node, inputs, out, err);
     nh_plan draft = *node;
-    draft.input = node->input_count > 0 ? inputs[0] : NULL;
+    if (node->input_count > 0)
+        draft.input = inputs[0];
     NH_TRY(prune_draft(optimizer, &draft, needed, err));
     return nh_plan_make(optimizer->planner, &draft, out, err);
 }

@@ -44,12 +44,12 @@ int sim_close(void **state);
 
 nh_worker_id sim_add_worker(size_t slots);
 void sim_lose_worker(nh_worker_id worker);
-nh_status sim_submit(nh_job_id job, const nh_plan *const *roots, size_t count, nh_tuning tuning);
+nh_status sim_submit(nh_job_id id, const nh_plan *const *roots, size_t count, nh_tuning tuning);
 /* The nth running attempt, counting round and round; zero if none runs. */
 nh_attempt_id sim_running(size_t nth);
 /* Has a running attempt report what came of it, or that a worker which holds its input did not answer. */
-void sim_finish(nh_attempt_id attempt);
-void sim_fail_fetch(nh_attempt_id attempt);
+void sim_finish(nh_attempt_id id);
+void sim_fail_fetch(nh_attempt_id id);
 /* Takes at most so many chunks of results, and says whether any were ready. */
 bool sim_take_results(nh_job_id job, size_t most);
 /* Finishes attempts in order, and takes results, until nothing is left to do. */
