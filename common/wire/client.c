@@ -152,12 +152,12 @@ static nh_status round_trip(call *self, nng_msg **frame, nh_error *err) {
 static nh_status exchange(call *self, nh_message_kind kind, const nh_packer *body, uint64_t ticket, nh_message *reply,
                           nh_error *err) {
     nng_msg *frame;
-    NH_TRY(nh_frame_write(kind, body, ticket, &frame, err));
+    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
     if (round_trip(self, &frame, err) != NH_OK) {
         reply->frame = frame;
         return NH_FAILED;
     }
-    NH_TRY(nh_frame_read(frame, ticket != 0, reply, err));
+    NH_TRY(nh_message_decode(frame, ticket != 0, reply, err));
     if (reply->kind == NH_REPLY)
         return NH_OK;
     nh_unpack_error(&reply->fields, err);

@@ -52,7 +52,8 @@ static nh_status fill(nng_msg *frame, header head, const nh_packer *body, nh_byt
     return head.ticket ? NH_OK : append_chunks(frame, &body->chunks, encoded, err);
 }
 
-nh_status nh_frame_write(nh_message_kind kind, const nh_packer *body, uint64_t ticket, nng_msg **out, nh_error *err) {
+nh_status nh_message_encode(nh_message_kind kind, const nh_packer *body, uint64_t ticket, nng_msg **out,
+                            nh_error *err) {
     static const nh_packer empty;
     header head = ours;
     head.kind = kind;
@@ -102,7 +103,7 @@ static nh_status read_chunks(nh_slice rest, nh_message *message, nh_error *err) 
     return NH_OK;
 }
 
-nh_status nh_frame_read(nng_msg *frame, bool in_process, nh_message *message, nh_error *err) {
+nh_status nh_message_decode(nng_msg *frame, bool in_process, nh_message *message, nh_error *err) {
     message->frame = frame;
     nh_slice rest = {nng_msg_body(frame), nng_msg_len(frame)}, start;
     header head = {0};

@@ -23,8 +23,8 @@ NH_MUST_USE nh_status nh_message_finish(const nh_message *message, nh_error *err
 void nh_message_free(nh_message *message);
 
 /* With a ticket (see handoff.h), the chunks stay out of the frame. NULL is an empty body. */
-NH_MUST_USE nh_status nh_frame_write(nh_message_kind kind, const nh_packer *body, uint64_t ticket, struct nng_msg **out,
-                                     nh_error *err);
+NH_MUST_USE nh_status nh_message_encode(nh_message_kind kind, const nh_packer *body, uint64_t ticket,
+                                        struct nng_msg **out, nh_error *err);
 /* The message takes the frame, even on failure. Fails with VERSION_MISMATCH or CORRUPT_DATA; a ticket is corrupt
  * unless the frame came from within this process. */
-NH_MUST_USE nh_status nh_frame_read(struct nng_msg *frame, bool in_process, nh_message *message, nh_error *err);
+NH_MUST_USE nh_status nh_message_decode(struct nng_msg *frame, bool in_process, nh_message *message, nh_error *err);

@@ -169,7 +169,7 @@ static nh_status send_reply(nh_request *request, nh_message_kind kind, const nh_
     if (ticket && body && body->chunks.count > 0)
         NH_TRY(nh_handoff_give_reply(ticket, &body->chunks, err));
     nng_msg *frame;
-    NH_TRY(nh_frame_write(kind, body, ticket, &frame, err));
+    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
     if (nh_socket_check(nng_aio_alloc(&request->operation, NULL, NULL), "reply", NULL, err) != NH_OK) {
         nng_msg_free(frame);
         return NH_FAILED;
@@ -232,7 +232,7 @@ static void start_receiving(nh_server *server) {
 static nh_status read_request(nh_request *request, nng_msg *frame, nh_error *err) {
     nh_server *server = request->server;
     nh_message *message = &request->message;
-    NH_TRY(nh_frame_read(frame, !nh_address_path(&server->address), message, err));
+    NH_TRY(nh_message_decode(frame, !nh_address_path(&server->address), message, err));
     if (message->ticket)
         NH_TRY(nh_handoff_take_request(message->ticket, &message->chunks, err));
     nh_lock(&server->monitor);

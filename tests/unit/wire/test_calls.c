@@ -163,7 +163,7 @@ static const char *answer_to(nng_socket socket, nng_msg *frame) {
     assert_int_equal(nng_sendmsg(socket, frame, 0), 0);
     assert_int_equal(nng_recvmsg(socket, &frame, 0), 0);
     nh_message reply = {0};
-    assert_ok(nh_frame_read(frame, false, &reply, &test_error));
+    assert_ok(nh_message_decode(frame, false, &reply, &test_error));
     snprintf(condition, sizeof condition, "%s", reply.kind == NH_REPLY ? "" : nh_unpack_text(&reply.fields));
     nh_message_free(&reply);
     return condition;
@@ -175,7 +175,7 @@ static nng_msg *echo_frame(uint64_t *seed, uint64_t ticket) {
     nh_pack_chunk(&body, chunk);
     nh_chunk_release(chunk);
     nng_msg *frame;
-    assert_ok(nh_frame_write(ECHO, &body, ticket, &frame, &test_error));
+    assert_ok(nh_message_encode(ECHO, &body, ticket, &frame, &test_error));
     nh_packer_free(&body);
     return frame;
 }
