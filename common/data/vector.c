@@ -70,6 +70,20 @@ bool nh_vector_has_nulls(const nh_vector *vector) {
     return row < vector->count;
 }
 
+void nh_vector_find_present(const nh_vector *vector, uint8_t *restrict set) {
+    if (!vector->validity || vector->encoding == NH_CONSTANT) {
+        memset(set, nh_valid(vector->validity, 0), vector->count);
+        return;
+    }
+    const uint8_t *bits = (const uint8_t *)vector->validity;
+    for (size_t i = 0, count = vector->count; i < count; i += 8) {
+        /* Gives each of eight bits a byte, carries it to the byte's top bit, and moves that to the bottom. */
+        uint64_t spread = ((bits[i / 8] * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU) >> 7;
+        spread &= 0x0101010101010101U;
+        memcpy(set + i, &spread, sizeof spread);
+    }
+}
+
 nh_status nh_batch_new(nh_arena *arena, size_t column_count, size_t row_count, nh_batch *out, nh_error *err) {
     *out = (nh_batch){.row_count = row_count, .column_count = column_count};
     NH_NEW(arena, out->columns, column_count, err);

@@ -103,5 +103,7 @@ NH_MUST_USE nh_status nh_vector_scalar(nh_arena *arena, const nh_type *type, con
                                        nh_error *err);
 NH_MUST_USE nh_status nh_vector_text(nh_arena *arena, nh_kind kind, nh_slice text, nh_vector *out, nh_error *err);
 bool nh_vector_has_nulls(const nh_vector *vector);
+/* Writes a byte for each row of a flat or constant vector: 1 unless it is null. `set` has room for a multiple of 8. */
+void nh_vector_find_present(const nh_vector *vector, uint8_t *restrict set);
 NH_MUST_USE nh_status nh_batch_new(nh_arena *arena, size_t column_count, size_t row_count, nh_batch *out,
                                    nh_error *err);

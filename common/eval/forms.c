@@ -1,5 +1,5 @@
-/* forms.c: AND, OR, CASE and COALESCE, whose later arguments count only for the rows that the earlier ones left open.
- * A set of rows is a byte for each row, 0 or 1, so that sets combine in vectorised loops. */
+/* forms.c: AND, OR, CASE, COALESCE and NVL2, whose later arguments count only for the rows that the earlier ones left
+ * open. A set of rows is a byte for each row, 0 or 1, so that sets combine in vectorised loops. */
 #include "data/gather.h"
 #include "eval/program.h"
 
@@ -62,23 +62,9 @@ static nh_status new_set(const nh_frame *frame, bool full, uint8_t **out, nh_err
     return NH_OK;
 }
 
-static void find_present(const nh_vector *vector, uint8_t *restrict set) {
-    if (!vector->validity || vector->encoding == NH_CONSTANT) {
-        memset(set, nh_valid(vector->validity, 0), vector->count);
-        return;
-    }
-    const uint8_t *bits = (const uint8_t *)vector->validity;
-    for (size_t i = 0, count = vector->count; i < count; i += 8) {
-        /* Gives each of eight bits a byte, carries it to the byte's top bit, and moves that to the bottom. */
-        uint64_t spread = ((bits[i / 8] * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU) >> 7;
-        spread &= 0x0101010101010101U;
-        memcpy(set + i, &spread, sizeof spread);
-    }
-}
-
 static void find_equal(const nh_vector *booleans, uint8_t value, uint8_t *restrict set) {
     const uint8_t *restrict values = booleans->values;
-    find_present(booleans, set);
+    nh_vector_find_present(booleans, set);
     if (booleans->encoding == NH_CONSTANT) {
         memset(set, set[0] && values[0] == value, booleans->count);
         return;
@@ -193,14 +179,26 @@ static nh_status run_coalesce(nh_step *step, const nh_frame *frame, nh_vector *o
     NH_TRY(start_choice(frame, &self, err));
     for (size_t i = 0; i < last; i++) {
         NH_TRY(run_operand(&step->operands[i], frame, self.open, &step->args[self.value_count++], err));
-        find_present(&step->args[i], self.found);
+        nh_vector_find_present(&step->args[i], self.found);
         pass_on(&self, frame->input->row_count);
     }
     return finish_choice(step, frame, &step->operands[last], &self, out, err);
 }
 
+static nh_status run_nvl2(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
+    choice self;
+    NH_TRY(start_choice(frame, &self, err));
+    nh_vector_find_present(&frame->registers[step->operands[0].source], self.found);
+    pass_on(&self, frame->input->row_count);
+    NH_TRY(run_operand(&step->operands[1], frame, self.found, &step->args[self.value_count++], err));
+    return finish_choice(step, frame, &step->operands[2], &self, out, err);
+}
+
 nh_step_runner nh_form_runner(nh_form form) {
-    static const nh_step_runner runners[] = {
-        [NH_FORM_AND] = run_and, [NH_FORM_OR] = run_or, [NH_FORM_CASE] = run_case, [NH_FORM_COALESCE] = run_coalesce};
+    static const nh_step_runner runners[] = {[NH_FORM_AND] = run_and,
+                                             [NH_FORM_OR] = run_or,
+                                             [NH_FORM_CASE] = run_case,
+                                             [NH_FORM_COALESCE] = run_coalesce,
+                                             [NH_FORM_NVL2] = run_nvl2};
     return runners[form];
 }

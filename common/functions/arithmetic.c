@@ -49,7 +49,7 @@ static nh_status bind_plain_operator(nh_operator operation, nh_binding *binding,
     if (type->kind != NH_NULL && !nh_type_is_numeric(type))
         return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE", "it takes numbers");
     if (operation == NH_DIV && nh_type_is_float(type))
-        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", "it takes integers or decimals");
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE", "it takes integers or decimals");
     if (operation == NH_DIV || operation == NH_DIVIDE || type->kind == NH_NULL)
         type = nh_type_of(operation == NH_DIV ? NH_INT64 : NH_DOUBLE);
     binding->result = binding->arg_types[0] = binding->arg_types[1] = type;

@@ -39,8 +39,9 @@ static NH_ALWAYS_INLINE nh_status any_row(nh_operator operation, nh_call *call, 
     case NH_DIVIDE: fits = nh_decimal_divide(in.a, scale - in.a_scale + in.b_scale, in.b, precision, &value); break;
     case NH_DIV:
         fits = nh_decimal_divide_whole(in.a, in.a_shift, in.b, in.b_shift, &quotient, &value);
-        return fits && quotient == (int64_t)quotient ? nh_put_exact(out, row, quotient)
-                                                     : nh_fail_overflow("ARITHMETIC_OVERFLOW", call, out, row, err);
+        if (fits && quotient != (int64_t)quotient)
+            return nh_fail_overflow("ARITHMETIC_OVERFLOW", call, out, row, err);
+        return put_if(fits, quotient, call, row, out, err);
     default:
         nh_decimal_divide_whole(in.a, in.a_shift, in.b, in.b_shift, &quotient, &value);
         fits = operation == NH_REMAINDER || value >= 0 || in.b < 0 ||

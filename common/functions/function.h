@@ -82,6 +82,7 @@ typedef enum {
     NH_FORM_OR,       /* Two or more booleans. */
     NH_FORM_CASE,     /* condition, value, ..., and an optional last value */
     NH_FORM_COALESCE, /* One or more values. */
+    NH_FORM_NVL2,     /* A value, what to give where it is present, and what where it is null. */
 } nh_form;
 
 typedef enum { NH_POSTGRES, NH_DIALECT_COUNT } nh_dialect;

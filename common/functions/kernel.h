@@ -172,7 +172,7 @@ NH_MUST_USE nh_status nh_redo_rows(nh_call *call, nh_vector *out, nh_error *err,
 NH_MUST_USE nh_status nh_run_unary(const nh_call *call, const nh_binding *binding, const nh_vector *arg, nh_vector *out,
                                    nh_error *err);
 
-/* Bind rules. */
+/* Bind rules. A call whose arguments had to be cast is bound again, and then sees its literals in their new types. */
 
 /* Defines one from an expression over `arena`, `binding` and `err`. */
 #define NH_BIND_RULE(name, ...)                                                                                        \

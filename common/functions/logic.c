@@ -21,31 +21,17 @@ static nh_status bind_case(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_er
     return NH_OK;
 }
 
-/* One byte, 0 or 1, from each bit. */
-static uint64_t spread_bits(uint8_t bits) {
-    uint64_t picked = bits * 0x0101010101010101U & 0x8040201008040201U;
-    return (picked + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U;
-}
-
-static nh_status test_presence(const nh_call *call, nh_vector *out, bool wanted) {
-    const nh_vector *value = &call->args[0];
-    int8_t *target = out->values;
-    size_t row = 0;
-    if (value->encoding == NH_CONSTANT || !value->validity) {
-        memset(target, nh_valid(value->validity, 0) == wanted, call->count);
-        return NH_OK;
-    }
-    for (; row + 8 <= call->count; row += 8) {
-        uint8_t present = (uint8_t)(value->validity[row / 64] >> row % 64);
-        uint64_t bytes = spread_bits(wanted ? present : (uint8_t)~present);
-        memcpy(target + row, &bytes, sizeof bytes);
-    }
-    for (; row < call->count; row++)
-        target[row] = nh_bit(value->validity, row) == wanted;
+static nh_status test_presence(const nh_call *call, nh_vector *out, bool wanted, nh_error *err) {
+    uint8_t *present;
+    NH_TAKE(call->scratch, present, nh_round_up(call->count, 8), err);
+    nh_vector_find_present(&call->args[0], present);
+    for (size_t row = 0, count = call->count; !wanted && row < count; row++)
+        present[row] ^= 1;
+    out->values = present;
     return NH_OK;
 }
-NH_KERNEL(isnull_kernel, test_presence(call, out, false))
-NH_KERNEL(isnotnull_kernel, test_presence(call, out, true))
+NH_KERNEL(isnull_kernel, test_presence(call, out, false, err))
+NH_KERNEL(isnotnull_kernel, test_presence(call, out, true, err))
 
 static inline nh_status isnan_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
     return NH_PUT(int8_t, out, row, !nh_arg_is_null(call, 0, row) && isnan(NH_ARG(double, call, 0, row)));
@@ -82,6 +68,8 @@ static const nh_function functions[] = {
      .form = NH_FORM_COALESCE},
     {"nvl", "ifnull", "value same any, default same any -> value", "The value, or the default if that is null.",
      .form = NH_FORM_COALESCE},
+    {"nvl2", .signature = "value any, present same any, absent same any -> present",
+     .summary = "One of two values, by whether the first argument is null.", .form = NH_FORM_NVL2},
     {"isnull", .signature = "value any -> boolean", .summary = "Whether it is null.", .kernel = isnull_kernel},
     {"isnotnull", .signature = "value any -> boolean", .summary = "Whether it is not null.",
      .kernel = isnotnull_kernel},

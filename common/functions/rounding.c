@@ -13,7 +13,7 @@ static int clamp_digits(int64_t digits) {
 }
 
 static NH_ALWAYS_INLINE int digits_at(const nh_call *call, size_t row) {
-    return call->binding->arg_count > 1 ? clamp_digits((int64_t)nh_arg_exact(call, 1, row)) : 0;
+    return call->binding->arg_count > 1 ? clamp_digits(NH_ARG(int32_t, call, 1, row)) : 0;
 }
 
 static NH_ALWAYS_INLINE nh_int128 drop_digits(direction way, nh_int128 value, int count) {
@@ -74,21 +74,6 @@ static NH_ALWAYS_INLINE int64_t whole_number(direction way, double value) {
 NH_UNARY_KERNEL(floor_double, double, int64_t, whole_number(FLOOR, a))
 NH_UNARY_KERNEL(ceil_double, double, int64_t, whole_number(CEILING, a))
 
-/* Reads the number of digits if it is a literal. It is never cast, so that it stays one. */
-static nh_status read_digits(const nh_binding *binding, int *digits, nh_error *err) {
-    int64_t value = 0;
-    if (binding->arg_count > 1) {
-        const nh_type *type = binding->arg_types[1];
-        if (type->kind != NH_NULL && !nh_type_is_integer(type))
-            return nh_fail_arg_type(binding, 1, "an integer", err);
-        if (!nh_constant_int(binding, 1, &value) && !(binding->constants && binding->constants[1]))
-            return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
-                                   "the number of digits must be a literal");
-    }
-    *digits = clamp_digits(value);
-    return NH_OK;
-}
-
 /* Leaves room for a carry. */
 static const nh_type *rounded_type(const nh_type *type, int digits) {
     size_t whole = (size_t)type->precision - type->scale + 1;
@@ -99,8 +84,11 @@ static const nh_type *rounded_type(const nh_type *type, int digits) {
 
 static nh_status bind_digits(nh_binding *binding, nh_kernel on_exact, nh_error *err) {
     const nh_type *type = binding->arg_types[0];
-    int digits = 0;
-    NH_TRY(read_digits(binding, &digits, err));
+    int64_t literal = 0;
+    if (binding->arg_count > 1 && !nh_constant_int(binding, 1, &literal) && !binding->constants[1])
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+                               "the number of digits must be a literal");
+    int digits = clamp_digits(literal);
     binding->result = type->kind == NH_DECIMAL ? rounded_type(type, digits) : type;
     binding->kernel = nh_type_is_float(type) ? round_floating : on_exact;
     if (digits < 0 && (nh_type_is_integer(type) || binding->result->precision == NH_MAX_PRECISION))
@@ -129,7 +117,7 @@ NH_BIND_RULE(bind_round, bind_digits(binding, round_exact, err))
 NH_BIND_RULE(bind_floor, bind_directed(binding, floor_exact, floor_double, err))
 NH_BIND_RULE(bind_ceil, bind_directed(binding, ceil_exact, ceil_double, err))
 
-#define ROUNDS "x numeric, digits any? -> numeric"
+#define ROUNDS "x numeric, digits int? -> numeric"
 
 static const nh_function functions[] = {
     {"round", NULL, ROUNDS, "The nearest number with so many digits after the point; a tie goes away from zero.",
