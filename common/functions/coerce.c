@@ -76,11 +76,12 @@ nh_status nh_common_type(const nh_type *a, const nh_type *b, const nh_type **out
 }
 
 nh_status nh_widen_to_arg(const nh_binding *binding, size_t arg, const nh_type **common, nh_error *err) {
-    const nh_type *so_far = *common, *next = binding->arg_types[arg];
-    NH_TRY(nh_common_type(so_far, next, common, err));
-    if (!*common)
+    const nh_type *so_far = *common, *next = binding->arg_types[arg], *wider;
+    NH_TRY(nh_common_type(so_far, next, &wider, err));
+    if (!wider)
         return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.DATA_DIFF_TYPES", "%s and %s have no common type",
                                nh_type_label(so_far).text, nh_type_label(next).text);
+    *common = wider;
     return NH_OK;
 }
 

@@ -42,7 +42,7 @@ static const nh_expr *read_literal(nh_planner *planner, const char **text) {
 /* A cast goes to the type of its second argument. */
 static nh_status make_call(nh_planner *planner, const char *name, const nh_expr **args, size_t count,
                            const nh_expr **out) {
-    if (!strstr(name, "cast"))
+    if (count != 2 || !strstr(name, "cast"))
         return nh_expr_call_named(planner, name, args, count, out, &test_error);
     return (name[0] == 'c' ? nh_expr_cast : nh_expr_try_cast)(planner, args[0], args[1]->type, out, &test_error);
 }
