@@ -1,25 +1,14 @@
-/* convert.c: a tight loop for each type takes the plainest values, and stops at any other, which is then dealt with
- * in full. */
+/* convert.c: a value is tried by a wide kernel, then by a quick parser, and only then dealt with in full. */
 #include "formats/csv/convert.h"
-#include "base/cpu.h"
 #include "base/utf8.h"
 #include "data/parse.h"
 #include "formats/csv/field.h"
 #include "formats/csv/quick.h"
+#include "formats/csv/wide.h"
 
 enum { SHOWN_BYTES = 80 };
 
-/* What a loop needs, apart from the rows. */
-typedef struct {
-    const char *block;
-    const uint32_t *marks; /* Moved along, so that a record's mark leads to the column's field. */
-    int quote;
-    nh_slice null_value;
-    bool escapes;
-    void *values;
-} column_view;
-
-static NH_ALWAYS_INLINE bool convert_quickly(nh_kind kind, nh_slice text, void *values, size_t row) {
+static NH_ALWAYS_INLINE bool parse_quickly(nh_kind kind, nh_slice text, void *values, size_t row) {
     int64_t integer;
     switch (kind) {
     case NH_STRING: ((nh_string *)values)[row] = nh_string_view(text.data, text.size); return text.size > 0;
@@ -41,22 +30,15 @@ static NH_ALWAYS_INLINE bool convert_quickly(nh_kind kind, nh_slice text, void *
     }
 }
 
-/* Returns the first row from `row` on that it leaves undone. `plain` rules out quotes and a spelling of null. */
-static NH_ALWAYS_INLINE size_t convert_run(nh_kind kind, bool plain, column_view view, const uint32_t *marks,
-                                           size_t row, size_t count) {
-    for (; row < count; row++) {
-        nh_slice text = nh_field_after(view.block, view.marks + marks[row]);
-        if (!plain) {
-            if (kind == NH_STRING && view.escapes && nh_csv_is_quoted(view.quote, text))
-                break;
-            text = nh_csv_strip_quotes(view.quote, text);
-            if (NH_UNLIKELY((text.size == view.null_value.size) & (text.data[0] == view.null_value.data[0])))
-                break;
-        }
-        if (NH_UNLIKELY(!convert_quickly(kind, text, view.values, row)))
-            break;
-    }
-    return row;
+static NH_ALWAYS_INLINE bool convert_quickly(nh_kind kind, const nh_csv_cells *cells, bool escapes, uint32_t mark,
+                                             size_t row) {
+    nh_slice text = nh_field_after(cells->block, cells->marks + mark), null = cells->null_value;
+    if (kind == NH_STRING && escapes && nh_csv_is_quoted(cells->quote, text))
+        return false;
+    text = nh_csv_strip_quotes(cells->quote, text);
+    if (NH_UNLIKELY((text.size == null.size) & (text.data[0] == null.data[0])))
+        return false;
+    return parse_quickly(kind, text, cells->values, row);
 }
 
 static bool parse_integer(nh_layout layout, nh_slice text, void *values, size_t row) {
@@ -126,22 +108,28 @@ static NH_NOINLINE nh_status convert_fully(const nh_csv_rows *rows, const nh_csv
 /* NH_NULL stands for a column that has no quick form. */
 static NH_ALWAYS_INLINE nh_status convert_as(nh_kind kind, const nh_csv_rows *rows, const nh_csv_column *column,
                                              nh_arena *scratch, nh_vector *out, nh_error *err) {
+    enum { GROUP_ROWS = 64 };
     const nh_index *index = &rows->records->index;
-    const column_view view = {rows->records->block,      index->marks + column->field, rows->options->dialect.quote,
-                              rows->options->null_value, index->found.escapes,         out->values};
-    bool plain = !index->found.quotes && view.null_value.size == 0;
-    for (size_t row = 0;; row++) {
-        if (kind != NH_NULL)
-            row = plain ? convert_run(kind, true, view, rows->marks, row, rows->count)
-                        : convert_run(kind, false, view, rows->marks, row, rows->count);
-        if (row == rows->count)
-            return NH_OK;
-        NH_TRY(convert_fully(rows, column, row, scratch, out, err));
+    const nh_csv_cells cells = {rows->records->block, index->marks + column->field, rows->options->dialect.quote,
+                                rows->options->null_value, out->values};
+    nh_csv_wide_kernel *wide = nh_csv_find_wide_kernel(kind);
+    for (size_t first = 0; first < rows->count; first += GROUP_ROWS) {
+        size_t count = nh_min(GROUP_ROWS, rows->count - first);
+        uint64_t done = wide ? wide(&cells, rows->marks, first, count) : 0;
+        if (!done)
+            wide = NULL; /* The column's values are not of its kind. */
+        for (uint64_t left = ~done & UINT64_MAX >> (GROUP_ROWS - count); left; left &= left - 1) {
+            size_t row = first + (size_t)__builtin_ctzll(left);
+            if (kind == NH_NULL || !convert_quickly(kind, &cells, index->found.escapes, rows->marks[row], row))
+                NH_TRY(convert_fully(rows, column, row, scratch, out, err));
+        }
     }
+    return NH_OK;
 }
 
-static NH_ALWAYS_INLINE nh_status convert(const nh_csv_rows *rows, const nh_csv_column *column, nh_arena *scratch,
-                                          nh_vector *out, nh_error *err) {
+nh_status nh_csv_convert(const nh_csv_rows *rows, const nh_csv_column *column, nh_arena *scratch, nh_vector *out,
+                         nh_error *err) {
+    NH_TRY(nh_vector_new(scratch, column->declared.type, rows->count, out, err));
     nh_kind kind = column->declared.type->kind;
     if (kind == NH_STRING && column->holds != NH_ANY_SHAPE)
         kind = NH_NULL;
@@ -157,21 +145,4 @@ static NH_ALWAYS_INLINE nh_status convert(const nh_csv_rows *rows, const nh_csv_
     case NH_TIMESTAMP_NTZ: return convert_as(NH_TIMESTAMP_NTZ, rows, column, scratch, out, err);
     default: return convert_as(NH_NULL, rows, column, scratch, out, err);
     }
-}
-
-#if NH_X86
-static NH_AVX2 nh_status convert_avx2(const nh_csv_rows *rows, const nh_csv_column *column, nh_arena *scratch,
-                                      nh_vector *out, nh_error *err) {
-    return convert(rows, column, scratch, out, err);
-}
-#endif
-
-nh_status nh_csv_convert(const nh_csv_rows *rows, const nh_csv_column *column, nh_arena *scratch, nh_vector *out,
-                         nh_error *err) {
-    NH_TRY(nh_vector_new(scratch, column->declared.type, rows->count, out, err));
-#if NH_X86
-    if (nh_cpu_has_avx2())
-        return convert_avx2(rows, column, scratch, out, err);
-#endif
-    return convert(rows, column, scratch, out, err);
 }
