@@ -162,6 +162,18 @@ static bool counts_rows(const nh_term *call) {
            (arg->kind == NH_TERM_LITERAL && !nh_vector_is_null(&arg->literal, 0));
 }
 
+/* Nobody wrote this cast, so it must not lose anything silently: text may fail to parse, but 2.5 never becomes 2. */
+static nh_status pass_to_user(nh_binder *b, const nh_term *call, size_t index, const nh_expr **arg) {
+    const nh_type *given = (*arg)->type, *wanted = call->user.parameters[index], *common;
+    NH_TRY(nh_common_type(given, wanted, &common, b->err));
+    bool is_whole = given->kind == NH_DECIMAL && given->scale == 0 && nh_type_is_integer(wanted);
+    if (common != wanted && !is_whole && given->kind != NH_STRING && wanted->kind != NH_STRING)
+        return nh_fail_at(b->err, call->place, "DATATYPE_MISMATCH",
+                          "input %zu of function \"%s\" takes %s, not %s; cast the column first", index + 1,
+                          call->user.function.name, nh_type_label(wanted).text, nh_type_label(given).text);
+    return cast(b, call->place, wanted, false, arg);
+}
+
 /* `function` is NULL for a user's. */
 static nh_status apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out) {
     nh_binder *b = r->b;
@@ -173,7 +185,7 @@ static nh_status apply(nh_resolver *r, const nh_term *call, const nh_function *f
     for (size_t i = 0; i < items.count; i++) {
         args[i] = items.items[i].expr;
         if (!function)
-            NH_TRY(cast(b, call->place, call->user.parameters[i], false, &args[i]));
+            NH_TRY(pass_to_user(b, call, i, &args[i]));
     }
     nh_status status = function ? nh_expr_call(b->planner, function, args, items.count, out, b->err)
                                 : nh_expr_user(b->planner, &call->user.function, args, items.count, out, b->err);
