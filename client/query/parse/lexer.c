@@ -104,7 +104,7 @@ static const char *skip_token(const char *at, nh_token_kind *kind) {
     return end > at ? end : skip_symbol(at);
 }
 
-nh_status nh_tokenize(nh_arena *arena, const char *text, nh_token **out, nh_error *err) {
+nh_status nh_sql_lex(nh_arena *arena, const char *text, nh_token **out, nh_error *err) {
     const char *valid_end = text + nh_utf8_valid_prefix(nh_slice_of(text)), *last_end = text;
     if (*valid_end)
         return nh_fail_at(err, ((nh_place){text, valid_end - text}), "PARSE_SYNTAX_ERROR", "the SQL is not UTF-8");

@@ -20,7 +20,7 @@ typedef struct {
 enum { NH_LOOKAHEAD = 4 };
 
 /* The tokens point into the text, which must be valid UTF-8. */
-NH_MUST_USE nh_status nh_tokenize(nh_arena *arena, const char *text, nh_token **out, nh_error *err);
+NH_MUST_USE nh_status nh_sql_lex(nh_arena *arena, const char *text, nh_token **out, nh_error *err);
 
 /* Whether it is this symbol or, ignoring case, this keyword. */
 static inline bool nh_token_is(const nh_token *token, const char *text) {

@@ -6,7 +6,7 @@ typedef nh_status (*whole_rule)(nh_parser *p, void *out);
 
 static nh_status parse_to_end(nh_parser *p, whole_rule rule, void *out) {
     NH_TRY(nh_check_allocated(p->text, p->err));
-    NH_TRY(nh_tokenize(&p->scratch, p->text, &p->token, p->err));
+    NH_TRY(nh_sql_lex(&p->scratch, p->text, &p->token, p->err));
     NH_TRY(rule(p, out));
     return p->token->kind == NH_TOKEN_END ? NH_OK : nh_fail_syntax(p, "nothing more");
 }
