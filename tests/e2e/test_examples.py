@@ -111,7 +111,9 @@ def test_sales_in_sql(anywhere):
 def test_sales_written_in_little_memory(deploy):
     nhctl = deploy(memory="2M")
     rng = random.Random(3)
-    rows = [(f'area "{rng.randrange(100_000)}",\nnorth', rng.randrange(-1, 9), rng.randrange(99)) for _ in range(150_000)]
+    rows = [
+        (f'area "{rng.randrange(100_000)}",\nnorth', rng.randrange(-1, 9), rng.randrange(99)) for _ in range(150_000)
+    ]
     text = io.StringIO()
     csv.writer(text).writerows([("region", "quantity", "price"), *rows])
     nhctl("submit", JOBS / "sales.c", nhctl.write("in.csv", text.getvalue()), "out", env={"NH_SPLIT_BYTES": "500K"})

@@ -27,7 +27,9 @@ def test_a_late_fraction(anywhere):
 
 def test_no_row_escapes_with_the_sampled_type(nhctl):
     surprising(nhctl, "1", "0.5")
-    assert query(nhctl, "SELECT v FROM 'in.csv'") == ["1.0"] * SURPRISE_AT + ["0.5"] + ["1.0"] * (ROWS - SURPRISE_AT - 1)
+    assert query(nhctl, "SELECT v FROM 'in.csv'") == ["1.0"] * SURPRISE_AT + ["0.5"] + ["1.0"] * (
+        ROWS - SURPRISE_AT - 1
+    )
     assert query(nhctl, "SELECT v FROM 'in.csv' LIMIT 1") == ["1.0"]
 
 

@@ -72,7 +72,9 @@ def test_table(nhctl):
 
 
 def test_csv(nhctl):
-    assert nhctl("sql", "--format", "csv", AWKWARD).stdout == '"t""x",wide,n,d,nan,b\n"a,""b""\n\\",日本,,1.50,NaN,true\n'
+    assert (
+        nhctl("sql", "--format", "csv", AWKWARD).stdout == '"t""x",wide,n,d,nan,b\n"a,""b""\n\\",日本,,1.50,NaN,true\n'
+    )
 
 
 def test_json(nhctl):
