@@ -41,8 +41,9 @@ nh_status nh_run_filter_for(nh_task *task, const nh_plan *node, nh_columns wante
     filter self = {.consumer.push = filter_push, .task = task, .out = out, .column_count = wanted.count};
     NH_TRY(nh_program_compile(&task->eval, node->input->columns, &node->condition, 1, &self.condition, err));
     NH_TAKE(task->eval.arena, self.positions, wanted.count, err);
-    for (size_t i = 0; i < wanted.count; i++)
-        self.positions[i] = nh_columns_find(node->input->columns, wanted.items[i].id);
+    for (size_t i = 0, position = 0; i < wanted.count; position++)
+        if (node->input->columns.items[position].id == wanted.items[i].id)
+            self.positions[i++] = position;
     return nh_run_node(task, node->input, &self.consumer, err);
 }
 
