@@ -7,6 +7,7 @@
 #define FAMILIES(FAMILY)                                                                                               \
     FAMILY(nh_arithmetic_functions)                                                                                    \
     FAMILY(nh_rounding_functions)                                                                                      \
+    FAMILY(nh_bit_functions)                                                                                           \
     FAMILY(nh_comparison_functions)                                                                                    \
     FAMILY(nh_membership_functions)                                                                                    \
     FAMILY(nh_nested_functions)                                                                                        \

@@ -180,15 +180,30 @@ static inline nh_status startswith_row(nh_call *call, size_t row, nh_vector *out
 static inline nh_status endswith_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
     return has_affix(call, row, out, true);
 }
+/* The position, from one, of the first match after `skipped` characters, or zero. */
+static NH_ALWAYS_INLINE int32_t find_position(nh_slice text, nh_slice part, size_t skipped) {
+    size_t found = nh_text_find(text, part.size > 0 ? nh_skip_characters(text, 0, skipped) : 0, part);
+    return found == NH_NO_MATCH ? 0 : nh_count_characters((nh_slice){text.data, found}) + 1;
+}
 static inline nh_status instr_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
-    nh_slice text = nh_arg_text(call, 0, row);
-    size_t found = nh_text_find(text, 0, nh_arg_text(call, 1, row));
-    return nh_put_int32(out, row, found == NH_NO_MATCH ? 0 : nh_count_characters((nh_slice){text.data, found}) + 1);
+    return nh_put_int32(out, row, find_position(nh_arg_text(call, 0, row), nh_arg_text(call, 1, row), 0));
+}
+/* As in Spark, a null start gives zero whatever the strings are. */
+static inline nh_status locate_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    bool has_start = call->binding->arg_count > 2;
+    if (has_start && nh_arg_is_null(call, 2, row))
+        return nh_put_int32(out, row, 0);
+    if (nh_arg_is_null(call, 0, row) || nh_arg_is_null(call, 1, row))
+        return nh_put_null(call, out, row, err);
+    int32_t start = has_start ? NH_ARG(int32_t, call, 2, row) : 1;
+    return nh_put_int32(out, row,
+                        start < 1 ? 0 : find_position(nh_arg_text(call, 1, row), nh_arg_text(call, 0, row), start - 1));
 }
 NH_ROW_KERNEL(contains_kernel, contains_row)
 NH_ROW_KERNEL(startswith_kernel, startswith_row)
 NH_ROW_KERNEL(endswith_kernel, endswith_row)
 NH_ROW_KERNEL(instr_kernel, instr_row)
+NH_ROW_KERNEL(locate_kernel, locate_row)
 
 /* Binding. */
 
@@ -268,5 +283,7 @@ static const nh_function functions[] = {
      .flags = NH_KEEPS_NULLS, .kernel = endswith_kernel, .bind = bind_all_text},
     {"instr", NULL, "str string, part string -> int", "The position at which the part first occurs, or 0.",
      .flags = NH_KEEPS_NULLS, .kernel = instr_kernel},
+    {"locate", "position", "part string, str string, start int? -> int",
+     "As instr, with the part first, from a position on.", .kernel = locate_kernel},
 };
 NH_FAMILY(nh_string_functions, "Strings", functions);

@@ -43,6 +43,7 @@ nh_status nh_computed_add(nh_binder *b, nh_computed *computed, nh_output output,
 static nh_status fail_ungrouped(const nh_resolver *r, nh_place place, const char *name) {
     const char *condition = r->clause != NH_IN_SELECT     ? "UNRESOLVED_COLUMN.WITH_SUGGESTION"
                             : r->grouping->keys.count > 0 ? "MISSING_AGGREGATION"
+                            : r->grouping->by_all         ? "UNRESOLVED_ALL_IN_GROUP_BY"
                                                           : "MISSING_GROUP_BY";
     return nh_fail_at(r->b->err, place, condition,
                       "the column \"%s\" has many values in a group; group by it, or put it in an aggregate", name);

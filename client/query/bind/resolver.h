@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const nh_scope *input;
     nh_computed keys, aggregates;
+    bool by_all;
     nh_column_id last_input_id; /* Any later column is made by the grouping or after it. */
 } nh_grouping;
 

@@ -224,7 +224,11 @@ static nh_status read_row_count(nh_binder *b, nh_terms terms, uint64_t *out) {
         return NH_OK;
     nh_place place = terms.items[0]->place;
     const nh_expr *value;
-    NH_TRY(nh_resolve_constant(b, terms.items[0], &value));
+    if (nh_resolve_constant(b, terms.items[0], &value) != NH_OK)
+        return nh_error_is(b->err, "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION")
+                   ? nh_fail_at(b->err, place, "INVALID_LIMIT_LIKE_EXPRESSION.IS_UNFOLDABLE",
+                                "a count of rows must be a constant")
+                   : NH_FAILED;
     if (!nh_type_is_integer(value->type))
         return nh_fail_at(b->err, place, "INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE",
                           "a count of rows must be an integer, not %s", nh_type_label(value->type).text);

@@ -93,6 +93,7 @@ static nh_status group_by_entry(selection *s, nh_place place, const entry *key, 
 }
 
 static nh_status group_by_all(selection *s) {
+    s->grouping.by_all = true;
     for (const entry *key = s->entries; key < s->entries + s->count; key++)
         if (!key->has_aggregate && !key->uses_alias)
             NH_TRY(group_by_entry(s, key->place, key, "GROUP_BY_AGGREGATE"));
