@@ -22,7 +22,7 @@ typedef struct {
 
 /* The deadline is by nh_now_ms. A frame that is malformed or of another version is refused here, and is no event. */
 nh_event nh_server_wait(nh_server *server, int64_t deadline_ms);
-void nh_server_disconnect(nh_server *server, nh_connection_id connection);
+void nh_server_disconnect(nh_server *server, nh_connection_id id);
 
 /* Frees the body, which may be NULL. If that cannot be sent, the caller gets the reason instead. */
 void nh_request_reply(nh_request *request, nh_packer *body);
