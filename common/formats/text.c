@@ -64,7 +64,10 @@ static nh_status open_reader(const nh_read_request *request, nh_reader **out, nh
     text_reader *reader = nh_allocate(request->budget, sizeof *reader);
     NH_TRY(nh_check_allocated(reader, err));
     *reader = (text_reader){.reader = {read_lines, close_reader, {NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET}, 0},
-                            .records = {request->source, NH_PLAIN_LINES, MAX_LINE_BYTES, {.budget = request->budget}},
+                            .records = {.source = request->source,
+                                        .dialect = NH_PLAIN_LINES,
+                                        .max_record_bytes = MAX_LINE_BYTES,
+                                        .index = {.budget = request->budget}},
                             .column_count = request->column_count,
                             .batch_rows = request->batch_rows};
     if (enter_split(reader, request->split, err) != NH_OK) {

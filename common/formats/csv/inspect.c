@@ -120,6 +120,19 @@ static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t si
     return status;
 }
 
+/* Spreadsheets pad a title to the table's width, and may name the separator on a line of its own. */
+static nh_status refuse_title(inspection *job, nh_error *err) {
+    const char *start = nh_record_start(&job->records, job->first);
+    bool is_title = job->first.width > 1 && nh_record_field(&job->records, job->first.mark, 0).size > 0;
+    for (size_t i = 1; i < job->first.width; i++)
+        is_title &= nh_record_field(&job->records, job->first.mark, i).size == 0;
+    if (!is_title && !(strncmp(start, "sep=", 4) == 0 && strcspn(start, "\r\n") == strlen("sep=;")))
+        return NH_OK;
+    return nh_records_fail(&job->records, start, err,
+                           "this looks like a title or a note, not a header; remove the lines above the header, or "
+                           "set the option \"header\" (csv.`path` reads every line as a row)");
+}
+
 /* A first record of nothing but words is a header. If it also has numbers or dates, it is one only if more of its
  * fields are words above a column of another type; in doubt it is data, so that no row is dropped. */
 static nh_status detect_header(inspection *job, nh_csv_names names, nh_error *err) {
@@ -133,7 +146,7 @@ static nh_status detect_header(inspection *job, nh_csv_names names, nh_error *er
     }
     job->options.header = values == 0;
     if (values == 0)
-        return NH_OK;
+        return names.count > 0 ? refuse_title(job, err) : NH_OK;
     nh_dataset trial = *job->dataset;
     NH_TRY(settle_option(&job->scratch, &trial, "header", "true", err));
     NH_TRY(nh_type_struct(names.fields, names.count, &trial.schema, err));

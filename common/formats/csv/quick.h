@@ -66,9 +66,9 @@ static NH_ALWAYS_INLINE bool nh_quick_double(nh_slice text, double *out) {
     if (NH_LIKELY((digits[point] == '.') & (point > 0) & (point < size))) {
         scale = size - point - 1;
         whole = nh_join_digits(head << (64 - 8 * point));
-        if (!nh_quick_digits(digits + point + 1, scale, &fraction) | nh_has_leading_zero(digits, point))
+        if (!nh_quick_digits(digits + point + 1, scale, &fraction) || nh_has_leading_zero(digits, point))
             return false;
-    } else if (!nh_quick_digits(digits, size, &whole) | nh_has_leading_zero(digits, size)) {
+    } else if (!nh_quick_digits(digits, size, &whole) || nh_has_leading_zero(digits, size)) {
         return false;
     }
     *out = (double)((int64_t)whole * powers[scale] + (int64_t)fraction) / (double)(powers[scale] * signs[negative]);

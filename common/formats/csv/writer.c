@@ -95,6 +95,9 @@ static nh_status add_offsets(nh_arena *scratch, const nh_vector *instants, const
 static nh_status write_rows(nh_writer *base, nh_arena *scratch, const nh_batch *batch, nh_error *err) {
     csv_writer *writer = (csv_writer *)base;
     const nh_zone *zone = writer->output.zone;
+    /* An empty file has no columns, and copying it is ordinary; only a row without columns cannot be written. */
+    if (batch->column_count == 0 && batch->row_count > 0)
+        return nh_fail(err, "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "a row of CSV needs at least one column");
     nh_vector *printed;
     NH_TAKE(scratch, printed, batch->column_count, err);
     for (size_t i = 0; i < batch->column_count; i++) {
@@ -117,8 +120,6 @@ static nh_status check_write(const nh_type *schema, nh_options given, nh_csv_opt
     NH_TRY(nh_csv_write_options(given, options, err));
     if (options->dialect.quote == NH_NO_BYTE)
         return nh_fail(err, "INVALID_OPTION", "writing CSV needs a \"quote\"; for bare lines, write text");
-    if (schema->field_count == 0)
-        return nh_fail(err, "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "CSV needs at least one column");
     return nh_csv_check_schema(schema, err);
 }
 
@@ -136,7 +137,9 @@ nh_status nh_csv_open_writer(const nh_write_request *request, nh_writer **out, n
     writer->options = options;
     output->writer.write = write_rows;
     nh_arena scratch = nh_arena_empty(request->budget);
-    nh_status status = options.header ? write_header(writer, &scratch, request->schema, err) : NH_OK;
+    nh_status status = options.header && request->schema->field_count > 0
+                           ? write_header(writer, &scratch, request->schema, err)
+                           : NH_OK;
     nh_arena_free(&scratch);
     if (status == NH_OK)
         *out = &output->writer;

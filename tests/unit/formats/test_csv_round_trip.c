@@ -67,6 +67,13 @@ static void quotes_only_as_needed(void **state NH_UNUSED) {
     assert_string_equal(write_batch("csv", NO_OPTIONS, dataset.schema, NULL, &rows).data, text);
 }
 
+static void copies_an_empty_file(void **state NH_UNUSED) {
+    nh_dataset dataset;
+    put_file("in.csv", "");
+    assert_ok(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset));
+    assert_int_equal(write_batch("csv", OPTIONS({"header", "true"}), dataset.schema, NULL, &(nh_batch){0}).size, 0);
+}
+
 static void guesses_right_in_ordinary_files(void **state NH_UNUSED) {
     const char *rows[] = {"1,\"two\nlines, \"\"quoted\"\"\n\",3\n", "\"a\nb\",2,3\r\n", "1,12\",\"x\"\n",
                           "\"\",\"\",\"\"\n"};
@@ -133,6 +140,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {folder_test(round_trips_in_tiny_splits),
                                        folder_test(round_trips_across_blocks),
                                        folder_test(quotes_only_as_needed),
+                                       folder_test(copies_an_empty_file),
                                        folder_test(guesses_right_in_ordinary_files),
                                        folder_test(recovers_where_a_field_holds_a_table),
                                        folder_test(reads_noise_the_same_way_every_time)};
