@@ -89,9 +89,25 @@ static void *allocate(nh_budget *budget, size_t size, bool zeroed) {
 void *nh_allocate(nh_budget *budget, size_t size) { return allocate(budget, size, false); }
 void *nh_allocate_zeroed(nh_budget *budget, size_t size) { return allocate(budget, size, true); }
 
+/* Puts the pages of a mapped block at the start of a larger one, which saves copying them and faulting in new ones.
+ * After a failure the target may or may not be mapped, so its addresses are abandoned. */
+static void *move_pages(void *block, void *target) {
+    header old = *header_of(block), grown = *header_of(target);
+    if (mremap((char *)block - MAPPED_HEADER_BYTES, mapped_bytes(old.size), mapped_bytes(grown.size),
+               MREMAP_MAYMOVE | MREMAP_FIXED, (char *)target - MAPPED_HEADER_BYTES) == MAP_FAILED) {
+        nh_budget_refund(grown.budget, grown.size);
+        return NULL;
+    }
+    *header_of(target) = grown;
+    nh_budget_refund(old.budget, old.size);
+    return target;
+}
+
 void *nh_reallocate(nh_budget *budget, void *block, size_t size) {
     void *moved = nh_allocate(budget, size);
     if (moved && block) {
+        if (is_mapped(header_of(block)->size) && size >= header_of(block)->size)
+            return move_pages(block, moved);
         memcpy(moved, block, nh_min(size, header_of(block)->size));
         nh_free(block);
     }

@@ -7,7 +7,12 @@
 #include <immintrin.h>
 #endif
 
-enum { BLOCK = 64, WIDEST_GAP = 2 /* CR LF */ };
+enum {
+    BLOCK = 64,
+    WIDEST_GAP = 2,    /* CR LF */
+    STRETCH = 32,      /* Blocks whose pieces are listed at once. */
+    USUAL_PIECES = 12, /* Few blocks of prose have more. */
+};
 
 typedef struct {
     const char *data;
@@ -101,35 +106,55 @@ static size_t distance_to_stop(const uint64_t *stops, size_t position) {
     return block * BLOCK + __builtin_ctzll(ahead) - position;
 }
 
-typedef void (*short_viewer)(const char *data, size_t length, nh_string *out);
+/* Lists the set bits of some blocks, and writes up to USUAL_PIECES more. A count that varies would be mispredicted in
+ * every block, so the usual number are written whether they are there or not. */
+static NH_ALWAYS_INLINE size_t list_starts(const uint64_t *blocks, size_t block_count, uint32_t *starts) {
+    size_t count = 0;
+    for (size_t block = 0; block < block_count; block++) {
+        uint64_t bits = blocks[block];
+        uint32_t *next = starts + count;
+        count += __builtin_popcountll(bits);
+        do {
+#pragma GCC unroll 12
+            for (size_t i = 0; i < USUAL_PIECES; i++, bits &= bits - 1) {
+                uint32_t start = block * BLOCK + __builtin_ctzll(bits | 1ULL << 63);
+                *(volatile uint32_t *)next++ = start; /* Volatile, since packing these into vectors is slower. */
+            }
+        } while (bits);
+    }
+    return count;
+}
 
-static NH_ALWAYS_INLINE void write_pieces(const sheet *page, nh_string *out, short_viewer view_short) {
-    const uint64_t *stops = page->stops, *all_starts = page->starts;
+/* May also write over the view after `out`. */
+typedef void (*viewer)(const char *data, size_t length, nh_string *out);
+
+static NH_ALWAYS_INLINE void write_pieces(const sheet *page, nh_string *out, viewer view) {
+    uint32_t starts[STRETCH * BLOCK + USUAL_PIECES];
     for (size_t i = 0; i < page->run_count; i++) {
         run part = page->runs[i];
-        for (size_t position = part.start; position <= part.end; position += BLOCK) {
-            const char *data = part.data + (position - part.start),
-                       *stop_bytes = (const char *)&stops[position / BLOCK];
-            for (uint64_t starts = all_starts[position / BLOCK]; starts; starts &= starts - 1, out++) {
-                size_t start = __builtin_ctzll(starts);
-                size_t length = __builtin_ctzll(nh_load64(stop_bytes + start / 8) >> start % 8 | 1 << 15);
-                if (NH_LIKELY(length <= NH_STRING_INLINE))
-                    view_short(data + start, length, out);
-                else
-                    *out = nh_string_view(data + start, distance_to_stop(stops, position + start));
+        for (size_t block = part.start / BLOCK, end = part.end / BLOCK + 1; block < end; block += STRETCH) {
+            const char *data = part.data + (block * BLOCK - part.start);
+            const uint64_t *stops = page->stops + block;
+            size_t count = list_starts(page->starts + block, nh_min(STRETCH, end - block), starts);
+            for (size_t piece = 0; piece < count; piece++) {
+                size_t start = starts[piece];
+                uint64_t ahead = nh_load64((const char *)stops + start / 8) >> start % 8;
+                view(data + start, NH_LIKELY(ahead) ? (size_t)__builtin_ctzll(ahead) : distance_to_stop(stops, start),
+                     out++);
             }
         }
     }
 }
 
 static NH_ALWAYS_INLINE nh_status cut_sheet(nh_arena *arena, sheet *page, const nh_byte_class *separators, nh_cut cut,
-                                            nh_vector *out, nh_error *err, classifier classify, short_viewer view) {
+                                            nh_vector *out, nh_error *err, classifier classify, viewer view) {
     mark_separators(page, separators, classify);
     mark_strings(page, cut);
     size_t count = mark_pieces(page, cut);
     NH_TRY(nh_check_elements(count, err));
     write_spans(page, count, out->values);
-    NH_TRY(nh_vector_new(arena, nh_type_of(NH_STRING), count, out->children, err));
+    NH_TRY(nh_vector_new(arena, nh_type_of(NH_STRING), count + 1, out->children, err));
+    out->children->count = count;
     write_pieces(page, out->children->values, view);
     return NH_OK;
 }
@@ -164,8 +189,10 @@ static inline NH_AVX2 uint64_t classify_avx2(const nh_byte_class *class, const c
 
 static inline NH_AVX2 void view_avx2(const char *data, size_t length, nh_string *out) {
     __m128i bytes = _mm_slli_si128(_mm_loadu_si128((const __m128i *)data), offsetof(nh_string, bytes));
-    _mm_storeu_si128((__m128i *)out, _mm_and_si128(bytes, _mm_loadu_si128((const __m128i *)nh_string_masks[length])));
+    __m128i mask = _mm_loadu_si128((const __m128i *)nh_string_masks[nh_min(length, NH_STRING_INLINE)]);
+    _mm_storeu_si128((__m128i *)out, _mm_and_si128(bytes, mask));
     out->length = length;
+    out[length <= NH_STRING_INLINE].pointer = data; /* Without a branch: a short piece's goes where it does no harm. */
 }
 
 static NH_AVX2 nh_status cut_sheet_avx2(nh_arena *arena, sheet *page, const nh_byte_class *separators, nh_cut cut,

@@ -103,7 +103,7 @@ static nh_status start_entries(nh_group_memo *memo, const nh_vector *keys, bool 
     size_t worthwhile = lasting ? nh_max(FREE_CODES, table->count * CODES_PER_GROUP) : keys->count;
     /* The groups themselves have the first claim on the budget. */
     *started = codes <= nh_min(worthwhile, MOST_CODES) &&
-               (codes <= memo->capacity || !table->budget || nh_budget_fits(table->budget, 4 * bytes));
+               (codes <= memo->capacity || nh_budget_fits(table->budget, 4 * bytes));
     if (!*started)
         return NH_OK;
     if (codes > memo->capacity) {

@@ -2,16 +2,16 @@
  *
  * A batch is looked up in two steps. The first guesses that each key is in its home slot and checks the guess, without
  * a branch, so that many cache misses are in flight at once. The second probes for the few rows that are left: new
- * keys, displaced ones and long strings. Frequent keys tend to come first, so they own their home slots and their rows
+ * keys and displaced ones. Frequent keys tend to come first, so they own their home slots and their rows
  * share cache lines. */
 #include "worker/aggregate/group_table.h"
 
 enum {
     MOST_GROUPS = 1 << 30,
     FEWEST_SLOTS = 1 << 12,
-    SPARSE_SLOTS = 1 << 18, /* Up to here, memory is cheaper than displaced keys. */
+    SPARSE_SLOTS = 1 << 15, /* Up to here, memory is cheaper than displaced keys. */
     CACHED_GROUPS = 1 << 12,
-    REHASH_STEP = 256,
+    STEP = 64, /* Rows whose cache misses overlap. */
 };
 static const uint32_t SLOT_USED = 1U << 31;
 
@@ -60,10 +60,19 @@ static NH_ALWAYS_INLINE bool words_differ(const uint64_t *a, const uint64_t *b, 
     return difference != 0;
 }
 
+/* Past the prefix, two words that may overlap cover most long keys, and cost less than a call to memcmp. */
+static NH_ALWAYS_INLINE bool strings_equal(const nh_string *a, const nh_string *b) {
+    size_t length = a->length;
+    if (a->words[0] != b->words[0] || length <= NH_STRING_INLINE || length > sizeof a->prefix + 16)
+        return nh_string_equal(a, b);
+    return nh_load64(a->pointer + 4) == nh_load64(b->pointer + 4) &&
+           nh_load64(a->pointer + length - 8) == nh_load64(b->pointer + length - 8);
+}
+
 static NH_ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b, size_t words, size_t strings) {
     for (size_t i = 0; i < strings; i++) {
         const nh_string *left = (const nh_string *)a + i, *right = (const nh_string *)b + i;
-        if (!nh_string_equal(left, right))
+        if (!strings_equal(left, right))
             return false;
     }
     return !words_differ(a + 2 * strings, b + 2 * strings, words - 2 * strings);
@@ -72,7 +81,7 @@ static NH_ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b, si
 static size_t slots_for(const nh_group_table *table, size_t groups) {
     size_t slots = nh_max(table->slot_count, FEWEST_SLOTS);
     size_t sparse = table->budget ? nh_min(SPARSE_SLOTS, table->budget->limit / 64) : SPARSE_SLOTS;
-    while (slots < groups * (slots < sparse ? 16 : 2))
+    while (slots < (slots < sparse ? 16 * groups : groups + groups / 2))
         slots *= 2;
     return slots;
 }
@@ -85,7 +94,7 @@ static size_t fewest_rows_for(const nh_group_table *table, size_t groups) {
 static bool has_budget_for(const nh_group_table *table, size_t rows, size_t slots) {
     size_t bytes = (rows - table->row_capacity) * nh_group_table_stride(table) +
                    (slots - table->slot_count) * sizeof *table->slots;
-    return !table->budget || nh_budget_fits(table->budget, bytes);
+    return nh_budget_fits(table->budget, bytes);
 }
 
 bool nh_group_table_fits(const nh_group_table *table, size_t more) {
@@ -95,9 +104,9 @@ bool nh_group_table_fits(const nh_group_table *table, size_t more) {
 
 /* In the order of the groups, so that the earliest keep their home slots. */
 static NH_ALWAYS_INLINE void fill_slots(nh_group_table *table, size_t words, size_t strings) {
-    uint32_t *slots = table->slots, mask = table->slot_count - 1, hashes[REHASH_STEP];
-    for (size_t first = 0; first < table->count; first += REHASH_STEP) {
-        size_t count = nh_min(REHASH_STEP, table->count - first);
+    uint32_t *slots = table->slots, mask = table->slot_count - 1, hashes[STEP];
+    for (size_t first = 0; first < table->count; first += STEP) {
+        size_t count = nh_min(STEP, table->count - first);
         for (size_t i = 0; i < count; i++) {
             hashes[i] = hash_key(table->rows + (first + i) * table->row_words, words, strings) | SLOT_USED;
             __builtin_prefetch(&slots[hashes[i] & mask], 1);
@@ -142,31 +151,97 @@ typedef struct {
     size_t pending_count;
 } lookup;
 
-/* A free slot reads as group 0, and a long string hashes by its address here. Either makes a guess that is checked
- * like any other. */
-static NH_ALWAYS_INLINE void guess_groups(const nh_group_table *table, lookup *batch, size_t words) {
-    const uint64_t *keys = batch->keys, *rows = table->rows;
+static NH_ALWAYS_INLINE bool has_long_string(const uint64_t *key, size_t strings) {
+    bool found = false;
+    for (size_t i = 0; i < strings; i++)
+        found |= ((const nh_string *)key)[i].length > NH_STRING_INLINE;
+    return found;
+}
+
+/* Writes each row's home slot into `groups`. Keys with long strings are put off, so that no branch has to tell them
+ * from the others. */
+static NH_ALWAYS_INLINE void find_homes(const nh_group_table *table, const lookup *batch, size_t first, size_t end,
+                                        size_t words, size_t strings) {
+    const uint64_t *keys = batch->keys;
     const uint32_t *slots = table->slots, mask = table->slot_count - 1;
-    uint32_t *groups = batch->groups, *pending = batch->pending;
-    size_t count = batch->count, row_words = table->row_words, wrong = 0;
-    if (table->count <= CACHED_GROUPS) {
-        for (size_t i = 0; i < count; i++)
-            groups[i] = slots[hash_key(keys + i * words, words, 0) & mask] & mask;
-    } else {
-        for (size_t i = 0; i < count; i++) {
-            groups[i] = hash_key(keys + i * words, words, 0) & mask;
-            __builtin_prefetch(&slots[groups[i]]);
-        }
-        for (size_t i = 0; i < count; i++) {
-            groups[i] = slots[groups[i]] & mask;
-            __builtin_prefetch(rows + groups[i] * row_words, 1);
-        }
+    uint32_t *homes = batch->groups, long_rows[STEP];
+    size_t long_count = 0;
+    for (size_t i = first; i < end; i++) {
+        bool is_long = has_long_string(keys + i * words, strings);
+        homes[i] = hash_key(keys + i * words, words, 0) & mask & ((uint32_t)is_long - 1);
+        __builtin_prefetch(&slots[homes[i]]);
+        long_rows[long_count] = i;
+        long_count += is_long;
     }
-    for (size_t i = 0; i < count; i++) {
-        pending[wrong] = i;
-        wrong += words_differ(keys + i * words, rows + groups[i] * row_words, words);
+    for (size_t i = 0; i < long_count; i++) {
+        homes[long_rows[i]] = hash_key(keys + long_rows[i] * words, words, strings) & mask;
+        __builtin_prefetch(&slots[homes[long_rows[i]]]);
     }
-    batch->pending_count = wrong;
+}
+
+/* A free slot reads as group 0, which is a guess like any other. */
+static NH_ALWAYS_INLINE void read_homes(const nh_group_table *table, uint32_t *groups, size_t first, size_t end) {
+    const uint32_t *slots = table->slots, mask = table->slot_count - 1;
+    const uint64_t *rows = table->rows;
+    size_t row_words = table->row_words;
+    for (size_t i = first; i < end; i++) {
+        groups[i] = slots[groups[i]] & mask;
+        __builtin_prefetch(rows + groups[i] * row_words, 1);
+        __builtin_prefetch(rows + groups[i] * row_words + row_words - 1, 1);
+    }
+}
+
+static NH_ALWAYS_INLINE void check_words(const nh_group_table *table, lookup *batch, size_t first, size_t end,
+                                         size_t words) {
+    const uint64_t *keys = batch->keys, *rows = table->rows;
+    const uint32_t *groups = batch->groups;
+    uint32_t *pending = batch->pending;
+    size_t row_words = table->row_words, count = batch->pending_count;
+    for (size_t i = first; i < end; i++) {
+        pending[count] = i;
+        count += words_differ(keys + i * words, rows + groups[i] * row_words, words);
+    }
+    batch->pending_count = count;
+}
+
+/* Of the rows whose words differ from their guess's, drops those where only the addresses of long strings do. */
+static NH_ALWAYS_INLINE void check_long_strings(const nh_group_table *table, lookup *batch, size_t words,
+                                                size_t strings) {
+    const uint64_t *keys = batch->keys, *rows = table->rows;
+    const uint32_t *groups = batch->groups;
+    uint32_t *pending = batch->pending;
+    size_t row_words = table->row_words, total = batch->pending_count, count = 0;
+    for (size_t i = 0; i < total; i++) {
+        const nh_string *guess = (const nh_string *)(rows + groups[pending[i]] * row_words);
+        for (size_t string = 0; string < strings; string++)
+            __builtin_prefetch(guess[string].length > NH_STRING_INLINE ? guess[string].pointer : (const char *)guess);
+    }
+    for (size_t i = 0; i < total; i++) {
+        uint32_t row = pending[count] = pending[i];
+        count += !keys_equal(keys + row * words, rows + groups[row] * row_words, words, strings);
+    }
+    batch->pending_count = count;
+}
+
+static NH_ALWAYS_INLINE void guess_in_cache(const nh_group_table *table, lookup *batch, size_t words, size_t strings) {
+    const uint32_t *slots = table->slots, mask = table->slot_count - 1;
+    const uint64_t *keys = batch->keys;
+    uint32_t *groups = batch->groups;
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        groups[i] = slots[hash_key(keys + i * words, words, strings) & mask] & mask;
+    check_words(table, batch, 0, batch->count, words);
+}
+
+/* Each stage runs a step behind the one before, whose prefetches have landed by then. */
+static NH_ALWAYS_INLINE void guess_in_stages(const nh_group_table *table, lookup *batch, size_t words, size_t strings) {
+    size_t count = batch->count;
+    for (size_t first = 0; first < count + 2 * STEP; first += STEP) {
+        find_homes(table, batch, first, nh_min(first + STEP, count), words, strings);
+        if (first >= STEP)
+            read_homes(table, batch->groups, first - STEP, nh_min(first, count));
+        if (first >= 2 * STEP)
+            check_words(table, batch, first - 2 * STEP, nh_min(first - STEP, count), words);
+    }
 }
 
 static NH_ALWAYS_INLINE nh_status append_row(nh_group_table *table, const uint64_t *key, size_t words, size_t strings,
@@ -223,17 +298,15 @@ static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const loo
     return NH_OK;
 }
 
-static NH_ALWAYS_INLINE bool has_long_string(const uint64_t *key, size_t strings) {
-    bool found = false;
-    for (size_t i = 0; i < strings; i++)
-        found |= ((const nh_string *)key)[i].length > NH_STRING_INLINE;
-    return found;
-}
-
 static NH_ALWAYS_INLINE nh_status look_up(nh_group_table *table, lookup *batch, size_t words, size_t strings,
                                           nh_error *err) {
     if (table->guess_first) {
-        guess_groups(table, batch, words);
+        if (table->count <= CACHED_GROUPS)
+            guess_in_cache(table, batch, words, strings);
+        else
+            guess_in_stages(table, batch, words, strings);
+        if (strings > 0)
+            check_long_strings(table, batch, words, strings);
     } else {
         for (size_t i = 0; i < batch->count; i++)
             batch->pending[i] = i;
@@ -246,11 +319,8 @@ static NH_ALWAYS_INLINE nh_status look_up(nh_group_table *table, lookup *batch, 
     size_t before = table->count;
     NH_TRY(probe_pending(table, batch, words, strings, err));
 
-    /* Guessing is wasted on new keys and long strings, so it stops while they are most of the rows. */
-    size_t hopeless = table->count - before;
-    for (size_t i = 0; i < batch->pending_count; i++)
-        hopeless += has_long_string(batch->keys + batch->pending[i] * words, strings);
-    table->guess_first = hopeless < batch->count - batch->count / 4;
+    /* Guessing is wasted on new keys, so it stops while they are most of the rows. */
+    table->guess_first = table->count - before < batch->count - batch->count / 4;
     return NH_OK;
 }
 
