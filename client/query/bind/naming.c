@@ -195,7 +195,8 @@ static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) 
     case NH_TERM_CALL: return print_call(r, term->name, term->args, out);
     case NH_TERM_USER: nh_bytes_put(out, term->user.function.name); return print_pattern(r, "($*)", term->args, out);
     case NH_TERM_CAST: return print_cast(r, term, out);
-    case NH_TERM_EXTRACT: return print_pattern(r, term->name ? "$1.$2" : "$1[$2]", term->args, out);
+    case NH_TERM_EXTRACT:
+        return print_pattern(r, nh_map_get(&r->field_terms, (uintptr_t)term) ? "$1.$2" : "$1[$2]", term->args, out);
     case NH_TERM_STAR: return print_star(r, term, out);
     default:
         assert(term->kind == NH_TERM_ALIAS);

@@ -253,6 +253,8 @@ static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_e
     case NH_TERM_EXTRACT:
         NH_TRY(nh_resolve(r, term->args.items[0], out));
         NH_TRY(nh_resolve(r, term->args.items[1], &item.expr));
+        if ((*out)->type->kind == NH_STRUCT)
+            NH_TRY(nh_map_put(&b->scratch, &r->field_terms, (uintptr_t)term, term, b->err));
         return extract(b, term->place, item.expr, out);
     case NH_TERM_ALIAS:
         if (term->names.count != 1)

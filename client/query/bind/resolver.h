@@ -44,6 +44,7 @@ typedef struct {
     const nh_scope *scope;
     nh_grouping *grouping; /* NULL where there can be no aggregate. */
     nh_multimap aliases;   /* Of nh_alias, by name. */
+    nh_map field_terms;    /* The extractions that turned out to be from a struct, which Spark names with a dot. */
     bool in_aggregate;
     /* What the terms so far have used: */
     bool saw_aggregate, saw_alias, saw_hidden;
