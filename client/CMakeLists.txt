@@ -8,7 +8,7 @@ nh_library(nhctl client/nhctl nh_api)
 
 # The build folder is laid out like an installation, since nhctl finds the public headers relative to itself.
 set(public_headers ${PROJECT_BINARY_DIR}/include)
-foreach(header nohassle.h nohassle/functions.h nohassle/loops.h)
+foreach(header nohassle.h nohassle/functions.h nohassle/loops.h nohassle/text.h)
     configure_file(include/${header} ${public_headers}/${header} COPYONLY)
 endforeach()
 configure_file(${PROJECT_SOURCE_DIR}/common/functions/native_abi.h ${public_headers}/nohassle/native_abi.h COPYONLY)

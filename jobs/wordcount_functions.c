@@ -2,17 +2,10 @@
 #include <nohassle.h>
 #include <stdio.h>
 
-static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-
 NH_FLAT_MAP(tokenise, (nh_str value), (nh_str word, int64_t count)) {
-    size_t start = 0;
-    for (size_t i = 0; i <= value.size; i++) {
-        if (i < value.size && !is_space(value.data[i]))
-            continue;
-        if (i > start)
-            nh_emit((nh_str){value.data + start, i - start}, 1);
-        start = i + 1;
-    }
+    nh_tokens tokens = nh_tokens_of(value, " \t\n\v\f\r");
+    for (nh_str word; nh_next_token(&tokens, &word);)
+        nh_emit(word, 1);
 }
 
 NH_REDUCE(add, (int64_t count)) { nh_emit(a.count + b.count); }

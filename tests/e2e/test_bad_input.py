@@ -89,7 +89,7 @@ def test_closed_standard_output(nhctl):
 def test_reader_that_goes_away_stops_the_job(nhctl):
     reader, writer = os.pipe()
     os.close(reader)
-    message = nhctl.fails("sql", "--workers", 2, "--format", "csv", "SELECT * FROM range(100000000000)", stdout=writer)
+    message = nhctl.fails("sql", "--workers", 2, "--format", "csv", "SELECT * FROM range(1000000000)", stdout=writer)
     os.close(writer)
     assert "standard output" in message
 

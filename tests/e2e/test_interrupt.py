@@ -34,7 +34,7 @@ def test_of_the_whole_process_group(nhctl):
 
 @LOCAL
 def test_while_blocked_on_a_pipe(nhctl, workers):
-    process = nhctl.start("sql", "--format", "csv", "SELECT * FROM range(100000000000)", env={"NH_WORKERS": workers})
+    process = nhctl.start("sql", "--format", "csv", "SELECT * FROM range(1000000000)", env={"NH_WORKERS": workers})
     assert process.stdout.readline() == "id\n"
     process.send_signal(signal.SIGINT)
     wait_until(lambda: process.poll() is not None)

@@ -39,12 +39,3 @@
 /* In a body: an nh_str made as by printf, which lasts until the body returns. */
 #define nh_sprintf(...)                                                                                                \
     nh_loop_printed(nh_this, nh_this->batch->print(nh_this->batch, nh_loop_first_print(nh_this), __VA_ARGS__))
-
-/* To print an nh_str: nh_sprintf("<%.*s>", NH_STR_ARGS(word)). */
-#define NH_STR_ARGS(text) (int)(text).size, (text).data
-
-static inline nh_str nh_cstr(const char *text) { return (nh_str){text, __builtin_strlen(text)}; }
-
-static inline bool nh_str_equal(nh_str a, nh_str b) {
-    return a.size == b.size && (a.size == 0 || __builtin_memcmp(a.data, b.data, a.size) == 0);
-}

@@ -2,7 +2,7 @@
  * The logic is in the inline functions, where every position is a constant, so that a loop's state sits in registers.
  */
 #pragma once
-#include "native_abi.h"
+#include "text.h"
 
 /* clang-format off */
 typedef struct { bool present; nh_str value; } nh_maybe_str;
@@ -11,7 +11,6 @@ typedef struct { bool present; double value; } nh_maybe_double;
 typedef struct { bool present; bool value; } nh_maybe_bool;
 /* clang-format on */
 
-#define NH_INLINE static inline __attribute__((always_inline, unused))
 #define NH_RARELY(condition) __builtin_expect(!!(condition), 0)
 
 /* The loop's own copy of the batch, which no store to an output can alias. */
@@ -143,7 +142,7 @@ NH_INLINE void nh_store_str(nh_loop *loop, size_t i, nh_str text) {
     const nh_native_view *mask = &masks[is_long ? NH_NATIVE_INLINE_BYTES : text.size];
     uint64_t tail = nh_loop_word(text.data + 4) & mask->tail;
     out->head = text.size | (nh_loop_word(text.data) << 32 & mask->head);
-    out->tail = is_long ? (uintptr_t)text.data : tail;
+    out->tail = tail ^ ((tail ^ (uintptr_t)text.data) & (0 - (uint64_t)is_long)); /* No branch to mispredict. */
 }
 
 NH_INLINE void nh_keep_str(nh_loop *loop, nh_str *kept, nh_native_room *room, nh_str text) {

@@ -72,7 +72,7 @@ static nh_frame *read_values(nh_session *session) {
     while (nh_next(rows))
         printf("%" PRId64 " %g %g %d %d %" PRId64 "\n", nh_get_int64(rows, 0), nh_get_double(rows, 0),
                nh_get_double(rows, 1), nh_get_bool(rows, 2), nh_is_null(rows, 3), nh_count(people(session)));
-    nh_rows *endless = nh_collect(nh_range(session, 0, INT64_MAX));
+    nh_rows *endless = nh_collect(nh_range(session, 0, 1000000000));
     for (int i = 0; i < 2 && nh_next(endless); i++)
         printf("%" PRId64 " counted %" PRId64 "\n", nh_get_int64(endless, 0), nh_count(people(session)));
     nh_stop(endless);
