@@ -1,4 +1,4 @@
-/* actions.c: the verbs that write, show and count a frame. */
+/* actions.c: the verbs that write, show, count and describe a frame. */
 #include "api/session.h"
 #include "query/parser.h"
 #include "session/console.h"
@@ -61,6 +61,21 @@ int64_t nh_frame_count(const char *at, nh_frame *frame) {
     while (nh_next(rows))
         count = nh_get_int64(rows, 0);
     return frame && nh_begin_call(frame->session) ? count : -1;
+}
+
+static nh_status print_schema(const nh_frame *frame, const char **out, nh_error *err) {
+    const nh_type *schema;
+    NH_TRY(nh_engine_schema(frame->session->engine, frame->relation, &schema, err));
+    nh_bytes text = {0};
+    nh_type_print(schema, &text);
+    return nh_bytes_finish(&text, frame->session->arena, out, err);
+}
+
+const char *nh_frame_schema(const char *at, nh_frame *frame) {
+    const char *text = "";
+    bool done = nh_begin_call_on(at, frame) &&
+                nh_end_call(at, frame->session, print_schema(frame, &text, &frame->session->error));
+    return done ? text : "";
 }
 
 nh_status nh_frame_start(const nh_frame *frame, nh_result **out, nh_error *err) {

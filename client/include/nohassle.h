@@ -80,6 +80,8 @@ void nh_clear_error(nh_session *session);
 #define nh_show(frame, count) nh_frame_show(NH_AT("nh_show"), frame, count)
 /* The number of rows, or -1. */
 #define nh_count(frame) nh_frame_count(NH_AT("nh_count"), frame)
+/* The columns, like "struct<id:int,name:string>", or "". It reads the whole input if the types are inferred. */
+#define nh_schema(frame) nh_frame_schema(NH_AT("nh_schema"), frame)
 /* Streams the rows: nh_rows *rows = nh_collect(frame); while (nh_next(rows)) ... */
 #define nh_collect(frame) nh_frame_collect(NH_AT("nh_collect"), frame)
 
@@ -121,6 +123,7 @@ nh_frame *nh_frame_limit(const char *at, nh_frame *frame, int64_t count);
 bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options);
 bool nh_frame_show(const char *at, nh_frame *frame, int64_t count);
 int64_t nh_frame_count(const char *at, nh_frame *frame);
+const char *nh_frame_schema(const char *at, nh_frame *frame);
 nh_rows *nh_frame_collect(const char *at, nh_frame *frame);
 
 #pragma GCC visibility pop

@@ -46,6 +46,7 @@ static nh_status load(nh_arena *arena, const nh_command *command, job_main **out
 
 nh_status nh_run_c_job(const nh_command *command, nh_error *err) {
     nh_host_sessions(&command->host);
+    nh_process_catch_crashes();
     job_pid = getpid();
     nh_arena arena = nh_arena_empty(NULL);
     job_main *entry = NULL;

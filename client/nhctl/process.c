@@ -14,7 +14,7 @@ enum { HALT_DEADLINE_US = 800000 };
 
 static sigset_t interrupt_signals;
 static sem_t interrupt_arrived;
-static atomic_bool interrupted;
+static atomic_bool interrupted, crashed;
 static atomic_int deadline_status;
 static pid_t own_pid;
 
@@ -50,7 +50,42 @@ static void on_interrupt(int number NH_UNUSED) {
 static void *serve_interrupt(void *argument NH_UNUSED) {
     while (sem_wait(&interrupt_arrived) != 0)
         continue;
-    nh_halt_and_exit(NH_EXIT_INTERRUPTED);
+    nh_halt_and_exit(crashed ? NH_EXIT_FAILED : NH_EXIT_INTERRUPTED);
+}
+
+static const struct {
+    int number;
+    const char *message;
+} crashes[] = {
+    {SIGSEGV, "nhctl: [JOB_CRASHED] the job crashed: segmentation fault\n"},
+    {SIGBUS, "nhctl: [JOB_CRASHED] the job crashed: bus error\n"},
+    {SIGFPE, "nhctl: [JOB_CRASHED] the job crashed: arithmetic fault, such as a division by zero\n"},
+    {SIGILL, "nhctl: [JOB_CRASHED] the job crashed: illegal instruction\n"},
+    {SIGABRT, "nhctl: [JOB_CRASHED] the job crashed: aborted\n"},
+};
+
+static void on_crash(int number) {
+    if (getpid() != own_pid) {
+        handle(number, SIG_DFL);
+        raise(number);
+        return;
+    }
+    bool first = !atomic_exchange(&crashed, true);
+    for (size_t i = 0; i < NH_COUNT_OF(crashes); i++)
+        if (first && crashes[i].number == number)
+            (void)!write(STDERR_FILENO, crashes[i].message, strlen(crashes[i].message));
+    on_interrupt(number);
+    /* The exit comes sooner, unless this is the thread that would bring it. */
+    sleep(2);
+    _exit(NH_EXIT_FAILED);
+}
+
+void nh_process_catch_crashes(void) {
+    for (size_t i = 0; i < NH_COUNT_OF(crashes); i++) {
+        struct sigaction current;
+        if (sigaction(crashes[i].number, NULL, &current) == 0 && current.sa_handler == SIG_DFL) /* Not a sanitizer's. */
+            handle(crashes[i].number, on_crash);
+    }
 }
 
 void nh_yield_to_interrupt(void) {

@@ -8,6 +8,8 @@ enum { NH_EXIT_DONE = 0, NH_EXIT_FAILED = 1, NH_EXIT_USAGE = 2, NH_EXIT_INTERRUP
 
 /* From here on, an interrupt stops every job and worker and exits; a failed write is an error, not a signal. */
 NH_MUST_USE nh_status nh_process_start(nh_error *err);
+/* Makes a crash, as in a job's own code, end like a failed job: with a message, and leaving nothing behind. */
+void nh_process_catch_crashes(void);
 /* The signals that interrupt. A thread that blocks them holds the interrupt back. */
 const sigset_t *nh_interrupt_signals(void);
 /* Never returns if an interrupt is being served. Call it before reporting an outcome. */

@@ -160,3 +160,19 @@ def test_the_library_exports_only_the_public_api():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "lib/libnohassle.so"], text=True)
     declared = re.findall(r"^\w.*\b(nh_\w+)\(", (BUILD / "include/nohassle.h").read_text(), re.MULTILINE)
     assert {line.split()[-1] for line in listing.splitlines()} == set(declared)
+
+
+@pytest.mark.parametrize("workers", ["", "2"])
+def test_a_function_that_crashes_fails_the_job(nhctl, workers):
+    job = nhctl.write(
+        "job.c",
+        """#include <nohassle.h>
+        #include <stdlib.h>
+        NH_FILTER(crash, (int64_t id)) { abort(); }
+        int main(void) {
+            nh_session *s = nh_open();
+            nh_persist(nh_filter(nh_range(s, 0, 10), crash), "out");
+            return nh_close(s);
+        }""",
+    )
+    assert "abort" in nhctl.fails("submit", job, env={"NH_WORKERS": workers}).lower()

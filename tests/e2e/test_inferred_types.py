@@ -45,7 +45,7 @@ def test_a_write_is_redone(anywhere):
     [
         ("2000000000", "5000000000", "SELECT max(v + v) FROM 'in.csv'", "10000000000"),
         ("1", "n/a", "SELECT count(*) FROM 'in.csv' WHERE v = 'n/a'", "1"),
-        ("true", "3", "SELECT max(sqrt(v)) FROM 'in.csv' WHERE v <> 'true'", str(3**0.5)),
+        ("true", "3", "SELECT max(v + 1) FROM 'in.csv' WHERE v <> 'true'", "4"),
     ],
     ids=["overflow", "cast", "binding"],
 )
@@ -57,3 +57,11 @@ def test_errors_that_only_the_sampled_type_has(nhctl, usual, surprise, text, exp
 def test_an_error_that_stays_is_reported(nhctl):
     surprising(nhctl, "1", "0")
     assert "DIVIDE_BY_ZERO" in nhctl.fails("sql", "SELECT sum(1 / v) FROM 'in.csv'")
+
+
+def test_a_schema_never_shows_the_sampled_type(nhctl):
+    surprising(nhctl, "1", "0.5")
+    source = """#include <nohassle.h>
+        #include <stdio.h>
+        int main(void) { puts(nh_schema(nh_select(nh_read_csv(nh_open(), "in.csv"), "v"))); }"""
+    assert nhctl("submit", nhctl.write("job.c", source)).stdout == "struct<v:double>\n"

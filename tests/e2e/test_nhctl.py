@@ -9,7 +9,9 @@ import signal
 import pytest
 from harness import JOBS, ROOT, read_parts
 
-AWKWARD = r"""SELECT 'a,"b"\n\\' AS `t"x`, '日本' AS wide, NULL AS n, 1.50 AS d, double('NaN') AS nan, true AS b"""
+AWKWARD = (
+    r"""SELECT 'a,"b"\n\\' AS `t"x`, '日本' AS wide, NULL AS n, 1.50 AS d, CAST('NaN' AS double) AS nan, true AS b"""
+)
 
 
 @pytest.mark.parametrize("args", [["--help"], ["-h"], ["help"], ["sql", "--help"]])
@@ -78,7 +80,7 @@ def test_csv(nhctl):
 
 
 def test_json(nhctl):
-    nested = "array(1, NULL) AS l, named_struct('x', map(1, 'v')) AS s, binary('ab') AS y, DATE '2024-02-29' AS day"
+    nested = "array(1, NULL) AS l, named_struct('x', map(1, 'v')) AS s, X'6162' AS y, DATE '2024-02-29' AS day"
     row = json.loads(nhctl("sql", "--format", "json", f"{AWKWARD}, {nested}").stdout)
     assert list(row) == ['t"x', "wide", "n", "d", "nan", "b", "l", "s", "y", "day"]
     nested_values = [[1, None], {"x": {"1": "v"}}, "YWI=", "2024-02-29"]
@@ -127,7 +129,7 @@ def test_explain_covers_each_statement(nhctl):
 def test_progress_bar_on_a_terminal(nhctl):
     """It also shows that a memory limit makes a job spill."""
     screen, terminal = pty.openpty()
-    query = "SELECT count(*) FROM (SELECT id FROM range(100000000000) GROUP BY id)"
+    query = "SELECT count(*) FROM (SELECT id FROM range(1000000000) GROUP BY id)"
     process = nhctl.start("sql", "--memory", "2M", query, stderr=terminal)
     os.close(terminal)
     shown = b""

@@ -197,6 +197,11 @@ NH_DEFINE_MAYBE(boolean, nh_maybe_bool)
 #define NH_TYPE_nh_maybe_int64 nh_maybe_int64, maybe_int64, NH_NATIVE_INT64, true,
 #define NH_TYPE_nh_maybe_double nh_maybe_double, maybe_double, NH_NATIVE_DOUBLE, true,
 #define NH_TYPE_nh_maybe_bool nh_maybe_bool, maybe_boolean, NH_NATIVE_BOOL, true,
+/* The compiler's complaint about these unknown types is the advice. */
+#define NH_TYPE_int please_use_int64_t, int64, NH_NATIVE_INT64, false,
+#define NH_TYPE_long NH_TYPE_int
+#define NH_TYPE_size_t NH_TYPE_int
+#define NH_TYPE_float please_use_double, double, NH_NATIVE_DOUBLE, false,
 
 /* NH_EACH(f, (declarations)) expands f(position, type, tag, abi, nullable, name) for each. */
 #define NH_UNWRAP(...) __VA_ARGS__
