@@ -34,11 +34,10 @@ static atomic_bool halting, cut_short;
 static void enter(nh_runner *runner) { pthread_mutex_lock(&runner->lock); }
 
 static void leave(nh_runner *runner) {
-    bool halted = halting;
-    if (halted)
+    if (halting)
         cut_short = true;
     pthread_mutex_unlock(&runner->lock);
-    while (halted)
+    while (halting)
         pause();
 }
 
