@@ -21,7 +21,12 @@ typedef struct {
     size_t count;
 } selection;
 
+/* Stars can double the width at each level, so it has a limit. */
 static nh_status add_entry(selection *s, entry added) {
+    enum { MOST_COLUMNS = 100000 };
+    if (s->count == MOST_COLUMNS)
+        return nh_fail_at(s->resolver.b->err, added.place, "NESTING_TOO_DEEP", "a select list has more than %d columns",
+                          MOST_COLUMNS);
     NH_PUSH(&s->resolver.b->scratch, s->entries, s->count, added, s->resolver.b->err);
     return NH_OK;
 }
