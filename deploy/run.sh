@@ -12,6 +12,6 @@ nhctl=$NH_ROOT/build/bin/nhctl
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$NH_ROOT"
-"$nhctl" submit jobs/wordcount.c jobs/data/words.txt "$scratch/counts"
-say "the most frequent words of jobs/data/words.txt, from jobs/wordcount.c:"
+"$nhctl" submit jobs/wordcount.c jobs/data/sample.txt "$scratch/counts"
+say "the most frequent words of jobs/data/sample.txt, from jobs/wordcount.c:"
 sed -n 1,10p "$scratch"/counts/part*
