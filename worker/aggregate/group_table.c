@@ -1,9 +1,9 @@
 /* group_table.c: dense rows, found through four-byte slots with linear probing.
  *
- * A batch is looked up in two steps. The first guesses that each key is in its home slot and checks the guess, without
- * a branch, so that many cache misses are in flight at once. The second probes for the few rows that are left: new
- * keys and displaced ones. Frequent keys tend to come first, so they own their home slots and their rows
- * share cache lines. */
+ * A batch is looked up by guessing, in short loops that keep many cache misses in flight at once. The first guess, made
+ * and checked without a branch, is that each key is in its home slot. Displaced keys and long strings get a second,
+ * and only what is left, nearly all new keys, is probed for a row at a time. Frequent keys tend to come first, so they
+ * own their home slots and their rows share cache lines. */
 #include "worker/aggregate/group_table.h"
 
 enum {
@@ -32,7 +32,6 @@ void nh_group_table_clear(nh_group_table *table) {
     if (table->count > 0)
         memset(table->slots, 0, table->slot_count * sizeof *table->slots);
     table->count = 0;
-    table->guess_first = false;
     nh_arena_free(&table->heap);
 }
 
@@ -146,6 +145,7 @@ static nh_status reserve(nh_group_table *table, size_t more, bool *emptied, nh_e
 typedef struct {
     const uint64_t *keys;
     size_t count;
+    uint32_t *hashes;
     uint32_t *groups;
     uint32_t *pending; /* The rows whose group is not known yet. */
     size_t pending_count;
@@ -158,34 +158,34 @@ static NH_ALWAYS_INLINE bool has_long_string(const uint64_t *key, size_t strings
     return found;
 }
 
-/* Writes each row's home slot into `groups`. Keys with long strings are put off, so that no branch has to tell them
- * from the others. */
-static NH_ALWAYS_INLINE void find_homes(const nh_group_table *table, const lookup *batch, size_t first, size_t end,
-                                        size_t words, size_t strings) {
+/* Keys with long strings are put off, so that no branch has to tell them from the others. */
+static NH_ALWAYS_INLINE void hash_rows(const nh_group_table *table, const lookup *batch, size_t first, size_t end,
+                                       size_t words, size_t strings) {
     const uint64_t *keys = batch->keys;
     const uint32_t *slots = table->slots, mask = table->slot_count - 1;
-    uint32_t *homes = batch->groups, long_rows[STEP];
+    uint32_t *hashes = batch->hashes, long_rows[STEP];
     size_t long_count = 0;
     for (size_t i = first; i < end; i++) {
         bool is_long = has_long_string(keys + i * words, strings);
-        homes[i] = hash_key(keys + i * words, words, 0) & mask & ((uint32_t)is_long - 1);
-        __builtin_prefetch(&slots[homes[i]]);
+        hashes[i] = hash_key(keys + i * words, words, 0);
+        __builtin_prefetch(&slots[hashes[i] & mask & ((uint32_t)is_long - 1)]);
         long_rows[long_count] = i;
         long_count += is_long;
     }
     for (size_t i = 0; i < long_count; i++) {
-        homes[long_rows[i]] = hash_key(keys + long_rows[i] * words, words, strings) & mask;
-        __builtin_prefetch(&slots[homes[long_rows[i]]]);
+        hashes[long_rows[i]] = hash_key(keys + long_rows[i] * words, words, strings);
+        __builtin_prefetch(&slots[hashes[long_rows[i]] & mask]);
     }
 }
 
 /* A free slot reads as group 0, which is a guess like any other. */
-static NH_ALWAYS_INLINE void read_homes(const nh_group_table *table, uint32_t *groups, size_t first, size_t end) {
+static NH_ALWAYS_INLINE void read_homes(const nh_group_table *table, const lookup *batch, size_t first, size_t end) {
     const uint32_t *slots = table->slots, mask = table->slot_count - 1;
     const uint64_t *rows = table->rows;
+    uint32_t *groups = batch->groups, *hashes = batch->hashes;
     size_t row_words = table->row_words;
     for (size_t i = first; i < end; i++) {
-        groups[i] = slots[groups[i]] & mask;
+        groups[i] = slots[hashes[i] & mask] & mask;
         __builtin_prefetch(rows + groups[i] * row_words, 1);
         __builtin_prefetch(rows + groups[i] * row_words + row_words - 1, 1);
     }
@@ -204,9 +204,27 @@ static NH_ALWAYS_INLINE void check_words(const nh_group_table *table, lookup *ba
     batch->pending_count = count;
 }
 
-/* Of the rows whose words differ from their guess's, drops those where only the addresses of long strings do. */
-static NH_ALWAYS_INLINE void check_long_strings(const nh_group_table *table, lookup *batch, size_t words,
-                                                size_t strings) {
+/* The first position from this one on that is free or agrees with the hash. */
+static NH_ALWAYS_INLINE uint32_t next_candidate(const uint32_t *slots, uint32_t mask, uint32_t hash,
+                                                uint32_t position) {
+    while (slots[position & mask] && (slots[position & mask] ^ hash) > mask)
+        position++;
+    return position & mask;
+}
+
+/* Gives each pending row the first group whose slot agrees with its hash. */
+static NH_ALWAYS_INLINE void guess_again(const nh_group_table *table, const lookup *batch) {
+    const uint32_t *slots = table->slots, mask = table->slot_count - 1;
+    for (size_t i = 0; i < batch->pending_count; i++) {
+        uint32_t row = batch->pending[i], hash = batch->hashes[row] | SLOT_USED;
+        uint32_t group = batch->groups[row] = slots[next_candidate(slots, mask, hash, hash)] & mask;
+        __builtin_prefetch(table->rows + group * table->row_words, 1);
+        __builtin_prefetch(table->rows + (group + 1) * table->row_words - 1, 1);
+    }
+}
+
+/* Drops the pending rows whose guess is right. */
+static NH_ALWAYS_INLINE void check_keys(const nh_group_table *table, lookup *batch, size_t words, size_t strings) {
     const uint64_t *keys = batch->keys, *rows = table->rows;
     const uint32_t *groups = batch->groups;
     uint32_t *pending = batch->pending;
@@ -226,9 +244,11 @@ static NH_ALWAYS_INLINE void check_long_strings(const nh_group_table *table, loo
 static NH_ALWAYS_INLINE void guess_in_cache(const nh_group_table *table, lookup *batch, size_t words, size_t strings) {
     const uint32_t *slots = table->slots, mask = table->slot_count - 1;
     const uint64_t *keys = batch->keys;
-    uint32_t *groups = batch->groups;
-    for (size_t i = 0, count = batch->count; i < count; i++)
-        groups[i] = slots[hash_key(keys + i * words, words, strings) & mask] & mask;
+    uint32_t *groups = batch->groups, *hashes = batch->hashes;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        hashes[i] = hash_key(keys + i * words, words, strings);
+        groups[i] = slots[hashes[i] & mask] & mask;
+    }
     check_words(table, batch, 0, batch->count, words);
 }
 
@@ -236,9 +256,9 @@ static NH_ALWAYS_INLINE void guess_in_cache(const nh_group_table *table, lookup 
 static NH_ALWAYS_INLINE void guess_in_stages(const nh_group_table *table, lookup *batch, size_t words, size_t strings) {
     size_t count = batch->count;
     for (size_t first = 0; first < count + 2 * STEP; first += STEP) {
-        find_homes(table, batch, first, nh_min(first + STEP, count), words, strings);
+        hash_rows(table, batch, first, nh_min(first + STEP, count), words, strings);
         if (first >= STEP)
-            read_homes(table, batch->groups, first - STEP, nh_min(first, count));
+            read_homes(table, batch, first - STEP, nh_min(first, count));
         if (first >= 2 * STEP)
             check_words(table, batch, first - 2 * STEP, nh_min(first - STEP, count), words);
     }
@@ -260,15 +280,6 @@ static NH_ALWAYS_INLINE nh_status append_row(nh_group_table *table, const uint64
     return NH_OK;
 }
 
-/* The first position from this one on that is free or agrees with the hash. */
-static NH_ALWAYS_INLINE uint32_t next_candidate(const uint32_t *slots, uint32_t mask, uint32_t hash,
-                                                uint32_t position) {
-    while (slots[position & mask] && (slots[position & mask] ^ hash) > mask)
-        position++;
-    return position & mask;
-}
-
-/* A pending row keeps its hash in `groups` until its group is known. */
 static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const lookup *batch, size_t words,
                                                 size_t strings, nh_error *err) {
     uint32_t *slots = table->slots, mask = table->slot_count - 1, *groups = batch->groups;
@@ -276,17 +287,8 @@ static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const loo
     const uint64_t *keys = batch->keys, *rows = table->rows;
     size_t count = batch->pending_count, row_words = table->row_words;
     for (size_t i = 0; i < count; i++) {
-        uint32_t hash = groups[pending[i]] = hash_key(keys + pending[i] * words, words, strings) | SLOT_USED;
-        __builtin_prefetch(&slots[hash & mask], 1);
-    }
-    for (size_t i = 0; i < count && table->count > CACHED_GROUPS; i++) {
-        uint32_t hash = groups[pending[i]], home = slots[hash & mask], next = slots[(hash + 1) & mask];
-        uint32_t likely = (home ^ hash) <= mask ? home : (next ^ hash) <= mask ? next : 0;
-        __builtin_prefetch(rows + (likely & mask) * row_words, 1);
-    }
-    for (size_t i = 0; i < count; i++) {
         const uint64_t *key = keys + pending[i] * words;
-        uint32_t hash = groups[pending[i]], position = next_candidate(slots, mask, hash, hash);
+        uint32_t hash = batch->hashes[pending[i]] | SLOT_USED, position = next_candidate(slots, mask, hash, hash);
         while (slots[position] && !keys_equal(key, rows + (slots[position] & mask) * row_words, words, strings))
             position = next_candidate(slots, mask, hash, position + 1);
         if (!slots[position]) {
@@ -300,34 +302,31 @@ static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const loo
 
 static NH_ALWAYS_INLINE nh_status look_up(nh_group_table *table, lookup *batch, size_t words, size_t strings,
                                           nh_error *err) {
-    if (table->guess_first) {
+    if (table->count == 0) {
+        for (size_t i = 0; i < batch->count; i++) {
+            batch->hashes[i] = hash_key(batch->keys + i * words, words, strings);
+            batch->pending[batch->pending_count++] = i;
+        }
+    } else {
         if (table->count <= CACHED_GROUPS)
             guess_in_cache(table, batch, words, strings);
         else
             guess_in_stages(table, batch, words, strings);
-        if (strings > 0)
-            check_long_strings(table, batch, words, strings);
-    } else {
-        for (size_t i = 0; i < batch->count; i++)
-            batch->pending[i] = i;
-        batch->pending_count = batch->count;
+        guess_again(table, batch);
+        check_keys(table, batch, words, strings);
     }
     bool emptied;
     NH_TRY(reserve(table, batch->pending_count, &emptied, err));
     if (emptied)
         fill_slots(table, words, strings);
-    size_t before = table->count;
-    NH_TRY(probe_pending(table, batch, words, strings, err));
-
-    /* Guessing is wasted on new keys, so it stops while they are most of the rows. */
-    table->guess_first = table->count - before < batch->count - batch->count / 4;
-    return NH_OK;
+    return probe_pending(table, batch, words, strings, err);
 }
 
 nh_status nh_group_table_add(nh_group_table *table, nh_arena *scratch, const nh_vector *keys, uint32_t *groups,
                              nh_error *err) {
     lookup batch = {.count = keys->count, .groups = groups};
     NH_TRY(nh_keys_pack(&table->layout, scratch, keys, &batch.keys, err));
+    NH_TAKE(scratch, batch.hashes, batch.count, err);
     NH_TAKE(scratch, batch.pending, batch.count, err);
     size_t words = table->layout.words, strings = table->layout.strings;
     switch (words) {

@@ -14,7 +14,6 @@ typedef struct {
     uint32_t *slots;
     size_t slot_count;
     nh_arena heap; /* Long keys, and whatever the payloads point at. */
-    bool guess_first;
 } nh_group_table;
 
 /* The layout outlives the table. Payloads are 8-byte aligned and start as zeros. */
