@@ -102,6 +102,9 @@ static nh_status intern(nh_kind kind, const nh_field *fields, size_t count, cons
     }
     uint64_t hash = kind;
     for (size_t i = 0; i < count; i++) {
+        shape.part_count += fields[i].type->part_count + 1;
+        if (shape.part_count > NH_MAX_TYPE_PARTS)
+            return nh_fail(err, "NESTING_TOO_DEEP", "a type may have at most %d fields in all", NH_MAX_TYPE_PARTS);
         shape.depth = (uint8_t)nh_max(shape.depth, fields[i].type->depth + 1);
         hash = nh_hash_pair(hash ^ (uintptr_t)fields[i].type, nh_hash_bytes(fields[i].name, strlen(fields[i].name)));
     }

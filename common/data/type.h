@@ -40,7 +40,7 @@ typedef enum {
     NH_LAYOUT_COUNT
 } nh_layout;
 
-enum { NH_MAX_PRECISION = 38, NH_MAX_PRECISION_64 = 18, NH_MAX_TYPE_DEPTH = 100 };
+enum { NH_MAX_PRECISION = 38, NH_MAX_PRECISION_64 = 18, NH_MAX_TYPE_DEPTH = 100, NH_MAX_TYPE_PARTS = 1000000 };
 
 typedef struct nh_type nh_type;
 typedef struct {
@@ -54,7 +54,8 @@ struct nh_type {
     uint8_t width; /* Bytes per value. */
     uint8_t precision, scale;
     uint8_t depth;
-    size_t field_count; /* List: "element". Map: "key" and "value". */
+    uint32_t part_count; /* Fields at every level; shared types would otherwise let it double at each. */
+    size_t field_count;  /* List: "element". Map: "key" and "value". */
     const nh_field *fields;
 };
 

@@ -43,6 +43,7 @@ static void nesting_works_to_its_limit_and_is_refused_past_it(NH_UNUSED void **s
 }
 
 static void shared_parts_cannot_grow_without_bound(NH_UNUSED void **state) {
+    assert_fails(try_sql(repeat("", "SELECT struct(s, s) s FROM (", "SELECT 1 s", ")", 60)), "NESTING_TOO_DEEP");
     assert_fails(try_sql(repeat("", "SELECT *, * FROM (", "SELECT 1", ")", 60)), "NESTING_TOO_DEEP");
     assert_fails(try_sql(repeat("SELECT ", "(", "true", " BETWEEN false AND true)", 60)), "NESTING_TOO_DEEP");
     assert_fails(try_sql(repeat("SELECT ", "CASE ", "1", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 60)), "NESTING_TOO_DEEP");
