@@ -12,7 +12,7 @@ BUILD = (ROOT / os.environ.get("NH_BUILD", "build")).resolve()
 JOBS = ROOT / "jobs"
 TEST_JOBS = Path(__file__).parent / "jobs"
 # Only ends a test that hangs; nothing asserts on speed.
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 180
 
 
 def sanitizer_flags():
