@@ -140,8 +140,8 @@ static inline void combine_decimals(void *state, const uint64_t *words) {
 }
 
 static nh_status fail_decimal(const nh_call *call, nh_error *err) {
-    return nh_fail(err, "ARITHMETIC_OVERFLOW", "\"%s\" overflows %s", call->binding->function->name,
-                   nh_type_label(call->binding->result).text);
+    return nh_fail(err, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "\"%s\" overflows %s",
+                   call->binding->function->name, nh_type_label(call->binding->result).text);
 }
 static inline nh_status decimal_total(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err) {
     const decimal_sum *sum = state;
