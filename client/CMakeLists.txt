@@ -40,11 +40,9 @@ nh_export_api(nhctl)
 
 # A .so job that was linked to libnohassle must find it. Only the old kind of path applies to what a program loads.
 foreach(program nhctl nh-worker)
-    if(TARGET ${program})
-        set_target_properties(${program} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
-        target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
-    endif()
+    set_target_properties(${program} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+    target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
-install(TARGETS nhctl nohassle RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS nhctl nh-coordinator nh-worker nohassle RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY ${public_headers}/ DESTINATION include)
