@@ -92,12 +92,12 @@ static bool fold_cast(nh_planner *planner, const nh_expr *cast, nh_vector *out) 
 }
 
 /* A literal stays a literal where it can, so that functions still see it as a constant. */
-static nh_status coerce(nh_planner *planner, const nh_expr **arg, const nh_type *type, nh_error *err) {
+static nh_status coerce(nh_planner *planner, const nh_expr **arg, const nh_type *type, bool lenient, nh_error *err) {
     const nh_expr *given = *arg;
     bool is_literal = given->kind == NH_EXPR_LITERAL;
     if (is_literal && nh_vector_is_null(&given->literal, 0))
         return nh_expr_null(planner, type, arg, err);
-    NH_TRY(nh_expr_cast(planner, given, type, arg, err));
+    NH_TRY((lenient ? nh_expr_try_cast : nh_expr_cast)(planner, given, type, arg, err));
     nh_vector value;
     if (is_literal && !depends_on_zone(given->type) && !depends_on_zone(type) && fold_cast(planner, *arg, &value))
         return nh_expr_literal(planner, &value, arg, err);
@@ -113,7 +113,10 @@ static nh_status make_call(nh_planner *planner, const nh_function *function, con
     bool coerced = false;
     for (size_t i = 0; i < count; i++) {
         if (args[i]->type != draft.binding.arg_types[i]) {
-            NH_TRY(coerce(planner, &args[i], draft.binding.arg_types[i], err));
+            /* Spark's try_ operators also give null for text that is not a number. */
+            bool lenient = (function->flags & NH_LENIENT) && args[i]->type->kind == NH_STRING &&
+                           nh_type_is_numeric(draft.binding.arg_types[0]);
+            NH_TRY(coerce(planner, &args[i], draft.binding.arg_types[i], lenient, err));
             coerced = true;
         }
     }
