@@ -28,20 +28,55 @@ static nh_status settle_option(nh_arena *arena, nh_dataset *dataset, const char 
     return nh_options_add(arena, &dataset->options, (nh_options){&(nh_option){name, value}, 1}, err);
 }
 
+static nh_status fail_at_title(nh_records *records, const char *start, const char *remedy, nh_error *err) {
+    return nh_records_fail(records, start, err,
+                           "this looks like a title or a note, not a header; remove the lines above the header, or "
+                           "set the option \"%s\" (csv.`path` reads every line as a row)",
+                           remedy);
+}
+
+/* Whether the ready records are lines of one field, then a header, and then rows with a column that is not text. */
+static bool holds_table(nh_records records, const nh_csv_options *options) {
+    enum { COLUMNS_SEEN = 64 };
+    nh_shapes below[COLUMNS_SEEN] = {0};
+    size_t width = 0;
+    while (nh_records_ready(&records) > 0) {
+        nh_record record = nh_records_take(&records);
+        if (width == 0 ? record.width == 1 : nh_record_is_blank(&records, record))
+            continue;
+        if (width > 0 && record.width != width)
+            return false;
+        for (size_t i = 0; i < nh_min(record.width, COLUMNS_SEEN); i++) {
+            nh_shapes shape = nh_csv_shape(options, nh_record_field(&records, record.mark, i));
+            if (width > 0)
+                below[i] |= shape;
+            else if (shape & ~NH_SHAPE_STRING)
+                return false;
+        }
+        width = record.width;
+    }
+    for (size_t i = 0; i < COLUMNS_SEEN; i++)
+        if (nh_shapes_type(below[i])->kind != NH_STRING)
+            return true;
+    return false;
+}
+
 /* How the first lines read with one separator. */
 typedef struct {
     size_t width;    /* Of the first. */
     size_t agreeing; /* Lines of that width. */
     size_t lines;
+    bool is_titled; /* The first has one field, and a table follows. */
 } tally;
 
-static nh_status tally_lines(nh_records *records, tally *out, nh_error *err) {
+static nh_status tally_lines(nh_records *records, const nh_csv_options *options, tally *out, nh_error *err) {
     nh_record first;
     NH_TRY(nh_csv_first_record(records, &first, err));
-    *out = (tally){first.width, 1, 1};
+    *out = (tally){.width = first.width, .agreeing = 1, .lines = 1};
     uint64_t start = nh_records_position(records);
     nh_records_seek(records, start, start + DETECTION_BYTES);
     NH_TRY(nh_records_fill(records, err));
+    out->is_titled = first.width == 1 && holds_table(*records, options);
     while (nh_records_ready(records) > 0) {
         nh_record record = nh_records_take(records);
         out->agreeing += record.width == first.width;
@@ -52,16 +87,18 @@ static nh_status tally_lines(nh_records *records, tally *out, nh_error *err) {
 
 /* A comma wins if it makes a table of several columns. Else the separator that most lines agree on does, so that a
  * file with a malformed row is reported as such rather than read as one column. */
-static nh_status detect_separator(nh_records *records, nh_error *err) {
+static nh_status detect_separator(nh_records *records, const nh_csv_options *options, nh_error *err) {
     tally best = {.width = 1, .agreeing = 0, .lines = 1};
     int chosen = ',';
+    bool is_titled = false;
     for (const char *candidate = ",;\t|"; *candidate; candidate++) {
         if (*candidate == records->dialect.quote || *candidate == records->dialect.escape)
             continue;
         records->dialect.separator = (uint8_t)*candidate;
         tally next = {0};
-        if (tally_lines(records, &next, err) != NH_OK && !nh_error_is(err, NH_MALFORMED))
+        if (tally_lines(records, options, &next, err) != NH_OK && !nh_error_is(err, NH_MALFORMED))
             return NH_FAILED;
+        is_titled |= next.is_titled;
         size_t share = next.agreeing * best.lines, best_share = best.agreeing * next.lines;
         if (next.width < 2 || share < best_share || (share == best_share && next.width <= best.width))
             continue;
@@ -71,7 +108,11 @@ static nh_status detect_separator(nh_records *records, nh_error *err) {
             break;
     }
     records->dialect.separator = chosen;
-    return NH_OK;
+    if (best.width > 1 || !is_titled)
+        return NH_OK;
+    nh_record title;
+    NH_TRY(nh_csv_first_record(records, &title, err));
+    return fail_at_title(records, nh_record_start(records, title), "sep", err);
 }
 
 static void close_file(inspection *job) {
@@ -90,7 +131,7 @@ static nh_status open_file(inspection *job, size_t file, nh_error *err) {
     if (!job->options.separator_given && nh_path_has_extension(path, ".tsv"))
         job->records.dialect.separator = '\t';
     else if (job->options.detect_separator)
-        NH_TRY(detect_separator(&job->records, err));
+        NH_TRY(detect_separator(&job->records, &job->options, err));
     return nh_csv_first_record(&job->records, &job->first, err);
 }
 
@@ -128,9 +169,7 @@ static nh_status refuse_title(inspection *job, nh_error *err) {
         is_title &= nh_record_field(&job->records, job->first.mark, i).size == 0;
     if (!is_title && !(strncmp(start, "sep=", 4) == 0 && strcspn(start, "\r\n") == strlen("sep=;")))
         return NH_OK;
-    return nh_records_fail(&job->records, start, err,
-                           "this looks like a title or a note, not a header; remove the lines above the header, or "
-                           "set the option \"header\" (csv.`path` reads every line as a row)");
+    return fail_at_title(&job->records, start, "header", err);
 }
 
 /* A first record of nothing but words is a header. If it also has numbers or dates, it is one only if more of its

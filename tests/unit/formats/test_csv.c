@@ -101,7 +101,8 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         assert_ok(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset));
         assert_table(dataset, cases[i][1], cases[i][2]);
     }
-    const char *refused[] = {"a;b\n1;2\n3\n", "Sales,,\na,b,c\n1,2,3\n", "sep=;\na;b\n1;2\n"};
+    const char *refused[] = {"a;b\n1;2\n3\n", "Sales,,\na,b,c\n1,2,3\n", "sep=;\na;b\n1;2\n", "Sales\na;b\nx;2\n",
+                             "Sales\n\nin euros\na\tb\n1\t2\n\n"};
     for (size_t i = 0; i < NH_COUNT_OF(refused); i++) {
         put_file("in.csv", refused[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), MALFORMED);
