@@ -81,6 +81,7 @@ static void pack_partition(nh_packer *packer, const nh_partition_report *partiti
     nh_pack_uint(packer, partition->chunk_count);
     nh_pack_uint(packer, partition->rows);
     nh_pack_uint(packer, partition->bytes);
+    nh_pack_uint(packer, partition->digest);
     size_t key_count = partition->first_keys ? partition->chunk_count : 0;
     nh_pack_uint(packer, key_count);
     for (size_t i = 0; i < key_count; i++)
@@ -91,6 +92,7 @@ static void unpack_partition(nh_unpacker *unpacker, nh_partition_report *out) {
     out->chunk_count = nh_unpack_uint(unpacker);
     out->rows = nh_unpack_uint(unpacker);
     out->bytes = nh_unpack_uint(unpacker);
+    out->digest = nh_unpack_uint(unpacker);
     size_t key_count;
     nh_slice *keys = nh_unpack_array(unpacker, sizeof *keys, &key_count);
     for (size_t i = 0; i < key_count; i++) {

@@ -63,6 +63,7 @@ typedef struct {
     size_t chunk_count;
     uint64_t rows, bytes;
     const nh_slice *first_keys; /* Range only: the sort key of each chunk's first row. */
+    uint64_t digest;            /* Gather only: of the rows, their order and where chunks end. */
 } nh_partition_report;
 
 typedef struct {

@@ -104,13 +104,14 @@ static nh_status copy_partitions(const nh_stage_run *run, const nh_task_report *
     return NH_OK;
 }
 
-/* Delivery resumes at a chunk number, which means something only if the task gave the same chunks again. */
+/* Delivery resumes at a chunk number, which means something only if the task gave the same chunks again. With
+ * other memory it may cut them elsewhere, or give its groups in another order. */
 static nh_status check_resumable(const nh_stage_run *run, size_t task, const nh_sent *again, nh_error *err) {
     const nh_job_run *job = run->job;
     if (run != job->results || task != job->result_task || job->result_chunk == 0)
         return NH_OK;
     const nh_partition_report *before = run->sent[task].partitions, *now = again->partitions;
-    if (before->chunk_count == now->chunk_count && before->rows == now->rows)
+    if (before->chunk_count == now->chunk_count && before->digest == now->digest)
         return NH_OK;
     return nh_fail(err, "WORKER_LOST",
                    "a worker was lost while its rows were being delivered, and they came out differently when "

@@ -1,5 +1,6 @@
 /* send.c: the root of a stage whose rows go on to other tasks. It routes them into the partitions of a spool, which
  * the task's host keeps, and reports what each partition holds. */
+#include "base/hash.h"
 #include "data/compare.h"
 #include "worker/sort/sorter.h"
 
@@ -21,9 +22,29 @@ static nh_status finish_writers(nh_task *task, nh_chunk_writer *writers, size_t 
     return NH_OK;
 }
 
+/* Gathered rows may be results, whose delivery can resume after a rerun only if that gave the same chunks. */
+static nh_status digest_chunk(void *observer, NH_UNUSED size_t partition, const nh_batch *rows, NH_UNUSED size_t bytes,
+                              nh_error *err) {
+    nh_chunk_writer *writer = observer;
+    uint64_t content = rows->row_count;
+    if (rows->column_count > 0) {
+        nh_arena *scratch = &writer->task->scratch;
+        nh_arena_mark mark = nh_arena_here(scratch);
+        uint64_t *hashes;
+        NH_TAKE(scratch, hashes, rows->row_count, err);
+        nh_hash_rows(rows->columns, rows->column_count, hashes);
+        content = nh_hash_bytes(hashes, rows->row_count * sizeof *hashes);
+        nh_arena_rewind(scratch, mark);
+    }
+    writer->written.digest = nh_hash_pair(writer->written.digest, content);
+    return NH_OK;
+}
+
 static nh_status send_gathered(nh_task *task, const nh_plan *node, nh_error *err) {
     nh_chunk_sink sink;
     NH_TRY(nh_chunk_sink_open(task, node->input->columns, task->output, &sink, err));
+    sink.writer.observe = digest_chunk;
+    sink.writer.observer = &sink.writer;
     nh_status status = nh_run_node(task, node->input, &sink.consumer, err);
     if (status == NH_OK)
         status = finish_writers(task, &sink.writer, 1, err);

@@ -180,6 +180,21 @@ static void counts_chunks_that_were_on_their_way_when_their_worker_was_lost(NH_U
     assert_string_equal(sim.jobs[0].error.condition, "");
 }
 
+static void does_not_resume_delivery_in_other_chunks(NH_UNUSED void **state) {
+    submit(0, open_with_scan(1, false), ten_tasks);
+    sim_finish(1);
+    assert_true(sim.attempts[1]->output.partitions->chunk_count > 1);
+    assert_true(sim_take_results(0, 1));
+    sim_lose_worker(1);
+    sim_add_worker(1);
+    nh_task_report *again = &sim.attempts[sim.last_attempt]->output.report;
+    nh_partition_report reordered = again->partitions[0];
+    reordered.digest++;
+    again->partitions = &reordered;
+    sim_run_to_end();
+    assert_string_equal(sim.jobs[0].error.condition, "WORKER_LOST");
+}
+
 static void stops_at_a_limit_unless_types_are_provisional(NH_UNUSED void **state) {
     for (int provisional = 0; provisional < 2; provisional++) {
         submit(0, limit(open_with_scan(1, provisional), 0, 3), ten_tasks);
@@ -264,6 +279,7 @@ int main(void) {
         cmocka_unit_test_teardown(runs_only_a_little_ahead_of_the_submitter, sim_close),
         cmocka_unit_test_teardown(holds_results_back_while_types_are_provisional, sim_close),
         cmocka_unit_test_teardown(counts_chunks_that_were_on_their_way_when_their_worker_was_lost, sim_close),
+        cmocka_unit_test_teardown(does_not_resume_delivery_in_other_chunks, sim_close),
         cmocka_unit_test_teardown(stops_at_a_limit_unless_types_are_provisional, sim_close),
         cmocka_unit_test_teardown(ignores_an_error_past_the_limit, sim_close),
         cmocka_unit_test_teardown(drops_a_shuffle_once_it_is_read, sim_close),
