@@ -108,7 +108,7 @@ static void put_rule(table *self) {
         nh_bytes_put(&self->lines, "+");
         put_repeated(&self->lines, '-', self->widths[i]);
     }
-    nh_bytes_put(&self->lines, "+\n");
+    nh_bytes_put(&self->lines, self->column_count > 0 ? "+\n" : "++\n");
 }
 
 /* Returns the start of the next row. */
@@ -120,7 +120,7 @@ static const char *put_row(table *self, const char *cell) {
         put_repeated(&self->lines, ' ', self->widths[i] - display_width(text));
         cell += text.size + 1;
     }
-    nh_bytes_put(&self->lines, "|\n");
+    nh_bytes_put(&self->lines, self->column_count > 0 ? "|\n" : "||\n");
     return cell;
 }
 
