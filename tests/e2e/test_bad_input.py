@@ -70,6 +70,19 @@ def test_full_disk_under_a_spill(nhctl):
     assert "DISK_FULL" in nhctl.fails("sql", "--memory", "2M", query, preexec_fn=limit_file_size)
 
 
+def test_more_spilled_tasks_than_the_soft_limit_on_open_files(nhctl):
+    def limit_open_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    query = "SELECT count(*) AS n FROM (SELECT DISTINCT id * 7 FROM range(400000))"
+    options = ["--memory", "2M", "--threads", 2, "--split-bytes", "20K", "--format", "csv"]
+    assert nhctl("sql", *options, query, preexec_fn=limit_open_files).stdout == "n\n400000\n"
+
+
+def test_empty_csv_is_a_table_of_no_columns(nhctl):
+    assert nhctl("sql", f"SELECT * FROM '{nhctl.write('empty.csv', '')}'").stdout == "++\n||\n++\n++\n"
+
+
 @pytest.mark.parametrize("style", ["table", "csv", "json"])
 @pytest.mark.parametrize("query", ["SELECT 1", MANY_ROWS])
 def test_full_standard_output(nhctl, style, query):
