@@ -91,6 +91,23 @@ nh_status nh_term_alias(nh_arena *arena, const nh_term *value, const char *name,
     return nh_term_make(arena, &draft, out, err);
 }
 
+nh_status nh_term_window(nh_arena *arena, const nh_term *function, const nh_window_spec *spec, const nh_term **out,
+                         nh_error *err) {
+    size_t count = 1 + spec->partition.count + spec->order.count;
+    const nh_term **args;
+    nh_window_spec *copy;
+    NH_TAKE(arena, args, count, err);
+    NH_TAKE(arena, copy, 1, err);
+    args[0] = function;
+    nh_copy(args + 1, spec->partition.items, spec->partition.count * sizeof *args);
+    nh_copy(args + 1 + spec->partition.count, spec->order.items, spec->order.count * sizeof *args);
+    *copy = *spec;
+    copy->partition.items = args + 1;
+    copy->order.items = args + 1 + spec->partition.count;
+    nh_term draft = {.kind = NH_TERM_WINDOW, .place = function->place, .args = {args, count}, .window = copy};
+    return nh_term_make(arena, &draft, out, err);
+}
+
 static nh_status copy_read(nh_arena *arena, nh_read *read, nh_error *err) {
     nh_option *options;
     NH_TAKE(arena, options, read->options.count, err);
@@ -114,10 +131,11 @@ static nh_status copy_chunks(nh_arena *arena, nh_chunks *chunks, nh_error *err) 
 
 nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_relation **out, nh_error *err) {
     assert((draft->input != NULL) == (draft->kind >= NH_RELATION_SELECT));
+    assert((draft->other != NULL) == (draft->kind >= NH_RELATION_JOIN));
     nh_relation *relation;
     NH_TAKE(arena, relation, 1, err);
     *relation = *draft;
-    relation->depth = draft->input ? draft->input->depth + 1 : 1;
+    relation->depth = 1 + nh_max(draft->input ? draft->input->depth : 0, draft->other ? draft->other->depth : 0);
     if (relation->depth > NH_MAX_PLAN_DEPTH)
         return nh_fail_at(err, draft->place, "NESTING_TOO_DEEP", "a query has more than %d steps", NH_MAX_PLAN_DEPTH);
     NH_TRY(copy_terms(arena, &relation->terms, err));
@@ -125,6 +143,8 @@ nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_r
     NH_TRY(copy_names(arena, &relation->names, err));
     if (relation->kind == NH_RELATION_READ)
         NH_TRY(copy_read(arena, &relation->read, err));
+    if (relation->kind == NH_RELATION_PIVOT)
+        NH_TRY(copy_terms(arena, &relation->pivot.values, err));
     if (relation->kind == NH_RELATION_CHUNKS)
         NH_TRY(copy_chunks(arena, &relation->chunks, err));
     *out = relation;

@@ -43,7 +43,30 @@ typedef enum {
     NH_TERM_ORDER,    /* As a sort key: one argument, `descending` and `nulls_first`. Others ascend, nulls first. */
     NH_TERM_ORDINAL,  /* As a sort or group key: the selected column at `position`, from 1. */
     NH_TERM_ALL,      /* As the only key: GROUP BY ALL or ORDER BY ALL. */
+    NH_TERM_FILTERED, /* aggregate FILTER (WHERE condition), as two arguments. */
+    NH_TERM_WINDOW,   /* Made by nh_term_window. */
+    NH_TERM_LAMBDA,   /* As an argument: `names`, its parameters, and one argument, its body, where they are columns. */
+    NH_TERM_SCALAR_QUERY, /* `query`, which like the next two may use the columns of the queries around it. */
+    NH_TERM_EXISTS,       /* `query`. */
+    NH_TERM_IN_QUERY,     /* `query`, and an argument for each of its columns. */
+    NH_TERM_ROLLUP,       /* As a group key, like the next two: each argument is a key or a tuple. */
+    NH_TERM_CUBE,
+    NH_TERM_GROUPING_SETS,
+    NH_TERM_TUPLE, /* Any number of keys. */
 } nh_term_kind;
+
+/* One end of a window frame. */
+typedef struct {
+    nh_bound_kind kind;
+    const nh_term *offset; /* A constant. */
+    bool preceding;
+} nh_window_edge;
+
+typedef struct {
+    nh_terms partition, order;
+    bool has_frame, by_range;
+    nh_window_edge start, end;
+} nh_window_spec;
 
 typedef struct {
     nh_user_function function;
@@ -60,6 +83,11 @@ struct nh_term {
         nh_vector literal; /* Its first row. */
         const nh_relation *origin;
         int64_t position;
+        const nh_relation *query;
+        const nh_window_spec *window;
+        struct {
+            bool distinct, ignore_nulls; /* Of a call. */
+        };
         nh_user_call user;
         struct {
             const nh_type *type;
@@ -82,6 +110,10 @@ NH_MUST_USE nh_status nh_term_call(nh_arena *arena, const char *name, nh_terms a
                                    nh_error *err);
 NH_MUST_USE nh_status nh_term_alias(nh_arena *arena, const nh_term *value, const char *name, const nh_term **out,
                                     nh_error *err);
+
+/* Copies the spec. The term's arguments are the function, then the spec's partition and order. */
+NH_MUST_USE nh_status nh_term_window(nh_arena *arena, const nh_term *function, const nh_window_spec *spec,
+                                     const nh_term **out, nh_error *err);
 
 NH_MUST_USE nh_status nh_check_term_size(uint64_t size, nh_place place, nh_error *err);
 
@@ -113,6 +145,24 @@ typedef enum {
     NH_RELATION_DISTINCT,
     NH_RELATION_SORT,  /* `terms`: the keys. Like a filter, it may use columns and aggregates that were not selected. */
     NH_RELATION_LIMIT, /* `limit`. A constant in `terms` replaces its count, and one in `keys` its offset. */
+    NH_RELATION_SORT_WITHIN, /* `terms`: the keys. Orders each partition by itself. */
+    NH_RELATION_REPARTITION, /* `repartition`, without its keys, which are `terms`. */
+    NH_RELATION_DEDUPLICATE, /* One row for each distinct value of `terms`. */
+    NH_RELATION_SAMPLE,      /* `sample`. */
+    NH_RELATION_TAIL,        /* The last `limit.count` rows. */
+    NH_RELATION_BROADCAST,   /* Hints that it is the small side of a join. */
+    NH_RELATION_CACHE,       /* Computed by the first action that needs it, and kept for later ones. */
+    NH_RELATION_PIVOT,       /* groupBy(`keys`).pivot(`pivot`).agg(`terms`). */
+    NH_RELATION_UNPIVOT,     /* `keys` stay; `terms`, or else all others, become the two columns of `names`. */
+    NH_RELATION_FILL_NULLS,  /* `terms`: a literal for each of the columns `keys`, or one for all of them or for all. */
+    NH_RELATION_DROP_NULLS,  /* Keeps rows with `min_present` of the columns `keys`, or of all; SIZE_MAX means each. */
+    NH_RELATION_REPLACE,     /* `terms`: literals, old and new in turn, in the columns `keys`, or in all. */
+    NH_RELATION_SUMMARY,     /* `names`: statistics, such as "mean" or "25%", of the columns `keys`, or of all. */
+    /* With `other` as a second input: */
+    NH_RELATION_JOIN,  /* `join`, and a condition in `terms`, or the USING columns in `names`, or neither. */
+    NH_RELATION_UNION, /* `set`, like the next two. */
+    NH_RELATION_INTERSECT,
+    NH_RELATION_EXCEPT,
     NH_RELATION_KIND_COUNT
 } nh_relation_kind;
 
@@ -133,13 +183,30 @@ typedef struct {
 struct nh_relation {
     nh_relation_kind kind;
     nh_place place;
-    const nh_relation *input;
+    const nh_relation *input, *other;
     nh_terms terms, keys;
     nh_names names;
     union {
         nh_read read;
         nh_chunks chunks;
-        size_t width;
+        size_t width, min_present;
+        nh_repartition repartition;
+        struct {
+            double lower, upper; /* A row stays if its random number, from 0 to 1, is in [lower, upper). */
+            bool with_replacement;
+            int64_t seed;
+        } sample;
+        struct {
+            const nh_term *column;
+            nh_terms values; /* Literals, which may have aliases. With none, they are looked up in the input. */
+        } pivot;
+        struct {
+            nh_join_kind kind;
+            bool natural;
+        } join;
+        struct {
+            bool all, by_name, allow_missing;
+        } set;
         struct {
             int64_t start, end, step;
         } range;

@@ -73,7 +73,8 @@ struct nh_binding {
     nh_status (*prepare)(nh_call *call, nh_arena *arena, nh_error *err);
 };
 
-typedef enum { NH_SCALAR, NH_AGGREGATE } nh_function_kind;
+/* A window function, such as rank or lag, has a meaning only over a window; an aggregate may be used there too. */
+typedef enum { NH_SCALAR, NH_AGGREGATE, NH_WINDOW } nh_function_kind;
 
 /* Functions that skip arguments have no kernel; the evaluator runs them. */
 typedef enum {

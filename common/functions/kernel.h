@@ -14,7 +14,10 @@
  *     numeric    NULL and a string become a double
  * The arguments of all parameters marked "same", as in "a same any, b same any", are first widened to their common
  * type. The result is a type, or the name of a parameter whose type it takes, or else is left to `bind`.
- * "a any..." is one or more arguments, and "a any?..." any number. */
+ * "a any..." is one or more arguments, and "a any?..." any number.
+ *
+ * Python's F.name is generated from the entry, so parameters have PySpark's names. There a str is a column's name,
+ * except for a parameter with a quote before its name, as in "date timestamp, 'format string -> string". */
 #pragma once
 #include "base/cpu.h"
 #include "data/decimal.h"

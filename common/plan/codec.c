@@ -8,10 +8,17 @@ static void transfer_columns(nh_transfer *transfer, nh_columns *columns) {
         nh_transfer_column(transfer, &items[i]);
 }
 
+static void transfer_ids(nh_transfer *transfer, const nh_column_id **ids, size_t *count) {
+    nh_column_id *items = NH_TRANSFER_ARRAY(transfer, *ids, *count);
+    for (size_t i = 0; i < *count; i++)
+        NH_TRANSFER(transfer, items[i], INT32_MAX);
+}
+
 static void transfer_outputs(nh_transfer *transfer, const nh_output **outputs, size_t *count) {
     nh_output *items = NH_TRANSFER_ARRAY(transfer, *outputs, *count);
     for (size_t i = 0; i < *count; i++) {
         NH_TRANSFER(transfer, items[i].id, INT32_MAX);
+        NH_TRANSFER(transfer, items[i].distinct, true);
         nh_transfer_text(transfer, &items[i].name);
         nh_transfer_expr(transfer, &items[i].expr);
     }
@@ -91,9 +98,7 @@ static void transfer_project(nh_transfer *transfer, nh_plan *node) {
 static void transfer_generate(nh_transfer *transfer, nh_plan *node) {
     nh_generate *generate = &node->generate;
     nh_transfer_expr(transfer, &generate->collection);
-    nh_column_id *kept = NH_TRANSFER_ARRAY(transfer, generate->kept, generate->kept_count);
-    for (size_t i = 0; i < generate->kept_count; i++)
-        NH_TRANSFER(transfer, kept[i], INT32_MAX);
+    transfer_ids(transfer, &generate->kept, &generate->kept_count);
     NH_TRANSFER(transfer, generate->with_position, true);
     NH_TRANSFER(transfer, generate->inline_fields, true);
     NH_TRANSFER(transfer, generate->outer, true);
@@ -116,6 +121,54 @@ static void transfer_limit(nh_transfer *transfer, nh_plan *node) {
     NH_TRANSFER(transfer, node->limit.count, UINT64_MAX);
 }
 
+static void transfer_join(nh_transfer *transfer, nh_plan *node) {
+    nh_join *join = &node->join;
+    NH_TRANSFER(transfer, join->kind, NH_JOIN_KIND_COUNT - 1);
+    if (nh_transfer_number(transfer, join->condition != NULL, true))
+        nh_transfer_expr(transfer, &join->condition);
+    nh_join_key *keys = NH_TRANSFER_ARRAY(transfer, join->keys, join->key_count);
+    for (size_t i = 0; i < join->key_count; i++) {
+        NH_TRANSFER(transfer, keys[i].left, INT32_MAX);
+        NH_TRANSFER(transfer, keys[i].right, INT32_MAX);
+        NH_TRANSFER(transfer, keys[i].null_safe, true);
+    }
+    transfer_ids(transfer, &join->kept, &join->kept_count);
+    if (join->kind == NH_JOIN_MARK)
+        nh_transfer_column(transfer, &join->mark);
+    NH_TRANSFER(transfer, join->broadcast, NH_RIGHT_SIDE);
+    NH_TRANSFER(transfer, join->build, NH_RIGHT_SIDE);
+}
+
+static void transfer_union(nh_transfer *transfer, nh_plan *node) { transfer_columns(transfer, &node->united); }
+
+static void transfer_bound(nh_transfer *transfer, nh_bound *bound) {
+    NH_TRANSFER(transfer, bound->kind, NH_OFFSET);
+    nh_transfer_int(transfer, &bound->rows);
+    NH_TRANSFER(transfer, bound->column, INT32_MAX);
+}
+
+static void transfer_window(nh_transfer *transfer, nh_plan *node) {
+    nh_window *window = &node->window;
+    transfer_keys(transfer, &window->keys, &window->key_count);
+    NH_TRANSFER(transfer, window->partition_key_count, INT32_MAX);
+    transfer_outputs(transfer, &window->functions, &window->function_count);
+    size_t count = window->function_count;
+    nh_window_frame *frames = NH_TRANSFER_ARRAY(transfer, window->frames, count);
+    for (size_t i = 0; i < count; i++) {
+        NH_TRANSFER(transfer, frames[i].by_range, true);
+        transfer_bound(transfer, &frames[i].start);
+        transfer_bound(transfer, &frames[i].end);
+    }
+    if (transfer->unpacker)
+        transfer->unpacker->failed |= count != window->function_count;
+}
+
+static void transfer_repartition(nh_transfer *transfer, nh_plan *node) {
+    NH_TRANSFER(transfer, node->repartition.count, INT32_MAX);
+    transfer_keys(transfer, &node->repartition.keys, &node->repartition.key_count);
+    NH_TRANSFER(transfer, node->repartition.only_merges, true);
+}
+
 static void transfer_write(nh_transfer *transfer, nh_plan *node) {
     transfer_format(transfer, &node->write.format, &node->write.options);
     nh_transfer_text(transfer, &node->write.path);
@@ -132,12 +185,15 @@ static void transfer_exchange(nh_transfer *transfer, nh_plan *node) {
 }
 
 static void (*const transfers[NH_PLAN_KIND_COUNT])(nh_transfer *, nh_plan *) = {
-    [NH_PLAN_SCAN] = transfer_scan,           [NH_PLAN_VALUES] = transfer_values,
-    [NH_PLAN_RANGE] = transfer_range,         [NH_PLAN_FILTER] = transfer_filter,
-    [NH_PLAN_PROJECT] = transfer_project,     [NH_PLAN_GENERATE] = transfer_generate,
-    [NH_PLAN_AGGREGATE] = transfer_aggregate, [NH_PLAN_SORT] = transfer_sort,
-    [NH_PLAN_LIMIT] = transfer_limit,         [NH_PLAN_WRITE] = transfer_write,
-    [NH_PLAN_SEND] = transfer_exchange,       [NH_PLAN_RECEIVE] = transfer_exchange,
+    [NH_PLAN_JOIN] = transfer_join,         [NH_PLAN_UNION] = transfer_union,
+    [NH_PLAN_WINDOW] = transfer_window,     [NH_PLAN_REPARTITION] = transfer_repartition,
+    [NH_PLAN_LOCAL_SORT] = transfer_sort,   [NH_PLAN_SCAN] = transfer_scan,
+    [NH_PLAN_VALUES] = transfer_values,     [NH_PLAN_RANGE] = transfer_range,
+    [NH_PLAN_FILTER] = transfer_filter,     [NH_PLAN_PROJECT] = transfer_project,
+    [NH_PLAN_GENERATE] = transfer_generate, [NH_PLAN_AGGREGATE] = transfer_aggregate,
+    [NH_PLAN_SORT] = transfer_sort,         [NH_PLAN_LIMIT] = transfer_limit,
+    [NH_PLAN_WRITE] = transfer_write,       [NH_PLAN_SEND] = transfer_exchange,
+    [NH_PLAN_RECEIVE] = transfer_exchange,
 };
 
 /* The distinct nodes of some plans, inputs first. */

@@ -67,6 +67,7 @@ static void describe_columns(nh_columns columns, nh_bytes *out) {
 static void describe_outputs(const char *label, const nh_output *outputs, size_t count, nh_bytes *out) {
     for (size_t i = 0; i < count; i++) {
         nh_bytes_put(out, i > 0 ? ", " : label);
+        nh_bytes_put(out, outputs[i].distinct ? "distinct " : "");
         size_t start = out->size;
         nh_describe_expr(outputs[i].expr, out);
         if (!out->failed &&
@@ -117,12 +118,52 @@ static void describe_exchange(const nh_plan *node, nh_bytes *out) {
     describe_keys(node, exchange->keys, exchange->key_count, exchange->route == NH_ROUTE_RANGE, out);
 }
 
+static const char *input_name(const nh_plan *input, nh_column_id id) {
+    return input->columns.items[nh_columns_find(input->columns, id)].name;
+}
+
+static void describe_join(const nh_plan *node, nh_bytes *out) {
+    static const char *const kinds[] = {"inner", "left", "right", "full", "single", "semi", "anti", "mark"};
+    static const char *const sides[] = {"", ", building the left", ", building the right"};
+    const nh_join *join = &node->join;
+    nh_bytes_printf(out, "%s join", kinds[join->kind]);
+    for (size_t i = 0; i < join->key_count; i++)
+        nh_bytes_printf(out, "%s%s %s %s", i > 0 ? ", " : " by ", input_name(node->inputs[0], join->keys[i].left),
+                        join->keys[i].null_safe ? "<=>" : "=", input_name(node->inputs[1], join->keys[i].right));
+    if (join->condition) {
+        nh_bytes_put(out, " on ");
+        nh_describe_expr(join->condition, out);
+    }
+    nh_bytes_put(out, sides[join->build]);
+}
+
+static void describe_window(const nh_plan *node, nh_bytes *out) {
+    const nh_window *window = &node->window;
+    size_t partition_keys = window->partition_key_count;
+    describe_outputs("window ", window->functions, window->function_count, out);
+    nh_bytes_put(out, partition_keys > 0 ? " partitioned" : "");
+    describe_keys(node, window->keys, partition_keys, false, out);
+    nh_bytes_put(out, window->key_count > partition_keys ? " ordered" : "");
+    describe_keys(node, window->keys + partition_keys, window->key_count - partition_keys, true, out);
+}
+
+static void describe_repartition(const nh_plan *node, nh_bytes *out) {
+    nh_bytes_put(out, node->repartition.only_merges ? "coalesce" : "repartition");
+    if (node->repartition.count > 0)
+        nh_bytes_printf(out, " into %zu", node->repartition.count);
+    describe_keys(node, node->repartition.keys, node->repartition.key_count, false, out);
+}
+
 static void describe_node(const nh_plan *node, nh_bytes *out) {
     switch (node->kind) {
     case NH_PLAN_SCAN: describe_scan(&node->scan, out); break;
     case NH_PLAN_GENERATE: describe_generate(&node->generate, out); break;
     case NH_PLAN_AGGREGATE: describe_aggregate(&node->aggregate, out); break;
     case NH_PLAN_WRITE: nh_bytes_printf(out, "write %s %s", node->write.format->name, node->write.path); break;
+    case NH_PLAN_JOIN: describe_join(node, out); break;
+    case NH_PLAN_UNION: nh_bytes_put(out, "union"); break;
+    case NH_PLAN_WINDOW: describe_window(node, out); break;
+    case NH_PLAN_REPARTITION: describe_repartition(node, out); break;
     case NH_PLAN_VALUES:
         nh_bytes_put(out, "values");
         describe_columns(node->columns, out);
@@ -139,6 +180,7 @@ static void describe_node(const nh_plan *node, nh_bytes *out) {
         nh_bytes_put(out, "project");
         describe_outputs(" ", node->project.outputs, node->project.count, out);
         break;
+    case NH_PLAN_LOCAL_SORT:
     case NH_PLAN_SORT:
         nh_bytes_printf(out, node->sort.limit == NH_NO_LIMIT ? "sort" : "top %" PRIu64, node->sort.limit);
         describe_keys(node, node->sort.keys, node->sort.key_count, true, out);

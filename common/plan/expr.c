@@ -234,6 +234,10 @@ bool nh_expr_is_aggregate(const nh_expr *expr) {
            (expr->kind == NH_EXPR_USER && expr->user.kind == NH_AGGREGATE);
 }
 
+bool nh_expr_is_window_function(const nh_expr *expr) {
+    return expr->kind == NH_EXPR_CALL && expr->binding.function->kind == NH_WINDOW;
+}
+
 void nh_expr_visit_columns(const nh_expr *expr, void (*visit)(void *context, const nh_expr *column), void *context) {
     if (expr->kind == NH_EXPR_COLUMN)
         visit(context, expr);

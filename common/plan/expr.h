@@ -70,6 +70,7 @@ NH_MUST_USE nh_status nh_expr_with_args(nh_planner *planner, const nh_expr *expr
 bool nh_expr_equal(const nh_expr *a, const nh_expr *b);
 bool nh_expr_is_call(const nh_expr *expr, const char *name);
 bool nh_expr_is_aggregate(const nh_expr *expr); /* At its root. */
+bool nh_expr_is_window_function(const nh_expr *expr);
 /* Calls `visit` for each use of a column. */
 void nh_expr_visit_columns(const nh_expr *expr, void (*visit)(void *context, const nh_expr *column), void *context);
 

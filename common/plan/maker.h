@@ -16,12 +16,17 @@ typedef struct {
 
 typedef nh_status nh_constructor(nh_maker *maker, nh_plan *node, nh_error *err);
 nh_constructor nh_make_scan, nh_make_values, nh_make_range, nh_make_filter, nh_make_project, nh_make_generate,
-    nh_make_aggregate, nh_make_sort, nh_make_limit, nh_make_write, nh_make_send, nh_make_receive;
+    nh_make_aggregate, nh_make_sort, nh_make_limit, nh_make_join, nh_make_union, nh_make_window, nh_make_repartition,
+    nh_make_write, nh_make_send, nh_make_receive;
 
 /* Makes room for the node's columns. */
 NH_MUST_USE nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err);
 /* Adds the next one, with a new id if it has none. */
 NH_MUST_USE nh_status nh_maker_add(nh_maker *maker, nh_column column, nh_error *err);
+/* Adds the column of an output, and fills in the name and id that the draft left open. */
+NH_MUST_USE nh_status nh_maker_add_output(nh_maker *maker, nh_output *output, const nh_type *type, nh_error *err);
+/* Adds input columns by id, and replaces the ids with a copy. */
+NH_MUST_USE nh_status nh_maker_pass_on(nh_maker *maker, const nh_column_id **ids, size_t count, nh_error *err);
 /* Adds a column for each field, with the name and id that `declared` gives it, if any; then points that at them. */
 NH_MUST_USE nh_status nh_maker_declare(nh_maker *maker, const nh_field *fields, size_t count, nh_columns *declared,
                                        nh_error *err);

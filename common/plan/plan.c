@@ -1,15 +1,20 @@
 #include "plan/maker.h"
 
+#define TWO_OR_MORE SIZE_MAX
+
 static const struct {
     nh_constructor *construct;
     size_t input_count;
 } kinds[NH_PLAN_KIND_COUNT] = {
-    [NH_PLAN_SCAN] = {nh_make_scan, 0},           [NH_PLAN_VALUES] = {nh_make_values, 0},
-    [NH_PLAN_RANGE] = {nh_make_range, 0},         [NH_PLAN_FILTER] = {nh_make_filter, 1},
-    [NH_PLAN_PROJECT] = {nh_make_project, 1},     [NH_PLAN_GENERATE] = {nh_make_generate, 1},
-    [NH_PLAN_AGGREGATE] = {nh_make_aggregate, 1}, [NH_PLAN_SORT] = {nh_make_sort, 1},
-    [NH_PLAN_LIMIT] = {nh_make_limit, 1},         [NH_PLAN_WRITE] = {nh_make_write, 1},
-    [NH_PLAN_SEND] = {nh_make_send, 1},           [NH_PLAN_RECEIVE] = {nh_make_receive, 0},
+    [NH_PLAN_JOIN] = {nh_make_join, 2},         [NH_PLAN_UNION] = {nh_make_union, TWO_OR_MORE},
+    [NH_PLAN_WINDOW] = {nh_make_window, 1},     [NH_PLAN_REPARTITION] = {nh_make_repartition, 1},
+    [NH_PLAN_LOCAL_SORT] = {nh_make_sort, 1},   [NH_PLAN_SCAN] = {nh_make_scan, 0},
+    [NH_PLAN_VALUES] = {nh_make_values, 0},     [NH_PLAN_RANGE] = {nh_make_range, 0},
+    [NH_PLAN_FILTER] = {nh_make_filter, 1},     [NH_PLAN_PROJECT] = {nh_make_project, 1},
+    [NH_PLAN_GENERATE] = {nh_make_generate, 1}, [NH_PLAN_AGGREGATE] = {nh_make_aggregate, 1},
+    [NH_PLAN_SORT] = {nh_make_sort, 1},         [NH_PLAN_LIMIT] = {nh_make_limit, 1},
+    [NH_PLAN_WRITE] = {nh_make_write, 1},       [NH_PLAN_SEND] = {nh_make_send, 1},
+    [NH_PLAN_RECEIVE] = {nh_make_receive, 0},
 };
 
 nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err) {
@@ -55,6 +60,9 @@ nh_status nh_maker_check(const nh_maker *maker, const nh_expr *expr, nh_error *e
         if (!column || column->type != expr->type)
             return nh_fail_plan(err, "column \"%s\" is not in the input", expr->column.name);
     }
+    if (nh_expr_is_window_function(expr))
+        return nh_fail(err, "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "the window function \"%s\" needs a window",
+                       expr->binding.function->name);
     if (nh_expr_is_aggregate(expr))
         return nh_fail(err, "MISSING_GROUP_BY", "the aggregate function \"%s\" cannot be used here",
                        expr->kind == NH_EXPR_USER ? expr->user.name : expr->binding.function->name);
@@ -76,7 +84,8 @@ static nh_status take_inputs(nh_maker *maker, nh_plan *node, nh_error *err) {
         node->inputs = &node->input;
         node->input_count = 1;
     }
-    if (node->input_count != kinds[node->kind].input_count)
+    size_t wanted = kinds[node->kind].input_count;
+    if (wanted == TWO_OR_MORE ? node->input_count < 2 : node->input_count != wanted)
         return nh_fail_plan(err, "a node has the wrong number of inputs");
     NH_TRY(nh_maker_keep(maker, &node->inputs, node->input_count * sizeof *node->inputs, err));
     node->input = node->input_count > 0 ? node->inputs[0] : NULL;
@@ -161,6 +170,8 @@ static nh_status map_node(mapper *self, nh_plan *draft, nh_error *err) {
     case NH_PLAN_FILTER: return map_expr(self, &draft->condition, err);
     case NH_PLAN_GENERATE: return map_expr(self, &draft->generate.collection, err);
     case NH_PLAN_PROJECT: return map_outputs(self, &draft->project.outputs, draft->project.count, err);
+    case NH_PLAN_JOIN: return draft->join.condition ? map_expr(self, &draft->join.condition, err) : NH_OK;
+    case NH_PLAN_WINDOW: return map_outputs(self, &draft->window.functions, draft->window.function_count, err);
     case NH_PLAN_AGGREGATE:
         NH_TRY(map_outputs(self, &draft->aggregate.keys, draft->aggregate.key_count, err));
         return map_outputs(self, &draft->aggregate.aggregates, draft->aggregate.aggregate_count, err);

@@ -3,7 +3,8 @@
  * rest. To change one, copy it and do the same.
  *
  * Rows have an order: partitions are numbered, and a task handles its partition's batches in sequence. Every node
- * keeps that order but for a sort, an aggregate and a hash exchange; those still see the rows of one key in order. */
+ * keeps that order but for a sort, aggregate, join, window, repartition and hash exchange; those still see the rows of
+ * one key in order. */
 #pragma once
 #include "data/chunk.h"
 #include "formats/format.h"
@@ -19,6 +20,11 @@ typedef enum {
     NH_PLAN_AGGREGATE,
     NH_PLAN_SORT,
     NH_PLAN_LIMIT,
+    NH_PLAN_JOIN,
+    NH_PLAN_UNION,
+    NH_PLAN_WINDOW,
+    NH_PLAN_REPARTITION,
+    NH_PLAN_LOCAL_SORT, /* Orders each partition by itself; a stage has it as a sort. */
     NH_PLAN_WRITE,
     /* Only in the stages that the coordinator cuts: */
     NH_PLAN_SEND,
@@ -32,6 +38,7 @@ typedef struct {
     const nh_expr *expr;
     const char *name;
     nh_column_id id;
+    bool distinct; /* Of an aggregate: over its distinct arguments. Stages have none such. */
 } nh_output;
 
 typedef struct {
@@ -110,6 +117,77 @@ typedef struct {
     uint64_t offset, count;
 } nh_limit;
 
+typedef enum {
+    NH_JOIN_INNER, /* With no keys and no condition, a cross join. */
+    NH_JOIN_LEFT,
+    NH_JOIN_RIGHT,
+    NH_JOIN_FULL,
+    NH_JOIN_SINGLE, /* A left join that fails with SCALAR_SUBQUERY_TOO_MANY_ROWS if a left row matches twice. */
+    /* These give no right columns, and each left row at most once: */
+    NH_JOIN_SEMI,
+    NH_JOIN_ANTI,
+    NH_JOIN_MARK, /* Every left row, with a column that says whether it matches; never null. */
+    NH_JOIN_KIND_COUNT
+} nh_join_kind;
+
+typedef enum { NH_NO_SIDE, NH_LEFT_SIDE, NH_RIGHT_SIDE } nh_side;
+
+/* Two columns of one type that must be equal, as data/compare.h has it. Nulls match only if `null_safe`. */
+typedef struct {
+    nh_column_id left, right;
+    bool null_safe;
+} nh_join_key;
+
+/* Its two inputs share no column id. A pair of rows matches if its keys are equal and then its condition is true. */
+typedef struct {
+    nh_join_kind kind;
+    const nh_expr *condition; /* NULL is true. */
+    const nh_join_key *keys;  /* Submitters may leave these to the coordinator, which takes them from the condition. */
+    size_t key_count;
+    /* Its columns, in any order, but for the mark, which comes last. NULL in a draft: the left's, then the right's. */
+    const nh_column_id *kept;
+    size_t kept_count;
+    nh_column mark;
+    nh_side broadcast; /* The user's hint that this side is small. */
+    nh_side build;     /* In a stage: the side that goes into the table. Every kind can build either. */
+} nh_join;
+
+static inline bool nh_join_gives_right(nh_join_kind kind) { return kind < NH_JOIN_SEMI; }
+
+typedef enum { NH_UNBOUNDED, NH_CURRENT_ROW, NH_OFFSET } nh_bound_kind;
+
+typedef struct {
+    nh_bound_kind kind;
+    int64_t rows; /* An offset by rows: negative for preceding. */
+    /* An offset by range: the input column, of the one order key's type, that holds each row's bound on that key. */
+    nh_column_id column;
+} nh_bound;
+
+typedef struct {
+    bool by_range;
+    nh_bound start, end;
+} nh_window_frame;
+
+/* Its columns: the input's, then one for each function. It does its own sorting, so it needs only that all the rows of
+ * one partition come to one task. */
+typedef struct {
+    const nh_sort_key *keys; /* The partition's, then the order's. */
+    size_t key_count, partition_key_count;
+    const nh_output *functions; /* Each a call of an aggregate or window function. */
+    const nh_window_frame *frames;
+    size_t function_count;
+} nh_window;
+
+enum { NH_MAX_PARTITIONS = 10000 };
+
+/* The same rows in other partitions: by the hash of the keys or, with none, evenly. */
+typedef struct {
+    size_t count; /* Zero leaves it to the coordinator. */
+    const nh_sort_key *keys;
+    size_t key_count;
+    bool only_merges; /* Neighbours merge into at most `count` partitions, and the order stays. */
+} nh_repartition;
+
 /* Writes a folder of parts that must not exist yet. It has no columns. */
 typedef struct {
     const nh_format *format;
@@ -148,6 +226,12 @@ typedef struct nh_plan {
         nh_aggregate aggregate;
         nh_sort sort;
         nh_limit limit;
+        nh_join join;
+        /* A union's. It gives the rows of two or more inputs, whose types agree by position, in turn. With NULL items
+         * in a draft: named as the first input's. */
+        nh_columns united;
+        nh_window window;
+        nh_repartition repartition;
         nh_write write;
         nh_exchange exchange;
     };

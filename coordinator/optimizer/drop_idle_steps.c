@@ -1,11 +1,6 @@
-/* drop_idle_steps.c: a step that gives exactly its input goes: a filter on TRUE, a limit that keeps every row, and a
- * project of the same columns under the same names. */
+/* drop_idle_steps.c: a step that gives exactly its input goes: a filter on TRUE, a limit that keeps every row, a window
+ * without functions, and a project of the same columns under the same names. */
 #include "coordinator/optimizer/rule.h"
-
-static bool is_true(const nh_expr *condition) {
-    return condition->kind == NH_EXPR_LITERAL && !nh_vector_is_null(&condition->literal, 0) &&
-           nh_int_load(NH_LAYOUT_I8, condition->literal.values, 0);
-}
 
 static bool repeats_input(const nh_plan *project) {
     nh_columns given = project->input->columns;
@@ -23,9 +18,10 @@ static bool repeats_input(const nh_plan *project) {
 
 static bool is_idle(const nh_plan *node) {
     switch (node->kind) {
-    case NH_PLAN_FILTER: return is_true(node->condition);
+    case NH_PLAN_FILTER: return nh_is_true(node->condition);
     case NH_PLAN_LIMIT: return node->limit.offset == 0 && node->limit.count == NH_NO_LIMIT;
     case NH_PLAN_PROJECT: return repeats_input(node);
+    case NH_PLAN_WINDOW: return node->window.function_count == 0;
     default: return false;
     }
 }

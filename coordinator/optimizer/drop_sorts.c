@@ -16,6 +16,8 @@ static bool needs_input_order(const nh_plan *node, bool order_is_needed) {
     switch (node->kind) {
     case NH_PLAN_FILTER:
     case NH_PLAN_PROJECT:
+    case NH_PLAN_UNION:
+    case NH_PLAN_JOIN:
     case NH_PLAN_GENERATE: return order_is_needed;
     case NH_PLAN_SORT: return order_is_needed || node->sort.limit != NH_NO_LIMIT;
     case NH_PLAN_AGGREGATE:

@@ -11,6 +11,11 @@ void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context) 
     case NH_PLAN_FILTER: visit(context, node->condition); break;
     case NH_PLAN_GENERATE: visit(context, node->generate.collection); break;
     case NH_PLAN_PROJECT: visit_outputs(node->project.outputs, node->project.count, visit, context); break;
+    case NH_PLAN_WINDOW: visit_outputs(node->window.functions, node->window.function_count, visit, context); break;
+    case NH_PLAN_JOIN:
+        if (node->join.condition)
+            visit(context, node->join.condition);
+        break;
     case NH_PLAN_AGGREGATE:
         visit_outputs(node->aggregate.keys, node->aggregate.key_count, visit, context);
         visit_outputs(node->aggregate.aggregates, node->aggregate.aggregate_count, visit, context);
@@ -37,8 +42,73 @@ nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_
                      nh_error *err) {
     if (count > 1)
         return nh_expr_call_named(planner, "and", conjuncts, count, out, err);
-    *out = conjuncts[0];
+    *out = count > 0 ? conjuncts[0] : NULL;
     return NH_OK;
+}
+
+bool nh_is_true(const nh_expr *condition) {
+    return condition->kind == NH_EXPR_LITERAL && !nh_vector_is_null(&condition->literal, 0) &&
+           nh_int_load(NH_LAYOUT_I8, condition->literal.values, 0);
+}
+
+nh_status nh_add_conjuncts(nh_optimizer *optimizer, nh_conjunction *list, const nh_expr *condition, nh_error *err) {
+    if (!condition || nh_is_true(condition))
+        return NH_OK;
+    if (!nh_expr_is_call(condition, "and")) {
+        NH_PUSH(&optimizer->scratch, list->items, list->count, condition, err);
+        return NH_OK;
+    }
+    for (size_t i = 0; i < condition->arg_count; i++)
+        NH_TRY(nh_add_conjuncts(optimizer, list, condition->args[i], err));
+    return NH_OK;
+}
+
+nh_status nh_filter_by(nh_optimizer *optimizer, nh_conjunction list, const nh_plan **node, nh_error *err) {
+    nh_plan draft = {.kind = NH_PLAN_FILTER, .input = *node};
+    NH_TRY(nh_conjoin(optimizer->planner, list.items, list.count, &draft.condition, err));
+    return draft.condition ? nh_plan_make(optimizer->planner, &draft, node, err) : NH_OK;
+}
+
+typedef struct {
+    const nh_plan *join;
+    unsigned sides;
+} side_check;
+
+static void note_side(void *context, const nh_expr *column) {
+    side_check *check = context;
+    if (nh_columns_find(check->join->inputs[0]->columns, column->column.id) != NH_NOT_FOUND)
+        check->sides |= NH_LEFT_SIDE;
+    else if (nh_columns_find(check->join->inputs[1]->columns, column->column.id) != NH_NOT_FOUND)
+        check->sides |= NH_RIGHT_SIDE;
+    else
+        check->sides |= NH_BOTH_SIDES;
+}
+
+unsigned nh_sides_used(const nh_plan *join, const nh_expr *expr) {
+    side_check check = {.join = join};
+    nh_expr_visit_columns(expr, note_side, &check);
+    return check.sides;
+}
+
+bool nh_equates_sides(const nh_plan *join, const nh_expr *conjunct) {
+    if (!(nh_expr_is_call(conjunct, "=") || nh_expr_is_call(conjunct, "<=>")) || conjunct->flags & NH_VOLATILE)
+        return false;
+    unsigned first = nh_sides_used(join, conjunct->args[0]), second = nh_sides_used(join, conjunct->args[1]);
+    return (first == NH_LEFT_SIDE && second == NH_RIGHT_SIDE) || (first == NH_RIGHT_SIDE && second == NH_LEFT_SIDE);
+}
+
+nh_status nh_narrow(nh_optimizer *optimizer, nh_columns columns, const nh_plan **node, nh_error *err) {
+    bool is_all = columns.count == (*node)->columns.count;
+    for (size_t i = 0; is_all && i < columns.count; i++)
+        is_all = columns.items[i].id == (*node)->columns.items[i].id;
+    if (is_all)
+        return NH_OK;
+    nh_output *outputs;
+    NH_NEW(&optimizer->scratch, outputs, columns.count, err);
+    for (size_t i = 0; i < columns.count; i++)
+        NH_TRY(nh_expr_column(optimizer->planner, columns.items[i], &outputs[i].expr, err));
+    nh_plan project = {.kind = NH_PLAN_PROJECT, .input = *node, .project = {outputs, columns.count}};
+    return nh_plan_make(optimizer->planner, &project, node, err);
 }
 
 static nh_status replace_column(NH_UNUSED nh_planner *planner, void *definitions, const nh_expr **expr,

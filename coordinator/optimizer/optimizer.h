@@ -10,3 +10,6 @@ NH_MUST_USE nh_status nh_optimize(nh_planner *planner, const nh_settings *settin
 static inline uint64_t nh_limit_end(nh_limit limit) {
     return limit.count > NH_NO_LIMIT - limit.offset ? NH_NO_LIMIT : limit.offset + limit.count;
 }
+/* Only what workers cannot do without, all of which nh_optimize does too: no aggregate is distinct, and joins have
+ * their keys. */
+NH_MUST_USE nh_status nh_make_runnable(nh_planner *planner, const nh_plan **roots, size_t root_count, nh_error *err);

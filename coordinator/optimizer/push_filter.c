@@ -29,9 +29,19 @@ static nh_status pass_leading_columns(nh_arena *scratch, const nh_plan *step, si
     return NH_OK;
 }
 
+static nh_status pass_partition_keys(nh_arena *scratch, const nh_plan *step, passage *out, nh_error *err) {
+    for (size_t i = 0; i < step->window.partition_key_count; i++) {
+        const nh_column *key = &step->columns.items[nh_columns_find(step->columns, step->window.keys[i].column)];
+        if (groups_exactly(key->type))
+            NH_TRY(nh_map_put(scratch, &out->passed, key->id, key, err));
+    }
+    return NH_OK;
+}
+
 static bool lets_filters_pass(const nh_plan *step) {
     switch (step->kind) {
     case NH_PLAN_PROJECT:
+    case NH_PLAN_WINDOW:
     case NH_PLAN_GENERATE: return !nh_is_volatile(step);
     case NH_PLAN_AGGREGATE: return step->aggregate.key_count > 0 && !nh_is_volatile(step);
     case NH_PLAN_SORT: return step->sort.limit == NH_NO_LIMIT;
@@ -45,6 +55,7 @@ static nh_status find_passage(nh_arena *scratch, const nh_plan *step, passage *o
     case NH_PLAN_PROJECT: return pass_outputs(scratch, step, step->project.outputs, step->project.count, out, err);
     case NH_PLAN_AGGREGATE:
         return pass_outputs(scratch, step, step->aggregate.keys, step->aggregate.key_count, out, err);
+    case NH_PLAN_WINDOW: return pass_partition_keys(scratch, step, out, err);
     case NH_PLAN_GENERATE:
         out->may_drop_rows = !step->generate.outer;
         return pass_leading_columns(scratch, step, step->generate.kept_count, out, err);
@@ -69,25 +80,22 @@ static bool uses_only_passed(const passage *through, const nh_expr *conjunct) {
 }
 
 typedef struct {
-    const nh_expr **moved, **kept;
-    size_t moved_count, kept_count;
+    nh_conjunction moved, kept;
 } division;
 
 static nh_status divide(nh_optimizer *optimizer, passage *through, const nh_expr *condition, division *parts,
                         nh_error *err) {
-    size_t count;
-    const nh_expr *const *conjuncts = nh_conjuncts(&condition, &count);
-    for (size_t i = 0; i < count; i++) {
-        const nh_expr *conjunct = conjuncts[i];
-        bool sees_more_rows = through->may_drop_rows || parts->kept_count > 0;
-        if (nh_expr_is_call(conjunct, "and")) {
-            NH_TRY(divide(optimizer, through, conjunct, parts, err));
-        } else if ((sees_more_rows && conjunct->flags & NH_MAY_FAIL) || !uses_only_passed(through, conjunct)) {
-            NH_PUSH(&optimizer->scratch, parts->kept, parts->kept_count, conjunct, err);
+    nh_conjunction all = {0};
+    NH_TRY(nh_add_conjuncts(optimizer, &all, condition, err));
+    for (size_t i = 0; i < all.count; i++) {
+        const nh_expr *conjunct = all.items[i];
+        bool sees_more_rows = through->may_drop_rows || parts->kept.count > 0;
+        if ((sees_more_rows && conjunct->flags & NH_MAY_FAIL) || !uses_only_passed(through, conjunct)) {
+            NH_PUSH(&optimizer->scratch, parts->kept.items, parts->kept.count, conjunct, err);
         } else {
             if (through->redefines)
                 NH_TRY(nh_substitute(optimizer->planner, &through->passed, &conjunct, err));
-            NH_PUSH(&optimizer->scratch, parts->moved, parts->moved_count, conjunct, err);
+            NH_PUSH(&optimizer->scratch, parts->moved.items, parts->moved.count, conjunct, err);
         }
     }
     return NH_OK;
@@ -104,15 +112,11 @@ nh_status nh_push_filter(nh_optimizer *optimizer, const nh_plan **node, nh_error
     division parts = {0};
     NH_TRY(find_passage(&optimizer->scratch, step, &through, err));
     NH_TRY(divide(optimizer, &through, filter->condition, &parts, err));
-    if (parts.moved_count == 0)
+    if (parts.moved.count == 0)
         return NH_OK;
 
     nh_plan draft = {.kind = NH_PLAN_FILTER};
-    NH_TRY(nh_conjoin(optimizer->planner, parts.moved, parts.moved_count, &draft.condition, err));
+    NH_TRY(nh_conjoin(optimizer->planner, parts.moved.items, parts.moved.count, &draft.condition, err));
     NH_TRY(nh_sink_beneath(optimizer, draft, step, node, err));
-    if (parts.kept_count == 0)
-        return NH_OK;
-    draft.input = *node;
-    NH_TRY(nh_conjoin(optimizer->planner, parts.kept, parts.kept_count, &draft.condition, err));
-    return nh_plan_make(optimizer->planner, &draft, node, err);
+    return nh_filter_by(optimizer, parts.kept, node, err);
 }

@@ -17,7 +17,8 @@ enum { NH_FEW_ROWS = 1 << 18 };
 /* A rule may replace the node with one of the same columns, and leaves it alone if there is nothing to gain. */
 typedef nh_status nh_rule(nh_optimizer *optimizer, const nh_plan **node, nh_error *err);
 nh_rule nh_fold_constants, nh_drop_idle_steps, nh_merge_projects, nh_merge_filters, nh_push_filter, nh_merge_limits,
-    nh_push_limit, nh_make_top_n, nh_merge_sorts;
+    nh_push_limit, nh_make_top_n, nh_merge_sorts, nh_factor_conditions, nh_push_filter_into_join,
+    nh_push_join_condition, nh_push_into_union;
 
 /* A pass decides from the roots down what the users of each node need, and gives `rewrite` that knowledge. */
 typedef struct {
@@ -27,10 +28,13 @@ typedef struct {
     nh_status (*rewrite)(nh_optimizer *optimizer, const void *needs, size_t position, const nh_plan *node,
                          const nh_plan *const *inputs, const nh_plan **out, nh_error *err);
 } nh_pass;
-extern const nh_pass nh_drop_sorts, nh_prune_columns;
+extern const nh_pass nh_split_distinct, nh_drop_sorts, nh_prune_columns, nh_order_joins, nh_find_join_keys;
 
 /* The node's input, if it is of this kind and has no other user; else NULL. Only such an input may be rewritten. */
 const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind);
+bool nh_is_shared(const nh_optimizer *optimizer, const nh_plan *node);
+/* Makes the draft, which is to go beneath the node being rewritten, and applies the rules to it. */
+NH_MUST_USE nh_status nh_sink_node(nh_optimizer *optimizer, nh_plan draft, const nh_plan **out, nh_error *err);
 /* Makes the draft, which is to go beneath `step`, applies the rules to it, and gives `step` on top of the result. */
 NH_MUST_USE nh_status nh_sink_beneath(nh_optimizer *optimizer, nh_plan draft, const nh_plan *step, const nh_plan **out,
                                       nh_error *err);
@@ -46,9 +50,33 @@ static inline bool nh_is_trivial(const nh_expr *expr) {
 }
 /* The operands of an AND, or else the condition alone. */
 const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *count);
-/* The reverse, for one or more. */
+/* The reverse; NULL for none. */
 NH_MUST_USE nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count,
                                  const nh_expr **out, nh_error *err);
+
+/* Conjuncts being collected, in the optimiser's scratch. Start as {0}. */
+typedef struct {
+    const nh_expr **items;
+    size_t count;
+} nh_conjunction;
+/* Adds each conjunct of the condition, however they nest, but for TRUE. A NULL condition is TRUE. */
+NH_MUST_USE nh_status nh_add_conjuncts(nh_optimizer *optimizer, nh_conjunction *list, const nh_expr *condition,
+                                       nh_error *err);
+/* Puts a filter on *node, unless the list is empty. */
+NH_MUST_USE nh_status nh_filter_by(nh_optimizer *optimizer, nh_conjunction list, const nh_plan **node, nh_error *err);
+bool nh_is_true(const nh_expr *condition);
+
+/* Which inputs of a join an expression uses: NH_LEFT_SIDE, NH_RIGHT_SIDE, both or neither, as bits. A column of neither
+ * input counts as both. */
+enum { NH_BOTH_SIDES = NH_LEFT_SIDE | NH_RIGHT_SIDE };
+unsigned nh_sides_used(const nh_plan *join, const nh_expr *expr);
+/* Whether it equates something of one input with something of the other, and so can be a key. */
+bool nh_equates_sides(const nh_plan *join, const nh_expr *conjunct);
+/* Makes a join from the draft, with a filter sunk into each input that has one. */
+NH_MUST_USE nh_status nh_filter_join_inputs(nh_optimizer *optimizer, nh_plan draft, const nh_conjunction filters[2],
+                                            const nh_plan **out, nh_error *err);
+/* Replaces *node with a project of these of its columns, unless those are all that it has. */
+NH_MUST_USE nh_status nh_narrow(nh_optimizer *optimizer, nh_columns columns, const nh_plan **node, nh_error *err);
 
 /* Replaces every column in the expression. The map leads from a column's id to the nh_output that defines it. */
 NH_MUST_USE nh_status nh_substitute(nh_planner *planner, nh_map *definitions, const nh_expr **expr, nh_error *err);

@@ -159,7 +159,9 @@ nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_capacity cap
     const nh_plan **roots;
     NH_TAKE(planner->arena, roots, job->root_count, err);
     nh_copy(roots, job->roots, job->root_count * sizeof *roots);
-    if (!job->tuning.skip_optimizer)
+    if (job->tuning.skip_optimizer)
+        NH_TRY(nh_make_runnable(planner, roots, job->root_count, err));
+    else
         NH_TRY(nh_optimize(planner, &job->settings, roots, job->root_count, err));
     cutter cut = {.planner = planner, .tuning = job->tuning, .capacity = capacity};
     NH_TRY(cut_roots(&cut, roots, job->root_count, err));

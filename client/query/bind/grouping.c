@@ -34,7 +34,8 @@ nh_status nh_computed_add(nh_binder *b, nh_computed *computed, nh_output output,
     computed_value *value;
     NH_TAKE(&b->scratch, value, 1, b->err);
     *value = (computed_value){output.expr, *column};
-    output = (nh_output){output.expr, (*column)->column.name, (*column)->column.id};
+    output = (nh_output){
+        .expr = output.expr, .name = (*column)->column.name, .id = (*column)->column.id, .distinct = output.distinct};
     NH_PUSH(&b->scratch, computed->outputs, computed->count, output, b->err);
     computed->depth = nh_max(computed->depth, output.expr->depth);
     return nh_multimap_add(&b->scratch, &computed->by_hash, output.expr->hash, value, b->err);

@@ -155,8 +155,8 @@ static nh_status add_sort_key(ordering *order, const nh_expr *value, nh_sort_key
     nh_binder *b = order->reach.resolver.b;
     key.column = value->kind == NH_EXPR_COLUMN ? value->column.id : nh_planner_new_id(b->planner);
     if (value->kind != NH_EXPR_COLUMN)
-        NH_PUSH(&b->scratch, order->computed, order->computed_count, ((nh_output){value, "sort_key", key.column}),
-                b->err);
+        NH_PUSH(&b->scratch, order->computed, order->computed_count,
+                ((nh_output){.expr = value, .name = "sort_key", .id = key.column}), b->err);
     NH_PUSH(&b->scratch, order->keys, order->key_count, key, b->err);
     return NH_OK;
 }

@@ -97,8 +97,9 @@ static nh_status project_items(nh_binder *b, nh_items items, const nh_plan **pla
     NH_TAKE(&b->scratch, outputs, items.count, b->err);
     for (size_t i = 0; i < items.count; i++) {
         nh_item item = items.items[i];
-        outputs[i] = (nh_output){item.expr, passes_unchanged(item) ? NULL : item.name,
-                                 item.source ? 0 : nh_planner_new_id(b->planner)};
+        outputs[i] = (nh_output){.expr = item.expr,
+                                 .name = passes_unchanged(item) ? NULL : item.name,
+                                 .id = item.source ? 0 : nh_planner_new_id(b->planner)};
     }
     nh_plan draft = {.kind = NH_PLAN_PROJECT, .input = *plan, .project = {outputs, items.count}};
     return nh_plan_make(b->planner, &draft, plan, b->err);

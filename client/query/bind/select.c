@@ -150,7 +150,7 @@ static nh_status make_aggregate(selection *s, nh_place place, const nh_plan **pl
 
 /* Computes *value into the column, which takes its place. */
 static nh_status compute_first(nh_binder *b, const nh_expr *column, const nh_expr **value, const nh_plan **plan) {
-    nh_output output = {*value, column->column.name, column->column.id};
+    nh_output output = {.expr = *value, .name = column->column.name, .id = column->column.id};
     *value = column;
     return nh_add_columns(b, &output, 1, plan);
 }
