@@ -30,6 +30,10 @@ void nh_pack_type(nh_packer *packer, const nh_type *type) {
         nh_pack_uint(packer, type->precision);
         nh_pack_uint(packer, type->scale);
     }
+    if (nh_type_is_ansi_interval(type)) {
+        nh_pack_uint(packer, type->first_field);
+        nh_pack_uint(packer, type->last_field);
+    }
     if (type->kind == NH_STRUCT)
         nh_pack_uint(packer, type->field_count);
     for (size_t i = 0; i < type->field_count; i++) {
@@ -134,8 +138,16 @@ static const nh_type *unpack_decimal(nh_unpacker *unpacker) {
     return expect(unpacker, precision > 0) ? nh_type_decimal((int)precision, (int)scale) : nh_type_of(NH_NULL);
 }
 
+static const nh_type *unpack_interval(nh_unpacker *unpacker) {
+    nh_time_field first = (nh_time_field)nh_unpack_below(unpacker, NH_TIME_FIELD_COUNT);
+    const nh_type *type = nh_type_interval(first, (nh_time_field)nh_unpack_below(unpacker, NH_TIME_FIELD_COUNT));
+    return expect(unpacker, type != NULL) ? type : nh_type_of(NH_NULL);
+}
+
 static const nh_type *unpack_type(nh_unpacker *unpacker, int depth) {
     nh_kind kind = (nh_kind)nh_unpack_below(unpacker, depth < NH_MAX_TYPE_DEPTH ? NH_KIND_COUNT : NH_LIST);
+    if (kind == NH_YEAR_MONTH || kind == NH_DAY_TIME)
+        return unpack_interval(unpacker);
     if (kind < NH_LIST)
         return kind == NH_DECIMAL ? unpack_decimal(unpacker) : nh_type_of(kind);
     nh_field pair[2], *fields = pair;

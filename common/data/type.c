@@ -17,7 +17,20 @@ static const nh_type simple_types[] = {
     [NH_DATE] = {.kind = NH_DATE, .layout = NH_LAYOUT_I32, .width = 4},
     [NH_TIMESTAMP] = {.kind = NH_TIMESTAMP, .layout = NH_LAYOUT_I64, .width = 8},
     [NH_TIMESTAMP_NTZ] = {.kind = NH_TIMESTAMP_NTZ, .layout = NH_LAYOUT_I64, .width = 8},
+    [NH_INTERVAL] = {.kind = NH_INTERVAL, .layout = NH_LAYOUT_I128, .width = 16},
     [NH_OBJECT] = {.kind = NH_OBJECT, .layout = NH_LAYOUT_STRING, .width = 16},
+};
+
+#define MONTHS(first, last)                                                                                            \
+    [first][last] = {NH_YEAR_MONTH, NH_LAYOUT_I32, 4, .first_field = (first), .last_field = (last)}
+#define MICROS(first, last)                                                                                            \
+    [first][last] = {NH_DAY_TIME, NH_LAYOUT_I64, 8, .first_field = (first), .last_field = (last)}
+static const nh_type interval_types[NH_TIME_FIELD_COUNT][NH_TIME_FIELD_COUNT] = {
+    MONTHS(NH_YEAR, NH_YEAR),     MONTHS(NH_YEAR, NH_MONTH),    MONTHS(NH_MONTH, NH_MONTH),
+    MICROS(NH_DAY, NH_DAY),       MICROS(NH_DAY, NH_HOUR),      MICROS(NH_DAY, NH_MINUTE),
+    MICROS(NH_DAY, NH_SECOND),    MICROS(NH_HOUR, NH_HOUR),     MICROS(NH_HOUR, NH_MINUTE),
+    MICROS(NH_HOUR, NH_SECOND),   MICROS(NH_MINUTE, NH_MINUTE), MICROS(NH_MINUTE, NH_SECOND),
+    MICROS(NH_SECOND, NH_SECOND),
 };
 
 static const char *const kind_names[NH_KIND_COUNT] = {
@@ -30,6 +43,8 @@ static const char *const kind_names[NH_KIND_COUNT] = {
     [NH_TIMESTAMP] = "timestamp", [NH_TIMESTAMP_NTZ] = "timestamp_ntz",
     [NH_OBJECT] = "object",       [NH_LIST] = "array",
     [NH_STRUCT] = "struct",       [NH_MAP] = "map",
+    [NH_YEAR_MONTH] = "interval", [NH_DAY_TIME] = "interval",
+    [NH_INTERVAL] = "interval",
 };
 
 typedef struct interned {
@@ -45,7 +60,19 @@ static nh_type decimals[NH_MAX_PRECISION + 1][NH_MAX_PRECISION + 1];
 
 const nh_type *nh_type_of(nh_kind kind) {
     assert(kind < NH_COUNT_OF(simple_types) && kind != NH_DECIMAL);
-    return &simple_types[kind];
+    if (kind == NH_YEAR_MONTH)
+        return &interval_types[NH_YEAR][NH_MONTH];
+    return kind == NH_DAY_TIME ? &interval_types[NH_DAY][NH_SECOND] : &simple_types[kind];
+}
+
+const nh_type *nh_type_interval(nh_time_field first, nh_time_field last) {
+    assert(first < NH_TIME_FIELD_COUNT && last < NH_TIME_FIELD_COUNT);
+    return interval_types[first][last].kind == NH_NULL ? NULL : &interval_types[first][last];
+}
+
+const char *nh_time_field_name(nh_time_field field) {
+    static const char *const names[] = {"year", "month", "day", "hour", "minute", "second"};
+    return names[field];
 }
 
 const nh_type *nh_type_decimal(int precision, int scale) {
@@ -133,13 +160,17 @@ bool nh_type_is_orderable(const nh_type *type) {
         if (!nh_type_is_orderable(type->fields[i].type))
             return false;
     }
-    return type->kind != NH_MAP && type->kind != NH_OBJECT;
+    return type->kind != NH_MAP && type->kind != NH_OBJECT && type->kind != NH_INTERVAL;
 }
 
 void nh_type_print(const nh_type *type, nh_bytes *out) {
     nh_bytes_put(out, kind_names[type->kind]);
     if (type->kind == NH_DECIMAL)
         nh_bytes_printf(out, "(%d,%d)", type->precision, type->scale);
+    if (nh_type_is_ansi_interval(type))
+        nh_bytes_printf(out, " %s", nh_time_field_name(type->first_field));
+    if (type->last_field != type->first_field)
+        nh_bytes_printf(out, " to %s", nh_time_field_name(type->last_field));
     if (!nh_type_is_nested(type))
         return;
     nh_bytes_put(out, "<");

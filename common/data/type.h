@@ -18,6 +18,9 @@ typedef enum {
     NH_DATE,          /* Days since 1970, proleptic Gregorian. */
     NH_TIMESTAMP,     /* Microseconds since 1970 UTC. */
     NH_TIMESTAMP_NTZ, /* The same on a wall clock with no zone. */
+    NH_YEAR_MONTH,    /* An interval in months, in 32 bits. */
+    NH_DAY_TIME,      /* An interval in microseconds. */
+    NH_INTERVAL,      /* Months, days and microseconds, as interval.h lays them out. */
     NH_OBJECT,        /* Bytes that only the host language can read; it supplies other columns to hash and order by. */
     NH_LIST,
     NH_STRUCT,
@@ -42,6 +45,9 @@ typedef enum {
 
 enum { NH_MAX_PRECISION = 38, NH_MAX_PRECISION_64 = 18, NH_MAX_TYPE_DEPTH = 100, NH_MAX_TYPE_PARTS = 1000000 };
 
+/* The fields of interval types. */
+typedef enum { NH_YEAR, NH_MONTH, NH_DAY, NH_HOUR, NH_MINUTE, NH_SECOND, NH_TIME_FIELD_COUNT } nh_time_field;
+
 typedef struct nh_type nh_type;
 typedef struct {
     const char *name;
@@ -53,16 +59,20 @@ struct nh_type {
     nh_layout layout;
     uint8_t width; /* Bytes per value. */
     uint8_t precision, scale;
+    uint8_t first_field, last_field; /* Of a year-month or day-time interval. */
     uint8_t depth;
     uint32_t part_count; /* Fields at every level; shared types would otherwise let it double at each. */
     size_t field_count;  /* List: "element". Map: "key" and "value". */
     const nh_field *fields;
 };
 
-/* For kinds that have no parameters. */
+/* For kinds that have no parameters, and for intervals with all their fields. */
 const nh_type *nh_type_of(nh_kind kind);
 /* Needs 1 <= precision <= NH_MAX_PRECISION and 0 <= scale <= precision. */
 const nh_type *nh_type_decimal(int precision, int scale);
+/* interval FIRST to LAST; NULL if there is no such type. */
+const nh_type *nh_type_interval(nh_time_field first, nh_time_field last);
+const char *nh_time_field_name(nh_time_field field); /* In lower case. */
 NH_MUST_USE nh_status nh_type_list(const nh_type *element, const nh_type **out, nh_error *err);
 NH_MUST_USE nh_status nh_type_map(const nh_type *key, const nh_type *value, const nh_type **out, nh_error *err);
 /* Copies the fields and their names. A struct type also serves as the schema of a file or a result. */
@@ -74,8 +84,15 @@ static inline bool nh_type_is_numeric(const nh_type *type) { return type->kind >
 static inline bool nh_type_is_datetime(const nh_type *type) {
     return type->kind >= NH_DATE && type->kind <= NH_TIMESTAMP_NTZ;
 }
+static inline bool nh_type_is_interval(const nh_type *type) {
+    return type->kind >= NH_YEAR_MONTH && type->kind <= NH_INTERVAL;
+}
+/* The intervals that are one number, and so can be compared, scaled and summed. */
+static inline bool nh_type_is_ansi_interval(const nh_type *type) {
+    return type->kind == NH_YEAR_MONTH || type->kind == NH_DAY_TIME;
+}
 static inline bool nh_type_is_nested(const nh_type *type) { return type->layout >= NH_LAYOUT_SPAN; }
-/* Whether values can be compared, sorted and grouped: all but maps, objects and what holds them. */
+/* Whether values can be compared, sorted and grouped: all but maps, objects, NH_INTERVAL and what holds them. */
 bool nh_type_is_orderable(const nh_type *type);
 
 /* Spark's spelling, such as decimal(10,2) or array<struct<a:int>>. */

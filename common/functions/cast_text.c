@@ -67,7 +67,7 @@ static inline nh_status decimal_row(nh_call *call, size_t row, nh_vector *out, n
 NH_ROW_KERNEL(decimal_kernel, decimal_row)
 
 nh_kernel nh_text_cast_kernel(nh_kind to) {
-    if (to == NH_NULL || to >= NH_OBJECT)
+    if (to == NH_NULL || to > NH_TIMESTAMP_NTZ)
         return NULL;
     return to == NH_DECIMAL ? decimal_kernel : parse_kernel;
 }
