@@ -9,6 +9,7 @@ typedef struct {
     nh_consumer *out;
     const nh_plan *node;
     nh_program *collection;
+    size_t slice_rows;
     size_t *kept_positions;
 } generator;
 
@@ -131,26 +132,44 @@ static nh_status push_next(generator *self, unrolling *state, size_t count, nh_e
     return nh_push(self->task, self->out, &batch, err);
 }
 
-static nh_status generator_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
-    generator *self = (generator *)consumer;
+static nh_status unroll(generator *self, const nh_batch *batch, nh_error *err) {
     nh_arena *scratch = &self->task->scratch;
     unrolling state = {.input = batch};
     nh_batch computed;
     NH_TRY(nh_program_run(self->collection, scratch, batch, &computed, err));
     NH_TRY(nh_vector_flatten(scratch, &computed.columns[0], &state.collections, err));
     survey(&state, self->node->generate.outer);
+    size_t batch_rows = self->task->spec->batch_rows;
+    size_t fitting = batch->row_count * (batch_rows - batch_rows / 8) / nh_max(state.rows_left, 1);
+    self->slice_rows = nh_min(nh_max(fitting, 1), nh_min(2 * self->slice_rows, batch_rows));
     while (state.rows_left > 0 && !self->out->satisfied) {
         nh_arena_mark mark = nh_arena_here(scratch);
-        NH_TRY(push_next(self, &state, nh_min(state.rows_left, self->task->spec->batch_rows), err));
+        NH_TRY(push_next(self, &state, nh_min(state.rows_left, batch_rows), err));
         nh_arena_rewind(scratch, mark);
     }
-    consumer->satisfied = self->out->satisfied;
+    return NH_OK;
+}
+
+/* Collections are computed a slice at a time, sized to give about one batch. Those of a whole batch would push the
+ * tables of later steps out of the cache, and long ones would take unbounded memory. */
+static nh_status generator_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    generator *self = (generator *)consumer;
+    nh_arena *scratch = &self->task->scratch;
+    for (size_t first = 0; first < batch->row_count && !consumer->satisfied;) {
+        nh_arena_mark mark = nh_arena_here(scratch);
+        nh_batch slice;
+        NH_TRY(nh_batch_slice(scratch, batch, first, nh_min(self->slice_rows, batch->row_count - first), &slice, err));
+        NH_TRY(unroll(self, &slice, err));
+        nh_arena_rewind(scratch, mark);
+        first += slice.row_count;
+        consumer->satisfied = self->out->satisfied;
+    }
     return NH_OK;
 }
 
 nh_status nh_run_generate(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
     const nh_generate *generate = &node->generate;
-    generator self = {.consumer.push = generator_push, .task = task, .out = out, .node = node};
+    generator self = {.consumer.push = generator_push, .task = task, .out = out, .node = node, .slice_rows = 1};
     NH_TRY(nh_program_compile(&task->eval, node->input->columns, &generate->collection, 1, &self.collection, err));
     NH_TAKE(task->eval.arena, self.kept_positions, generate->kept_count, err);
     for (size_t i = 0; i < generate->kept_count; i++)
