@@ -10,6 +10,16 @@ typedef struct nh_binder nh_binder;
  * every relation that it is given must last as long as it is used. */
 NH_MUST_USE nh_status nh_binder_new(nh_planner *planner, const nh_settings *settings, nh_binder **out, nh_error *err);
 
+/* What the binder needs of a session. A binder without one knows no views and can run nothing. */
+typedef struct {
+    void *context;
+    /* *out is NULL if there is no such view. */
+    nh_status (*find_view)(void *context, nh_names name, const nh_relation **out, nh_error *err);
+    /* Adds the plan's rows to the list. It fails with TOO_MANY_ROWS once there are more than `most_rows`. */
+    nh_status (*run)(void *context, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows, nh_error *err);
+} nh_binder_host;
+void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
+
 /* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
 NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);
 

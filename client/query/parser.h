@@ -7,6 +7,17 @@
 /* Parentheses, calls, subqueries and types inside one another; more is refused with NESTING_TOO_DEEP. */
 enum { NH_MAX_SQL_NESTING = 256 };
 
+/* The values of the markers in a text: constant terms, which must last as long as what is parsed. Start as {0}. */
+typedef struct {
+    nh_terms values;
+    const char *const *names; /* One for each value, for :name. With NULL, each ? takes the next value. */
+} nh_parameters;
+
+typedef struct {
+    const char *name;
+    bool global;
+} nh_view_name;
+
 typedef struct {
     const nh_relation *query;
     nh_place place;

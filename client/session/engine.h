@@ -2,7 +2,7 @@
  * provisional type: when one may matter, the engine examines the whole input and binds and runs again. One thread uses
  * an engine at a time. */
 #pragma once
-#include "query/syntax.h"
+#include "query/parser.h"
 #include "session/runner.h"
 
 typedef struct nh_engine nh_engine;
@@ -21,6 +21,32 @@ NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *rela
 /* The final types, as a struct. */
 NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out,
                                        nh_error *err);
+
+/* Temporary views. A query names a global one as global_temp.NAME. A relation keeps the view that it found when it was
+ * first checked, whatever happens to that name later. Without `replace`, a name that is taken fails with
+ * TEMP_TABLE_OR_VIEW_ALREADY_EXISTS. */
+NH_MUST_USE nh_status nh_engine_create_view(nh_engine *engine, nh_view_name name, const nh_relation *relation,
+                                            bool replace, nh_error *err);
+bool nh_engine_drop_view(nh_engine *engine, nh_view_name name); /* Whether there was one. */
+bool nh_engine_has_view(const nh_engine *engine, nh_view_name name);
+/* The names in order, listed in `arena`. */
+NH_MUST_USE nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out,
+                                           nh_error *err);
+
+/* Carries out a command, such as CREATE TEMP VIEW, or checks a query. Either way *out has the rows to show, which for
+ * most commands have no columns. */
+NH_MUST_USE nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, const nh_relation **out,
+                                        nh_error *err);
+/* The same for the text of one statement. */
+NH_MUST_USE nh_status nh_engine_sql(nh_engine *engine, const char *text, nh_parameters parameters,
+                                    const nh_relation **out, nh_error *err);
+
+/* The name is as for nh_zone_find. */
+NH_MUST_USE nh_status nh_engine_set_zone(nh_engine *engine, const char *name, nh_error *err);
+const nh_zone *nh_engine_zone(const nh_engine *engine);
+
+/* Frees the rows kept for an NH_RELATION_CACHE, or with NULL for every one, and keeps none for it again. */
+void nh_engine_uncache(nh_engine *engine, const nh_relation *cache);
 
 typedef struct {
     const nh_relation *relation;

@@ -101,6 +101,14 @@ nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan 
     return NH_OK;
 }
 
+nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows) {
+    if (!b->host.run)
+        return nh_fail(b->err, "UNSUPPORTED_FEATURE", "this query needs a session to work out its columns");
+    return b->host.run(b->host.context, plan, most_rows, rows, b->err);
+}
+
+void nh_binder_set_host(nh_binder *binder, nh_binder_host host) { binder->host = host; }
+
 static void free_scratch(void *arena) { nh_arena_free(arena); }
 
 nh_status nh_binder_new(nh_planner *planner, const nh_settings *settings, nh_binder **out, nh_error *err) {

@@ -9,6 +9,7 @@
 struct nh_binder {
     nh_planner *planner;
     const nh_settings *settings;
+    nh_binder_host host;
     nh_map memos;        /* By the relation's address. */
     uint64_t generation; /* Memos of an earlier one are forgotten. */
     /* The rest serves the relation that is being bound. */
@@ -101,6 +102,9 @@ NH_MUST_USE nh_status nh_new_column(nh_binder *b, const char *name, const nh_typ
 const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
 /* Opens the files of a read, once. */
 NH_MUST_USE nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out);
+
+/* Runs a plan now, through the host. The caller frees the list, even after a failure. */
+NH_MUST_USE nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows);
 
 /* `input` is NULL for a relation that has none. */
 typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
