@@ -104,13 +104,24 @@ nh_status nh_call_open(const nh_eval_context *context, const nh_expr *expr, nh_c
     return out->binding->prepare ? out->binding->prepare(out, context->arena, err) : NH_OK;
 }
 
+typedef struct compiler compiler;
+
+/* The lambda whose body is being compiled. */
 typedef struct {
+    const nh_expr *expr;
+    uint64_t parameters; /* A bit for the number of each. */
+    nh_closure *closure;
+    compiler *outer;
+} enclosure;
+
+struct compiler {
     const nh_eval_context *context;
     nh_columns input;
     const nh_map *columns; /* From an id to the column in `input`. */
     nh_program *program;
-    nh_map computed; /* From an expression's hash to its register, plus one. */
-} compiler;
+    nh_map computed;         /* From an expression's hash to its register, plus one. */
+    const enclosure *within; /* Or NULL. */
+};
 
 static nh_status compile_expr(compiler *self, const nh_expr *expr, size_t *out, nh_error *err);
 static nh_status compile_program(compiler *self, const nh_expr *const *exprs, size_t count, nh_error *err);
@@ -134,6 +145,42 @@ static nh_status compile_column(compiler *self, nh_step *step, nh_error *err) {
     return note_use(self, step->position, err);
 }
 
+/* Whether a part of a lambda's body can be computed outside it, once a row instead of once an element. */
+static bool is_captured(const compiler *self, const nh_expr *expr) {
+    return self->within && expr->kind != NH_EXPR_LITERAL && expr->kind != NH_EXPR_LAMBDA &&
+           !(expr->flags & (NH_MAY_FAIL | NH_VOLATILE)) && !(expr->free_parameters & self->within->parameters);
+}
+
+static nh_status compile_capture(compiler *self, nh_step *step, nh_error *err) {
+    nh_closure *closure = self->within->closure;
+    size_t source;
+    NH_TRY(compile_expr(self->within->outer, step->expr, &source, err));
+    step->position = closure->lambda.parameter_count + closure->capture_count;
+    NH_PUSH(self->context->arena, closure->captures, closure->capture_count, source, err);
+    return note_use(self, step->position, err);
+}
+
+static nh_status compile_parameter(compiler *self, nh_step *step, nh_error *err) {
+    for (; self->within && step->position + 1 < self->within->expr->arg_count; step->position++)
+        if (nh_expr_equal(self->within->expr->args[step->position], step->expr))
+            return note_use(self, step->position, err);
+    return nh_fail(err, "INVALID_PLAN", "parameter \"%s\" is outside its lambda", step->expr->parameter.name);
+}
+
+static nh_status compile_lambda(compiler *self, nh_step *step, nh_error *err) {
+    size_t count = step->expr->arg_count - 1;
+    NH_NEW(self->context->arena, step->closure, 1, err);
+    step->closure->lambda.parameter_count = count;
+    step->run = nh_run_closure;
+    enclosure within = {.expr = step->expr, .closure = step->closure, .outer = self};
+    for (size_t i = 0; i < count; i++)
+        within.parameters |= step->expr->args[i]->free_parameters;
+    compiler inner = {.context = self->context, .within = &within};
+    NH_TRY(compile_program(&inner, &step->expr->args[count], 1, err));
+    step->closure->body = inner.program;
+    return NH_OK;
+}
+
 /* Whether it works on fixed-width values alone, or compares strings. */
 static bool is_cheap(const nh_expr *expr) {
     if (expr->arg_count > 0 && expr->type->layout >= NH_LAYOUT_STRING)
@@ -154,7 +201,7 @@ static nh_status compile_operand(compiler *self, const nh_expr *expr, bool may_b
         may_be_skipped && !(expr->flags & NH_VOLATILE) && expr->size <= LARGEST_CHEAP_SIZE && is_cheap(expr);
     if (!may_be_skipped || (out->is_cheap && !(expr->flags & NH_MAY_FAIL)))
         return compile_expr(self, expr, &out->source, err);
-    compiler inner = {.context = self->context, .input = self->input, .columns = self->columns};
+    compiler inner = {.context = self->context, .input = self->input, .columns = self->columns, .within = self->within};
     NH_TRY(compile_program(&inner, &expr, 1, err));
     out->program = inner.program;
     for (size_t i = 0; i < inner.program->used_count; i++)
@@ -175,23 +222,33 @@ static nh_status compile_call(compiler *self, nh_step *step, nh_error *err) {
     return form == NH_EAGER ? nh_call_open(self->context, expr, &step->call, err) : NH_OK;
 }
 
+static nh_status compile_step(compiler *self, nh_step *step, nh_error *err) {
+    step->run = step->expr->kind == NH_EXPR_LITERAL ? run_literal : run_column;
+    if (is_captured(self, step->expr))
+        return compile_capture(self, step, err);
+    switch (step->expr->kind) {
+    case NH_EXPR_LITERAL: return NH_OK;
+    case NH_EXPR_COLUMN: return compile_column(self, step, err);
+    case NH_EXPR_PARAMETER: return compile_parameter(self, step, err);
+    case NH_EXPR_LAMBDA: return compile_lambda(self, step, err);
+    default: return compile_call(self, step, err);
+    }
+}
+
 static nh_status compile_expr(compiler *self, const nh_expr *expr, size_t *out, nh_error *err) {
     uintptr_t known = (uintptr_t)nh_map_get(&self->computed, expr->hash);
     if (known && !(expr->flags & NH_VOLATILE) && nh_expr_equal(self->program->steps[known - 1].expr, expr)) {
         *out = known - 1;
         return NH_OK;
     }
-    nh_step step = {.expr = expr, .run = expr->kind == NH_EXPR_COLUMN ? run_column : run_literal};
-    if (expr->kind == NH_EXPR_COLUMN)
-        NH_TRY(compile_column(self, &step, err));
-    else if (expr->kind != NH_EXPR_LITERAL)
-        NH_TRY(compile_call(self, &step, err));
+    nh_step step = {.expr = expr};
+    NH_TRY(compile_step(self, &step, err));
     NH_TRY(add_step(self, &step, out, err));
     return nh_map_put(self->context->arena, &self->computed, expr->hash, (void *)(*out + 1), err);
 }
 
 static nh_status compile_output(compiler *self, const nh_expr *expr, size_t *out, nh_error *err) {
-    if (expr->kind != NH_EXPR_COLUMN)
+    if (expr->kind != NH_EXPR_COLUMN || self->within)
         return compile_expr(self, expr, out, err);
     nh_step step = {.expr = expr, .run = run_encoded_column};
     NH_TRY(compile_column(self, &step, err));

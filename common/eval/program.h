@@ -2,6 +2,7 @@
  * Step i leaves its result in register i, and uses only the registers before it. */
 #pragma once
 #include "eval/eval.h"
+#include "functions/lambda.h"
 
 typedef struct nh_step nh_step;
 
@@ -22,6 +23,15 @@ typedef struct {
     bool is_cheap;       /* Running it on every row costs less than picking rows, and nobody can tell. */
 } nh_operand;
 
+/* A lambda, with the values that it uses from outside. Its body reads a batch of the parameters and then these. */
+typedef struct {
+    nh_lambda lambda;
+    nh_program *body;
+    size_t *captures; /* Registers of the program around it. */
+    size_t capture_count;
+    const nh_vector *registers;
+} nh_closure;
+
 struct nh_step {
     nh_step_runner run;
     const nh_expr *expr;
@@ -29,6 +39,7 @@ struct nh_step {
     nh_operand *operands;
     nh_vector *args; /* Room for the operands' values. */
     nh_call call;
+    nh_closure *closure;
 };
 
 struct nh_program {
@@ -41,5 +52,7 @@ struct nh_program {
     size_t used_count;
 };
 
+/* The step for a lambda. */
+nh_status nh_run_closure(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err);
 /* The step for a function that skips arguments. */
 nh_step_runner nh_form_runner(nh_form form);

@@ -58,6 +58,13 @@ typedef enum {
     NH_LENIENT = 1 << 3,     /* A try_ function: a row that would fail is null. */
 } nh_function_flag;
 
+/* What a lambda is given, where an argument is one. It may leave out the last parameters. */
+enum { NH_MAX_LAMBDA_PARAMETERS = 3 };
+typedef struct {
+    size_t fewest, most; /* Zero where the argument is a value. */
+    const nh_type *types[NH_MAX_LAMBDA_PARAMETERS];
+} nh_parameters;
+
 /* A function applied to argument types. Binding again with the types that it asked for gives the same binding. */
 struct nh_binding {
     const nh_function *function;
@@ -68,6 +75,9 @@ struct nh_binding {
     unsigned flags;                    /* The entry's, which `bind` may refine. */
     nh_kernel kernel;
     nh_aggregator aggregator;
+    /* Out, if any argument is a lambda: one for each argument. A lambda's type is its body's, and these must not
+     * depend on it. */
+    nh_parameters *parameters;
     const void *data; /* The function's own, in the arena given to `bind`. */
     /* Optional: sets call->state once a task, in an arena that lasts as long as the call. */
     nh_status (*prepare)(nh_call *call, nh_arena *arena, nh_error *err);

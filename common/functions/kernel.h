@@ -10,6 +10,7 @@
  * binary, date, timestamp, timestamp_ntz, and array<int> and the like. These stand for several types, and leave such
  * an argument as it is:
  *     any, orderable, array, map, struct
+ *     function   a lambda; see lambda.h
  *     integral   NULL becomes an int, and a string a bigint
  *     numeric    NULL and a string become a double
  * The arguments of all parameters marked "same", as in "a same any, b same any", are first widened to their common

@@ -94,7 +94,7 @@ static nh_status apply_class(nh_slice word, const nh_type **type, nh_error *err)
     } else if (is_word(word, "struct")) {
         *type = given->kind == NH_STRUCT ? given : NULL;
     } else {
-        assert(is_word(word, "any") || is_word(word, "orderable"));
+        assert(is_word(word, "any") || is_word(word, "function") || is_word(word, "orderable"));
     }
     return NH_OK;
 }

@@ -47,10 +47,19 @@ static void describe_call(const nh_expr *expr, nh_bytes *out) {
     nh_bytes_put(out, expr->arg_count == 0 && nh_expr_is_aggregate(expr) ? "*)" : ")");
 }
 
+static void describe_lambda(const nh_expr *lambda, nh_bytes *out) {
+    for (size_t i = 0; i + 1 < lambda->arg_count; i++)
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "(", lambda->args[i]->parameter.name);
+    nh_bytes_put(out, ") -> ");
+    nh_describe_expr(lambda->args[lambda->arg_count - 1], out);
+}
+
 void nh_describe_expr(const nh_expr *expr, nh_bytes *out) {
     switch (expr->kind) {
     case NH_EXPR_COLUMN: nh_bytes_put(out, expr->column.name); break;
     case NH_EXPR_LITERAL: describe_literal(&expr->literal, out); break;
+    case NH_EXPR_LAMBDA: describe_lambda(expr, out); break;
+    case NH_EXPR_PARAMETER: nh_bytes_put(out, expr->parameter.name); break;
     default: describe_call(expr, out);
     }
 }

@@ -15,7 +15,10 @@ static nh_status publish(nh_planner *planner, const nh_expr *draft, const nh_exp
         expr->depth = nh_max(expr->depth, arg->depth + 1);
         expr->size += arg->size;
         expr->hash = nh_hash_pair(expr->hash, arg->hash);
+        expr->free_parameters |= arg->free_parameters;
     }
+    for (size_t i = 0; expr->kind == NH_EXPR_LAMBDA && i + 1 < expr->arg_count; i++)
+        expr->free_parameters &= ~expr->args[i]->free_parameters;
     if (expr->depth > NH_MAX_EXPR_DEPTH)
         return nh_fail(err, "NESTING_TOO_DEEP", "an expression may nest at most %d deep", NH_MAX_EXPR_DEPTH);
     if (expr->size > NH_MAX_EXPR_SIZE)
@@ -61,6 +64,35 @@ nh_status nh_expr_text(nh_planner *planner, nh_slice text, const nh_expr **out, 
     return nh_expr_literal(planner, &vector, out, err);
 }
 
+nh_status nh_expr_parameter(nh_planner *planner, unsigned number, const char *name, const nh_type *type,
+                            const nh_expr **out, nh_error *err) {
+    if (number > NH_MAX_PARAMETER_NUMBER)
+        return nh_fail(err, "NESTING_TOO_DEEP", "lambdas inside one another may have at most %d parameters in all",
+                       NH_MAX_PARAMETER_NUMBER + 1);
+    nh_expr draft = {.kind = NH_EXPR_PARAMETER,
+                     .type = type,
+                     .hash = number,
+                     .free_parameters = UINT64_C(1) << number,
+                     .parameter = {number, nh_arena_text(planner->arena, name, strlen(name))}};
+    NH_TRY(nh_check_allocated(draft.parameter.name, err));
+    return publish(planner, &draft, out, err);
+}
+
+nh_status nh_expr_lambda(nh_planner *planner, const nh_expr *const *parts, size_t count, const nh_expr **out,
+                         nh_error *err) {
+    bool is_sound = count > 1 && count - 1 <= NH_MAX_LAMBDA_PARAMETERS && parts[count - 1]->kind != NH_EXPR_LAMBDA;
+    for (size_t i = 0; is_sound && i + 1 < count; i++)
+        is_sound = parts[i]->kind == NH_EXPR_PARAMETER;
+    if (!is_sound)
+        return nh_fail(err, "INVALID_PLAN", "a lambda is its parameters and then its body");
+    nh_expr draft = {.kind = NH_EXPR_LAMBDA,
+                     .type = parts[count - 1]->type,
+                     .args = nh_arena_copy(planner->arena, parts, count * sizeof *parts),
+                     .arg_count = count};
+    NH_TRY(nh_check_allocated(draft.args, err));
+    return publish(planner, &draft, out, err);
+}
+
 static nh_status bind(nh_planner *planner, const nh_function *function, const nh_type *target,
                       const nh_expr *const *args, size_t count, nh_binding *out, nh_error *err) {
     const nh_vector **constants;
@@ -73,6 +105,27 @@ static nh_status bind(nh_planner *planner, const nh_function *function, const nh
     }
     out->constants = constants;
     return nh_function_bind(planner->arena, out, err);
+}
+
+nh_status nh_expr_lambda_parameters(nh_planner *planner, const nh_function *function, const nh_expr *const *args,
+                                    size_t count, const nh_parameters **out, nh_error *err) {
+    nh_binding binding;
+    NH_TRY(bind(planner, function, NULL, args, count, &binding, err));
+    *out = binding.parameters;
+    return NH_OK;
+}
+
+static nh_status check_lambda(const nh_binding *binding, size_t position, const nh_expr *arg, nh_error *err) {
+    nh_parameters wanted = binding->parameters ? binding->parameters[position] : (nh_parameters){0};
+    size_t count = arg->kind == NH_EXPR_LAMBDA ? arg->arg_count - 1 : 0;
+    bool fits = count >= wanted.fewest && count <= wanted.most;
+    for (size_t i = 0; fits && i < count; i++)
+        fits = arg->args[i]->type == wanted.types[i];
+    if (fits)
+        return NH_OK;
+    return nh_fail(err, "INVALID_LAMBDA_FUNCTION_CALL.PARAMETER_DOES_NOT_ACCEPT_LAMBDA_FUNCTION",
+                   "argument %zu of \"%s\" must be %s", position + 1, binding->function->name,
+                   wanted.most > 0 ? "a lambda of the parameters that it is given" : "a value, not a lambda");
 }
 
 static bool depends_on_zone(const nh_type *type) { return type->kind == NH_TIMESTAMP || nh_type_is_nested(type); }
@@ -94,6 +147,12 @@ static bool fold_cast(nh_planner *planner, const nh_expr *cast, nh_vector *out) 
 /* A literal stays a literal where it can, so that functions still see it as a constant. */
 static nh_status coerce(nh_planner *planner, const nh_expr **arg, const nh_type *type, bool lenient, nh_error *err) {
     const nh_expr *given = *arg;
+    if (given->kind == NH_EXPR_LAMBDA) {
+        const nh_expr *parts[NH_MAX_LAMBDA_PARAMETERS + 1];
+        memcpy(parts, given->args, given->arg_count * sizeof *parts);
+        NH_TRY(coerce(planner, &parts[given->arg_count - 1], type, lenient, err));
+        return nh_expr_lambda(planner, parts, given->arg_count, arg, err);
+    }
     bool is_literal = given->kind == NH_EXPR_LITERAL;
     if (is_literal && nh_vector_is_null(&given->literal, 0))
         return nh_expr_null(planner, type, arg, err);
@@ -112,6 +171,7 @@ static nh_status make_call(nh_planner *planner, const nh_function *function, con
     NH_TRY(bind(planner, function, target, args, count, &draft.binding, err));
     bool coerced = false;
     for (size_t i = 0; i < count; i++) {
+        NH_TRY(check_lambda(&draft.binding, i, args[i], err));
         if (args[i]->type != draft.binding.arg_types[i]) {
             /* Spark's try_ operators also give null for text that is not a number. */
             bool lenient = (function->flags & NH_LENIENT) && args[i]->type->kind == NH_STRING &&
@@ -177,6 +237,8 @@ nh_status nh_expr_with_args(nh_planner *planner, const nh_expr *expr, const nh_e
         *out = expr;
         return NH_OK;
     }
+    if (expr->kind == NH_EXPR_LAMBDA)
+        return nh_expr_lambda(planner, args, expr->arg_count, out, err);
     if (expr->kind == NH_EXPR_USER)
         return nh_expr_user(planner, &expr->user, args, expr->arg_count, out, err);
     const nh_function *function = expr->binding.function;
@@ -209,6 +271,8 @@ static bool same_root(const nh_expr *a, const nh_expr *b) {
     case NH_EXPR_COLUMN: return a->column.id == b->column.id;
     case NH_EXPR_LITERAL: return identical(&a->literal, &b->literal);
     case NH_EXPR_CALL: return a->binding.function == b->binding.function;
+    case NH_EXPR_LAMBDA: return true;
+    case NH_EXPR_PARAMETER: return a->parameter.number == b->parameter.number;
     default: return strcmp(a->user.name, b->user.name) == 0;
     }
 }

@@ -24,15 +24,26 @@ static inline nh_column_id nh_planner_new_id(nh_planner *planner) { return ++pla
  * treat an expression as a tree. */
 enum { NH_MAX_EXPR_DEPTH = 2000, NH_MAX_EXPR_SIZE = 1 << 22, NH_MAX_PLAN_DEPTH = 5000 };
 
-typedef enum { NH_EXPR_COLUMN, NH_EXPR_LITERAL, NH_EXPR_CALL, NH_EXPR_USER, NH_EXPR_KIND_COUNT } nh_expr_kind;
+typedef enum {
+    NH_EXPR_COLUMN,
+    NH_EXPR_LITERAL,
+    NH_EXPR_CALL,
+    NH_EXPR_USER,
+    NH_EXPR_LAMBDA,    /* Only as an argument of a call. Its arguments are its parameters and then its body. */
+    NH_EXPR_PARAMETER, /* Of the nearest lambda around it that has one with this number. */
+    NH_EXPR_KIND_COUNT
+} nh_expr_kind;
+
+enum { NH_MAX_PARAMETER_NUMBER = 63 };
 
 typedef struct nh_expr {
     nh_expr_kind kind;
     const nh_type *type;
     unsigned flags; /* NH_MAY_FAIL and NH_VOLATILE, if any part has them. */
     unsigned depth;
-    uint64_t size; /* Nodes, with shared parts counted each time. */
-    uint64_t hash; /* Equal for equal expressions. */
+    uint64_t size;            /* Nodes, with shared parts counted each time. */
+    uint64_t hash;            /* Equal for equal expressions. */
+    uint64_t free_parameters; /* A bit for the number of each parameter whose lambda is outside this expression. */
     const struct nh_expr *const *args;
     size_t arg_count;
     union {
@@ -40,6 +51,10 @@ typedef struct nh_expr {
         nh_vector literal;  /* Constant, one row. */
         nh_binding binding; /* A scalar or aggregate function of the catalog. */
         nh_user_function user;
+        struct {
+            unsigned number;
+            const char *name;
+        } parameter;
     };
 } nh_expr;
 
@@ -63,6 +78,15 @@ NH_MUST_USE nh_status nh_expr_try_cast(nh_planner *planner, const nh_expr *value
 /* The arguments have the types that the function declares. It counts as volatile and as able to fail. */
 NH_MUST_USE nh_status nh_expr_user(nh_planner *planner, const nh_user_function *function, const nh_expr *const *args,
                                    size_t count, const nh_expr **out, nh_error *err);
+NH_MUST_USE nh_status nh_expr_parameter(nh_planner *planner, unsigned number, const char *name, const nh_type *type,
+                                        const nh_expr **out, nh_error *err);
+/* `parts` are the parameters and then the body. */
+NH_MUST_USE nh_status nh_expr_lambda(nh_planner *planner, const nh_expr *const *parts, size_t count,
+                                     const nh_expr **out, nh_error *err);
+/* What each lambda of a call will be given, or NULL if the function takes none. Untyped nulls stand in for them. */
+NH_MUST_USE nh_status nh_expr_lambda_parameters(nh_planner *planner, const nh_function *function,
+                                                const nh_expr *const *args, size_t count, const nh_parameters **out,
+                                                nh_error *err);
 /* The same call, with the same result type, on other arguments of the same types. */
 NH_MUST_USE nh_status nh_expr_with_args(nh_planner *planner, const nh_expr *expr, const nh_expr *const *args,
                                         const nh_expr **out, nh_error *err);

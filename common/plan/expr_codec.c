@@ -64,11 +64,30 @@ static nh_status transfer_user(nh_transfer *transfer, nh_expr *draft, const nh_e
     return nh_expr_user(transfer->planner, user, draft->args, draft->arg_count, out, transfer->err);
 }
 
+static nh_status transfer_parameter(nh_transfer *transfer, nh_expr *draft, const nh_expr **out) {
+    NH_TRANSFER(transfer, draft->parameter.number, NH_MAX_PARAMETER_NUMBER);
+    nh_transfer_text(transfer, &draft->parameter.name);
+    nh_transfer_type(transfer, &draft->type);
+    if (!nh_transfer_can_build(transfer))
+        return NH_OK;
+    return nh_expr_parameter(transfer->planner, draft->parameter.number, draft->parameter.name, draft->type, out,
+                             transfer->err);
+}
+
+static nh_status transfer_lambda(nh_transfer *transfer, nh_expr *draft, const nh_expr **out, unsigned depth) {
+    transfer_args(transfer, draft, depth);
+    if (!nh_transfer_can_build(transfer))
+        return NH_OK;
+    return nh_expr_lambda(transfer->planner, draft->args, draft->arg_count, out, transfer->err);
+}
+
 static nh_status transfer_kind(nh_transfer *transfer, nh_expr *draft, const nh_expr **out, unsigned depth) {
     nh_error *err = transfer->err;
     switch (draft->kind) {
     case NH_EXPR_CALL: return transfer_call(transfer, draft, out, depth);
     case NH_EXPR_USER: return transfer_user(transfer, draft, out, depth);
+    case NH_EXPR_LAMBDA: return transfer_lambda(transfer, draft, out, depth);
+    case NH_EXPR_PARAMETER: return transfer_parameter(transfer, draft, out);
     case NH_EXPR_LITERAL:
         return transfer->packer ? pack_literal(transfer->packer, draft->literal, err)
                                 : unpack_literal(transfer, out, err);
@@ -84,7 +103,9 @@ static void transfer_expr(nh_transfer *transfer, const nh_expr **expr, unsigned 
         draft = **expr;
     else
         memset(&draft, 0, sizeof draft);
-    NH_TRANSFER(transfer, draft.kind, depth < NH_MAX_EXPR_DEPTH ? NH_EXPR_KIND_COUNT - 1 : NH_EXPR_LITERAL);
+    NH_TRANSFER(transfer, draft.kind, NH_EXPR_KIND_COUNT - 1);
+    if (depth > NH_MAX_EXPR_DEPTH && !transfer->failed)
+        nh_transfer_note(transfer, nh_fail(transfer->err, "CORRUPT_DATA", "an expression nests too deep"));
     if (!transfer->failed)
         nh_transfer_note(transfer, transfer_kind(transfer, &draft, expr, depth));
 }

@@ -103,6 +103,8 @@ static nh_status find_position(const nh_resolver *r, const nh_term *term, nh_fou
 nh_status nh_look_up(nh_resolver *r, const nh_term *term, nh_found *out) {
     if (term->kind == NH_TERM_POSITION)
         return find_position(r, term, out);
+    if (nh_lambda_of(r, term, &(size_t){0}))
+        return nh_find_parameter(r, term, out);
     NH_TRY(find_in_scope(r->b, nh_visible_scope(r), term, out));
     if (out->expr)
         return NH_OK;

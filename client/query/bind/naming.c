@@ -5,6 +5,9 @@
 
 enum { ANY_COUNT = -1 };
 
+/* Any parameter of a lambda. */
+#define VARIABLE "namedlambdavariable()"
+
 /* Calls that are not shown as name(arguments). $1 to $9 are arguments, $* is all of them and $+ all but the first. */
 static const struct {
     const char *name;
@@ -104,6 +107,12 @@ static nh_status count_qualifiers(nh_resolver *r, const nh_term *column, size_t 
 
 static NH_NOINLINE nh_status print_column(nh_resolver *r, const nh_term *column, nh_bytes *out) {
     size_t first;
+    if (nh_lambda_of(r, column, &first)) {
+        nh_bytes_put(out, VARIABLE);
+        for (size_t i = 1; i < column->names.count; i++)
+            nh_bytes_printf(out, ".%s", column->names.items[i]);
+        return NH_OK;
+    }
     NH_TRY(count_qualifiers(r, column, &first));
     for (size_t i = first; i < column->names.count; i++)
         nh_bytes_printf(out, "%s%s", i > first ? "." : "", column->names.items[i]);
@@ -185,6 +194,17 @@ static nh_status print_cast(nh_resolver *r, const nh_term *cast, nh_bytes *out) 
     return NH_OK;
 }
 
+static NH_NOINLINE nh_status print_lambda(nh_resolver *r, const nh_term *lambda, nh_bytes *out) {
+    nh_lambda_scope scope = {.names = lambda->names, .outer = r->lambda};
+    r->lambda = &scope;
+    nh_status status = print_pattern(r, "lambdafunction($1", lambda->args, out);
+    r->lambda = scope.outer;
+    for (size_t i = 0; i < lambda->names.count; i++)
+        nh_bytes_put(out, ", " VARIABLE);
+    nh_bytes_put(out, ")");
+    return status;
+}
+
 static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) {
     const nh_expr *typed;
     switch (term->kind) {
@@ -197,6 +217,7 @@ static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) 
     case NH_TERM_CAST: return print_cast(r, term, out);
     case NH_TERM_EXTRACT:
         return print_pattern(r, nh_map_get(&r->field_terms, (uintptr_t)term) ? "$1.$2" : "$1[$2]", term->args, out);
+    case NH_TERM_LAMBDA: return print_lambda(r, term, out);
     case NH_TERM_STAR: return print_star(r, term, out);
     default:
         assert(term->kind == NH_TERM_ALIAS);

@@ -231,6 +231,8 @@ static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr
     }
     const nh_function *function;
     NH_TRY(nh_located(nh_function_find(call->name, &function, r->b->err), call->place, r->b->err));
+    if (nh_takes_lambdas(function, call))
+        return nh_resolve_higher_order(r, call, function, out);
     return (function->kind == NH_AGGREGATE ? apply_aggregate : apply)(r, call, function, out);
 }
 
@@ -261,6 +263,9 @@ static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_e
             return nh_fail_at(b->err, term->place, "MULTI_ALIAS_WITHOUT_GENERATOR",
                               "only a generator such as posexplode takes several names");
         return nh_resolve(r, term->args.items[0], out);
+    case NH_TERM_LAMBDA:
+        return nh_fail_at(b->err, term->place, "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION",
+                          "a lambda can only be an argument of a function such as transform");
     case NH_TERM_STAR:
     case NH_TERM_SPREAD:
         return nh_fail_at(b->err, term->place, "INVALID_USAGE_OF_STAR_OR_REGEX", "only one column can stand here");
@@ -282,7 +287,7 @@ static NH_NOINLINE nh_status match_key(nh_resolver *r, const nh_term *term, cons
 
 nh_status nh_resolve(nh_resolver *r, const nh_term *term, const nh_expr **out) {
     const nh_expr *expr = NULL;
-    if (r->clause == NH_IN_HAVING && !r->in_aggregate && term->depth <= r->grouping->keys.depth + 1)
+    if (r->clause == NH_IN_HAVING && !r->in_aggregate && !r->lambda && term->depth <= r->grouping->keys.depth + 1)
         NH_TRY(match_key(r, term, &expr));
     if (!expr)
         NH_TRY(resolve_by_kind(r, term, &expr));

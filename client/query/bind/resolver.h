@@ -38,6 +38,15 @@ typedef enum {
     NH_IN_CONSTANT,
 } nh_clause;
 
+/* A lambda whose body is being resolved or named. */
+typedef struct nh_lambda_scope {
+    nh_names names;
+    const nh_expr *const *parameters; /* NULL while it is only named. */
+    unsigned first_number;
+    bool in_aggregate;
+    const struct nh_lambda_scope *outer;
+} nh_lambda_scope;
+
 typedef struct {
     nh_binder *b;
     nh_clause clause;
@@ -45,6 +54,7 @@ typedef struct {
     nh_grouping *grouping; /* NULL where there can be no aggregate. */
     nh_multimap aliases;   /* Of nh_alias, by name. */
     nh_map field_terms;    /* The extractions that turned out to be from a struct, which Spark names with a dot. */
+    const nh_lambda_scope *lambda; /* The innermost, or NULL. */
     bool in_aggregate;
     /* What the terms so far have used: */
     bool saw_aggregate, saw_alias, saw_hidden;
@@ -84,6 +94,22 @@ NH_MUST_USE nh_status nh_find_column(nh_resolver *r, const nh_term *term, nh_fou
 NH_MUST_USE nh_status nh_expand_star(nh_resolver *r, const nh_term *star, nh_items *items);
 /* ALL is a column if one has that name: then *term becomes that column. */
 NH_MUST_USE nh_status nh_prefer_column_named_all(nh_resolver *r, const nh_term **term);
+
+/* lambda.c */
+
+bool nh_takes_lambdas(const nh_function *function, const nh_term *call);
+NH_MUST_USE nh_status nh_resolve_higher_order(nh_resolver *r, const nh_term *call, const nh_function *function,
+                                              const nh_expr **out);
+/* The lambda that has a parameter which the column term starts with, or NULL. */
+const nh_lambda_scope *nh_lambda_of(const nh_resolver *r, const nh_term *column, size_t *position);
+NH_MUST_USE nh_status nh_find_parameter(const nh_resolver *r, const nh_term *column, nh_found *out);
+
+/* collections.c */
+
+/* For the functions that need more than their arguments' values: a schema, constant options or names. Does nothing
+ * for others, and leaves *out NULL. */
+NH_MUST_USE nh_status nh_resolve_collection_call(nh_binder *b, nh_place place, const nh_function *function,
+                                                 nh_items args, const nh_expr **out);
 
 /* grouping.c */
 

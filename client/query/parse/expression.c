@@ -189,7 +189,9 @@ static nh_status parse_chain(nh_parser *p, const char *word, nh_term_rule operan
 static nh_status parse_and(nh_parser *p, const nh_term **out) { return parse_chain(p, "and", parse_not, out); }
 
 nh_status nh_parse_expression(nh_parser *p, const nh_term **out) {
-    static const nh_missing_syntax missing[] = {{"->", "lambda functions"}, {"=>", "named arguments"}, {0}};
+    static const nh_missing_syntax missing[] = {{"=>", "named arguments"}, {0}};
+    if (nh_at_lambda(p))
+        return nh_parse_lambda(p, out);
     NH_TRY(parse_chain(p, "or", parse_and, out));
     return nh_refuse(p, missing);
 }

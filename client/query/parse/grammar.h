@@ -84,6 +84,11 @@ NH_MUST_USE nh_status nh_parse_value(nh_parser *p, const nh_term **out);
 /* With an optional alias. */
 NH_MUST_USE nh_status nh_parse_named(nh_parser *p, const nh_term **out);
 
+/* lambda.c */
+
+bool nh_at_lambda(const nh_parser *p);
+NH_MUST_USE nh_status nh_parse_lambda(nh_parser *p, const nh_term **out);
+
 /* query.c */
 
 NH_MUST_USE nh_status nh_parse_query(nh_parser *p, const nh_relation **out);
