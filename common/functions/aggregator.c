@@ -1,4 +1,4 @@
-/* aggregator.c: saves states that are plain words. */
+/* aggregator.c: saves states that are plain words, and reads constant arguments. */
 #include "functions/aggregator.h"
 
 static nh_status save_words(nh_call *call, const nh_states *states, nh_vector *out, NH_UNUSED nh_error *err) {
@@ -23,4 +23,42 @@ nh_status nh_use_words(nh_aggregator *aggregator, size_t state_bytes, nh_error *
     for (size_t word = 0; word < words; word++)
         fields[word] = (nh_field){names[word], aggregator->saved_type};
     return words == 1 ? NH_OK : nh_type_struct(fields, words, &aggregator->saved_type, err);
+}
+
+nh_status nh_constant_option(const nh_binding *binding, size_t arg, const nh_vector **value, nh_error *err) {
+    if (arg >= binding->arg_count)
+        return NH_OK;
+    const nh_vector *literal = binding->constants ? binding->constants[arg] : NULL;
+    if (!literal)
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "argument %zu must be a constant",
+                               arg + 1);
+    if (literal->type == binding->arg_types[arg])
+        *value = literal;
+    return NH_OK;
+}
+
+nh_status nh_integer_option(const nh_binding *binding, size_t arg, int64_t *value, nh_error *err) {
+    const nh_vector *literal = NULL;
+    NH_TRY(nh_constant_option(binding, arg, &literal, err));
+    if (literal && nh_vector_is_null(literal, 0))
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.UNEXPECTED_NULL", "argument %zu must not be null",
+                               arg + 1);
+    if (literal)
+        *value = nh_int_load(literal->type->layout, literal->values, 0);
+    return NH_OK;
+}
+
+nh_status nh_flag_option(const nh_binding *binding, size_t arg, bool *value, nh_error *err) {
+    int64_t number = *value;
+    NH_TRY(nh_integer_option(binding, arg, &number, err));
+    *value = number;
+    return NH_OK;
+}
+
+nh_status nh_positive_option(const nh_binding *binding, size_t arg, int64_t *value, nh_error *err) {
+    NH_TRY(nh_integer_option(binding, arg, value, err));
+    if (*value < 1 || *value > INT32_MAX)
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
+                               "argument %zu must be from 1 to %d, not %lld", arg + 1, INT32_MAX, (long long)*value);
+    return NH_OK;
 }

@@ -1,8 +1,8 @@
 /* aggregator.h: what aggregate functions are written with.
  *
- * A state made of 64-bit words, such as sums and counts, needs a `fold_value` for nh_fold_values, a `combine` for
- * nh_merge_words and a `result` for nh_finish_states; nh_use_words sees to saving it. A state that holds values of any
- * type uses held_value.h. The loops take static inline functions, which the compiler puts into them. */
+ * A state made of 64-bit words, such as sums and counts, needs a `fold_value` for nh_fold_values, a way to add two
+ * for NH_MERGE_WORDS and a `result` for nh_finish_states; nh_use_words sees to saving it. A state that holds values of
+ * any type uses held_value.h. The loops take static inline functions, which the compiler puts into them. */
 #pragma once
 #include "functions/kernel.h"
 
@@ -102,6 +102,23 @@ static NH_ALWAYS_INLINE nh_status nh_merge_words(const nh_call *call, const nh_s
     return NH_OK;
 }
 
+/* The aggregator's `combine`, for a state of at most NH_MOST_STATE_WORDS. */
+static NH_ALWAYS_INLINE void nh_combine_words(const nh_call *call, char *states, size_t first,
+                                              const nh_state_pair *pairs, size_t state_bytes,
+                                              void (*combine)(void *state, const uint64_t *later)) {
+    for (size_t i = 0, count = call->count; i < count; i++) {
+        char *state = memcpy(states + (first + i) * state_bytes, states + pairs[i].earlier * state_bytes, state_bytes);
+        combine(state, (const uint64_t *)(states + pairs[i].later * state_bytes));
+    }
+}
+
+/* Defines merge_NAME and combine_NAME for states of a type, from the function that adds one to another. */
+#define NH_MERGE_WORDS(name, type, add)                                                                                \
+    NH_FOLD(merge_##name, nh_merge_words(call, states, sizeof(type), add))                                             \
+    static void combine_##name(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs) {          \
+        nh_combine_words(call, states, first, pairs, sizeof(type), add);                                               \
+    }
+
 /* Writes a row of the result, or makes it null with nh_put_null. */
 typedef nh_status (*nh_state_result)(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err);
 
@@ -111,3 +128,13 @@ static NH_ALWAYS_INLINE nh_status nh_finish_states(nh_call *call, const nh_state
         NH_TRY(result(call, nh_state_at(states, row), out, row, err));
     return NH_OK;
 }
+
+/* For bind rules: arguments that must be constants. Each leaves *value alone if the argument is absent, or is a literal
+ * that has yet to be cast. */
+
+/* The literal may be null. */
+NH_MUST_USE nh_status nh_constant_option(const nh_binding *binding, size_t arg, const nh_vector **value, nh_error *err);
+NH_MUST_USE nh_status nh_flag_option(const nh_binding *binding, size_t arg, bool *value, nh_error *err);
+NH_MUST_USE nh_status nh_integer_option(const nh_binding *binding, size_t arg, int64_t *value, nh_error *err);
+/* From 1 to the largest int. */
+NH_MUST_USE nh_status nh_positive_option(const nh_binding *binding, size_t arg, int64_t *value, nh_error *err);

@@ -16,6 +16,7 @@
     FAMILY(nh_pattern_functions)                                                                                       \
     FAMILY(nh_sum_functions)                                                                                           \
     FAMILY(nh_pick_functions)                                                                                          \
+    FAMILY(nh_window_functions)                                                                                        \
     /* A new family is one line above this one. */
 
 #define DECLARE(family) extern const nh_function_family family;

@@ -39,6 +39,11 @@ typedef struct {
     nh_arena *heap; /* For what states point at; lives as long as they do. */
 } nh_states;
 
+/* Two states, by number, of which one has the rows just before the other's. */
+typedef struct {
+    uint32_t earlier, later;
+} nh_state_pair;
+
 /* A state starts as zero bytes, is 8-byte aligned, may be moved with memcpy and needs no clean-up. The rows of a
  * group, and its saved states, arrive in input order. Each step works on call->count rows. */
 typedef struct {
@@ -49,13 +54,18 @@ typedef struct {
     /* `out` arrives as nh_vector_new makes it, and may point into the heap. Neither changes the states. */
     nh_status (*save)(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err);
     nh_status (*finish)(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err);
+    /* Optional, and makes windows faster. In turn, sets state first + i to that of both states of pairs[i], which have
+     * lower numbers. It may share what they point at, so none of them is updated afterwards. */
+    void (*combine)(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs);
+    bool grows; /* A state keeps its rows, so to merge it costs as much as to fold them again. */
 } nh_aggregator;
 
 typedef enum {
-    NH_KEEPS_NULLS = 1 << 0, /* Null if any argument is. */
-    NH_MAY_FAIL = 1 << 1,    /* On some values; so it must not see rows that a filter or branch keeps from it. */
-    NH_VOLATILE = 1 << 2,    /* May differ between calls: never folded, copied, merged or moved past a filter. */
-    NH_LENIENT = 1 << 3,     /* A try_ function: a row that would fail is null. */
+    NH_KEEPS_NULLS = 1 << 0,   /* Null if any argument is. */
+    NH_MAY_FAIL = 1 << 1,      /* On some values; so it must not see rows that a filter or branch keeps from it. */
+    NH_VOLATILE = 1 << 2,      /* May differ between calls: never folded, copied, merged or moved past a filter. */
+    NH_LENIENT = 1 << 3,       /* A try_ function: a row that would fail is null. */
+    NH_IGNORES_ORDER = 1 << 8, /* An aggregate that gives the same for its rows in any order, rounding apart. */
 } nh_function_flag;
 
 /* What a lambda is given, where an argument is one. It may leave out the last parameters. */

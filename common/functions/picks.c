@@ -33,6 +33,24 @@ static inline void keep_greatest(int layout, void *state, const void *values, si
 NH_FOLD(least_number, nh_fold_numbers(call, states, keep_least))
 NH_FOLD(greatest_number, nh_fold_numbers(call, states, keep_greatest))
 
+static NH_ALWAYS_INLINE void combine_numbers(bool greatest, const nh_call *call, char *states, size_t first,
+                                             const nh_state_pair *pairs) {
+    enum { BYTES = offsetof(nh_held, bytes) + sizeof(uint64_t) };
+    nh_layout layout = call->binding->result->layout;
+    for (size_t i = 0, count = call->count; i < count; i++) {
+        const nh_held *earlier = (nh_held *)(states + (size_t)pairs[i].earlier * BYTES);
+        const nh_held *later = (nh_held *)(states + (size_t)pairs[i].later * BYTES);
+        bool better = is_less(layout, (greatest ? earlier : later)->bytes, 0, (greatest ? later : earlier)->bytes, 0);
+        memcpy(states + (first + i) * BYTES, later->present & (better | !earlier->present) ? later : earlier, BYTES);
+    }
+}
+static void combine_least(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs) {
+    combine_numbers(false, call, states, first, pairs);
+}
+static void combine_greatest(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs) {
+    combine_numbers(true, call, states, first, pairs);
+}
+
 /* How a row of the argument compares with a held value that is a wide decimal, a string or nested. */
 static NH_ALWAYS_INLINE nh_status compare_with_held(nh_layout layout, nh_call *call, size_t row, const nh_held *held,
                                                     int *order, nh_error *err) {
@@ -74,10 +92,12 @@ static nh_status bind_extreme(nh_binding *binding, bool greatest) {
     const nh_type *type = binding->result;
     nh_aggregator *aggregator = &binding->aggregator;
     *aggregator = (nh_aggregator){nh_held_bytes(type), type, .save = nh_read_held, .finish = nh_read_held};
-    if (type->layout <= NH_LAYOUT_I64 || nh_type_is_float(type))
+    if (type->layout <= NH_LAYOUT_I64 || nh_type_is_float(type)) {
         aggregator->update = greatest ? greatest_number : least_number;
-    else
+        aggregator->combine = greatest ? combine_greatest : combine_least;
+    } else {
         aggregator->update = greatest ? greatest_value : least_value;
+    }
     aggregator->merge = aggregator->update;
     return NH_OK;
 }
@@ -115,6 +135,16 @@ static nh_status update_position(nh_call *call, const nh_states *states, nh_erro
 }
 NH_FOLD(merge_position, pick_rows(call, states, call->args->validity, call->args->children, err))
 
+static void combine_position(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs) {
+    bool last = ((const position_pick *)call->binding->data)->last;
+    size_t bytes = call->binding->aggregator.state_bytes;
+    for (size_t i = 0; i < call->count; i++) {
+        const nh_held *earlier = (nh_held *)(states + pairs[i].earlier * bytes);
+        const nh_held *later = (nh_held *)(states + pairs[i].later * bytes);
+        memcpy(states + (first + i) * bytes, (last ? later->chosen : !earlier->chosen) ? later : earlier, bytes);
+    }
+}
+
 static nh_status save_position(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
     NH_TRY(nh_vector_own_validity(call->scratch, out, err));
     for (size_t row = 0; row < call->count; row++)
@@ -127,16 +157,15 @@ static nh_status bind_position(nh_arena *arena, nh_binding *binding, bool last, 
     position_pick *pick;
     NH_NEW(arena, pick, 1, err);
     pick->last = last;
-    if (binding->arg_count > 1) {
-        const nh_vector *flag = nh_constant_arg(binding, 1);
-        if (!flag)
-            return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
-                                   "whether to ignore nulls must be TRUE or FALSE");
-        pick->ignore_nulls = *(const int8_t *)flag->values;
-    }
+    NH_TRY(nh_flag_option(binding, 1, &pick->ignore_nulls, err));
     binding->data = pick;
-    binding->aggregator = (nh_aggregator){
-        nh_held_bytes(binding->result), NULL, update_position, merge_position, save_position, nh_read_held};
+    binding->aggregator = (nh_aggregator){nh_held_bytes(binding->result),
+                                          NULL,
+                                          update_position,
+                                          merge_position,
+                                          save_position,
+                                          nh_read_held,
+                                          .combine = combine_position};
     return nh_type_struct(&(nh_field){"value", binding->result}, 1, &binding->aggregator.saved_type, err);
 }
 static nh_status bind_first(nh_arena *arena, nh_binding *binding, nh_error *err) {
@@ -147,17 +176,22 @@ static nh_status bind_last(nh_arena *arena, nh_binding *binding, nh_error *err) 
 }
 
 static const nh_function functions[] = {
-    {"min", .signature = "expr orderable -> expr", .summary = "The least value.", .kind = NH_AGGREGATE,
-     .bind = bind_min},
-    {"max", .signature = "expr orderable -> expr", .summary = "The greatest value.", .kind = NH_AGGREGATE,
-     .bind = bind_max},
-    {"bool_and", "every", "expr boolean -> boolean", "Whether all values are true.", NH_AGGREGATE, .bind = bind_min},
-    {"bool_or", "any some", "expr boolean -> boolean", "Whether any value is true.", NH_AGGREGATE, .bind = bind_max},
-    {"first", "first_value", "expr any, ignore_nulls boolean? -> expr", "The first value in input order.", NH_AGGREGATE,
+    {"min", .signature = "col orderable -> col", .summary = "The least value.", .kind = NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_min},
+    {"max", .signature = "col orderable -> col", .summary = "The greatest value.", .kind = NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_max},
+    {"bool_and", "every", "col boolean -> boolean", "Whether all values are true.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_min},
+    {"bool_or", "any some", "col boolean -> boolean", "Whether any value is true.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_max},
+    {"first", NULL, "col any, ignorenulls boolean? -> col", "The first value in input order.", NH_AGGREGATE,
      .bind = bind_first},
-    {"last", "last_value", "expr any, ignore_nulls boolean? -> expr", "The last value in input order.", NH_AGGREGATE,
+    {"first_value", NULL, "col any, ignoreNulls boolean? -> col", "The same as first.", NH_AGGREGATE,
+     .bind = bind_first},
+    {"last", NULL, "col any, ignorenulls boolean? -> col", "The last value in input order.", NH_AGGREGATE,
      .bind = bind_last},
-    {"any_value", .signature = "expr any, ignore_nulls boolean? -> expr", .summary = "One of the values.",
+    {"last_value", NULL, "col any, ignoreNulls boolean? -> col", "The same as last.", NH_AGGREGATE, .bind = bind_last},
+    {"any_value", .signature = "col any, ignoreNulls boolean? -> col", .summary = "One of the values.",
      .kind = NH_AGGREGATE, .bind = bind_first},
 };
 NH_FAMILY(nh_pick_functions, "Aggregates that pick a value", functions);

@@ -10,7 +10,7 @@ static inline void count_value(NH_UNUSED int how, void *state, NH_UNUSED const v
 static inline void count_true(NH_UNUSED int how, void *state, const void *values, size_t slot) {
     *(int64_t *)state += ((const int8_t *)values)[slot];
 }
-static inline void combine_counts(void *state, const uint64_t *later) { *(uint64_t *)state += *later; }
+static inline void add_counts(void *state, const uint64_t *later) { *(uint64_t *)state += *later; }
 
 static nh_status update_count(nh_call *call, const nh_states *states, nh_error *err) {
     nh_vector present = {.encoding = NH_FLAT};
@@ -29,11 +29,12 @@ static nh_status update_count(nh_call *call, const nh_states *states, nh_error *
     return nh_fold_values(&(nh_call){.count = call->count, .args = &present}, states, count_value, 0);
 }
 NH_FOLD(update_count_if, nh_fold_values(call, states, count_true, 0))
-NH_FOLD(merge_counts, nh_merge_words(call, states, sizeof(int64_t), combine_counts))
+NH_MERGE_WORDS(counts, int64_t, add_counts)
 
 static nh_status bind_counter(nh_aggregator *aggregator, nh_error *err) {
     NH_TRY(nh_use_words(aggregator, sizeof(int64_t), err));
     aggregator->merge = merge_counts;
+    aggregator->combine = combine_counts;
     aggregator->finish = aggregator->save;
     return NH_OK;
 }
@@ -65,7 +66,7 @@ static inline void add_integer(int layout, void *state, const void *values, size
     add_to_low(sum, nh_int_load(layout, values, slot));
     sum->seen = true;
 }
-static inline void combine_integers(void *state, const uint64_t *words) {
+static inline void add_integers(void *state, const uint64_t *words) {
     integer_sum *sum = state, later;
     memcpy(&later, words, sizeof later);
     add_to_low(sum, later.low);
@@ -79,7 +80,7 @@ static inline nh_status integer_total(nh_call *call, const void *state, nh_vecto
     return sum->seen ? NH_PUT(int64_t, out, row, sum->low) : nh_put_null(call, out, row, err);
 }
 NH_FOLD(update_integers, nh_fold_integers(call, states, add_integer))
-NH_FOLD(merge_integers, nh_merge_words(call, states, sizeof(integer_sum), combine_integers))
+NH_MERGE_WORDS(integers, integer_sum, add_integers)
 NH_READ(finish_integer_sum, nh_finish_states(call, states, out, err, integer_total))
 
 /* Sums as doubles, which is also how Spark averages integers. */
@@ -94,7 +95,7 @@ static inline void add_double(int layout, void *state, const void *values, size_
     sum->total += nh_number_load(layout, values, slot);
     sum->count++;
 }
-static inline void combine_doubles(void *state, const uint64_t *words) {
+static inline void add_doubles(void *state, const uint64_t *words) {
     double_sum *sum = state, later;
     memcpy(&later, words, sizeof later);
     sum->total += later.total;
@@ -109,7 +110,7 @@ static inline nh_status double_mean(nh_call *call, const void *state, nh_vector 
     return sum->count ? NH_PUT(double, out, row, sum->total / (double)sum->count) : nh_put_null(call, out, row, err);
 }
 NH_FOLD(update_doubles, nh_fold_numbers(call, states, add_double))
-NH_FOLD(merge_doubles, nh_merge_words(call, states, sizeof(double_sum), combine_doubles))
+NH_MERGE_WORDS(doubles, double_sum, add_doubles)
 NH_READ(finish_double_sum, nh_finish_states(call, states, out, err, double_total))
 NH_READ(finish_double_mean, nh_finish_states(call, states, out, err, double_mean))
 
@@ -131,7 +132,7 @@ static inline void add_decimal(int layout, void *state, const void *values, size
     add_unscaled(sum, nh_decimal_load(layout, values, slot));
     sum->count++;
 }
-static inline void combine_decimals(void *state, const uint64_t *words) {
+static inline void add_decimals(void *state, const uint64_t *words) {
     decimal_sum *sum = state, later;
     memcpy(&later, words, sizeof later);
     add_unscaled(sum, later.low);
@@ -162,7 +163,7 @@ static inline nh_status decimal_mean(nh_call *call, const void *state, nh_vector
 NH_FOLD(update_decimals, call->args->type->layout == NH_LAYOUT_I64
                              ? nh_fold_values(call, states, add_decimal, NH_LAYOUT_I64)
                              : nh_fold_values(call, states, add_decimal, NH_LAYOUT_I128))
-NH_FOLD(merge_decimals, nh_merge_words(call, states, sizeof(decimal_sum), combine_decimals))
+NH_MERGE_WORDS(decimals, decimal_sum, add_decimals)
 NH_READ(finish_decimal_sum, nh_finish_states(call, states, out, err, decimal_total))
 NH_READ(finish_decimal_mean, nh_finish_states(call, states, out, err, decimal_mean))
 
@@ -178,18 +179,24 @@ static nh_status bind_adder(nh_binding *binding, bool mean, nh_error *err) {
         binding->result = mean ? widened(type, 4, 4) : widened(type, 10, 0);
         *aggregator = (nh_aggregator){.update = update_decimals,
                                       .merge = merge_decimals,
+                                      .combine = combine_decimals,
                                       .finish = mean ? finish_decimal_mean : finish_decimal_sum};
         return nh_use_words(aggregator, sizeof(decimal_sum), err);
     }
     if (nh_type_is_integer(type) && !mean) {
         binding->result = nh_type_of(NH_INT64);
-        *aggregator = (nh_aggregator){.update = update_integers, .merge = merge_integers, .finish = finish_integer_sum};
+        *aggregator = (nh_aggregator){.update = update_integers,
+                                      .merge = merge_integers,
+                                      .combine = combine_integers,
+                                      .finish = finish_integer_sum};
         return nh_use_words(aggregator, sizeof(integer_sum), err);
     }
     binding->flags &= ~NH_MAY_FAIL;
     binding->result = nh_type_of(NH_DOUBLE);
-    *aggregator = (nh_aggregator){
-        .update = update_doubles, .merge = merge_doubles, .finish = mean ? finish_double_mean : finish_double_sum};
+    *aggregator = (nh_aggregator){.update = update_doubles,
+                                  .merge = merge_doubles,
+                                  .combine = combine_doubles,
+                                  .finish = mean ? finish_double_mean : finish_double_sum};
     return nh_use_words(aggregator, sizeof(double_sum), err);
 }
 static nh_status bind_sum(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
@@ -200,15 +207,15 @@ static nh_status bind_avg(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_err
 }
 
 static const nh_function functions[] = {
-    {"count", .signature = "expr any?... -> bigint",
+    {"count", .signature = "col any?... -> bigint",
      .summary = "The number of rows in which no argument is null; count(*) counts all.", .kind = NH_AGGREGATE,
-     .bind = bind_count},
-    {"count_if", .signature = "expr boolean -> bigint", .summary = "The number of true values.", .kind = NH_AGGREGATE,
-     .bind = bind_count_if},
-    {"sum", .signature = "expr numeric -> numeric",
+     .flags = NH_IGNORES_ORDER, .bind = bind_count},
+    {"count_if", .signature = "col boolean -> bigint", .summary = "The number of true values.", .kind = NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_count_if},
+    {"sum", .signature = "col numeric -> numeric",
      .summary = "The sum: a bigint, a double, or a decimal with ten more digits.", .kind = NH_AGGREGATE,
-     .flags = NH_MAY_FAIL, .bind = bind_sum},
-    {"avg", "mean", "expr numeric -> numeric", "The mean: a double, or a decimal with four more places.", NH_AGGREGATE,
-     .flags = NH_MAY_FAIL, .bind = bind_avg},
+     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_sum},
+    {"avg", "mean", "col numeric -> numeric", "The mean: a double, or a decimal with four more places.", NH_AGGREGATE,
+     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_avg},
 };
 NH_FAMILY(nh_sum_functions, "Aggregates that count and add", functions);

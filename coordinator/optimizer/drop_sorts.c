@@ -3,11 +3,7 @@
 #include "coordinator/optimizer/rule.h"
 
 static bool ignores_order(const nh_expr *aggregate) {
-    static const char *const names[] = {"count", "sum", "avg", "min", "max"};
-    for (size_t i = 0; i < NH_COUNT_OF(names); i++)
-        if (nh_expr_is_call(aggregate, names[i]))
-            return true;
-    return false;
+    return aggregate->kind == NH_EXPR_CALL && aggregate->binding.flags & NH_IGNORES_ORDER;
 }
 
 static bool needs_input_order(const nh_plan *node, bool order_is_needed) {
