@@ -55,7 +55,36 @@ def make_groups(path: Path, scale: float) -> None:
     pl.DataFrame(columns).write_csv(path)
 
 
-MAKERS: dict[str, Callable[[Path, float], None]] = {"words.txt": make_words, "groups.csv": make_groups}
+def make_customers(path: Path, scale: float) -> None:
+    """A row for each of 100,000 values of id6, which the groups join to."""
+    rows = max(1, int(100_000 * scale))
+    regions = pl.Series(np.random.default_rng(3).integers(0, 50, rows)).cast(pl.String)
+    pl.DataFrame({"id6": np.arange(1, rows + 1), "region": "region " + regions}).write_csv(path)
+
+
+def make_events(path: Path, scale: float) -> None:
+    """8 million rows with 2.4 million sparse sessions, 100,000 accounts, distinct moments and mostly distinct names."""
+    random = np.random.default_rng(4)
+    rows = int(8_000_000 * scale)
+    sessions = random.integers(0, 10**12, max(1, int(2_500_000 * scale)))
+    letters = random.integers(ord("a"), ord("z") + 1, (rows, 20), dtype=np.uint8)
+    names = pl.Series(letters.view("S20").ravel()).cast(pl.String).str.head(pl.Series(random.integers(6, 21, rows)))
+    columns = {
+        "session": random.choice(sessions, rows),
+        "account": random.integers(0, max(1, rows // 80), rows),
+        "moment": random.permutation(rows),
+        "name": names,
+        "amount": random.integers(0, 10_000, rows),
+    }
+    pl.DataFrame(columns).write_csv(path)
+
+
+MAKERS: dict[str, Callable[[Path, float], None]] = {
+    "words.txt": make_words,
+    "groups.csv": make_groups,
+    "customers.csv": make_customers,
+    "events.csv": make_events,
+}
 
 
 def prepare(folder: Path, name: str, scale: float) -> Path:

@@ -78,4 +78,41 @@ WORKLOADS = [
     group_by("id1"),
     group_by("id1", "id2"),
     group_by("id3"),
+    query(
+        "join, then group",
+        ["groups.csv", "customers.csv"],
+        "select region, sum(v1) as total, avg(v3) as mean from '{0}' g join '{1}' c on g.id6 = c.id6 group by region",
+        lambda groups, customers: (
+            pl.scan_csv(groups)
+            .join(pl.scan_csv(customers), on="id6")
+            .group_by("region")
+            .agg(pl.sum("v1"), pl.mean("v3"))
+        ),
+    ),
+    query(
+        "many groups",
+        ["events.csv"],
+        "select session, sum(amount) as total, count(*) as n from '{0}' group by session",
+        lambda path: pl.scan_csv(path).group_by("session").agg(pl.sum("amount"), pl.len()),
+    ),
+    query(
+        "window",
+        ["events.csv"],
+        """select account, max(amount - previous) as rise from (
+               select account, amount, lag(amount) over (partition by account order by moment) as previous from '{0}')
+           group by account""",
+        lambda path: (
+            pl.scan_csv(path)
+            .with_columns(previous=pl.col("amount").shift().over("account", order_by="moment"))
+            .group_by("account")
+            .agg((pl.col("amount") - pl.col("previous")).max())
+        ),
+    ),
+    query(
+        "sort by a string",
+        ["events.csv"],
+        "select name, moment, amount from '{0}' order by name, moment",
+        lambda path: pl.scan_csv(path).select("name", "moment", "amount").sort("name", "moment"),
+        ordered=True,
+    ),
 ]
