@@ -20,11 +20,34 @@ static NH_ALWAYS_INLINE char *put_digits(char *out, uint64_t value, size_t count
     return out + count;
 }
 
+enum { GROUP = 100000000 };
+
+/* The eight digits of a value below GROUP, one in each byte, the first in the lowest. Each step halves every lane. */
+static NH_ALWAYS_INLINE uint64_t spread_digits(uint64_t value) {
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Writes the last `count` of the digits, from one to eight, and may write up to eight bytes. */
+static NH_ALWAYS_INLINE char *put_group(char *out, uint64_t value, size_t count) {
+    uint64_t text = (spread_digits(value) | 0x3030303030303030U) >> (64 - 8 * count);
+    memcpy(out, &text, sizeof text);
+    return out + count;
+}
+
 /* Pads with zeros to `least_digits`. */
 static NH_ALWAYS_INLINE char *put_number(char *out, uint64_t value, size_t least_digits) {
     /* 1233 / 4096 is just under log10(2), so this is the number of digits or one less. */
     size_t count = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    return put_digits(out, value, nh_max(least_digits, count + (value >= (uint64_t)nh_powers_of_ten[count])));
+    count = nh_max(least_digits, count + (value >= (uint64_t)nh_powers_of_ten[count]));
+    if (count - 1 < 8)
+        return put_group(out, value, count);
+    if (count - 1 < 16)
+        return put_group(put_group(out, value / GROUP, count - 8), value % GROUP, 8);
+    return put_digits(out, value, count);
 }
 
 static char *put_bytes(char *out, const char *bytes, size_t count) { return (char *)memcpy(out, bytes, count) + count; }
@@ -196,26 +219,25 @@ static nh_status print_long_rows(nh_arena *arena, const nh_vector *flat, const n
     return NH_OK;
 }
 
-/* The text goes straight into blocks of the arena; a value that fits inside its view leaves its place to the next. */
+/* The text goes straight into blocks of the arena. Views are made afterwards, since reading bytes that were only just
+ * written in pieces would stall. */
 static NH_ALWAYS_INLINE nh_status print_short_rows(nh_kind kind, nh_arena *arena, const nh_vector *flat,
                                                    const nh_zone *zone, nh_string *strings, nh_error *err) {
     enum { BLOCK_VALUES = 128 };
     char *next = NULL;
     size_t room = 0;
     for (size_t row = 0; row < flat->count; row++) {
-        if (!nh_valid(flat->validity, row))
-            continue;
         if (room < NH_PRINT_BYTES) {
             room = nh_min(flat->count - row, BLOCK_VALUES) * NH_PRINT_BYTES;
             NH_TAKE(arena, next, room, err);
         }
-        size_t length = print_short(kind, flat, row, zone, next);
-        strings[row] = nh_string_view(next, length);
-        if (length > NH_STRING_INLINE) {
-            next += length;
-            room -= length;
-        }
+        size_t length = nh_valid(flat->validity, row) ? print_short(kind, flat, row, zone, next) : 0;
+        strings[row] = (nh_string){.words = {length, (uintptr_t)next}};
+        next += length;
+        room -= length;
     }
+    for (size_t row = 0; row < flat->count; row++)
+        strings[row] = nh_string_view(strings[row].pointer, strings[row].length);
     return NH_OK;
 }
 
