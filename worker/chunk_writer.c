@@ -94,6 +94,39 @@ void nh_chunk_writer_free(nh_chunk_writer *writer) {
     writer->pending = NULL;
 }
 
+nh_status nh_chunk_writers_new(nh_task *task, nh_columns columns, nh_spool *spool, size_t count, nh_chunk_writer **out,
+                               nh_error *err) {
+    nh_chunk_writer writer;
+    NH_TRY(nh_chunk_writer_open(task, columns, spool, count, &writer, err));
+    NH_TAKE(task->eval.arena, *out, count, err);
+    for (; writer.partition < count; writer.partition++)
+        (*out)[writer.partition] = writer;
+    return NH_OK;
+}
+
+nh_status nh_chunk_writers_scatter(nh_chunk_writer *writers, size_t count, const nh_batch *batch,
+                                   const uint64_t *routes, nh_error *err) {
+    uint32_t *ends, *rows;
+    NH_NEW(&writers->task->scratch, ends, count + 1, err);
+    NH_TAKE(&writers->task->scratch, rows, batch->row_count, err);
+    for (size_t i = 0; i < batch->row_count; i++)
+        ends[routes[i] + 1]++;
+    for (size_t i = 1; i < count; i++)
+        ends[i] += ends[i - 1];
+    for (size_t i = 0; i < batch->row_count; i++)
+        rows[ends[routes[i]]++] = (uint32_t)i;
+
+    for (size_t i = 0, first = 0; i < count; first = ends[i++])
+        if (ends[i] > first)
+            NH_TRY(nh_chunk_writer_add(&writers[i], batch, rows + first, ends[i] - first, err));
+    return NH_OK;
+}
+
+void nh_chunk_writers_free(nh_chunk_writer *writers, size_t count) {
+    for (size_t i = 0; writers && i < count; i++)
+        nh_chunk_writer_free(&writers[i]);
+}
+
 static nh_status sink_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
     return nh_chunk_writer_add(&((nh_chunk_sink *)consumer)->writer, batch, NULL, batch->row_count, err);
 }

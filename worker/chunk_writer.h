@@ -32,6 +32,14 @@ NH_MUST_USE nh_status nh_chunk_writer_flush(nh_chunk_writer *writer, nh_error *e
 /* Drops what was not flushed, and leaves the writer usable. */
 void nh_chunk_writer_free(nh_chunk_writer *writer);
 
+/* A writer for each of the first `count` partitions, in the task's arena. */
+NH_MUST_USE nh_status nh_chunk_writers_new(nh_task *task, nh_columns columns, nh_spool *spool, size_t count,
+                                           nh_chunk_writer **out, nh_error *err);
+/* Adds each row to the writer that `routes` gives for it. */
+NH_MUST_USE nh_status nh_chunk_writers_scatter(nh_chunk_writer *writers, size_t count, const nh_batch *batch,
+                                               const uint64_t *routes, nh_error *err);
+void nh_chunk_writers_free(nh_chunk_writer *writers, size_t count); /* Accepts NULL. */
+
 /* A consumer that adds every batch to its writer. */
 typedef struct {
     nh_consumer consumer;

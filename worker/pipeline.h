@@ -26,10 +26,15 @@ typedef struct {
 } nh_task;
 
 NH_MUST_USE nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
+/* For an input whose rows are not needed: it reads only those scans that must check their types or report a seam. */
+NH_MUST_USE nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error *err);
 /* How every operator hands on a batch: fails if the task is cancelled, and skips an empty batch. */
 NH_MUST_USE nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);
 /* Hands on a batch of any length in pieces of at most batch_rows, until the consumer is satisfied. */
 NH_MUST_USE nh_status nh_push_sliced(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);
+/* The same for the chunks of one partition of a spool. */
+NH_MUST_USE nh_status nh_push_spooled(nh_task *task, const nh_spool *spool, size_t partition, nh_consumer *out,
+                                      nh_error *err);
 NH_MUST_USE nh_status nh_check_cancelled(const nh_task *task, nh_error *err);
 /* The columns' types, in the task's arena. */
 NH_MUST_USE nh_status nh_column_types(nh_task *task, nh_columns columns, const nh_type *const **out, nh_error *err);
@@ -37,7 +42,7 @@ NH_MUST_USE nh_status nh_column_types(nh_task *task, nh_columns columns, const n
 /* The operators, by the kind of node. Those at a stage's root are given no consumer. */
 typedef nh_status nh_operator(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
 nh_operator nh_run_scan, nh_run_values, nh_run_range, nh_run_filter, nh_run_project, nh_run_generate, nh_run_aggregate,
-    nh_run_sort, nh_run_limit, nh_run_write, nh_run_send, nh_run_receive;
+    nh_run_sort, nh_run_limit, nh_run_join, nh_run_union, nh_run_write, nh_run_send, nh_run_receive;
 /* Runs a filter that gives only `wanted`, which are some of its columns, in their order. */
 NH_MUST_USE nh_status nh_run_filter_for(nh_task *task, const nh_plan *node, nh_columns wanted, nh_consumer *out,
                                         nh_error *err);

@@ -4,6 +4,7 @@
 static bool keeps_state(const nh_plan *node) {
     switch (node->kind) {
     case NH_PLAN_AGGREGATE:
+    case NH_PLAN_JOIN:
     case NH_PLAN_SORT: return true;
     case NH_PLAN_SEND: return node->exchange.route != NH_ROUTE_GATHER;
     case NH_PLAN_RECEIVE: return node->exchange.route == NH_ROUTE_RANGE;
@@ -11,11 +12,14 @@ static bool keeps_state(const nh_plan *node) {
     }
 }
 
+/* The branches of a union run one after another. */
 static size_t count_stateful(const nh_plan *node) {
-    size_t count = keeps_state(node);
-    for (size_t i = 0; i < node->input_count; i++)
-        count += count_stateful(node->inputs[i]);
-    return count;
+    size_t count = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        size_t below = count_stateful(node->inputs[i]);
+        count = node->kind == NH_PLAN_UNION ? nh_max(count, below) : count + below;
+    }
+    return count + keeps_state(node);
 }
 
 /* A quarter of the budget is left for the batches in flight and the buffers of scans, writers and fetches. */

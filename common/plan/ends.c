@@ -72,7 +72,7 @@ nh_status nh_make_send(nh_maker *maker, nh_plan *node, nh_error *err) {
     nh_exchange *exchange = &node->exchange;
     if (exchange->route == NH_ROUTE_HASH && exchange->partition_count == 0)
         return nh_fail_plan(err, "a hash shuffle has no partitions");
-    if (exchange->route != NH_ROUTE_GATHER && exchange->key_count == 0)
+    if (exchange->route == NH_ROUTE_RANGE && exchange->key_count == 0)
         return nh_fail_plan(err, "a shuffle has no keys");
     exchange->columns = node->input->columns;
     return nh_maker_keep_keys(maker, &exchange->keys, exchange->key_count, err);

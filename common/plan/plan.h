@@ -197,7 +197,7 @@ typedef struct {
 
 typedef enum {
     NH_ROUTE_GATHER, /* One partition, in order. Results for the submitter go this way too. */
-    NH_ROUTE_HASH,   /* `partition_count` partitions by the hash of the keys. */
+    NH_ROUTE_HASH,   /* `partition_count` partitions by the hash of the keys; with none, dealt out in turn. */
     NH_ROUTE_RANGE,  /* Sorted runs, a partition each. Each receiver merges one range of keys from all of them. */
 } nh_route;
 

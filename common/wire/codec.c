@@ -242,8 +242,8 @@ static bool task_fits(const nh_task_spec *spec, const nh_plan *node) {
         for (size_t i = 0; i < spec->split_count; i++)
             fits &= spec->splits[i].file < node->scan.dataset.file_count;
         return fits;
-    case NH_PLAN_VALUES: return spec->first <= spec->end && spec->end <= node->values.chunk_count;
-    case NH_PLAN_RANGE: return spec->first <= spec->end && spec->end <= node->range.count;
+    case NH_PLAN_VALUES: return spec->first <= spec->end && spec->first <= node->values.chunk_count;
+    case NH_PLAN_RANGE: return spec->first <= spec->end && spec->first <= node->range.count;
     case NH_PLAN_RECEIVE: return node->exchange.input < spec->input_count;
     case NH_PLAN_WRITE: return fits && spec->output_path;
     default: return fits;

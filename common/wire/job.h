@@ -47,7 +47,7 @@ typedef struct {
     const nh_plan *plan; /* Its root is a sender or a write. */
     nh_settings settings;
     size_t batch_rows;
-    /* The task's share of the stage's one scan, values or range: splits, or else the chunks or rows [first, end). */
+    /* The task's share of the stage's one scan, and the chunks or rows [first, end) of each values or range. */
     const nh_split *splits;
     size_t split_count;
     uint64_t first, end;
@@ -63,7 +63,7 @@ typedef struct {
     size_t chunk_count;
     uint64_t rows, bytes;
     const nh_slice *first_keys; /* Range only: the sort key of each chunk's first row. */
-    uint64_t digest;            /* Gather only: of the rows, their order and where chunks end. */
+    uint64_t digest;            /* Of a gather's rows, their order and where chunks end; of dealt rows, in any order. */
 } nh_partition_report;
 
 typedef struct {

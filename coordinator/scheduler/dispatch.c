@@ -75,17 +75,19 @@ static nh_status list_inputs(const nh_stage_run *run, const nh_share *share, nh_
     nh_scheduler *scheduler = run->job->scheduler;
     for (nh_worker_seat *worker = scheduler->workers; worker; worker = worker->next)
         worker->local_bytes = 0;
+    size_t count = run->stage->input_count;
+    nh_shuffle *shuffles;
     nh_task_input *inputs;
-    NH_TAKE(&scheduler->scratch, inputs, run->stage->input_count, err);
-    for (size_t i = 0; i < run->stage->input_count; i++) {
-        nh_shuffle shuffle = nh_stage_input(run, i);
-        const uint64_t *bytes;
-        NH_TRY(nh_share_input(&scheduler->scratch, &shuffle, share, &inputs[i], &bytes, err));
+    const uint64_t **bytes;
+    NH_TAKE(&scheduler->scratch, inputs, count, err);
+    NH_TAKE(&scheduler->scratch, bytes, count, err);
+    NH_TRY(nh_stage_inputs(run, &scheduler->scratch, &shuffles, err));
+    NH_TRY(nh_share_inputs(&scheduler->scratch, shuffles, count, share, inputs, bytes, err));
+    for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < inputs[i].segment_count; j++)
-            nh_find_worker(scheduler, inputs[i].segments[j].worker)->local_bytes += bytes[j];
-    }
+            nh_find_worker(scheduler, inputs[i].segments[j].worker)->local_bytes += bytes[i][j];
     spec->inputs = inputs;
-    spec->input_count = run->stage->input_count;
+    spec->input_count = count;
     return NH_OK;
 }
 
@@ -102,7 +104,7 @@ static nh_status describe_task(const nh_stage_run *run, size_t task, nh_task_spe
                            .splits = share->splits,
                            .split_count = share->split_count,
                            .first = share->first,
-                           .end = share->end};
+                           .end = run->stage->single ? UINT64_MAX : share->end};
     if (nh_stage_writes(run->stage))
         NH_TRY(nh_staging_file(&job->scheduler->scratch, run, spec->attempt, &spec->output_path, err));
     return list_inputs(run, share, spec, err);

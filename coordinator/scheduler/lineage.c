@@ -3,21 +3,23 @@
  * rule brings back every stage that is needed to make it again. */
 #include "coordinator/scheduler/state.h"
 
-nh_shuffle nh_stage_input(const nh_stage_run *run, size_t input) {
-    const nh_stage_run *sender = &run->job->stages[run->stage->inputs[input]];
-    return (nh_shuffle){&sender->stage->plan->exchange, sender->sent, sender->shares.count};
+nh_status nh_stage_inputs(const nh_stage_run *run, nh_arena *arena, nh_shuffle **out, nh_error *err) {
+    NH_TAKE(arena, *out, run->stage->input_count, err);
+    for (size_t i = 0; i < run->stage->input_count; i++) {
+        const nh_stage_run *sender = nh_stage_sender(run, i);
+        (*out)[i] = (nh_shuffle){&sender->stage->plan->exchange, sender->sent, sender->shares.count,
+                                 run->stage->inputs[i].whole};
+    }
+    return NH_OK;
 }
 
 static nh_status split_stage(nh_stage_run *run, nh_error *err) {
     nh_job_run *job = run->job;
-    nh_splitter splitter = {&job->arena, run->stage, job->job->tuning, job->scheduler->capacity};
+    nh_splitter splitter = {&job->arena, run->stage, job->job->tuning, .capacity = job->scheduler->capacity};
+    nh_shuffle *inputs;
     nh_shares shares;
-    if (run->stage->source) {
-        NH_TRY(nh_split_source(&splitter, &shares, err));
-    } else {
-        nh_shuffle shuffle = nh_stage_input(run, 0);
-        NH_TRY(nh_split_shuffle(&splitter, &shuffle, &shares, err));
-    }
+    NH_TRY(nh_stage_inputs(run, &job->arena, &inputs, err));
+    NH_TRY(nh_split_stage(splitter, inputs, &shares, err));
     NH_NEW(&job->arena, run->sent, shares.count, err);
     NH_NEW(&job->arena, run->tasks, shares.count, err);
     run->shares = shares;
@@ -33,13 +35,13 @@ static void mark_wanted(nh_job_run *job) {
         const nh_stage_run *run = &job->stages[i];
         if (run->wanted && !nh_stage_is_complete(run))
             for (size_t j = 0; j < run->stage->input_count; j++)
-                job->stages[run->stage->inputs[j]].wanted = true;
+                nh_stage_sender(run, j)->wanted = true;
     }
 }
 
 static bool has_all_input(const nh_stage_run *run) {
     for (size_t i = 0; i < run->stage->input_count; i++)
-        if (!nh_stage_is_complete(&run->job->stages[run->stage->inputs[i]]))
+        if (!nh_stage_is_complete(nh_stage_sender(run, i)))
             return false;
     return true;
 }

@@ -99,6 +99,10 @@ static inline bool nh_stage_is_complete(const nh_stage_run *run) {
     return run->tasks && run->output_count == run->shares.count;
 }
 
+static inline nh_stage_run *nh_stage_sender(const nh_stage_run *run, size_t input) {
+    return &run->job->stages[run->stage->inputs[input].sender];
+}
+
 /* tasks.c */
 void nh_task_set_state(nh_stage_run *run, size_t task, nh_task_state state);
 /* Stops the task's attempt or drops its output, whichever it has, and leaves it in the given state. */
@@ -116,7 +120,7 @@ bool nh_task_stands_alone(const nh_stage_run *run, size_t task);
 NH_MUST_USE nh_status nh_stage_verify(nh_stage_run *run, nh_error *err);
 
 /* lineage.c */
-nh_shuffle nh_stage_input(const nh_stage_run *run, size_t input);
+NH_MUST_USE nh_status nh_stage_inputs(const nh_stage_run *run, nh_arena *arena, nh_shuffle **out, nh_error *err);
 NH_MUST_USE nh_status nh_job_review(nh_job_run *job, nh_error *err);
 
 /* results.c */

@@ -54,7 +54,7 @@ nh_status nh_task_lose_worker(nh_stage_run *run, size_t task, nh_error *err) {
 
 static nh_status lose_input(nh_stage_run *run, size_t task, const nh_task_report *report, nh_error *err) {
     for (size_t i = 0; i < run->stage->input_count; i++)
-        nh_stage_lose_output(&run->job->stages[run->stage->inputs[i]], report->lost_worker);
+        nh_stage_lose_output(nh_stage_sender(run, i), report->lost_worker);
     if (++run->tasks[task].lost_inputs < MOST_LOST_INPUTS)
         return NH_OK;
     return nh_fail(err, "WORKER_LOST", "task %zu of stage %zu could not fetch its input %d times in a row: %s",
@@ -118,6 +118,22 @@ static nh_status check_resumable(const nh_stage_run *run, size_t task, const nh_
                    "computed again");
 }
 
+/* Rows that are dealt out in turn go elsewhere if they come in another order, and readers may have used the first deal.
+ */
+static nh_status check_same_deal(const nh_stage_run *run, size_t task, const nh_sent *again, nh_error *err) {
+    const nh_exchange *exchange = &run->stage->plan->exchange;
+    if (exchange->route != NH_ROUTE_HASH || exchange->key_count > 0 || !run->has_been_complete)
+        return NH_OK;
+    const nh_sent *before = &run->sent[task];
+    bool same = before->partition_count == again->partition_count;
+    for (size_t i = 0; same && i < again->partition_count; i++)
+        same = before->partitions[i].digest == again->partitions[i].digest;
+    if (same)
+        return NH_OK;
+    return nh_fail(err, "WORKER_LOST",
+                   "a worker was lost with repartitioned rows, and they came out differently when computed again");
+}
+
 static void count_work(nh_stage_run *run, size_t task, nh_task_counters counters) {
     nh_task_record *record = &run->tasks[task];
     nh_task_counters *total = &run->job->counters;
@@ -138,7 +154,8 @@ static nh_status accept(nh_stage_run *run, size_t task, nh_worker_id worker, con
     nh_sent sent = {.worker = worker, .attempt = report->attempt};
     bool writes = nh_stage_writes(run->stage);
     if (!writes &&
-        (copy_partitions(run, report, &sent, err) != NH_OK || check_resumable(run, task, &sent, err) != NH_OK)) {
+        (copy_partitions(run, report, &sent, err) != NH_OK || check_resumable(run, task, &sent, err) != NH_OK ||
+         check_same_deal(run, task, &sent, err) != NH_OK)) {
         drop_attempt(run, worker, report->attempt);
         return NH_FAILED;
     }

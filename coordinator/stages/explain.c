@@ -23,14 +23,16 @@ static nh_status explain_source_tasks(const nh_splitter *splitter, nh_bytes *out
     return NH_OK;
 }
 
-static void explain_receiving_tasks(nh_stages stages, const nh_stage *stage, nh_bytes *out) {
+static void explain_inputs(nh_stages stages, const nh_stage *stage, nh_bytes *out) {
     static const char *const shares[] = {[NH_ROUTE_GATHER] = "the rows",
                                          [NH_ROUTE_HASH] = "hash partitions",
                                          [NH_ROUTE_RANGE] = "a range of the sorted runs"};
-    nh_bytes_put(out, stage->single ? "1 task, reading " : "as many tasks as the data needs, each reading ");
-    for (size_t i = 0; i < stage->input_count; i++)
-        nh_bytes_printf(out, "%s%s of stage %zu", i > 0 ? " and " : "",
-                        shares[stages.items[stage->inputs[i]].plan->exchange.route], stage->inputs[i] + 1);
+    for (size_t i = 0; i < stage->input_count; i++) {
+        nh_feed feed = stage->inputs[i];
+        nh_bytes_put(out, i > 0 ? " and " : stage->single ? ", reading " : ", each reading ");
+        nh_bytes_printf(out, "%s%s of stage %zu", feed.whole && !stage->single ? "all " : "",
+                        shares[stages.items[feed.sender].plan->exchange.route], feed.sender + 1);
+    }
 }
 
 static nh_status explain_stages(nh_stages stages, nh_splitter splitter, nh_bytes *out, nh_error *err) {
@@ -39,8 +41,11 @@ static nh_status explain_stages(nh_stages stages, nh_splitter splitter, nh_bytes
         nh_bytes_printf(out, "%sStage %zu: ", i > 0 ? "\n" : "", i + 1);
         if (stage->source)
             NH_TRY(explain_source_tasks(&splitter, out, err));
+        else if (stage->most_tasks && !stage->single)
+            nh_bytes_printf(out, "up to %zu tasks", stage->most_tasks);
         else
-            explain_receiving_tasks(stages, stage, out);
+            nh_bytes_put(out, stage->single ? "1 task" : "as many tasks as the data needs");
+        explain_inputs(stages, stage, out);
         bool returns_rows = nh_stage_gives_results(stage);
         nh_bytes_put(out, returns_rows ? "; gives the result\n" : "\n");
         nh_describe_plan(returns_rows ? stage->plan->input : stage->plan, 2, out);

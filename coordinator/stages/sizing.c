@@ -1,5 +1,6 @@
 /* sizing.c: how large tasks and partitions should be. Nothing here changes an answer. */
 #include "coordinator/stages/split.h"
+#include <math.h>
 
 enum {
     KB = 1 << 10,
@@ -13,6 +14,12 @@ enum {
     SOURCE_BYTES_PER_HASH_PARTITION = 8 * MB,
     /* A sender fills a chunk for each partition at once, and tiny chunks are slow to read. */
     SLOT_BYTES_PER_HASH_PARTITION = 512 * KB,
+    HELD_BYTES_PER_HASH_PARTITION = MB,
+    MOST_BROADCAST_BYTES = 32 * MB,
+    /* Each task builds its own table of what is broadcast, so a share should be this many times as large. */
+    SHARE_PER_WHOLE_BYTE = 64,
+    RESULT_SHARE = 4 * MB,
+    RESULT_SHARES_PER_DOUBLING = 1024,
 };
 
 bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning) {
@@ -29,6 +36,18 @@ size_t nh_hash_partition_count(uint64_t source_bytes, nh_capacity capacity) {
     return count;
 }
 
+size_t nh_holding_partition_count(double held_bytes, double passing_bytes, nh_capacity capacity) {
+    double bytes = fmax(held_bytes / HELD_BYTES_PER_HASH_PARTITION * SOURCE_BYTES_PER_HASH_PARTITION, passing_bytes);
+    return nh_hash_partition_count((uint64_t)fmin(bytes, 1e18), capacity);
+}
+
+bool nh_is_worth_broadcasting(double build_bytes, double probe_bytes, nh_tuning tuning, nh_capacity capacity) {
+    if (nh_fits_one_task((uint64_t)fmin(build_bytes, 1e18), tuning))
+        return true;
+    return !tuning.split_bytes && build_bytes <= (double)nh_min(MOST_BROADCAST_BYTES, capacity.slot_bytes / 16) &&
+           build_bytes * (double)capacity.slots <= probe_bytes;
+}
+
 static uint64_t largest_share(const nh_splitter *splitter, const nh_shuffle *shuffle) {
     const nh_stage *stage = splitter->stage;
     /* The table of a final aggregate should stay in cache; but a part of a write should not be tiny. */
@@ -39,23 +58,38 @@ static uint64_t largest_share(const nh_splitter *splitter, const nh_shuffle *shu
     if (nh_stage_writes(stage))
         return 128 * MB;
     /* Results wait in their worker's memory, and the submitter sees none until the first task is done. */
-    return nh_stage_gives_results(stage) ? 4 * MB : 32 * MB;
+    return nh_stage_gives_results(stage) ? RESULT_SHARE : 32 * MB;
 }
 
 static uint64_t divide_up(uint64_t bytes, uint64_t share) { return bytes / share + (bytes % share != 0); }
 
-size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes) {
+static size_t count_by_size(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes) {
     if (splitter->stage->single || nh_fits_one_task(bytes, splitter->tuning))
         return 1;
     if (splitter->tuning.split_bytes)
         return nh_min(divide_up(bytes, splitter->tuning.split_bytes), MOST_SHARES);
-    size_t count = nh_min(divide_up(bytes, largest_share(splitter, shuffle)), MOST_SHARES);
+    uint64_t share = nh_max(largest_share(splitter, shuffle), SHARE_PER_WHOLE_BYTE * splitter->whole_bytes);
+    size_t count = nh_min(divide_up(bytes, share), MOST_SHARES);
     return nh_min(nh_round_up(count, splitter->capacity.slots), bytes / SMALLEST_SHARE);
 }
 
-/* Under a limit the first rows are likely to be enough, so shares start small and grow with each wave of tasks. */
+size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes) {
+    const nh_stage *stage = splitter->stage;
+    if (stage->keeps_partitions)
+        return stage->most_tasks;
+    return nh_min(count_by_size(splitter, shuffle, bytes), stage->most_tasks ? stage->most_tasks : SIZE_MAX);
+}
+
 uint64_t nh_leading_share_bytes(const nh_splitter *splitter, size_t position) {
-    size_t wave = position / splitter->capacity.slots;
-    bool starts_small = nh_stage_may_stop_early(splitter->stage) && !splitter->tuning.split_bytes;
-    return starts_small && wave < 16 ? (uint64_t)SMALLEST_SHARE << (2 * wave) : UINT64_MAX;
+    const nh_stage *stage = splitter->stage;
+    if (stage->single || stage->most_tasks || splitter->tuning.split_bytes)
+        return UINT64_MAX;
+    /* Under a limit the first rows are likely to be enough, so shares start small and grow with each wave of tasks. */
+    size_t wave = position / splitter->capacity.slots, doublings = position / RESULT_SHARES_PER_DOUBLING;
+    if (nh_stage_may_stop_early(stage))
+        return wave < 16 ? (uint64_t)SMALLEST_SHARE << (2 * wave) : UINT64_MAX;
+    /* However vast the source, a share of the results is small beside what the submitter has had before it. */
+    if (nh_stage_gives_results(stage) && doublings < 32)
+        return nh_max((uint64_t)2 * RESULT_SHARE << doublings, SHARE_PER_WHOLE_BYTE * splitter->whole_bytes);
+    return UINT64_MAX;
 }

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t bytes; /* Estimated. */
     nh_split *splits;
     size_t split_count;
-    /* Chunks of values, rows of a range, partitions of a hash shuffle, or senders of a gather. */
+    /* Chunks of values, rows of a range, partitions of hash shuffles, or the senders of one gather after another. */
     uint64_t first, end;
     nh_slice lower, upper; /* Keys of a range shuffle. */
 } nh_share;
@@ -30,6 +30,7 @@ typedef struct {
     const nh_exchange *exchange;
     const nh_sent *senders;
     size_t sender_count;
+    bool whole;
 } nh_shuffle;
 
 typedef struct {
@@ -37,11 +38,15 @@ typedef struct {
     const nh_stage *stage;
     nh_tuning tuning;
     nh_capacity capacity;
+    uint64_t whole_bytes; /* What every task reads besides its share. */
 } nh_splitter;
 
 /* sizing.c */
 bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning);
 size_t nh_hash_partition_count(uint64_t source_bytes, nh_capacity capacity);
+/* For a step that holds the rows of a partition in memory, as a window does or the build side of a join. */
+size_t nh_holding_partition_count(double held_bytes, double passing_bytes, nh_capacity capacity);
+bool nh_is_worth_broadcasting(double build_bytes, double probe_bytes, nh_tuning tuning, nh_capacity capacity);
 /* How many equal shares to make of a source, or of a shuffle if one is given. */
 size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes);
 /* The size of a source's share at this position, if it is to be less than an equal one; else UINT64_MAX. */
@@ -56,8 +61,7 @@ uint64_t nh_source_bytes(const nh_plan *source);
 NH_MUST_USE nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error *err);
 
 /* split_shuffle.c. A share names keys or partitions, never chunks, so it stays valid when a sender runs again. */
-NH_MUST_USE nh_status nh_split_shuffle(const nh_splitter *splitter, const nh_shuffle *shuffle, nh_shares *out,
-                                       nh_error *err);
-/* The chunks that hold the share, with an estimate of each segment's size in *bytes. */
-NH_MUST_USE nh_status nh_share_input(nh_arena *arena, const nh_shuffle *shuffle, const nh_share *share,
-                                     nh_task_input *out, const uint64_t **bytes, nh_error *err);
+NH_MUST_USE nh_status nh_split_stage(nh_splitter splitter, const nh_shuffle *inputs, nh_shares *out, nh_error *err);
+/* The chunks of each input that hold the share, with an estimate of each segment's size in `bytes`. */
+NH_MUST_USE nh_status nh_share_inputs(nh_arena *arena, const nh_shuffle *inputs, size_t count, const nh_share *share,
+                                      nh_task_input *out, const uint64_t **bytes, nh_error *err);

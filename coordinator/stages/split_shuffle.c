@@ -4,24 +4,46 @@
 
 /* Hash and gather: shares are runs of neighbouring partitions, or of neighbouring senders. */
 
-static nh_status split_runs(const nh_splitter *splitter, const nh_shuffle *shuffle, nh_shares *out, nh_error *err) {
-    bool by_sender = shuffle->exchange->route == NH_ROUTE_GATHER;
-    size_t unit_count = by_sender ? shuffle->sender_count : shuffle->exchange->partition_count;
-    uint64_t *sizes, total = 0;
-    NH_NEW(splitter->arena, sizes, unit_count, err);
-    for (size_t i = 0; i < shuffle->sender_count; i++) {
-        const nh_sent *sent = &shuffle->senders[i];
-        for (size_t p = 0; p < sent->partition_count; p++) {
-            sizes[by_sender ? i : p] += sent->partitions[p].bytes;
-            total += sent->partitions[p].bytes;
+static uint64_t sent_bytes(const nh_sent *sent) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < sent->partition_count; i++)
+        bytes += sent->partitions[i].bytes;
+    return bytes;
+}
+
+static nh_status measure_units(const nh_splitter *splitter, const nh_shuffle *inputs, uint64_t **sizes, size_t *count,
+                               nh_error *err) {
+    for (const nh_shuffle *input = inputs; input < inputs + splitter->stage->input_count; input++) {
+        for (size_t i = 0; i < input->sender_count && !input->whole; i++) {
+            const nh_sent *sent = &input->senders[i];
+            if (input->exchange->route == NH_ROUTE_GATHER) {
+                NH_PUSH(splitter->arena, *sizes, *count, sent_bytes(sent), err);
+                continue;
+            }
+            while (*count < input->exchange->partition_count)
+                NH_PUSH(splitter->arena, *sizes, *count, 0, err);
+            /* Rows with no columns have no bytes. */
+            for (size_t p = 0; p < sent->partition_count; p++)
+                (*sizes)[p] += nh_max(sent->partitions[p].bytes, sent->partitions[p].chunk_count);
         }
     }
-    size_t count = nh_min(nh_share_count(splitter, shuffle, total), unit_count);
+    return NH_OK;
+}
+
+static nh_status split_runs(const nh_splitter *splitter, const nh_shuffle *inputs, const nh_shuffle *first,
+                            nh_shares *out, nh_error *err) {
+    uint64_t *sizes = NULL, total = 0;
+    size_t unit_count = 0;
+    NH_TRY(measure_units(splitter, inputs, &sizes, &unit_count, err));
+    for (size_t i = 0; i < unit_count; i++)
+        total += sizes[i];
+    size_t count = nh_min(nh_share_count(splitter, first, total), unit_count);
     nh_share share = {0};
     uint64_t covered = 0;
     for (size_t i = 0; i < unit_count; i++) {
         /* A unit starts the next share if most of it lies past the end of this one. */
-        bool is_past = covered + sizes[i] / 2 >= nh_shares_end(total, out->count + 1, count);
+        bool is_past = (splitter->stage->keeps_partitions && count == unit_count) ||
+                       covered + sizes[i] / 2 >= nh_shares_end(total, out->count + 1, count);
         if (is_past && share.bytes > 0 && sizes[i] > 0 && out->count + 1 < count) {
             NH_PUSH(splitter->arena, out->items, out->count, share, err);
             share = (nh_share){.first = i};
@@ -91,12 +113,24 @@ static nh_status split_keys(const nh_splitter *splitter, const nh_shuffle *shuff
     return NH_OK;
 }
 
-nh_status nh_split_shuffle(const nh_splitter *splitter, const nh_shuffle *shuffle, nh_shares *out, nh_error *err) {
+nh_status nh_split_stage(nh_splitter splitter, const nh_shuffle *inputs, nh_shares *out, nh_error *err) {
+    const nh_shuffle *shared = NULL;
+    for (const nh_shuffle *input = inputs; input < inputs + splitter.stage->input_count; input++) {
+        shared = input->whole ? shared : input;
+        for (size_t i = 0; i < input->sender_count && input->whole; i++)
+            splitter.whole_bytes += sent_bytes(&input->senders[i]);
+    }
+    if (splitter.stage->source)
+        return nh_split_source(&splitter, out, err);
     *out = (nh_shares){0};
-    if (shuffle->exchange->route != NH_ROUTE_RANGE)
-        return split_runs(splitter, shuffle, out, err);
+    if (!shared) {
+        NH_PUSH(splitter.arena, out->items, out->count, (nh_share){.bytes = splitter.whole_bytes}, err);
+        return NH_OK;
+    }
+    if (shared->exchange->route != NH_ROUTE_RANGE)
+        return split_runs(&splitter, inputs, shared, out, err);
     nh_arena scratch = nh_arena_empty(NULL);
-    nh_status status = split_keys(splitter, shuffle, &scratch, out, err);
+    nh_status status = split_keys(&splitter, shared, &scratch, out, err);
     nh_arena_free(&scratch);
     return status;
 }
@@ -139,8 +173,8 @@ static nh_status add_segment(segment_list *list, const nh_sent *sent, size_t par
     return NH_OK;
 }
 
-nh_status nh_share_input(nh_arena *arena, const nh_shuffle *shuffle, const nh_share *share, nh_task_input *out,
-                         const uint64_t **bytes, nh_error *err) {
+static nh_status share_input(nh_arena *arena, const nh_shuffle *shuffle, const nh_share *share, nh_task_input *out,
+                             const uint64_t **bytes, nh_error *err) {
     segment_list list = {.arena = arena, .share = share};
     switch (shuffle->exchange->route) {
     case NH_ROUTE_GATHER:
@@ -160,5 +194,24 @@ nh_status nh_share_input(nh_arena *arena, const nh_shuffle *shuffle, const nh_sh
     }
     *out = (nh_task_input){list.segments, list.count, share->lower, share->upper};
     *bytes = list.bytes;
+    return NH_OK;
+}
+
+nh_status nh_share_inputs(nh_arena *arena, const nh_shuffle *inputs, size_t count, const nh_share *share,
+                          nh_task_input *out, const uint64_t **bytes, nh_error *err) {
+    size_t senders_before = 0;
+    for (size_t i = 0; i < count; i++) {
+        const nh_shuffle *input = &inputs[i];
+        bool by_sender = input->exchange->route == NH_ROUTE_GATHER;
+        nh_share own = *share;
+        if (input->whole) {
+            own = (nh_share){.end = by_sender ? input->sender_count : input->exchange->partition_count};
+        } else if (by_sender) {
+            own.first -= nh_min(own.first, senders_before);
+            own.end = nh_min(own.end - nh_min(own.end, senders_before), input->sender_count);
+            senders_before += input->sender_count;
+        }
+        NH_TRY(share_input(arena, input, &own, &out[i], &bytes[i], err));
+    }
     return NH_OK;
 }

@@ -8,15 +8,26 @@ typedef struct {
     size_t slot_bytes; /* The memory of the smallest slot. */
 } nh_capacity;
 
+/* What one receiver of a stage reads. Those that are not whole are shared out among the tasks together: they are one
+ * range shuffle, or hash shuffles with the same partitions, or gathers that follow one another. */
 typedef struct {
-    const nh_plan *plan;   /* Its root is a sender or a write. */
-    const nh_plan *source; /* Its scan, values or range; NULL if it only receives. */
-    const size_t *inputs;  /* The earlier stage behind each of its receivers. */
+    size_t sender; /* An earlier stage. */
+    bool whole;    /* Every task reads all of it. */
+} nh_feed;
+
+typedef struct {
+    const nh_plan *plan; /* Its root is a sender or a write. */
+    /* Its scan, values or range, if it has one; then all its inputs are whole. A single task may have more values and
+     * ranges besides. */
+    const nh_plan *source;
+    nh_feed *inputs;
     size_t input_count;
-    size_t root;          /* Which of the job's roots it computes, or NH_NOT_FOUND. */
-    bool single;          /* One task must see all the rows. */
-    bool pays_per_task;   /* Each further task sends rows again that another has sent, as a partial aggregate does. */
-    uint64_t rows_wanted; /* Its readers use only so many leading rows; NH_NO_LIMIT if they use all. */
+    size_t root;           /* Which of the job's roots it computes, or NH_NOT_FOUND. */
+    bool single;           /* One task must see all the rows. */
+    bool pays_per_task;    /* Each further task sends rows again that another has sent, as a partial aggregate does. */
+    uint64_t rows_wanted;  /* Its readers use only so many leading rows; NH_NO_LIMIT if they use all. */
+    size_t most_tasks;     /* Zero unless the job says how many partitions it wants. */
+    bool keeps_partitions; /* Partitions are not merged merely for being small. */
 } nh_stage;
 
 typedef struct {

@@ -237,17 +237,6 @@ typedef struct {
     size_t partition, depth;
 } pass_input;
 
-static nh_status read_partition(nh_task *task, pass_input input, nh_consumer *out, nh_error *err) {
-    for (size_t i = 0; i < nh_spool_chunk_count(input.spool, input.partition); i++) {
-        nh_chunk *chunk;
-        NH_TRY(nh_spool_read(input.spool, input.partition, i, task->host->task_budget, &chunk, err));
-        nh_status status = nh_push(task, out, nh_chunk_batch(chunk), err);
-        nh_chunk_release(chunk);
-        NH_TRY(status);
-    }
-    return NH_OK;
-}
-
 /* Leaves every group either pushed or in the pass's spool. */
 static nh_status drain_input(aggregate_pass *pass, pass_input input, nh_error *err) {
     aggregation *shared = pass->shared;
@@ -257,7 +246,7 @@ static nh_status drain_input(aggregate_pass *pass, pass_input input, nh_error *e
     if (input.node)
         NH_TRY(nh_run_node(task, input.node, &pass->consumer, err));
     else
-        NH_TRY(read_partition(task, input, &pass->consumer, err));
+        NH_TRY(nh_push_spooled(task, input.spool, input.partition, &pass->consumer, err));
     if (!pass->spool)
         return push_groups(pass, err);
     NH_TRY(spill_groups(pass, err));

@@ -35,46 +35,8 @@ void nh_group_table_clear(nh_group_table *table) {
     nh_arena_free(&table->heap);
 }
 
-/* Hashes the first `strings` pairs of words as views, and the rest as they are. */
-static NH_ALWAYS_INLINE uint64_t hash_key(const uint64_t *key, size_t words, size_t strings) {
-    uint64_t hash = 0xa0761d6478bd642fU;
-    for (size_t i = 0; i < words; i += 2) {
-        uint64_t second = i + 1 < words ? key[i + 1] : 0;
-        const nh_string *string = (const nh_string *)(key + i);
-        if (i + 1 < words && i / 2 < strings && string->length > NH_STRING_INLINE)
-            second = nh_hash_bytes(string->pointer, string->length);
-        hash = nh_hash_fold(key[i] ^ hash, second ^ 0xe7037ed1a0b428dbU);
-    }
-    return hash;
-}
-
 uint64_t nh_group_table_hash(const nh_group_table *table, size_t group) {
-    return hash_key(table->rows + group * table->row_words, table->layout.words, table->layout.strings);
-}
-
-static NH_ALWAYS_INLINE bool words_differ(const uint64_t *a, const uint64_t *b, size_t words) {
-    uint64_t difference = 0;
-    for (size_t i = 0; i < words; i++)
-        difference |= a[i] ^ b[i];
-    return difference != 0;
-}
-
-/* Past the prefix, two words that may overlap cover most long keys, and cost less than a call to memcmp. */
-static NH_ALWAYS_INLINE bool strings_equal(const nh_string *a, const nh_string *b) {
-    size_t length = a->length;
-    if (a->words[0] != b->words[0] || length <= NH_STRING_INLINE || length > sizeof a->prefix + 16)
-        return nh_string_equal(a, b);
-    return nh_load64(a->pointer + 4) == nh_load64(b->pointer + 4) &&
-           nh_load64(a->pointer + length - 8) == nh_load64(b->pointer + length - 8);
-}
-
-static NH_ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b, size_t words, size_t strings) {
-    for (size_t i = 0; i < strings; i++) {
-        const nh_string *left = (const nh_string *)a + i, *right = (const nh_string *)b + i;
-        if (!strings_equal(left, right))
-            return false;
-    }
-    return !words_differ(a + 2 * strings, b + 2 * strings, words - 2 * strings);
+    return nh_key_hash(table->rows + group * table->row_words, table->layout.words, table->layout.strings);
 }
 
 static size_t slots_for(const nh_group_table *table, size_t groups) {
@@ -107,7 +69,7 @@ static NH_ALWAYS_INLINE void fill_slots(nh_group_table *table, size_t words, siz
     for (size_t first = 0; first < table->count; first += STEP) {
         size_t count = nh_min(STEP, table->count - first);
         for (size_t i = 0; i < count; i++) {
-            hashes[i] = hash_key(table->rows + (first + i) * table->row_words, words, strings) | SLOT_USED;
+            hashes[i] = nh_key_hash(table->rows + (first + i) * table->row_words, words, strings) | SLOT_USED;
             __builtin_prefetch(&slots[hashes[i] & mask], 1);
         }
         for (size_t i = 0; i < count; i++) {
@@ -167,13 +129,13 @@ static NH_ALWAYS_INLINE void hash_rows(const nh_group_table *table, const lookup
     size_t long_count = 0;
     for (size_t i = first; i < end; i++) {
         bool is_long = has_long_string(keys + i * words, strings);
-        hashes[i] = hash_key(keys + i * words, words, 0);
+        hashes[i] = nh_key_hash(keys + i * words, words, 0);
         __builtin_prefetch(&slots[hashes[i] & mask & ((uint32_t)is_long - 1)]);
         long_rows[long_count] = i;
         long_count += is_long;
     }
     for (size_t i = 0; i < long_count; i++) {
-        hashes[long_rows[i]] = hash_key(keys + long_rows[i] * words, words, strings);
+        hashes[long_rows[i]] = nh_key_hash(keys + long_rows[i] * words, words, strings);
         __builtin_prefetch(&slots[hashes[long_rows[i]] & mask]);
     }
 }
@@ -199,7 +161,7 @@ static NH_ALWAYS_INLINE void check_words(const nh_group_table *table, lookup *ba
     size_t row_words = table->row_words, count = batch->pending_count;
     for (size_t i = first; i < end; i++) {
         pending[count] = i;
-        count += words_differ(keys + i * words, rows + groups[i] * row_words, words);
+        count += nh_words_differ(keys + i * words, rows + groups[i] * row_words, words);
     }
     batch->pending_count = count;
 }
@@ -236,7 +198,7 @@ static NH_ALWAYS_INLINE void check_keys(const nh_group_table *table, lookup *bat
     }
     for (size_t i = 0; i < total; i++) {
         uint32_t row = pending[count] = pending[i];
-        count += !keys_equal(keys + row * words, rows + groups[row] * row_words, words, strings);
+        count += !nh_keys_equal(keys + row * words, rows + groups[row] * row_words, words, strings);
     }
     batch->pending_count = count;
 }
@@ -246,7 +208,7 @@ static NH_ALWAYS_INLINE void guess_in_cache(const nh_group_table *table, lookup 
     const uint64_t *keys = batch->keys;
     uint32_t *groups = batch->groups, *hashes = batch->hashes;
     for (size_t i = 0, count = batch->count; i < count; i++) {
-        hashes[i] = hash_key(keys + i * words, words, strings);
+        hashes[i] = nh_key_hash(keys + i * words, words, strings);
         groups[i] = slots[hashes[i] & mask] & mask;
     }
     check_words(table, batch, 0, batch->count, words);
@@ -289,7 +251,7 @@ static NH_ALWAYS_INLINE nh_status probe_pending(nh_group_table *table, const loo
     for (size_t i = 0; i < count; i++) {
         const uint64_t *key = keys + pending[i] * words;
         uint32_t hash = batch->hashes[pending[i]] | SLOT_USED, position = next_candidate(slots, mask, hash, hash);
-        while (slots[position] && !keys_equal(key, rows + (slots[position] & mask) * row_words, words, strings))
+        while (slots[position] && !nh_keys_equal(key, rows + (slots[position] & mask) * row_words, words, strings))
             position = next_candidate(slots, mask, hash, position + 1);
         if (!slots[position]) {
             slots[position] = (hash & ~mask) | table->count;
@@ -304,7 +266,7 @@ static NH_ALWAYS_INLINE nh_status look_up(nh_group_table *table, lookup *batch, 
                                           nh_error *err) {
     if (table->count == 0) {
         for (size_t i = 0; i < batch->count; i++) {
-            batch->hashes[i] = hash_key(batch->keys + i * words, words, strings);
+            batch->hashes[i] = nh_key_hash(batch->keys + i * words, words, strings);
             batch->pending[batch->pending_count++] = i;
         }
     } else {

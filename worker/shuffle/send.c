@@ -58,58 +58,50 @@ typedef struct {
     nh_ordering keys;
     nh_chunk_writer *writers;
     size_t partition_count;
+    size_t next_partition; /* With no keys, rows are dealt out in turn. */
 } hash_sender;
 
-/* Gives the partition of each row. */
-static nh_status route_rows(const hash_sender *self, const nh_batch *batch, uint64_t **out, nh_error *err) {
+static nh_status route_by_keys(const hash_sender *self, const nh_batch *batch, uint64_t *routes, nh_error *err) {
     nh_vector *keys;
-    uint64_t *routes;
     NH_TAKE(&self->task->scratch, keys, self->keys.count, err);
-    NH_TAKE(&self->task->scratch, routes, batch->row_count, err);
     for (size_t i = 0; i < self->keys.count; i++)
         keys[i] = batch->columns[self->keys.columns[i].position];
     nh_hash_rows(keys, self->keys.count, routes);
     for (size_t i = 0, count = batch->row_count, partitions = self->partition_count; i < count; i++)
         routes[i] = (routes[i] >> 32) * partitions >> 32;
-    *out = routes;
     return NH_OK;
 }
 
-static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
-    const hash_sender *self = (hash_sender *)consumer;
-    size_t count = batch->row_count;
-    uint64_t *routes;
-    uint32_t *ends, *rows;
-    NH_TRY(route_rows(self, batch, &routes, err));
-    NH_NEW(&self->task->scratch, ends, self->partition_count + 1, err);
-    NH_TAKE(&self->task->scratch, rows, count, err);
-    for (size_t i = 0; i < count; i++)
-        ends[routes[i] + 1]++;
-    for (size_t i = 1; i < self->partition_count; i++)
-        ends[i] += ends[i - 1];
-    for (size_t i = 0; i < count; i++)
-        rows[ends[routes[i]]++] = (uint32_t)i;
+/* Where a row goes then depends on the order of the rows, so the digest says which rows each partition got. */
+static void deal_rows(hash_sender *self, const nh_batch *batch, uint64_t *routes) {
+    memset(routes, 0, batch->row_count * sizeof *routes);
+    nh_hash_rows(batch->columns, batch->column_count, routes);
+    for (size_t i = 0; i < batch->row_count; i++) {
+        self->writers[self->next_partition].written.digest += routes[i];
+        routes[i] = self->next_partition++;
+        self->next_partition = self->next_partition < self->partition_count ? self->next_partition : 0;
+    }
+}
 
-    for (size_t i = 0, first = 0; i < self->partition_count; first = ends[i++])
-        if (ends[i] > first)
-            NH_TRY(nh_chunk_writer_add(&self->writers[i], batch, rows + first, ends[i] - first, err));
-    return NH_OK;
+static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    hash_sender *self = (hash_sender *)consumer;
+    uint64_t *routes;
+    NH_TAKE(&self->task->scratch, routes, batch->row_count, err);
+    if (self->keys.count > 0)
+        NH_TRY(route_by_keys(self, batch, routes, err));
+    else
+        deal_rows(self, batch, routes);
+    return nh_chunk_writers_scatter(self->writers, self->partition_count, batch, routes, err);
 }
 
 static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
     size_t count = node->exchange.partition_count;
-    hash_sender self = {{.push = hash_push}, task, spec->ordering, .partition_count = count};
-    nh_chunk_writer writer;
-    NH_TRY(nh_chunk_writer_open(task, spec->columns, task->output, count, &writer, err));
-    NH_TAKE(task->eval.arena, self.writers, count, err);
-    for (; writer.partition < count; writer.partition++)
-        self.writers[writer.partition] = writer;
-
+    hash_sender self = {{.push = hash_push}, task, spec->ordering, NULL, count, task->spec->partition % count};
+    NH_TRY(nh_chunk_writers_new(task, spec->columns, task->output, count, &self.writers, err));
     nh_status status = nh_run_node(task, node->input, &self.consumer, err);
     if (status == NH_OK)
         status = finish_writers(task, self.writers, count, err);
-    for (size_t i = 0; i < count; i++)
-        nh_chunk_writer_free(&self.writers[i]);
+    nh_chunk_writers_free(self.writers, count);
     return status;
 }
 

@@ -52,6 +52,30 @@ static rows aggregated(const nh_aggregate *aggregate, rows given) {
     return result;
 }
 
+static size_t count_matches(const nh_join *join, uint64_t row, rows others) {
+    size_t count = 0;
+    for (size_t i = 0; i < others.count; i++)
+        count += (join->key_count == 0 && !join->condition) || row >> TIE_BITS == others.items[i] >> TIE_BITS;
+    return count;
+}
+
+static rows joined(const nh_join *join, rows left, rows right) {
+    rows result = {0};
+    for (size_t i = 0; i < left.count; i++) {
+        size_t count = count_matches(join, left.items[i], right);
+        if (join->kind == NH_JOIN_LEFT || join->kind == NH_JOIN_FULL)
+            count = nh_max(count, 1);
+        else if (!nh_join_gives_right(join->kind))
+            count = (count > 0) == (join->kind == NH_JOIN_SEMI);
+        while (count-- > 0)
+            add_row(&result, left.items[i] >> TIE_BITS << TIE_BITS);
+    }
+    for (size_t i = 0; i < right.count && (join->kind == NH_JOIN_RIGHT || join->kind == NH_JOIN_FULL); i++)
+        if (count_matches(join, right.items[i], left) == 0)
+            add_row(&result, right.items[i] >> TIE_BITS << TIE_BITS);
+    return result;
+}
+
 typedef struct {
     const model_data *data;
     const nh_task_spec *spec; /* NULL for a whole plan. */
@@ -123,10 +147,17 @@ static rows run_node(run *self, const nh_plan *node) {
     switch (node->kind) {
     case NH_PLAN_SCAN: return scanned(self, &node->scan.dataset);
     case NH_PLAN_RANGE:
-        for (uint64_t i = self->spec ? self->spec->first : 0; i < (self->spec ? self->spec->end : node->range.count);
-             i++)
+        for (uint64_t i = self->spec ? self->spec->first : 0;
+             i < node->range.count && (!self->spec || i < self->spec->end); i++)
             add_row(&given, nh_hash_word(i) % DISTINCT_VALUES);
         return given;
+    case NH_PLAN_JOIN: return joined(&node->join, given, run_node(self, node->inputs[1]));
+    case NH_PLAN_UNION: {
+        rows all = {0};
+        for (size_t i = 0; i < node->input_count; i++)
+            add_rows(&all, i == 0 ? given : run_node(self, node->inputs[i]));
+        return all;
+    }
     case NH_PLAN_RECEIVE: return received(self, &node->exchange);
     case NH_PLAN_AGGREGATE: return aggregated(&node->aggregate, given);
     case NH_PLAN_SORT: return slice(sorted(given), 0, node->sort.limit);
@@ -147,7 +178,9 @@ static rows partition_rows(const nh_exchange *exchange, rows all, size_t partiti
         return sorted(slice(all, partition * ROWS_PER_RUN, ROWS_PER_RUN));
     rows result = {0};
     for (size_t i = 0; i < all.count; i++)
-        if (exchange->route == NH_ROUTE_GATHER || nh_hash_word(all.items[i]) % exchange->partition_count == partition)
+        if (exchange->route == NH_ROUTE_GATHER ||
+            (exchange->key_count > 0 ? nh_hash_word(all.items[i] >> TIE_BITS) : i) % exchange->partition_count ==
+                partition)
             add_row(&result, all.items[i]);
     return result;
 }

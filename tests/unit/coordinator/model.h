@@ -1,6 +1,6 @@
 /* model.h: a toy engine that runs plans and tasks on rows of one number, for the simulated cluster. A sort orders by
  * the number's high bits, so that its ties show; an aggregate with a key gives distinct rows, and one without, a sum.
- */
+ * A join matches by those bits, and gives them alone. */
 #pragma once
 #include "plans.h"
 

@@ -104,6 +104,20 @@ const nh_plan *limit(const nh_plan *input, uint64_t offset, uint64_t count) {
     return make((nh_plan){.kind = NH_PLAN_LIMIT, .input = input, .limit = {offset, count}});
 }
 
+const nh_plan *join_first(nh_join_kind kind, const nh_plan *left, const nh_plan *right, bool has_key) {
+    nh_join_key key = {.left = left->columns.items->id, .right = right->columns.items->id};
+    nh_join join = {kind, .keys = &key, .key_count = has_key, .kept = &key.left, .kept_count = 1};
+    return make((nh_plan){NH_PLAN_JOIN, LIST(const nh_plan *, left, right), .join = join});
+}
+
+const nh_plan *unite(const nh_plan *first, const nh_plan *second) {
+    return make((nh_plan){NH_PLAN_UNION, LIST(const nh_plan *, first, second), .united = {0}});
+}
+
+const nh_plan *repartition(const nh_plan *input, size_t count, bool only_merges) {
+    return make((nh_plan){NH_PLAN_REPARTITION, .input = input, .repartition = {count, .only_merges = only_merges}});
+}
+
 const nh_plan *write_to(const nh_plan *input, const char *path) {
     return make((nh_plan){.kind = NH_PLAN_WRITE, .input = input, .write = {.format = &test_format, .path = path}});
 }

@@ -31,6 +31,10 @@ const nh_plan *project_outputs(const nh_plan *input, const nh_output *outputs, s
 const nh_plan *aggregate(const nh_plan *input, const char *key, const nh_expr *function);
 const nh_plan *sort(const nh_plan *input, const char *key);
 const nh_plan *limit(const nh_plan *input, uint64_t offset, uint64_t count);
+/* On the first column of each side, or on no keys. It keeps the left's first column. */
+const nh_plan *join_first(nh_join_kind kind, const nh_plan *left, const nh_plan *right, bool has_key);
+const nh_plan *unite(const nh_plan *first, const nh_plan *second);
+const nh_plan *repartition(const nh_plan *input, size_t count, bool only_merges);
 const nh_plan *write_to(const nh_plan *input, const char *path);
 
 /* The kinds of the nodes from the root down, such as "sort filter scan". It lasts until the next call. */

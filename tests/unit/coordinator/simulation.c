@@ -30,10 +30,11 @@ static void start_task(NH_UNUSED nh_commands *commands, nh_worker_id worker, con
     attempt->output = model_run_task(&sim.data, spec, fetch);
     if (spec->output_path)
         attempt->path = nh_arena_printf(planner.arena, "%s", spec->output_path);
-    attempt->holder_count = spec->input_count > 0 ? spec->inputs[0].segment_count : 0;
+    const nh_task_input *input = spec->input_count > 0 ? &spec->inputs[spec->attempt % spec->input_count] : NULL;
+    attempt->holder_count = input ? input->segment_count : 0;
     attempt->holders = take(attempt->holder_count, sizeof *attempt->holders);
-    for (size_t i = 0; i < attempt->holder_count; i++)
-        attempt->holders[i] = spec->inputs[0].segments[i].worker;
+    for (size_t i = 0; input && i < input->segment_count; i++)
+        attempt->holders[i] = input->segments[i].worker;
     sim.attempts[++sim.last_attempt] = attempt;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     nh_worker_id worker;
     size_t stage;
     const char *path;
-    nh_worker_id *holders; /* Of its input. */
+    nh_worker_id *holders; /* Of one of its inputs. */
     size_t holder_count;
     model_output output;
     bool running, held, dropped;

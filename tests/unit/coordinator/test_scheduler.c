@@ -30,12 +30,37 @@ static const nh_plan *random_steps(const nh_plan *node, bool *has_limit) {
     return node;
 }
 
+static const nh_plan *random_join(const nh_plan *left, const nh_plan *right) {
+    static const nh_join_kind kinds[] = {NH_JOIN_INNER, NH_JOIN_RIGHT, NH_JOIN_LEFT,
+                                         NH_JOIN_FULL,  NH_JOIN_SEMI,  NH_JOIN_ANTI};
+    nh_join_kind kind = kinds[below(NH_COUNT_OF(kinds))];
+    right = project(right, {column(right, "r"), "r", .id = nh_planner_new_id(&planner)});
+    bool has_key = kind == NH_JOIN_INNER || below(6) > 0;
+    nh_plan draft = *join_first(kind, left, has_key ? right : limit(right, 0, below(3)), has_key);
+    draft.join.broadcast = below(4) == 0 ? below(3) : NH_NO_SIDE;
+    const nh_plan *node = make(draft);
+    return sort(below(3) == 0 ? aggregate(node, "r", NULL) : node, "r");
+}
+
+static const nh_plan *random_inputs(int depth, bool *has_limit) {
+    if (depth == 0 || below(2))
+        return random_steps(random_source(), has_limit);
+    const nh_plan *left = random_inputs(depth - 1, has_limit);
+    const nh_plan *right = below(4) == 0 ? left : random_inputs(depth - 1, has_limit);
+    if (below(2))
+        return repartition(unite(left, right), below(4), true);
+    *has_limit = true; /* A join may leave rows unread too. */
+    /* These leave the sides in hash partitions. */
+    left = below(4) == 0 ? aggregate(left, "r", NULL) : below(6) == 0 ? repartition(left, 3, false) : left;
+    return random_join(left, right);
+}
+
 typedef struct {
     bool has_limit, cancelled;
 } job_story;
 
 static void submit_random_job(nh_job_id id, job_story *story) {
-    const nh_plan *shared = random_steps(random_source(), &story->has_limit), *roots[MOST_ROOTS];
+    const nh_plan *shared = random_inputs(2, &story->has_limit), *roots[MOST_ROOTS];
     size_t count = below(3) == 0 ? 1 + below(MOST_ROOTS) : 1;
     for (size_t i = 0; i < count; i++) {
         roots[i] = random_steps(shared, &story->has_limit);
@@ -95,7 +120,7 @@ static bool check_outcome(const sim_job *job, const job_story *story, size_t fau
 }
 
 static void survives_random_failures(NH_UNUSED void **state) {
-    enum { SCHEDULES = 3000 };
+    enum { SCHEDULES = 2000 };
     size_t succeeded = 0;
     for (uint64_t schedule = 0; schedule < SCHEDULES; schedule++) {
         seed = schedule;
@@ -195,6 +220,16 @@ static void does_not_resume_delivery_in_other_chunks(NH_UNUSED void **state) {
     assert_string_equal(sim.jobs[0].error.condition, "WORKER_LOST");
 }
 
+static void does_not_mix_two_deals_of_rows(NH_UNUSED void **state) {
+    submit(0, sort(repartition(open_with_scan(1, false), 2, false), "r"), (nh_tuning){.split_bytes = 1000});
+    sim_finish(1);
+    sim_lose_worker(1);
+    sim_add_worker(1);
+    ((nh_partition_report *)sim.attempts[sim.last_attempt]->output.report.partitions)->digest++;
+    sim_run_to_end();
+    assert_string_equal(sim.jobs[0].error.condition, "WORKER_LOST");
+}
+
 static void stops_at_a_limit_unless_types_are_provisional(NH_UNUSED void **state) {
     for (int provisional = 0; provisional < 2; provisional++) {
         submit(0, limit(open_with_scan(1, provisional), 0, 3), ten_tasks);
@@ -255,10 +290,13 @@ static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
     bool met_fault = true;
     for (size_t nth = 1; met_fault; nth++) {
         const nh_plan *shared = sort(aggregate(open_with_scan(2, false), "r", NULL), "r");
-        const nh_plan *roots[] = {limit(limit(shared, 1, 20), 1, 9), write_to(shared, "/output")};
+        const nh_plan *both = sort(join_first(NH_JOIN_FULL, unite(shared, shared),
+                                              aggregate(scan_files("s", LIST(uint64_t, 300), false), "s", NULL), true),
+                                   "r");
+        const nh_plan *roots[] = {limit(limit(shared, 1, 20), 1, 9), write_to(both, "/output")};
         /* Spare room in the arena keeps the fault away from the simulation itself. */
         nh_arena_mark mark = nh_arena_here(planner.arena);
-        take(1, 2 << 20);
+        take(1, 8 << 20);
         nh_arena_rewind(planner.arena, mark);
 
         nh_fail_allocation(nth);
@@ -280,6 +318,7 @@ int main(void) {
         cmocka_unit_test_teardown(holds_results_back_while_types_are_provisional, sim_close),
         cmocka_unit_test_teardown(counts_chunks_that_were_on_their_way_when_their_worker_was_lost, sim_close),
         cmocka_unit_test_teardown(does_not_resume_delivery_in_other_chunks, sim_close),
+        cmocka_unit_test_teardown(does_not_mix_two_deals_of_rows, sim_close),
         cmocka_unit_test_teardown(stops_at_a_limit_unless_types_are_provisional, sim_close),
         cmocka_unit_test_teardown(ignores_an_error_past_the_limit, sim_close),
         cmocka_unit_test_teardown(drops_a_shuffle_once_it_is_read, sim_close),

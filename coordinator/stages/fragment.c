@@ -1,0 +1,82 @@
+/* fragment.c: grows fragments and closes them as stages. */
+#include "coordinator/stages/fragment.h"
+
+/* What a receiver holds in place of the number of its input, until its stage is closed. */
+static size_t encode_feed(nh_feed feed) { return 2 * feed.sender + feed.whole; }
+static nh_feed decode_feed(size_t input) { return (nh_feed){input / 2, input % 2}; }
+
+nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_bytes) {
+    return (nh_fragment){{.plan = leaf, .root = NH_NOT_FOUND, .single = single, .rows_wanted = NH_NO_LIMIT},
+                         .source_bytes = source_bytes};
+}
+
+nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, nh_error *err) {
+    draft.input = part->stage.plan;
+    return nh_plan_make(cut->planner, &draft, &part->stage.plan, err);
+}
+
+void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other) {
+    assert(!nh_stage_scan(&part->stage) || !nh_stage_scan(&other->stage));
+    if (!part->stage.source || nh_stage_scan(&other->stage))
+        part->stage.source = other->stage.source;
+    part->source_bytes += nh_min(other->source_bytes, UINT64_MAX - part->source_bytes);
+}
+
+/* Gives each receiver an input of its own, even if another reads the same sender. */
+static nh_status number_inputs(nh_cutter *cut, nh_stage *stage, const nh_plan **node, nh_error *err) {
+    if ((*node)->kind == NH_PLAN_RECEIVE) {
+        nh_plan draft = **node;
+        nh_feed feed = decode_feed(draft.exchange.input);
+        feed.whole |= stage->single;
+        draft.exchange.input = stage->input_count;
+        NH_PUSH(cut->planner->arena, stage->inputs, stage->input_count, feed, err);
+        return nh_plan_make(cut->planner, &draft, node, err);
+    }
+    const nh_plan **inputs;
+    NH_TAKE(cut->planner->arena, inputs, (*node)->input_count, err);
+    for (size_t i = 0; i < (*node)->input_count; i++) {
+        inputs[i] = (*node)->inputs[i];
+        NH_TRY(number_inputs(cut, stage, &inputs[i], err));
+    }
+    return nh_plan_with_inputs(cut->planner, *node, inputs, node, err);
+}
+
+nh_status nh_fragment_add_stage(nh_cutter *cut, const nh_fragment *part, nh_error *err) {
+    nh_stage stage = part->stage;
+    NH_TRY(number_inputs(cut, &stage, &stage.plan, err));
+    NH_PUSH(cut->planner->arena, cut->stages.items, cut->stages.count, stage, err);
+    return NH_OK;
+}
+
+static nh_status start_receiving(nh_cutter *cut, nh_fragment *part, nh_exchange exchange, nh_feed feed, nh_error *err) {
+    nh_plan draft = {.kind = NH_PLAN_RECEIVE, .exchange = exchange};
+    draft.exchange.partition_count = 0;
+    draft.exchange.input = encode_feed(feed);
+    *part = nh_fragment_start(NULL, false, part->source_bytes);
+    return nh_plan_make(cut->planner, &draft, &part->stage.plan, err);
+}
+
+nh_status nh_fragment_shuffle(nh_cutter *cut, nh_fragment *part, nh_exchange exchange, nh_error *err) {
+    NH_TRY(nh_fragment_extend(cut, part, (nh_plan){.kind = NH_PLAN_SEND, .exchange = exchange}, err));
+    NH_TRY(nh_fragment_add_stage(cut, part, err));
+    return start_receiving(cut, part, part->stage.plan->exchange, (nh_feed){.sender = cut->stages.count - 1}, err);
+}
+
+nh_status nh_fragment_hash(nh_cutter *cut, nh_fragment *part, nh_partitioning by, nh_error *err) {
+    NH_TRY(nh_fragment_shuffle(cut, part,
+                               (nh_exchange){NH_ROUTE_HASH, by.keys, by.key_count, .partition_count = by.count}, err));
+    part->hashed = by;
+    return NH_OK;
+}
+
+nh_status nh_fragment_gather(nh_cutter *cut, nh_fragment *part, nh_gathering to, nh_error *err) {
+    const nh_plan *top = part->stage.plan;
+    if (top->kind != NH_PLAN_RECEIVE || top->exchange.route != NH_ROUTE_GATHER)
+        NH_TRY(nh_fragment_shuffle(cut, part, (nh_exchange){.route = NH_ROUTE_GATHER}, err));
+    nh_exchange exchange = part->stage.plan->exchange;
+    NH_TRY(start_receiving(cut, part, exchange, (nh_feed){decode_feed(exchange.input).sender, to == NH_TO_EVERY_TASK},
+                           err));
+    part->stage.single = to == NH_TO_ONE_TASK;
+    part->reads_in_turn = to == NH_TO_TASKS_IN_TURN;
+    return NH_OK;
+}

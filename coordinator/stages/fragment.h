@@ -1,0 +1,46 @@
+/* fragment.h: a stage that is still being cut, and the ways in which it can grow or end. */
+#pragma once
+#include "coordinator/estimate.h"
+#include "coordinator/stages/split.h"
+
+/* Which hash partition each row is in. It has no keys if that is not known. */
+typedef struct {
+    const nh_sort_key *keys;
+    size_t key_count, count;
+} nh_partitioning;
+
+/* The stage has no list of inputs yet: its receivers name their senders, so that fragments can be merged as they are.
+ */
+typedef struct {
+    nh_stage stage;
+    uint64_t source_bytes; /* Of the sources behind it. */
+    nh_partitioning hashed;
+    bool reads_in_turn; /* All that its tasks read is their shares of gathered rows. */
+} nh_fragment;
+
+typedef struct {
+    nh_planner *planner;
+    nh_tuning tuning;
+    nh_capacity capacity;
+    nh_estimator estimator;
+    nh_stages stages;
+} nh_cutter;
+
+/* fragment.c */
+nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_bytes);
+/* Puts a step with one input on top. */
+NH_MUST_USE nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, nh_error *err);
+/* Readies a fragment to run another in its tasks too. At most one of them has a scan. */
+void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other);
+NH_MUST_USE nh_status nh_fragment_add_stage(nh_cutter *cut, const nh_fragment *part, nh_error *err);
+/* These close the fragment with a sender, and replace it with the receiver. */
+NH_MUST_USE nh_status nh_fragment_shuffle(nh_cutter *cut, nh_fragment *part, nh_exchange exchange, nh_error *err);
+NH_MUST_USE nh_status nh_fragment_hash(nh_cutter *cut, nh_fragment *part, nh_partitioning by, nh_error *err);
+typedef enum { NH_TO_ONE_TASK, NH_TO_TASKS_IN_TURN, NH_TO_EVERY_TASK } nh_gathering;
+NH_MUST_USE nh_status nh_fragment_gather(nh_cutter *cut, nh_fragment *part, nh_gathering to, nh_error *err);
+
+/* cut_combine.c: these take the fragments of the node's inputs, which they may change. */
+NH_MUST_USE nh_status nh_cut_join(nh_cutter *cut, const nh_plan *node, nh_fragment *sides, nh_fragment *out,
+                                  nh_error *err);
+NH_MUST_USE nh_status nh_cut_union(nh_cutter *cut, const nh_plan *node, nh_fragment *branches, nh_fragment *out,
+                                   nh_error *err);
