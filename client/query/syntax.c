@@ -159,6 +159,8 @@ const nh_generator *nh_generator_find(const char *name) {
         {.name = "posexplode_outer", .with_position = true, .outer = true},
         {.name = "inline", .inline_fields = true},
         {.name = "inline_outer", .inline_fields = true, .outer = true},
+        {.name = "stack", .inline_fields = true},
+        {.name = "json_tuple", .inline_fields = true},
     };
     for (size_t i = 0; i < NH_COUNT_OF(generators); i++)
         if (strcasecmp(name, generators[i].name) == 0)

@@ -38,7 +38,7 @@ typedef enum {
     NH_TERM_CAST,     /* One argument, `type` and `lenient`. */
     NH_TERM_EXTRACT,  /* value[key] or value.key, as two arguments: a field, an element or a map's value. */
     NH_TERM_ALIAS,    /* One argument and `names`: one, or one for each column of a generator or spread. */
-    NH_TERM_STAR,     /* Every column; with `names`, those of a qualifier or the fields of a struct. */
+    NH_TERM_STAR,     /* Every column; with `names`, those of a qualifier or a struct. `args`: EXCEPT these. */
     NH_TERM_SPREAD,   /* In a select list: a column for each field of one struct argument, which is computed once. */
     NH_TERM_ORDER,    /* As a sort key: one argument, `descending` and `nulls_first`. Others ascend, nulls first. */
     NH_TERM_ORDINAL,  /* As a sort or group key: the selected column at `position`, from 1. */
@@ -83,6 +83,7 @@ struct nh_term {
         nh_vector literal; /* Its first row. */
         const nh_relation *origin;
         int64_t position;
+        size_t declared_keys; /* So many first arguments of GROUPING SETS are no sets, and only put keys in order. */
         const nh_relation *query;
         const nh_window_spec *window;
         struct {
@@ -158,6 +159,8 @@ typedef enum {
     NH_RELATION_DROP_NULLS,  /* Keeps rows with `min_present` of the columns `keys`, or of all; SIZE_MAX means each. */
     NH_RELATION_REPLACE,     /* `terms`: literals, old and new in turn, in the columns `keys`, or in all. */
     NH_RELATION_SUMMARY,     /* `names`: statistics, such as "mean" or "25%", of the columns `keys`, or of all. */
+    NH_RELATION_LATERAL_VIEW, /* `terms`: a generator. `names`: the qualifier of its columns, then any names. `outer`.
+                               */
     /* With `other` as a second input: */
     NH_RELATION_JOIN,  /* `join`, and a condition in `terms`, or the USING columns in `names`, or neither. */
     NH_RELATION_UNION, /* `set`, like the next two. */
@@ -198,8 +201,13 @@ struct nh_relation {
         } sample;
         struct {
             const nh_term *column;
-            nh_terms values; /* Literals, which may have aliases. With none, they are looked up in the input. */
+            nh_terms values;    /* Literals, which may have aliases. With none, they are looked up in the input. */
+            bool implicit_keys; /* As in SQL: the keys are the columns that it does not use. */
         } pivot;
+        struct {
+            bool implicit_keys, drops_nulls; /* As in SQL, where a term may also be a tuple for several columns. */
+        } unpivot;
+        bool outer;
         struct {
             nh_join_kind kind;
             bool natural;

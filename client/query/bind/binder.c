@@ -41,15 +41,27 @@ nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_data
 }
 
 static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
-    [NH_RELATION_READ] = nh_bind_read,           [NH_RELATION_CHUNKS] = nh_bind_chunks,
-    [NH_RELATION_VALUES] = nh_bind_values,       [NH_RELATION_RANGE] = nh_bind_range,
-    [NH_RELATION_TABLE] = nh_bind_table,         [NH_RELATION_SELECT] = nh_bind_select,
-    [NH_RELATION_WITH_COLUMNS] = nh_bind_select, [NH_RELATION_DROP] = nh_bind_drop,
-    [NH_RELATION_RENAME] = nh_bind_rename,       [NH_RELATION_NAME_COLUMNS] = nh_bind_name_columns,
-    [NH_RELATION_ALIAS] = nh_bind_alias,         [NH_RELATION_FILTER] = nh_bind_filter,
-    [NH_RELATION_GROUP] = nh_bind_select,        [NH_RELATION_GROUP_BY] = nh_bind_select,
-    [NH_RELATION_HAVING] = nh_bind_filter,       [NH_RELATION_DISTINCT] = nh_bind_distinct,
-    [NH_RELATION_SORT] = nh_bind_sort,           [NH_RELATION_LIMIT] = nh_bind_limit,
+    [NH_RELATION_READ] = nh_bind_read,
+    [NH_RELATION_CHUNKS] = nh_bind_chunks,
+    [NH_RELATION_VALUES] = nh_bind_values,
+    [NH_RELATION_RANGE] = nh_bind_range,
+    [NH_RELATION_TABLE] = nh_bind_table,
+    [NH_RELATION_SELECT] = nh_bind_select,
+    [NH_RELATION_WITH_COLUMNS] = nh_bind_select,
+    [NH_RELATION_DROP] = nh_bind_drop,
+    [NH_RELATION_RENAME] = nh_bind_rename,
+    [NH_RELATION_NAME_COLUMNS] = nh_bind_name_columns,
+    [NH_RELATION_ALIAS] = nh_bind_alias,
+    [NH_RELATION_FILTER] = nh_bind_filter,
+    [NH_RELATION_GROUP] = nh_bind_select,
+    [NH_RELATION_GROUP_BY] = nh_bind_select,
+    [NH_RELATION_HAVING] = nh_bind_having,
+    [NH_RELATION_DISTINCT] = nh_bind_distinct,
+    [NH_RELATION_SORT] = nh_bind_sort,
+    [NH_RELATION_LIMIT] = nh_bind_limit,
+    [NH_RELATION_LATERAL_VIEW] = nh_bind_lateral_view,
+    [NH_RELATION_SORT_WITHIN] = nh_bind_sort,
+    [NH_RELATION_REPARTITION] = nh_bind_sort,
 };
 
 /* Binds the relation, or fails with `wanted` set to what must come first. */

@@ -1,7 +1,8 @@
 /* naming.c: Spark names a column after what the user wrote, so names come from terms, which have no implicit casts. */
 #include "data/print.h"
-#include "query/bind/resolver.h"
+#include "query/bind/windows.h"
 #include <ctype.h>
+#include <inttypes.h>
 
 enum { ANY_COUNT = -1 };
 
@@ -33,6 +34,16 @@ static const struct {
     {"last", 2, "last($1)"},
     {"last_value", 2, "last_value($1)"},
     {"any_value", 2, "any_value($1)"},
+    {"rank", 0, "RANK()"},
+    {"dense_rank", 0, "DENSE_RANK()"},
+    {"percent_rank", 0, "PERCENT_RANK()"},
+    {"lag", 1, "lag($1, 1, NULL)"},
+    {"lag", 2, "lag($*, NULL)"},
+    {"lag", 4, "lag($1, $2, $3)"},
+    {"lead", 1, "lead($1, 1, NULL)"},
+    {"lead", 2, "lead($*, NULL)"},
+    {"lead", 4, "lead($1, $2, $3)"},
+    {"nth_value", 3, "nth_value($1, $2)"},
     {"trim", 2, "TRIM(BOTH $1 FROM $2)"},
     {"ltrim", 2, "TRIM(LEADING $1 FROM $2)"},
     {"rtrim", 2, "TRIM(TRAILING $1 FROM $2)"},
@@ -165,10 +176,12 @@ static nh_status print_case(nh_resolver *r, nh_terms args, nh_bytes *out) {
     return NH_OK;
 }
 
-static nh_status print_call(nh_resolver *r, const char *name, nh_terms args, nh_bytes *out) {
-    if (strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
+static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
+    const char *name = call->name;
+    nh_terms args = call->args;
+    if (!call->distinct && strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
         args.count = 0;
-    for (size_t i = 0; i < NH_COUNT_OF(spellings); i++)
+    for (size_t i = 0; !call->distinct && i < NH_COUNT_OF(spellings); i++)
         if ((spellings[i].arg_count == ANY_COUNT || (size_t)spellings[i].arg_count == args.count) &&
             strcasecmp(name, spellings[i].name) == 0)
             return print_pattern(r, spellings[i].pattern, args, out);
@@ -181,7 +194,60 @@ static nh_status print_call(nh_resolver *r, const char *name, nh_terms args, nh_
     size_t start = out->size;
     nh_bytes_put(out, name);
     change_case(out, start, tolower);
-    return print_pattern(r, "($*)", args, out);
+    return print_pattern(r, call->distinct ? "(DISTINCT $*)" : "($*)", args, out);
+}
+
+static nh_status print_order(nh_resolver *r, const nh_term *key, nh_bytes *out) {
+    nh_sort_key direction = nh_key_direction(&key);
+    NH_TRY(print_term(r, key, out));
+    nh_bytes_printf(out, " %s NULLS %s", direction.descending ? "DESC" : "ASC",
+                    direction.nulls_first ? "FIRST" : "LAST");
+    return NH_OK;
+}
+
+/* A dataframe call has only signed offsets, and Spark shows them as such. */
+static nh_status print_edge(nh_resolver *r, nh_window_edge edge, const char *open_side, nh_bytes *out) {
+    if (edge.kind != NH_OFFSET) {
+        nh_bytes_printf(out, edge.kind == NH_UNBOUNDED ? "UNBOUNDED %s" : "CURRENT ROW", open_side);
+        return NH_OK;
+    }
+    const char *pattern = !edge.preceding ? "$1 FOLLOWING" : edge.offset->place.text ? "$1 PRECEDING" : "-$1 FOLLOWING";
+    return print_pattern(r, pattern, (nh_terms){&edge.offset, 1}, out);
+}
+
+/* lag and lead show the one row that they look at as their frame. */
+static nh_status print_shift(nh_resolver *r, const nh_term *call, nh_bytes *out) {
+    int64_t rows = 1;
+    const nh_expr *offset;
+    if (call->args.count > 1) {
+        NH_TRY(nh_resolve_constant(r->b, call->args.items[1], &offset));
+        NH_TRY(nh_fold_constant(r->b, call->place, nh_type_of(NH_INT32), &offset));
+        rows = *(const int32_t *)offset->literal.values;
+    }
+    rows = strcasecmp(call->name, "lag") == 0 ? -rows : rows;
+    nh_bytes_printf(out, "%" PRId64 " FOLLOWING AND %" PRId64 " FOLLOWING)", rows, rows);
+    return NH_OK;
+}
+
+static NH_NOINLINE nh_status print_window(nh_resolver *r, const nh_term *window, nh_bytes *out) {
+    nh_window_spec spec = nh_effective_frame(window);
+    const nh_term *call = window->args.items[0];
+    NH_TRY(print_pattern(r, "$1 OVER (", window->args, out));
+    if (spec.partition.count > 0)
+        NH_TRY(print_pattern(r, "PARTITION BY $* ", spec.partition, out));
+    for (size_t i = 0; i < spec.order.count; i++) {
+        nh_bytes_put(out, i > 0 ? " " : "ORDER BY ");
+        NH_TRY(print_order(r, spec.order.items[i], out));
+        nh_bytes_put(out, i + 1 < spec.order.count ? "," : " ");
+    }
+    nh_bytes_put(out, spec.by_range ? "RANGE BETWEEN " : "ROWS BETWEEN ");
+    if (call->kind == NH_TERM_CALL && (strcasecmp(call->name, "lag") == 0 || strcasecmp(call->name, "lead") == 0))
+        return print_shift(r, call, out);
+    NH_TRY(print_edge(r, spec.start, "PRECEDING", out));
+    nh_bytes_put(out, " AND ");
+    NH_TRY(print_edge(r, spec.end, "FOLLOWING", out));
+    nh_bytes_put(out, ")");
+    return NH_OK;
 }
 
 static nh_status print_cast(nh_resolver *r, const nh_term *cast, nh_bytes *out) {
@@ -212,7 +278,10 @@ static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) 
     case NH_TERM_TYPED: NH_TRY(nh_resolve(r, term, &typed)); return print_literal(r->b, &typed->literal, out);
     case NH_TERM_COLUMN: return print_column(r, term, out);
     case NH_TERM_POSITION: nh_bytes_put(out, nh_term_own_name(r, term)); return NH_OK;
-    case NH_TERM_CALL: return print_call(r, term->name, term->args, out);
+    case NH_TERM_CALL: return print_call(r, term, out);
+    case NH_TERM_FILTERED: return print_pattern(r, "$1 FILTER (WHERE $2)", term->args, out);
+    case NH_TERM_WINDOW: return print_window(r, term, out);
+    case NH_TERM_ORDER: return print_order(r, term, out);
     case NH_TERM_USER: nh_bytes_put(out, term->user.function.name); return print_pattern(r, "($*)", term->args, out);
     case NH_TERM_CAST: return print_cast(r, term, out);
     case NH_TERM_EXTRACT:

@@ -1,19 +1,31 @@
 /* resolver.c: a typed expression for each kind of term. */
-#include "query/bind/resolver.h"
 #include "data/parse.h"
 #include "eval/eval.h"
+#include "query/bind/windows.h"
 #include <ctype.h>
 
-static nh_status call_named(nh_binder *b, nh_place place, const char *name, const nh_expr *first, const nh_expr *second,
-                            const nh_expr **out) {
-    return nh_located(nh_expr_call_named(b->planner, name, (const nh_expr *[]){first, second}, 2, out, b->err), place,
-                      b->err);
+nh_status nh_exprs_add(nh_binder *b, nh_exprs *exprs, const nh_expr *expr) {
+    NH_PUSH(&b->scratch, exprs->items, exprs->count, expr, b->err);
+    return NH_OK;
 }
 
-static nh_status get_field(nh_binder *b, nh_place place, size_t position, const nh_expr **value) {
+nh_status nh_call_of(nh_binder *b, nh_place place, const char *name, nh_exprs args, const nh_expr **out) {
+    return nh_located(nh_expr_call_named(b->planner, name, args.items, args.count, out, b->err), place, b->err);
+}
+
+static bool uses_input(const nh_expr *expr) {
+    bool found = expr->kind != NH_EXPR_LITERAL && expr->kind != NH_EXPR_CALL;
+    for (size_t i = 0; !found && i < expr->arg_count; i++)
+        found = uses_input(expr->args[i]);
+    return found;
+}
+
+bool nh_is_constant(const nh_expr *expr) { return !(expr->flags & NH_VOLATILE) && !uses_input(expr); }
+
+nh_status nh_get_field(nh_binder *b, nh_place place, size_t position, const nh_expr **value) {
     const nh_expr *literal;
     NH_TRY(nh_expr_scalar(b->planner, nh_type_of(NH_INT32), &(int32_t){(int32_t)position}, &literal, b->err));
-    return call_named(b, place, "get_field", *value, literal, value);
+    return nh_call_of(b, place, "get_field", NH_EXPRS(*value, literal), value);
 }
 
 static nh_status extract_field(nh_binder *b, nh_place place, const char *name, const nh_expr **value) {
@@ -30,7 +42,7 @@ static nh_status extract_field(nh_binder *b, nh_place place, const char *name, c
     if (position == NH_NOT_FOUND)
         return nh_fail_at(b->err, place, "FIELD_NOT_FOUND", "there is no field \"%s\" in %s", name,
                           nh_type_label(type).text);
-    return get_field(b, place, position, value);
+    return nh_get_field(b, place, position, value);
 }
 
 static NH_NOINLINE nh_status extract(nh_binder *b, nh_place place, const nh_expr *key, const nh_expr **value) {
@@ -42,7 +54,7 @@ static NH_NOINLINE nh_status extract(nh_binder *b, nh_place place, const nh_expr
     if (type->kind == NH_LIST && by_name && type->fields[0].type->kind == NH_STRUCT)
         return nh_fail_unsupported(b->err, place, "fields of an array of structs");
     if (type->kind != NH_STRUCT)
-        return call_named(b, place, "get_item", *value, key, value);
+        return nh_call_of(b, place, "get_item", NH_EXPRS(*value, key), value);
     if (!by_name)
         return nh_fail_at(b->err, place, "INVALID_EXTRACT_FIELD_TYPE", "a struct's field is named by a string literal");
     nh_slice text = nh_string_slice(key->literal.values);
@@ -57,7 +69,7 @@ nh_status nh_add_fields(nh_binder *b, nh_place place, const nh_expr *value, nh_i
                           nh_type_label(value->type).text);
     for (size_t i = 0; i < value->type->field_count; i++) {
         nh_item item = {.expr = value, .name = value->type->fields[i].name};
-        NH_TRY(get_field(b, place, i, &item.expr));
+        NH_TRY(nh_get_field(b, place, i, &item.expr));
         NH_TRY(nh_items_add(b, items, item));
     }
     return NH_OK;
@@ -97,18 +109,7 @@ static nh_status cast(nh_binder *b, nh_place place, const nh_type *type, bool le
                       b->err);
 }
 
-typedef struct {
-    const nh_expr **items;
-    size_t count;
-} arguments;
-
-static nh_status add_argument(nh_binder *b, arguments *args, const nh_expr *expr) {
-    NH_PUSH(&b->scratch, args->items, args->count, expr, b->err);
-    return NH_OK;
-}
-
-/* A function's arguments, unlike an operator's, may be stars. Each has its own name or none. */
-static nh_status resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out) {
+nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out) {
     bool takes_stars = call->kind == NH_TERM_CALL && isalpha((unsigned char)call->name[0]);
     for (size_t i = 0; i < call->args.count; i++) {
         const nh_term *arg = call->args.items[i];
@@ -129,37 +130,28 @@ static nh_status make_between(nh_binder *b, nh_place place, nh_items args, const
     if (args.count != 3)
         return nh_fail_at(b->err, place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "between takes 3 arguments");
     const nh_expr *above, *below;
-    NH_TRY(call_named(b, place, ">=", args.items[0].expr, args.items[1].expr, &above));
-    NH_TRY(call_named(b, place, "<=", args.items[0].expr, args.items[2].expr, &below));
-    return call_named(b, place, "and", above, below, out);
+    NH_TRY(nh_call_of(b, place, ">=", NH_EXPRS(args.items[0].expr, args.items[1].expr), &above));
+    NH_TRY(nh_call_of(b, place, "<=", NH_EXPRS(args.items[0].expr, args.items[2].expr), &below));
+    return nh_call_of(b, place, "and", NH_EXPRS(above, below), out);
 }
 
-static nh_status make_struct(nh_binder *b, nh_place place, nh_items fields, const nh_expr **out) {
-    arguments args = {0};
+nh_status nh_make_struct(nh_binder *b, nh_place place, nh_items fields, const nh_expr **out) {
+    nh_exprs args = {0};
     for (size_t i = 0; i < fields.count; i++) {
         const char *name = fields.items[i].name ? fields.items[i].name : nh_arena_printf(&b->scratch, "col%zu", i + 1);
         const nh_expr *literal;
         NH_TRY(nh_check_allocated(name, b->err));
         NH_TRY(nh_expr_text(b->planner, nh_slice_of(name), &literal, b->err));
-        NH_TRY(add_argument(b, &args, literal));
-        NH_TRY(add_argument(b, &args, fields.items[i].expr));
+        NH_TRY(nh_exprs_add(b, &args, literal));
+        NH_TRY(nh_exprs_add(b, &args, fields.items[i].expr));
     }
-    return nh_located(nh_expr_call_named(b->planner, "named_struct", args.items, args.count, out, b->err), place,
-                      b->err);
+    return nh_call_of(b, place, "named_struct", args, out);
 }
 
 typedef nh_status (*form)(nh_binder *b, nh_place place, nh_items args, const nh_expr **out);
 
 static form find_form(const char *name) {
-    return strcasecmp(name, "between") == 0 ? make_between : strcasecmp(name, "struct") == 0 ? make_struct : NULL;
-}
-
-static bool counts_rows(const nh_term *call) {
-    if (call->args.count != 1 || strcasecmp(call->name, "count") != 0)
-        return false;
-    const nh_term *arg = call->args.items[0];
-    return (arg->kind == NH_TERM_STAR && arg->names.count == 0) ||
-           (arg->kind == NH_TERM_LITERAL && !nh_vector_is_null(&arg->literal, 0));
+    return strcasecmp(name, "between") == 0 ? make_between : strcasecmp(name, "struct") == 0 ? nh_make_struct : NULL;
 }
 
 /* Nobody wrote this cast, so it must not lose anything silently: text may fail to parse, but 2.5 never becomes 2. */
@@ -174,13 +166,11 @@ static nh_status pass_to_user(nh_binder *b, const nh_term *call, size_t index, c
     return cast(b, call->place, wanted, false, arg);
 }
 
-/* `function` is NULL for a user's. */
-static nh_status apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out) {
+nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out) {
     nh_binder *b = r->b;
     nh_items items = {0};
     const nh_expr **args;
-    if (!function || !counts_rows(call))
-        NH_TRY(resolve_arguments(r, call, &items));
+    NH_TRY(nh_resolve_arguments(r, call, &items));
     NH_TAKE(&b->scratch, args, items.count, b->err);
     for (size_t i = 0; i < items.count; i++) {
         args[i] = items.items[i].expr;
@@ -192,48 +182,32 @@ static nh_status apply(nh_resolver *r, const nh_term *call, const nh_function *f
     return nh_located(status, call->place, b->err);
 }
 
-static nh_status check_aggregate_allowed(const nh_resolver *r, nh_place place) {
-    nh_error *err = r->b->err;
-    if (r->in_aggregate)
-        return nh_fail_at(err, place, "NESTED_AGGREGATE_FUNCTION", "an aggregate cannot hold another; use a subquery");
-    if (r->clause == NH_IN_GROUP_KEY)
-        return nh_fail_at(err, place, "GROUP_BY_AGGREGATE", "cannot group by an aggregate");
-    if (r->grouping)
-        return NH_OK;
-    if (r->clause == NH_IN_FILTER)
-        return nh_fail_at(err, place, "INVALID_WHERE_CONDITION", "WHERE cannot hold an aggregate; use HAVING");
-    return nh_fail_at(err, place, "UNSUPPORTED_EXPR_FOR_OPERATOR", "there are no groups to aggregate here");
-}
-
-static nh_status apply_aggregate(nh_resolver *r, const nh_term *call, const nh_function *function,
-                                 const nh_expr **out) {
-    NH_TRY(check_aggregate_allowed(r, call->place));
-    nh_output output = {0};
-    r->in_aggregate = true;
-    NH_TRY(apply(r, call, function, &output.expr));
-    NH_TRY(nh_term_text(r, call, &output.name));
-    r->in_aggregate = false;
-    r->saw_aggregate = true;
-    return nh_computed_add(r->b, &r->grouping->aggregates, output, out);
-}
-
 static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr **out) {
     if (nh_generator_find(call->name))
         return nh_fail_at(r->b->err, call->place,
                           r->clause == NH_IN_SELECT ? "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS"
                                                     : "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT",
                           "%s must stand alone in a select list", call->name);
+    if (nh_is_grouping_call(call))
+        return nh_resolve_grouping_call(r, call, out);
     form make = find_form(call->name);
     if (make) {
         nh_items args = {0};
-        NH_TRY(resolve_arguments(r, call, &args));
+        NH_TRY(nh_resolve_arguments(r, call, &args));
         return make(r->b, call->place, args, out);
     }
     const nh_function *function;
     NH_TRY(nh_located(nh_function_find(call->name, &function, r->b->err), call->place, r->b->err));
+    if (function->kind == NH_AGGREGATE)
+        return nh_resolve_aggregate(r, call, out);
+    if (function->kind == NH_WINDOW)
+        return nh_fail_at(r->b->err, call->place, "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE",
+                          "the window function \"%s\" needs a window", call->name);
+    if (call->distinct || call->ignore_nulls)
+        return nh_fail_call_syntax(r->b, call, call->distinct ? "DISTINCT" : "IGNORE NULLS");
     if (nh_takes_lambdas(function, call))
         return nh_resolve_higher_order(r, call, function, out);
-    return (function->kind == NH_AGGREGATE ? apply_aggregate : apply)(r, call, function, out);
+    return nh_apply(r, call, function, out);
 }
 
 static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_expr **out) {
@@ -248,7 +222,11 @@ static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_e
         *out = item.expr;
         return NH_OK;
     case NH_TERM_CALL: return resolve_call(r, term, out);
-    case NH_TERM_USER: return (term->user.function.kind == NH_AGGREGATE ? apply_aggregate : apply)(r, term, NULL, out);
+    case NH_TERM_USER:
+        return term->user.function.kind == NH_AGGREGATE ? nh_resolve_aggregate(r, term, out)
+                                                        : nh_apply(r, term, NULL, out);
+    case NH_TERM_FILTERED: return nh_resolve_aggregate(r, term, out);
+    case NH_TERM_WINDOW: return nh_resolve_window(r, term, out);
     case NH_TERM_CAST:
         NH_TRY(nh_resolve(r, term->args.items[0], out));
         return cast(b, term->place, term->type, term->lenient, out);

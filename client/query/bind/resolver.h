@@ -14,8 +14,17 @@ typedef struct {
     unsigned depth; /* Of the deepest. */
 } nh_computed;
 
+typedef struct nh_grouping_sets {
+    const nh_output *keys; /* Before any is made null. */
+    size_t key_count;
+    const nh_expr *ids, *id; /* The array of the sets' ids, and the column that has one of them. */
+    bool repeats;
+} nh_grouping_sets;
+
 typedef struct {
     const nh_scope *input;
+    const nh_grouping_sets *sets; /* Or NULL. */
+    nh_map calls; /* Of grouping and grouping_id, by the column that stands for each until it is lifted. */
     nh_computed keys, aggregates;
     bool by_all;
     nh_column_id last_input_id; /* Any later column is made by the grouping or after it. */
@@ -38,6 +47,8 @@ typedef enum {
     NH_IN_CONSTANT,
 } nh_clause;
 
+typedef struct nh_windows nh_windows;
+
 /* A lambda whose body is being resolved or named. */
 typedef struct nh_lambda_scope {
     nh_names names;
@@ -51,9 +62,11 @@ typedef struct {
     nh_binder *b;
     nh_clause clause;
     const nh_scope *scope;
-    nh_grouping *grouping; /* NULL where there can be no aggregate. */
-    nh_multimap aliases;   /* Of nh_alias, by name. */
-    nh_map field_terms;    /* The extractions that turned out to be from a struct, which Spark names with a dot. */
+    nh_grouping *grouping;     /* NULL where there can be no aggregate. */
+    nh_windows *windows;       /* NULL where there can be no window function. */
+    const nh_expr *pivot_test; /* If set, aggregates see only the rows where it is true. */
+    nh_multimap aliases;       /* Of nh_alias, by name. */
+    nh_map field_terms;        /* The extractions that turned out to be from a struct, which Spark names with a dot. */
     const nh_lambda_scope *lambda; /* The innermost, or NULL. */
     bool in_aggregate;
     /* What the terms so far have used: */
@@ -64,8 +77,36 @@ static inline const nh_scope *nh_visible_scope(const nh_resolver *r) {
     return r->in_aggregate ? r->grouping->input : r->scope;
 }
 
+/* Start as {0}. Lives in the binder's scratch. */
+typedef struct {
+    const nh_expr **items;
+    size_t count;
+} nh_exprs;
+#define NH_EXPRS(...) ((nh_exprs){(const nh_expr *[]){__VA_ARGS__}, NH_COUNT_OF(((const nh_expr *[]){__VA_ARGS__}))})
+
+/* The direction of a sort key, which is replaced with its value. */
+static inline nh_sort_key nh_key_direction(const nh_term **key) {
+    const nh_term *order = *key;
+    if (order->kind != NH_TERM_ORDER)
+        return (nh_sort_key){.nulls_first = true};
+    *key = order->args.items[0];
+    return (nh_sort_key){.descending = order->descending, .nulls_first = order->nulls_first};
+}
+
 /* resolver.c */
 
+NH_MUST_USE nh_status nh_exprs_add(nh_binder *b, nh_exprs *exprs, const nh_expr *expr);
+NH_MUST_USE nh_status nh_call_of(nh_binder *b, nh_place place, const char *name, nh_exprs args, const nh_expr **out);
+/* Replaces a struct with its field. */
+NH_MUST_USE nh_status nh_get_field(nh_binder *b, nh_place place, size_t position, const nh_expr **value);
+/* A field without a name is named by its position. */
+NH_MUST_USE nh_status nh_make_struct(nh_binder *b, nh_place place, nh_items fields, const nh_expr **out);
+/* Whether it uses no column and gives the same value each time. */
+bool nh_is_constant(const nh_expr *expr);
+/* A function's arguments, unlike an operator's, may be stars. Each has its own name or none. */
+NH_MUST_USE nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out);
+/* `function` is NULL for a user's. */
+NH_MUST_USE nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out);
 NH_MUST_USE nh_status nh_resolve(nh_resolver *r, const nh_term *term, const nh_expr **out);
 /* Also gives the name that the term has in a select list. */
 NH_MUST_USE nh_status nh_resolve_item(nh_resolver *r, const nh_term *term, nh_item *out);
@@ -111,13 +152,57 @@ NH_MUST_USE nh_status nh_find_parameter(const nh_resolver *r, const nh_term *col
 NH_MUST_USE nh_status nh_resolve_collection_call(nh_binder *b, nh_place place, const nh_function *function,
                                                  nh_items args, const nh_expr **out);
 
+/* aggregates.c */
+
+/* *out is NULL unless the term calls a function of the catalog. */
+NH_MUST_USE nh_status nh_function_of(nh_binder *b, const nh_term *call, const nh_function **out);
+NH_MUST_USE nh_status nh_fail_call_syntax(nh_binder *b, const nh_term *call, const char *syntax);
+/* Gives the call itself of an aggregate or window function. `function` is NULL for a user's. */
+NH_MUST_USE nh_status nh_resolve_set_function(nh_resolver *r, const nh_term *call, const nh_function *function,
+                                              const nh_expr **out);
+/* Adds a call, which may be filtered, to the grouping, and gives its value there. */
+NH_MUST_USE nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_expr **out);
+
+/* generators.c */
+
+/* Gives the collection that the call runs over. */
+NH_MUST_USE nh_status nh_resolve_generator(nh_resolver *r, const nh_term *call, const nh_expr **out);
+/* An array of structs, from their fields row after row. */
+NH_MUST_USE nh_status nh_make_rows(nh_binder *b, nh_place place, nh_items cells, size_t row_count, const nh_expr **out);
+/* Puts the generator on *plan, and adds an item for each new column. */
+NH_MUST_USE nh_status nh_generate_rows(nh_binder *b, nh_place place, const nh_generator *generator,
+                                       const nh_expr *collection, const nh_plan **plan, nh_items *items);
+/* Gives the names, if there are any, to the items from `first` on. */
+NH_MUST_USE nh_status nh_name_generated(nh_binder *b, nh_place place, nh_names names, nh_items items, size_t first);
+
+/* grouping_sets.c */
+
+/* Adds the term to the grouping's keys, and sets the bit of its position in *set. */
+typedef nh_status (*nh_key_adder)(void *context, const nh_term *key, uint64_t *set);
+bool nh_has_grouping_sets(nh_terms keys);
+NH_MUST_USE nh_status nh_group_by_sets(nh_binder *b, nh_terms keys, nh_key_adder add_key, void *context,
+                                       nh_grouping *grouping);
+/* Changes the input and keys of an aggregate's draft. */
+NH_MUST_USE nh_status nh_repeat_for_sets(nh_binder *b, nh_place place, const nh_grouping_sets *sets,
+                                         nh_plan *aggregate);
+bool nh_is_grouping_call(const nh_term *call);
+NH_MUST_USE nh_status nh_resolve_grouping_call(nh_resolver *r, const nh_term *term, const nh_expr **out);
+/* Leaves other columns as they are. */
+NH_MUST_USE nh_status nh_lift_grouping_call(nh_resolver *r, nh_place place, const nh_expr **column);
+
 /* grouping.c */
 
 nh_grouping nh_grouping_of(const nh_scope *input);
 /* Gives the column that holds the expression, adding it unless it is there. `id` is zero for a new column. */
 NH_MUST_USE nh_status nh_computed_add(nh_binder *b, nh_computed *computed, nh_output output, const nh_expr **column);
 const nh_expr *nh_computed_find(const nh_computed *computed, const nh_expr *expr);
+size_t nh_computed_position(const nh_computed *computed, const nh_expr *expr); /* Or NH_NOT_FOUND. */
+/* Computes *value on *plan into the column, or a new one for NULL, which takes its place. */
+NH_MUST_USE nh_status nh_compute_first(nh_binder *b, const nh_expr *column, const nh_expr **value,
+                                       const nh_plan **plan);
 NH_MUST_USE nh_status nh_lift(nh_resolver *r, nh_place place, const nh_expr **expr);
+/* Puts the aggregate on *plan. */
+NH_MUST_USE nh_status nh_make_groups(nh_binder *b, nh_place place, const nh_grouping *grouping, const nh_plan **plan);
 
 /* naming.c: Spark's default column names. The term has been resolved. The text lives in the scratch. */
 

@@ -2,12 +2,13 @@
  *
  * As in Spark, a filter or sort may use a column that was not selected, or an aggregate that was not computed. The
  * nodes below it are then made again to carry those too, and a projection above it drops them. */
-#include "query/bind/resolver.h"
+#include "query/bind/windows.h"
 #include <inttypes.h>
 
 typedef struct {
     nh_resolver resolver;
     nh_grouping grouping;
+    nh_windows windows;
     nh_computed used; /* Columns. */
     nh_status status; /* Of noting them. */
 } reach;
@@ -28,26 +29,35 @@ static nh_status start_reach(nh_binder *b, nh_clause clause, const nh_scope *inp
         node = node->input;
     out->grouping = nh_grouping_of(input->grouped);
     out->resolver.grouping = &out->grouping;
-    NH_TRY(recall(b, node->aggregate.keys, node->aggregate.key_count, &out->grouping.keys));
+    const nh_grouping_sets *sets = out->grouping.sets = input->sets;
+    NH_TRY(sets ? recall(b, sets->keys, sets->key_count, &out->grouping.keys)
+                : recall(b, node->aggregate.keys, node->aggregate.key_count, &out->grouping.keys));
     return recall(b, node->aggregate.aggregates, node->aggregate.aggregate_count, &out->grouping.aggregates);
 }
 
 static void note_column(void *context, const nh_expr *column) {
     reach *state = context;
-    if (state->status == NH_OK)
+    if (state->status == NH_OK && !nh_map_get(&state->windows.columns, column->column.id))
         state->status = nh_computed_add(state->resolver.b, &state->used, (nh_output){.expr = column}, &column);
+}
+
+static nh_status reach_for(void *context, nh_place place, const nh_expr **expr) {
+    reach *state = context;
+    if (state->resolver.grouping)
+        NH_TRY(nh_lift(&state->resolver, place, expr));
+    nh_expr_visit_columns(*expr, note_column, state);
+    return state->status;
 }
 
 static nh_status resolve_reaching(reach *state, const nh_term *term, const nh_expr **out) {
     nh_resolver *r = &state->resolver;
+    size_t first_window = state->windows.count;
     r->saw_hidden = r->saw_aggregate = false;
     NH_TRY(nh_resolve(r, term, out));
     if (!r->saw_hidden && !r->saw_aggregate)
         return NH_OK;
-    if (r->grouping)
-        NH_TRY(nh_lift(r, term->place, out));
-    nh_expr_visit_columns(*out, note_column, state);
-    return state->status;
+    NH_TRY(nh_windows_visit(&state->windows, first_window, reach_for, state));
+    return reach_for(state, term->place, out);
 }
 
 /* A node that lacks some of the columns used. */
@@ -163,11 +173,7 @@ static nh_status add_sort_key(ordering *order, const nh_expr *value, nh_sort_key
 
 static nh_status sort_by_term(ordering *order, const nh_term *term) {
     nh_resolver *r = &order->reach.resolver;
-    nh_sort_key key = {.nulls_first = true};
-    if (term->kind == NH_TERM_ORDER) {
-        key = (nh_sort_key){.descending = term->descending, .nulls_first = term->nulls_first};
-        term = term->args.items[0];
-    }
+    nh_sort_key key = nh_key_direction(&term);
     NH_TRY(nh_prefer_column_named_all(r, &term));
     if (term->kind == NH_TERM_ALL) {
         for (size_t i = 0; i < r->scope->count; i++)
@@ -185,17 +191,27 @@ static nh_status sort_by_term(ordering *order, const nh_term *term) {
     return add_sort_key(order, value, key);
 }
 
+/* Also for the other relations that arrange rows by keys. */
 nh_status nh_bind_sort(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
     ordering order = {0};
     NH_TRY(start_reach(b, NH_IN_SORT, input, &order.reach));
+    order.reach.resolver.windows = &order.reach.windows;
     for (size_t i = 0; i < relation->terms.count; i++)
         NH_TRY(sort_by_term(&order, relation->terms.items[i]));
-    if (order.key_count == 0) {
+    if (order.key_count == 0 && relation->kind != NH_RELATION_REPARTITION) {
         *out = *input;
         return NH_OK;
     }
     nh_plan draft = {.kind = NH_PLAN_SORT, .sort = {order.keys, order.key_count, NH_NO_LIMIT}};
+    if (relation->kind == NH_RELATION_SORT_WITHIN)
+        draft.kind = NH_PLAN_LOCAL_SORT;
+    if (relation->kind == NH_RELATION_REPARTITION) {
+        draft = (nh_plan){.kind = NH_PLAN_REPARTITION, .repartition = relation->repartition};
+        draft.repartition.keys = order.keys;
+        draft.repartition.key_count = order.key_count;
+    }
     NH_TRY(widen(&order.reach, &draft.input));
+    NH_TRY(nh_windows_place(b, &order.reach.windows, &draft.input));
     NH_TRY(nh_add_columns(b, order.computed, order.computed_count, &draft.input));
     return keep_scope(b, relation, input, &draft, out);
 }

@@ -43,6 +43,7 @@ typedef struct nh_scope {
     nh_scope_index *index;
     /* What a filter or sort may use although it was not selected: the input of a select, or that of a grouping. */
     const struct nh_scope *hidden, *grouped;
+    const struct nh_grouping_sets *sets; /* Of that grouping, if it has them. */
 } nh_scope;
 
 /* scope.c */
@@ -111,7 +112,9 @@ typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const 
 /* sources.c */
 nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_values, nh_bind_range, nh_bind_table;
 /* select.c */
-nh_bind_rule nh_bind_select;
+nh_bind_rule nh_bind_select, nh_bind_having;
+/* generators.c */
+nh_bind_rule nh_bind_lateral_view;
 /* columns.c */
 nh_bind_rule nh_bind_drop, nh_bind_rename, nh_bind_name_columns, nh_bind_alias;
 /* rows.c */

@@ -1,6 +1,6 @@
 /* select.c: select lists, with or without grouping. The plan, from the bottom: the aggregate, if there is one; a step
- * for each generator, and for each value that several columns share; and the projection. */
-#include "query/bind/resolver.h"
+ * for each generator, and for each value that several columns share; the windows; and the projection. */
+#include "query/bind/windows.h"
 #include <inttypes.h>
 
 /* A term of the list, or a column of a star. A generator or spread gives its columns only once the plan is made. */
@@ -11,14 +11,16 @@ typedef struct {
     bool spreads;
     nh_names names; /* Given to the columns of a generator or spread. */
     nh_alias *alias;
-    bool has_aggregate, uses_alias;
+    bool has_aggregate, has_window, uses_alias;
 } entry;
 
 typedef struct {
     nh_resolver resolver;
     nh_grouping grouping;
+    nh_windows windows;
     entry *entries;
     size_t count;
+    uint64_t added_keys; /* By position, for the grouping set that is being read. */
 } selection;
 
 /* Stars can double the width at each level, so it has a limit. */
@@ -58,14 +60,16 @@ static nh_status add_term(selection *s, const nh_term *term) {
                    .generator = value->kind == NH_TERM_CALL ? nh_generator_find(value->name) : NULL,
                    .spreads = value->kind == NH_TERM_SPREAD};
     bool is_single = !added.generator && !added.spreads;
-    if (is_single) {
+    size_t window_count = s->windows.count;
+    if (is_single)
         NH_TRY(nh_resolve_item(r, term, &added.item));
-    } else if (value->args.count == 1) {
+    else if (added.generator)
+        NH_TRY(nh_resolve_generator(r, value, &added.item.expr));
+    else
         NH_TRY(nh_resolve(r, value->args.items[0], &added.item.expr));
+    if (!is_single)
         added.names = term->names;
-    } else {
-        return nh_fail_at(r->b->err, term->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "a generator takes 1 argument");
-    }
+    added.has_window = s->windows.count > window_count;
     added.has_aggregate = r->saw_aggregate;
     added.uses_alias = r->saw_alias;
     if (is_single && term->kind == NH_TERM_ALIAS)
@@ -81,13 +85,17 @@ static nh_status add_terms(selection *s, nh_terms terms) {
 
 static nh_status add_key(selection *s, nh_item key) {
     const nh_expr *column;
-    return nh_computed_add(s->resolver.b, &s->grouping.keys, (nh_output){.expr = key.expr, .name = key.name}, &column);
+    NH_TRY(nh_computed_add(s->resolver.b, &s->grouping.keys, (nh_output){.expr = key.expr, .name = key.name}, &column));
+    s->added_keys |= 1ULL << nh_computed_position(&s->grouping.keys, key.expr) % 64;
+    return NH_OK;
 }
 
 static nh_status group_by_entry(selection *s, nh_place place, const entry *key, const char *aggregate_condition) {
     nh_error *err = s->resolver.b->err;
     if (key->has_aggregate)
         return nh_fail_at(err, place, aggregate_condition, "cannot group by an aggregate");
+    if (key->has_window)
+        return nh_fail_at(err, place, "UNSUPPORTED_EXPR_FOR_OPERATOR", "cannot group by a window function");
     if (key->uses_alias)
         return nh_fail_at(err, place, "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY",
                           "cannot group by a column that uses an alias");
@@ -100,7 +108,7 @@ static nh_status group_by_entry(selection *s, nh_place place, const entry *key, 
 static nh_status group_by_all(selection *s) {
     s->grouping.by_all = true;
     for (const entry *key = s->entries; key < s->entries + s->count; key++)
-        if (!key->has_aggregate && !key->uses_alias)
+        if (!key->has_aggregate && !key->has_window && !key->uses_alias)
             NH_TRY(group_by_entry(s, key->place, key, "GROUP_BY_AGGREGATE"));
     return NH_OK;
 }
@@ -121,81 +129,107 @@ static nh_status group_by_term(selection *s, const nh_term *term) {
     return group_by_entry(s, term->place, &s->entries[term->position - 1], "GROUP_BY_POS_AGGREGATE");
 }
 
+static nh_status add_sql_key(void *context, const nh_term *key, uint64_t *set) {
+    selection *s = context;
+    s->added_keys = *set;
+    NH_TRY(group_by_term(s, key));
+    *set = s->added_keys;
+    return NH_OK;
+}
+
+/* The keys of a dataframe's grouping are also its first columns. */
+static nh_status select_key(selection *s, const nh_term *key) {
+    size_t first = s->count;
+    NH_TRY(add_term(s, key));
+    for (size_t i = first; i < s->count; i++)
+        NH_TRY(group_by_entry(s, key->place, &s->entries[i], "GROUP_BY_AGGREGATE"));
+    return NH_OK;
+}
+
+/* A key that several sets share is selected once. */
+static nh_status add_frame_key(void *context, const nh_term *key, uint64_t *set) {
+    selection *s = context;
+    size_t column_count = s->count, key_count = s->grouping.keys.count;
+    s->added_keys = *set;
+    NH_TRY(select_key(s, key));
+    *set = s->added_keys;
+    if (s->grouping.keys.count == key_count)
+        s->count = column_count;
+    return NH_OK;
+}
+
+static nh_status add_keys(selection *s, nh_terms keys, bool in_sql) {
+    if (nh_has_grouping_sets(keys))
+        return nh_group_by_sets(s->resolver.b, keys, in_sql ? add_sql_key : add_frame_key, s, &s->grouping);
+    for (size_t i = 0; i < keys.count; i++)
+        NH_TRY((in_sql ? group_by_term : select_key)(s, keys.items[i]));
+    return NH_OK;
+}
+
 static nh_status resolve_selection(selection *s, const nh_relation *relation) {
     if (relation->kind == NH_RELATION_GROUP) {
-        NH_TRY(add_terms(s, relation->keys));
-        for (const entry *key = s->entries; key < s->entries + s->count; key++)
-            NH_TRY(group_by_entry(s, key->place, key, "GROUP_BY_AGGREGATE"));
+        NH_TRY(add_keys(s, relation->keys, false));
         return add_terms(s, relation->terms);
     }
     NH_TRY(add_terms(s, relation->terms));
     s->resolver.clause = NH_IN_GROUP_KEY;
-    for (size_t i = 0; i < relation->keys.count; i++)
-        NH_TRY(group_by_term(s, relation->keys.items[i]));
+    NH_TRY(add_keys(s, relation->keys, true));
     s->resolver.clause = NH_IN_SELECT;
     return NH_OK;
 }
 
+static nh_status lift_operand(void *resolver, nh_place place, const nh_expr **operand) {
+    return nh_lift(resolver, place, operand);
+}
+
 static nh_status make_aggregate(selection *s, nh_place place, const nh_plan **plan) {
-    for (entry *lifted = s->entries; lifted < s->entries + s->count; lifted++)
+    for (entry *lifted = s->entries; lifted < s->entries + s->count; lifted++) {
+        /* Grouping sets make even a constant key null. */
+        const nh_expr *key = s->grouping.sets ? nh_computed_find(&s->grouping.keys, lifted->item.expr) : NULL;
+        if (key)
+            lifted->item.expr = key;
         NH_TRY(nh_lift(&s->resolver, lifted->place, &lifted->item.expr));
-    const nh_computed *keys = &s->grouping.keys, *aggregates = &s->grouping.aggregates;
-    nh_plan draft = {
-        .kind = NH_PLAN_AGGREGATE,
-        .input = *plan,
-        .aggregate = {NH_AGGREGATE_COMPLETE, keys->outputs, keys->count, aggregates->outputs, aggregates->count}};
+    }
+    NH_TRY(nh_windows_visit(&s->windows, 0, lift_operand, &s->resolver));
+    return nh_make_groups(s->resolver.b, place, &s->grouping, plan);
+}
+
+/* HAVING comes before the windows, so it sees only the selected columns that need no more than the groups. */
+static nh_status filter_groups(selection *s, const nh_relation *having, const nh_plan **plan) {
     nh_binder *b = s->resolver.b;
-    return nh_located(nh_plan_make(b->planner, &draft, plan, b->err), place, b->err);
-}
-
-/* Computes *value into the column, which takes its place. */
-static nh_status compute_first(nh_binder *b, const nh_expr *column, const nh_expr **value, const nh_plan **plan) {
-    nh_output output = {.expr = *value, .name = column->column.name, .id = column->column.id};
-    *value = column;
-    return nh_add_columns(b, &output, 1, plan);
-}
-
-static nh_status spread(nh_binder *b, const entry *source, const nh_plan **plan, nh_items *items) {
-    const nh_expr *value = source->item.expr, *column;
-    if (value->kind != NH_EXPR_COLUMN) {
-        NH_TRY(nh_new_column(b, "spread", value->type, &column));
-        NH_TRY(compute_first(b, column, &value, plan));
+    nh_items items = {0};
+    for (size_t i = 0; i < (*plan)->columns.count; i++) {
+        nh_column column = (*plan)->columns.items[i];
+        const nh_attribute *nameless;
+        NH_TRY(nh_attribute_new(b, (nh_column){column.id, "", column.type}, NULL, &nameless));
+        NH_TRY(nh_items_add(b, &items, nh_item_of(nameless)));
     }
-    return nh_add_fields(b, source->place, value, items);
-}
-
-static nh_status generate(nh_binder *b, const entry *source, const nh_plan **plan, nh_items *items) {
-    nh_columns input = (*plan)->columns;
-    nh_plan draft = {.kind = NH_PLAN_GENERATE,
-                     .input = *plan,
-                     .generate = {.collection = source->item.expr,
-                                  .with_position = source->generator->with_position,
-                                  .inline_fields = source->generator->inline_fields,
-                                  .outer = source->generator->outer}};
-    NH_TRY(nh_keep_all_columns(b, &draft));
-    NH_TRY(nh_located(nh_plan_make(b->planner, &draft, plan, b->err), source->place, b->err));
-    for (size_t i = input.count; i < (*plan)->columns.count; i++) {
-        nh_item item = {.name = (*plan)->columns.items[i].name};
-        NH_TRY(nh_expr_column(b->planner, (*plan)->columns.items[i], &item.expr, b->err));
-        NH_TRY(nh_items_add(b, items, item));
-    }
+    for (const entry *seen = s->entries; seen < s->entries + s->count; seen++)
+        if (!seen->has_window && !seen->uses_alias && !seen->generator && !seen->spreads)
+            NH_TRY(nh_items_add(b, &items, seen->item));
+    nh_scope groups, kept;
+    NH_TRY(nh_scope_project(b, *plan, items, &groups));
+    groups.grouped = s->grouping.input;
+    groups.sets = s->grouping.sets;
+    NH_TRY(nh_bind_filter(b, having, &groups, &kept));
+    *plan = kept.plan;
     return NH_OK;
 }
 
-static nh_status add_columns(nh_binder *b, entry *source, const nh_plan **plan, nh_items *items) {
-    if (!source->generator && !source->spreads) {
-        if (source->alias && source->alias->column)
-            NH_TRY(compute_first(b, source->alias->column, &source->item.expr, plan));
+static nh_status add_columns(selection *s, entry *source, const nh_plan **plan, nh_items *items) {
+    nh_binder *b = s->resolver.b;
+    const nh_expr **value = &source->item.expr, *shared = source->alias ? source->alias->column : NULL;
+    bool is_single = !source->generator && !source->spreads;
+    if (source->has_window && (shared || !is_single))
+        NH_TRY(nh_windows_place(b, &s->windows, plan));
+    if (shared || (source->spreads && (*value)->kind != NH_EXPR_COLUMN))
+        NH_TRY(nh_compute_first(b, shared, value, plan));
+    if (is_single)
         return nh_items_add(b, items, source->item);
-    }
     size_t first = items->count;
-    NH_TRY((source->generator ? generate : spread)(b, source, plan, items));
-    if (source->names.count > 0 && source->names.count != items->count - first)
-        return nh_fail_at(b->err, source->place, "UDTF_ALIAS_NUMBER_MISMATCH", "there are %zu names for %zu columns",
-                          source->names.count, items->count - first);
-    for (size_t i = 0; i < source->names.count; i++)
-        items->items[first + i].name = source->names.items[i];
-    return NH_OK;
+    NH_TRY(source->spreads ? nh_add_fields(b, source->place, *value, items)
+                           : nh_generate_rows(b, source->place, source->generator, *value, plan, items));
+    return nh_name_generated(b, source->place, source->names, *items, first);
 }
 
 static const nh_item *find_item(const nh_multimap *by_name, const char *name, uint64_t name_hash) {
@@ -229,12 +263,15 @@ static nh_status merge_with_input(nh_binder *b, const nh_scope *input, nh_items 
     return NH_OK;
 }
 
-nh_status nh_bind_select(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
+static nh_status bind_selection(nh_binder *b, const nh_relation *relation, const nh_relation *having,
+                                const nh_scope *input, nh_scope *out) {
     selection s = {.resolver = {.b = b, .clause = NH_IN_SELECT, .scope = input}, .grouping = nh_grouping_of(input)};
     s.resolver.grouping = &s.grouping;
+    s.resolver.windows = &s.windows;
     NH_TRY(resolve_selection(&s, relation));
     bool keeps_input = relation->kind == NH_RELATION_WITH_COLUMNS;
-    bool groups = s.grouping.aggregates.count > 0 || (relation->kind != NH_RELATION_SELECT && !keeps_input);
+    bool groups = s.grouping.aggregates.count + s.grouping.calls.count > 0 ||
+                  (relation->kind != NH_RELATION_SELECT && !keeps_input);
     if (groups && keeps_input)
         return nh_fail_at(b->err, relation->terms.items[0]->place, "MISSING_GROUP_BY",
                           "an aggregate cannot be added to rows that are not grouped");
@@ -242,11 +279,26 @@ nh_status nh_bind_select(nh_binder *b, const nh_relation *relation, const nh_sco
     nh_items items = {0};
     if (groups)
         NH_TRY(make_aggregate(&s, relation->place, &plan));
+    if (having)
+        NH_TRY(filter_groups(&s, having, &plan));
     for (size_t i = 0; i < s.count; i++)
-        NH_TRY(add_columns(b, &s.entries[i], &plan, &items));
+        NH_TRY(add_columns(&s, &s.entries[i], &plan, &items));
+    NH_TRY(nh_windows_place(b, &s.windows, &plan));
     if (keeps_input)
         NH_TRY(merge_with_input(b, input, &items));
     NH_TRY(nh_scope_project(b, plan, items, out));
     *(groups ? &out->grouped : &out->hidden) = input;
+    out->sets = s.grouping.sets;
     return NH_OK;
+}
+
+nh_status nh_bind_select(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
+    return bind_selection(b, relation, NULL, input, out);
+}
+
+nh_status nh_bind_having(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
+    for (const nh_plan *node = input->plan; node->kind != NH_PLAN_AGGREGATE; node = node->input)
+        if (node->kind == NH_PLAN_WINDOW)
+            return bind_selection(b, relation->input, relation, input->grouped, out);
+    return nh_bind_filter(b, relation, input, out);
 }

@@ -11,7 +11,8 @@ typedef struct {
     const char *text;
     nh_token *token;
     unsigned nesting;
-    nh_multimap files; /* The relations that read files, by the hash of their path. */
+    nh_multimap files;           /* The relations that read files, by the hash of their path. */
+    const nh_entry *window_uses; /* The terms with OVER name, newest first. */
     nh_error *err;
 } nh_parser;
 
@@ -89,10 +90,27 @@ NH_MUST_USE nh_status nh_parse_named(nh_parser *p, const nh_term **out);
 bool nh_at_lambda(const nh_parser *p);
 NH_MUST_USE nh_status nh_parse_lambda(nh_parser *p, const nh_term **out);
 
+/* window.c */
+
+/* After OVER. */
+NH_MUST_USE nh_status nh_parse_over(nh_parser *p, const nh_term **function);
+/* Sort keys among which no number is an ordinal. */
+NH_MUST_USE nh_status nh_parse_plain_order(nh_parser *p, nh_term_list *keys);
+/* An optional WINDOW clause, which defines the windows named since the start of the query. */
+NH_MUST_USE nh_status nh_parse_window_clause(nh_parser *p, nh_place query);
+
+/* keys.c */
+
+/* Puts the optional ASC, DESC and NULLS on a key. */
+NH_MUST_USE nh_status nh_parse_direction(nh_parser *p, const nh_term **key);
+NH_MUST_USE nh_status nh_parse_sort_keys(nh_parser *p, nh_term_list *keys);
+NH_MUST_USE nh_status nh_parse_group_keys(nh_parser *p, nh_term_list *keys);
+/* An optional ORDER BY, CLUSTER BY, or DISTRIBUTE BY and SORT BY. */
+NH_MUST_USE nh_status nh_parse_arrangement(nh_parser *p, const nh_relation **relation);
+
 /* query.c */
 
 NH_MUST_USE nh_status nh_parse_query(nh_parser *p, const nh_relation **out);
-NH_MUST_USE nh_status nh_parse_sort_keys(nh_parser *p, nh_term_list *keys);
 /* Makes the draft, with *relation as its input, and puts it in its place. */
 NH_MUST_USE nh_status nh_stack_relation(nh_parser *p, nh_relation *draft, const nh_relation **relation);
 NH_MUST_USE nh_status nh_make_one_row(nh_parser *p, const nh_relation **out);

@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     nh_place place;
     nh_term_list args;
+    bool distinct, ignore_nulls;
 } open_call;
 
 static nh_status parse_arg(nh_parser *p, open_call *call) { return nh_parse_into(p, nh_parse_expression, &call->args); }
@@ -85,9 +86,8 @@ static nh_status parse_extract(nh_parser *p, open_call *call) {
 static nh_status parse_struct(nh_parser *p, open_call *call) { return nh_parse_list(p, nh_parse_named, &call->args); }
 
 static nh_status parse_plain_args(nh_parser *p, open_call *call) {
-    if (nh_at(p, "distinct"))
-        return nh_fail_unsupported(p->err, nh_here(p), "DISTINCT aggregates");
-    if (nh_token_is_name(p->token + 1) || p->token[1].kind == NH_TOKEN_NUMBER)
+    call->distinct = !nh_token_is_one_of(p->token + 1, ", )") && nh_accept(p, "distinct");
+    if (!call->distinct && (nh_token_is_name(p->token + 1) || p->token[1].kind == NH_TOKEN_NUMBER))
         nh_accept(p, "all");
     return nh_parse_list(p, nh_parse_expression, &call->args);
 }
@@ -109,24 +109,55 @@ static nh_status parse_args(nh_parser *p, const nh_token *name, open_call *call)
     return parse_plain_args(p, call);
 }
 
-/* IGNORE NULLS is a last argument of true. */
-static nh_status parse_null_treatment(nh_parser *p, const nh_token *name, open_call *call) {
-    if (!nh_token_is_one_of(name, "first last first_value last_value any_value") ||
-        nh_accept_pair(p, "respect", "nulls") || !nh_accept_pair(p, "ignore", "nulls"))
-        return NH_OK;
-    nh_term draft = {.kind = NH_TERM_LITERAL, .place = call->place};
-    const nh_term *flag;
-    NH_TRY(nh_vector_scalar(&p->scratch, nh_type_of(NH_BOOLEAN), &(int8_t){1}, &draft.literal, p->err));
-    NH_TRY(nh_term_make(p->arena, &draft, &flag, p->err));
-    return nh_add_term(p, &call->args, flag);
+static void parse_null_treatment(nh_parser *p, open_call *call) {
+    if (!nh_accept_pair(p, "respect", "nulls"))
+        call->ignore_nulls |= nh_accept_pair(p, "ignore", "nulls");
 }
 
-static nh_status refuse_call_clauses(nh_parser *p) {
-    static const nh_missing_syntax missing[] = {
-        {"over", "window functions"}, {"filter", "FILTER clauses"}, {"within", "WITHIN GROUP clauses"}, {0}};
-    bool is_alias =
-        !nh_token_is(p->token + 1, "(") && (!nh_token_is_name(p->token + 1) || nh_token_is(p->token + 1, "from"));
-    return is_alias ? NH_OK : nh_refuse(p, missing);
+/* Its sort keys follow the other arguments. */
+static nh_status parse_within_group(nh_parser *p, open_call *call) {
+    if (!nh_token_is(p->token + 2, "(") || !nh_accept_pair(p, "within", "group"))
+        return NH_OK;
+    p->token++;
+    NH_TRY(nh_expect(p, "ORDER"));
+    NH_TRY(nh_expect(p, "BY"));
+    NH_TRY(nh_parse_plain_order(p, &call->args));
+    return nh_expect(p, ")");
+}
+
+static nh_status parse_filter(nh_parser *p, const nh_term **condition) {
+    *condition = NULL;
+    if (!nh_accept_pair(p, "filter", "("))
+        return NH_OK;
+    NH_TRY(nh_expect(p, "WHERE"));
+    NH_TRY(nh_parse_expression(p, condition));
+    return nh_expect(p, ")");
+}
+
+/* OVER may also be an alias. */
+static bool at_over(const nh_parser *p) {
+    nh_parser next = {.token = p->token + 1};
+    return nh_at(p, "over") && (nh_at(&next, "(") || nh_at_bare_alias(&next));
+}
+
+/* What may follow the arguments. */
+static nh_status finish_call(nh_parser *p, open_call *call, const nh_term **out) {
+    const nh_term *condition;
+    NH_TRY(parse_within_group(p, call));
+    NH_TRY(parse_filter(p, &condition));
+    parse_null_treatment(p, call);
+    nh_term draft = {.kind = NH_TERM_CALL,
+                     .place = call->place,
+                     .name = call->name,
+                     .args = nh_terms_of(call->args),
+                     .distinct = call->distinct,
+                     .ignore_nulls = call->ignore_nulls};
+    NH_TRY(nh_term_make(p->arena, &draft, out, p->err));
+    if (condition)
+        NH_TRY(nh_term_make(
+            p->arena, &(nh_term){.kind = NH_TERM_FILTERED, .place = call->place, .args = NH_TERMS(*out, condition)},
+            out, p->err));
+    return at_over(p) && nh_accept(p, "over") ? nh_parse_over(p, out) : NH_OK;
 }
 
 static nh_status parse_call(nh_parser *p, const nh_term **out) {
@@ -136,11 +167,9 @@ static nh_status parse_call(nh_parser *p, const nh_term **out) {
     NH_TRY(nh_refuse_subquery(p));
     p->token++;
     NH_TRY(parse_args(p, name, &call));
-    NH_TRY(parse_null_treatment(p, name, &call));
+    parse_null_treatment(p, &call);
     NH_TRY(nh_expect(p, ")"));
-    NH_TRY(parse_null_treatment(p, name, &call));
-    NH_TRY(refuse_call_clauses(p));
-    return nh_make_call(p, call.place, call.name, nh_terms_of(call.args), out);
+    return finish_call(p, &call, out);
 }
 
 static nh_status parse_cast(nh_parser *p, const nh_term **out) {
@@ -195,14 +224,24 @@ static nh_status parse_parentheses(nh_parser *p, const nh_term **out) {
     return items.count == 1 ? NH_OK : nh_make_call(p, place, "struct", nh_terms_of(items), out);
 }
 
+static nh_status parse_column(nh_parser *p, const nh_term **out) {
+    nh_term draft = {.kind = NH_TERM_COLUMN, .place = nh_here(p)};
+    NH_TRY(nh_parse_names(p, ".", &draft.names));
+    return nh_term_make(p->arena, &draft, out, p->err);
+}
+
 static nh_status parse_column_or_star(nh_parser *p, const nh_term **out) {
     nh_term draft = {.kind = NH_TERM_STAR, .place = nh_here(p)};
     if (!nh_accept(p, "*")) {
         NH_TRY(nh_parse_names(p, ".", &draft.names));
         draft.kind = nh_accept_pair(p, ".", "*") ? NH_TERM_STAR : NH_TERM_COLUMN;
     }
-    if (draft.kind == NH_TERM_STAR && nh_at(p, "except") && nh_token_is(p->token + 1, "("))
-        return nh_fail_unsupported(p->err, nh_here(p), "stars with EXCEPT");
+    nh_term_list left_out = {0};
+    if (draft.kind == NH_TERM_STAR && nh_accept_pair(p, "except", "(")) {
+        NH_TRY(nh_parse_list(p, parse_column, &left_out));
+        NH_TRY(nh_expect(p, ")"));
+    }
+    draft.args = nh_terms_of(left_out);
     return nh_term_make(p->arena, &draft, out, p->err);
 }
 

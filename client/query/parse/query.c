@@ -10,45 +10,6 @@ nh_status nh_make_one_row(nh_parser *p, const nh_relation **out) {
     return nh_relation_make(p->arena, &(nh_relation){.kind = NH_RELATION_VALUES, .width = 0}, out, p->err);
 }
 
-/* A whole number alone stands for a selected column, and ALL for several. */
-static nh_status parse_key(nh_parser *p, const nh_term **out) {
-    bool starts_with_all = nh_at(p, "all");
-    NH_TRY(nh_parse_expression(p, out));
-    const nh_term *key = *out;
-    nh_term draft = {.kind = NH_TERM_ALL, .place = key->place};
-    if (key->kind == NH_TERM_LITERAL && key->literal.type->kind == NH_INT32) {
-        draft.kind = NH_TERM_ORDINAL;
-        draft.position = *(const int32_t *)key->literal.values;
-    } else if (!starts_with_all || key->kind != NH_TERM_COLUMN || key->names.count > 1) {
-        return NH_OK;
-    }
-    return nh_term_make(p->arena, &draft, out, p->err);
-}
-
-static nh_status parse_sort_key(nh_parser *p, const nh_term **out) {
-    NH_TRY(parse_key(p, out));
-    nh_term draft = {.kind = NH_TERM_ORDER, .place = (*out)->place, .args = {out, 1}};
-    draft.descending = !nh_accept(p, "asc") && nh_accept(p, "desc");
-    draft.nulls_first = !draft.descending;
-    if (nh_accept(p, "nulls")) {
-        draft.nulls_first = nh_accept(p, "first");
-        if (!draft.nulls_first && !nh_accept(p, "last"))
-            return nh_fail_syntax(p, "FIRST or LAST");
-    }
-    return nh_term_make(p->arena, &draft, out, p->err);
-}
-
-nh_status nh_parse_sort_keys(nh_parser *p, nh_term_list *keys) { return nh_parse_list(p, parse_sort_key, keys); }
-
-static nh_status parse_group_key(nh_parser *p, const nh_term **out) {
-    static const char what[] = "ROLLUP, CUBE and GROUPING SETS";
-    static const nh_missing_syntax after[] = {{"with grouping", what}, {0}};
-    if (nh_token_is_one_of(p->token, "rollup cube grouping") && nh_token_is_one_of(p->token + 1, "( sets"))
-        return nh_fail_unsupported(p->err, nh_here(p), what);
-    NH_TRY(parse_key(p, out));
-    return nh_refuse(p, after);
-}
-
 static nh_status parse_condition(nh_parser *p, nh_relation_kind kind, const nh_relation **relation) {
     const nh_term *condition;
     nh_relation draft = {.kind = kind, .place = nh_here(p), .terms = {&condition, 1}};
@@ -61,7 +22,7 @@ static nh_status parse_grouping(nh_parser *p, nh_relation *select, const nh_rela
     nh_term_list keys = {0};
     if (nh_accept(p, "group")) {
         NH_TRY(nh_expect(p, "BY"));
-        NH_TRY(nh_parse_list(p, parse_group_key, &keys));
+        NH_TRY(nh_parse_group_keys(p, &keys));
     }
     select->kind = keys.count > 0 || nh_at(p, "having") ? NH_RELATION_GROUP_BY : NH_RELATION_SELECT;
     select->keys = nh_terms_of(keys);
@@ -82,6 +43,7 @@ static nh_status parse_select(nh_parser *p, const nh_relation **out) {
     if (nh_accept(p, "where"))
         NH_TRY(parse_condition(p, NH_RELATION_FILTER, out));
     NH_TRY(parse_grouping(p, &draft, out));
+    NH_TRY(nh_parse_window_clause(p, draft.place));
     draft = (nh_relation){.kind = NH_RELATION_DISTINCT, .place = draft.place};
     return distinct ? nh_stack_relation(p, &draft, out) : NH_OK;
 }
@@ -100,17 +62,6 @@ static nh_status parse_body(nh_parser *p, const nh_relation **out) {
     return nh_fail_syntax(p, "SELECT");
 }
 
-static nh_status parse_order(nh_parser *p, const nh_relation **relation) {
-    nh_relation draft = {.kind = NH_RELATION_SORT, .place = nh_here(p)};
-    nh_term_list keys = {0};
-    if (!nh_accept(p, "order"))
-        return NH_OK;
-    NH_TRY(nh_expect(p, "BY"));
-    NH_TRY(nh_parse_sort_keys(p, &keys));
-    draft.terms = nh_terms_of(keys);
-    return nh_stack_relation(p, &draft, relation);
-}
-
 static nh_status parse_limit(nh_parser *p, const nh_relation **relation) {
     nh_relation draft = {.kind = NH_RELATION_LIMIT, .place = nh_here(p), .limit = {.count = NH_NO_LIMIT}};
     nh_term_list count = {0}, offset = {0};
@@ -126,15 +77,15 @@ static nh_status parse_limit(nh_parser *p, const nh_relation **relation) {
 nh_status nh_parse_query(nh_parser *p, const nh_relation **out) {
     static const nh_missing_syntax missing[] = {
         {"union intersect except minus", "set operations (UNION, INTERSECT, EXCEPT)"},
-        {"window", "named windows"},
-        {"sort cluster distribute", "SORT BY, CLUSTER BY and DISTRIBUTE BY"},
         {"|>", "pipe operators"},
         {0},
     };
+    nh_place start = nh_here(p);
     NH_TRY(nh_descend(p));
     NH_TRY(parse_body(p, out));
     NH_TRY(nh_refuse(p, missing));
-    NH_TRY(parse_order(p, out));
+    NH_TRY(nh_parse_arrangement(p, out));
+    NH_TRY(nh_parse_window_clause(p, start));
     NH_TRY(parse_limit(p, out));
     p->nesting--;
     return NH_OK;
