@@ -11,7 +11,7 @@ enum { NH_MAX_SQL_NESTING = 256 };
 typedef struct {
     nh_terms values;
     const char *const *names; /* One for each value, for :name. With NULL, each ? takes the next value. */
-} nh_parameters;
+} nh_sql_parameters;
 
 typedef struct {
     const char *name;

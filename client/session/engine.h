@@ -38,7 +38,7 @@ NH_MUST_USE nh_status nh_engine_list_views(const nh_engine *engine, bool global,
 NH_MUST_USE nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, const nh_relation **out,
                                         nh_error *err);
 /* The same for the text of one statement. */
-NH_MUST_USE nh_status nh_engine_sql(nh_engine *engine, const char *text, nh_parameters parameters,
+NH_MUST_USE nh_status nh_engine_sql(nh_engine *engine, const char *text, nh_sql_parameters parameters,
                                     const nh_relation **out, nh_error *err);
 
 /* The name is as for nh_zone_find. */
