@@ -30,7 +30,7 @@ static nh_status add_step(nh_cutter *cut, nh_fragment *part, const nh_plan *node
         NH_TRY(rename_partitioning(cut, &part->hashed, node, node->project.outputs, node->project.count, err));
     if (node->kind == NH_PLAN_AGGREGATE)
         NH_TRY(rename_partitioning(cut, &part->hashed, node, node->aggregate.keys, node->aggregate.key_count, err));
-    return nh_plan_with_inputs(cut->planner, node, &part->stage.plan, &part->stage.plan, err);
+    return nh_fragment_extend(cut, part, *node, err);
 }
 
 static nh_status cut_aggregate(nh_cutter *cut, nh_fragment *part, const nh_plan *node, nh_error *err) {
@@ -105,6 +105,7 @@ static nh_status coalesce(nh_cutter *cut, nh_fragment *part, size_t count, nh_er
         NH_TRY(nh_fragment_gather(cut, part, count == 1 ? NH_TO_ONE_TASK : NH_TO_TASKS_IN_TURN, err));
         part->stage.keeps_partitions = keeps_partitions;
     }
+    NH_TRY(nh_fragment_settle(cut, part, err));
     part->stage.most_tasks = nh_min(count, part->stage.most_tasks ? part->stage.most_tasks : count);
     return NH_OK;
 }
@@ -123,7 +124,10 @@ static nh_status cut_repartition(nh_cutter *cut, nh_fragment *part, const nh_rep
 static nh_status add_node(nh_cutter *cut, nh_fragment *part, const nh_plan *node, nh_error *err) {
     if (node->kind == NH_PLAN_REPARTITION)
         return cut_repartition(cut, part, &node->repartition, err);
+    if (node->kind == NH_PLAN_WRITE || node->kind == NH_PLAN_LOCAL_SORT)
+        NH_TRY(nh_fragment_settle(cut, part, err));
     if (node->kind == NH_PLAN_LOCAL_SORT) {
+        part->is_sorted_locally = true;
         nh_plan draft = {.kind = NH_PLAN_SORT, .sort = {node->sort.keys, node->sort.key_count, NH_NO_LIMIT}};
         return nh_fragment_extend(cut, part, draft, err);
     }
@@ -141,10 +145,10 @@ static nh_status add_node(nh_cutter *cut, nh_fragment *part, const nh_plan *node
 
 /* A shared step runs once, and each of its users reads the output. */
 static nh_status share_output(nh_cutter *cut, nh_fragment *part, nh_error *err) {
-    nh_stage before = part->stage;
-    NH_TRY(nh_fragment_gather(cut, part, before.single ? NH_TO_ONE_TASK : NH_TO_TASKS_IN_TURN, err));
-    part->stage.most_tasks = before.most_tasks;
-    part->stage.keeps_partitions = before.keeps_partitions;
+    nh_fragment before = *part;
+    NH_TRY(nh_fragment_gather(cut, part, before.stage.single ? NH_TO_ONE_TASK : NH_TO_TASKS_IN_TURN, err));
+    part->stage.most_tasks = before.stage.most_tasks;
+    part->stage.keeps_partitions = before.stage.keeps_partitions || before.is_sorted_locally;
     return NH_OK;
 }
 
@@ -192,6 +196,7 @@ static nh_status cut_roots(nh_cutter *cut, const nh_plan *const *roots, size_t r
     size_t result_count = 0;
     for (size_t i = 0; i < root_count; i++) {
         nh_fragment part = parts[nh_dag_position(&dag, roots[i])];
+        NH_TRY(nh_fragment_settle(cut, &part, err));
         part.stage.root = i;
         if (roots[i]->kind != NH_PLAN_WRITE) {
             if (++result_count > 1)

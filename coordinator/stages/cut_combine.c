@@ -4,6 +4,8 @@
 enum { LEFT, RIGHT };
 /* Below this a side is built however small the other is, so that small joins keep their rows in the expected order. */
 enum { TRIVIAL_BUILD_BYTES = 64 << 10 };
+/* Past this many, the rows of a union are stored, rather than have every later step copied for each branch. */
+enum { MOST_OPEN_BRANCHES = 32 };
 
 typedef struct {
     nh_cutter *cut;
@@ -136,6 +138,7 @@ nh_status nh_cut_join(nh_cutter *cut, const nh_plan *node, nh_fragment *sides, n
     size_t leading;
     NH_TRY(distribute(&self, &leading, err));
 
+    NH_TRY(nh_fragment_settle(cut, &sides[leading], err));
     *out = sides[leading];
     nh_fragment_absorb(out, &sides[!leading]);
     out->hashed = joined_partitioning(node, sides);
@@ -148,21 +151,6 @@ nh_status nh_cut_join(nh_cutter *cut, const nh_plan *node, nh_fragment *sides, n
 }
 
 /* Unions. */
-
-static nh_status unite(nh_cutter *cut, nh_columns columns, const nh_fragment *branches, size_t count, nh_fragment *out,
-                       nh_error *err) {
-    const nh_plan **inputs;
-    NH_TAKE(cut->planner->arena, inputs, count, err);
-    nh_fragment united = nh_fragment_start(NULL, branches->stage.single, 0);
-    united.reads_in_turn = !united.stage.single;
-    for (size_t i = 0; i < count; i++) {
-        inputs[i] = branches[i].stage.plan;
-        nh_fragment_absorb(&united, &branches[i]);
-    }
-    *out = united;
-    nh_plan draft = {NH_PLAN_UNION, inputs, count, .united = columns};
-    return nh_plan_make(cut->planner, &draft, &out->stage.plan, err);
-}
 
 /* How many leading branches are small enough to share one task. */
 static size_t count_small_branches(const nh_cutter *cut, const nh_fragment *branches, size_t count) {
@@ -180,21 +168,27 @@ static nh_status unite_in_one_task(nh_cutter *cut, nh_columns columns, nh_fragme
     for (size_t i = 0, scan_count = 0; i < count; i++)
         if (nh_stage_scan(&branches[i].stage) && scan_count++ > 0)
             NH_TRY(nh_fragment_gather(cut, &branches[i], NH_TO_ONE_TASK, err));
-    return unite(cut, columns, branches, count, out, err);
+    return nh_fragment_unite(cut, columns, branches, count, out, err);
+}
+
+static nh_status add_branch(nh_cutter *cut, nh_fragment *united, const nh_fragment *branch, nh_error *err) {
+    for (size_t i = 0; i < nh_max(branch->branch_count, 1); i++)
+        NH_PUSH(cut->planner->arena, united->branches, united->branch_count,
+                branch->branches ? branch->branches[i] : *branch, err);
+    united->source_bytes += nh_min(branch->source_bytes, UINT64_MAX - united->source_bytes);
+    return NH_OK;
 }
 
 nh_status nh_cut_union(nh_cutter *cut, const nh_plan *node, nh_fragment *branches, nh_fragment *out, nh_error *err) {
-    size_t total = node->input_count, count = 0;
+    size_t total = node->input_count;
+    *out = nh_fragment_start(node, false, 0);
     for (size_t i = 0, run; i < total; i += nh_max(run, 1)) {
         run = count_small_branches(cut, branches + i, total - i);
         if (run == total)
             return unite_in_one_task(cut, node->united, branches, total, out, err);
-        nh_fragment branch = branches[i];
         if (run > 1)
-            NH_TRY(unite_in_one_task(cut, node->united, branches + i, run, &branch, err));
-        if (!branch.reads_in_turn)
-            NH_TRY(nh_fragment_gather(cut, &branch, NH_TO_TASKS_IN_TURN, err));
-        branches[count++] = branch;
+            NH_TRY(unite_in_one_task(cut, node->united, branches + i, run, &branches[i], err));
+        NH_TRY(add_branch(cut, out, &branches[i], err));
     }
-    return unite(cut, node->united, branches, count, out, err);
+    return out->branch_count > MOST_OPEN_BRANCHES ? nh_fragment_settle(cut, out, err) : NH_OK;
 }

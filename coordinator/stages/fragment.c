@@ -10,9 +10,47 @@ nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_
                          .source_bytes = source_bytes};
 }
 
+static nh_status note_volatile(NH_UNUSED nh_planner *planner, void *found, const nh_expr **expr,
+                               NH_UNUSED nh_error *err) {
+    *(bool *)found |= ((*expr)->flags & NH_VOLATILE) != 0;
+    return NH_OK;
+}
+
+/* Gives a branch the ids of the union's columns. */
+static nh_status rename_branch(nh_cutter *cut, nh_fragment *branch, nh_columns united, nh_error *err) {
+    nh_columns own = branch->stage.plan->columns;
+    bool differs = false;
+    for (size_t i = 0; i < own.count; i++)
+        differs |= own.items[i].id != united.items[i].id;
+    if (!differs)
+        return NH_OK;
+    nh_output *outputs;
+    NH_TAKE(cut->planner->arena, outputs, own.count, err);
+    for (size_t i = 0; i < own.count; i++) {
+        outputs[i] = (nh_output){.name = united.items[i].name, .id = united.items[i].id};
+        NH_TRY(nh_expr_column(cut->planner, own.items[i], &outputs[i].expr, err));
+    }
+    return nh_fragment_extend(cut, branch, (nh_plan){.kind = NH_PLAN_PROJECT, .project = {outputs, own.count}}, err);
+}
+
 nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, nh_error *err) {
+    const nh_plan *node;
     draft.input = part->stage.plan;
-    return nh_plan_make(cut->planner, &draft, &part->stage.plan, err);
+    NH_TRY(nh_plan_make(cut->planner, &draft, &node, err));
+    /* Each branch numbers its partitions from zero, so random numbers and row ids would repeat. */
+    bool is_volatile = false;
+    if (part->branches)
+        NH_TRY(nh_plan_map_exprs(cut->planner, node, note_volatile, &is_volatile, &node, err));
+    if (is_volatile) {
+        NH_TRY(nh_fragment_settle(cut, part, err));
+        return nh_fragment_extend(cut, part, draft, err);
+    }
+    for (size_t i = 0; i < part->branch_count; i++) {
+        NH_TRY(rename_branch(cut, &part->branches[i], part->stage.plan->columns, err));
+        NH_TRY(nh_fragment_extend(cut, &part->branches[i], *node, err));
+    }
+    part->stage.plan = node;
+    return NH_OK;
 }
 
 void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other) {
@@ -20,6 +58,40 @@ void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other) {
     if (!part->stage.source || nh_stage_scan(&other->stage))
         part->stage.source = other->stage.source;
     part->source_bytes += nh_min(other->source_bytes, UINT64_MAX - part->source_bytes);
+}
+
+nh_status nh_fragment_unite(nh_cutter *cut, nh_columns columns, const nh_fragment *branches, size_t count,
+                            nh_fragment *out, nh_error *err) {
+    const nh_plan **inputs;
+    NH_TAKE(cut->planner->arena, inputs, count, err);
+    nh_fragment united = nh_fragment_start(NULL, branches->stage.single, 0);
+    united.reads_in_turn = branches->reads_in_turn;
+    for (size_t i = 0; i < count; i++) {
+        inputs[i] = branches[i].stage.plan;
+        nh_fragment_absorb(&united, &branches[i]);
+    }
+    *out = united;
+    nh_plan draft = {NH_PLAN_UNION, inputs, count, .united = columns};
+    return nh_plan_make(cut->planner, &draft, &out->stage.plan, err);
+}
+
+static nh_status unite_branches(nh_cutter *cut, nh_fragment *part, nh_error *err) {
+    return nh_fragment_unite(cut, part->stage.plan->columns, part->branches, part->branch_count, part, err);
+}
+
+nh_status nh_fragment_settle(nh_cutter *cut, nh_fragment *part, nh_error *err) {
+    for (size_t i = 0; i < part->branch_count; i++)
+        if (!part->branches[i].reads_in_turn)
+            NH_TRY(nh_fragment_gather(cut, &part->branches[i], NH_TO_TASKS_IN_TURN, err));
+    return part->branches ? unite_branches(cut, part, err) : NH_OK;
+}
+
+/* Hands down what was noted of the steps that the branch is about to be closed with. */
+static nh_fragment *closing_branch(nh_fragment *part, size_t position) {
+    nh_fragment *branch = &part->branches[position];
+    branch->stage.pays_per_task = part->stage.pays_per_task;
+    branch->stage.rows_wanted = part->stage.rows_wanted;
+    return branch;
 }
 
 /* Gives each receiver an input of its own, even if another reads the same sender. */
@@ -57,19 +129,28 @@ static nh_status start_receiving(nh_cutter *cut, nh_fragment *part, nh_exchange 
 }
 
 nh_status nh_fragment_shuffle(nh_cutter *cut, nh_fragment *part, nh_exchange exchange, nh_error *err) {
+    NH_TRY(nh_fragment_settle(cut, part, err));
     NH_TRY(nh_fragment_extend(cut, part, (nh_plan){.kind = NH_PLAN_SEND, .exchange = exchange}, err));
     NH_TRY(nh_fragment_add_stage(cut, part, err));
     return start_receiving(cut, part, part->stage.plan->exchange, (nh_feed){.sender = cut->stages.count - 1}, err);
 }
 
 nh_status nh_fragment_hash(nh_cutter *cut, nh_fragment *part, nh_partitioning by, nh_error *err) {
-    NH_TRY(nh_fragment_shuffle(cut, part,
-                               (nh_exchange){NH_ROUTE_HASH, by.keys, by.key_count, .partition_count = by.count}, err));
+    for (size_t i = 0; i < part->branch_count; i++) {
+        NH_TRY(rename_branch(cut, &part->branches[i], part->stage.plan->columns, err));
+        NH_TRY(nh_fragment_hash(cut, closing_branch(part, i), by, err));
+    }
+    nh_exchange exchange = {NH_ROUTE_HASH, by.keys, by.key_count, .partition_count = by.count};
+    NH_TRY(part->branches ? unite_branches(cut, part, err) : nh_fragment_shuffle(cut, part, exchange, err));
     part->hashed = by;
     return NH_OK;
 }
 
 nh_status nh_fragment_gather(nh_cutter *cut, nh_fragment *part, nh_gathering to, nh_error *err) {
+    for (size_t i = 0; i < part->branch_count; i++)
+        NH_TRY(nh_fragment_gather(cut, closing_branch(part, i), to, err));
+    if (part->branches)
+        return unite_branches(cut, part, err);
     const nh_plan *top = part->stage.plan;
     if (top->kind != NH_PLAN_RECEIVE || top->exchange.route != NH_ROUTE_GATHER)
         NH_TRY(nh_fragment_shuffle(cut, part, (nh_exchange){.route = NH_ROUTE_GATHER}, err));

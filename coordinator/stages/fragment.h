@@ -11,11 +11,16 @@ typedef struct {
 
 /* The stage has no list of inputs yet: its receivers name their senders, so that fragments can be merged as they are.
  */
-typedef struct {
+typedef struct nh_fragment {
     nh_stage stage;
     uint64_t source_bytes; /* Of the sources behind it. */
     nh_partitioning hashed;
-    bool reads_in_turn; /* All that its tasks read is their shares of gathered rows. */
+    bool reads_in_turn;     /* All that its tasks read is their shares of gathered rows. */
+    bool is_sorted_locally; /* Merging its partitions would spoil their order. */
+    /* If there are any, it stands for their union, and its own plan serves only to name the columns. Steps and senders
+     * are added to each branch, so their rows need not be stored first. */
+    struct nh_fragment *branches;
+    size_t branch_count;
 } nh_fragment;
 
 typedef struct {
@@ -32,6 +37,11 @@ nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_
 NH_MUST_USE nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, nh_error *err);
 /* Readies a fragment to run another in its tasks too. At most one of them has a scan. */
 void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other);
+/* Makes one fragment of several whose rows are shared out alike. */
+NH_MUST_USE nh_status nh_fragment_unite(nh_cutter *cut, nh_columns columns, const nh_fragment *branches, size_t count,
+                                        nh_fragment *out, nh_error *err);
+/* Leaves it without branches. */
+NH_MUST_USE nh_status nh_fragment_settle(nh_cutter *cut, nh_fragment *part, nh_error *err);
 NH_MUST_USE nh_status nh_fragment_add_stage(nh_cutter *cut, const nh_fragment *part, nh_error *err);
 /* These close the fragment with a sender, and replace it with the receiver. */
 NH_MUST_USE nh_status nh_fragment_shuffle(nh_cutter *cut, nh_fragment *part, nh_exchange exchange, nh_error *err);

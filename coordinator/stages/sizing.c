@@ -75,9 +75,8 @@ static size_t count_by_size(const nh_splitter *splitter, const nh_shuffle *shuff
 
 size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes) {
     const nh_stage *stage = splitter->stage;
-    if (stage->keeps_partitions)
-        return stage->most_tasks;
-    return nh_min(count_by_size(splitter, shuffle, bytes), stage->most_tasks ? stage->most_tasks : SIZE_MAX);
+    size_t most = stage->most_tasks ? stage->most_tasks : SIZE_MAX;
+    return stage->keeps_partitions ? most : nh_min(count_by_size(splitter, shuffle, bytes), most);
 }
 
 uint64_t nh_leading_share_bytes(const nh_splitter *splitter, size_t position) {

@@ -48,7 +48,7 @@ static const nh_plan *random_inputs(int depth, bool *has_limit) {
     const nh_plan *left = random_inputs(depth - 1, has_limit);
     const nh_plan *right = below(4) == 0 ? left : random_inputs(depth - 1, has_limit);
     if (below(2))
-        return repartition(unite(left, right), below(4), true);
+        return random_steps(below(3) ? unite(left, right) : repartition(unite(left, right), below(4), true), has_limit);
     *has_limit = true; /* A join may leave rows unread too. */
     /* These leave the sides in hash partitions. */
     left = below(4) == 0 ? aggregate(left, "r", NULL) : below(6) == 0 ? repartition(left, 3, false) : left;

@@ -134,6 +134,15 @@ static void small_branches_share_a_task(NH_UNUSED void **state) {
     assert_string_equal(last_inputs(unite(unite(scan("a"), scan("a")), scan("a"))), "ggg");
 }
 
+static void steps_above_a_union_run_in_its_branches(NH_UNUSED void **state) {
+    const nh_plan *all = unite(unite(scan("a"), scan("a")), scan("a"));
+    assert_string_equal(last_inputs(aggregate(all, "a", NULL)), "hhh");
+    assert_string_equal(shape(cut(aggregate(all, "a", NULL)).items[0].plan), "send aggregate project scan");
+    assert_int_equal(cut(limit(all, 0, 5)).items[2].rows_wanted, 5);
+    const nh_plan *random = project(all, {.expr = user_call(NH_SCALAR, column(all, "a")), .name = "b"});
+    assert_string_equal(shape(cut(random).items[0].plan), "send scan");
+}
+
 static void each_user_of_a_scan_reads_its_own_columns(NH_UNUSED void **state) {
     const nh_plan *input = scan("abc");
     nh_stages stages =
@@ -214,6 +223,7 @@ int main(void) {
         cmocka_unit_test(broadcasts_only_where_that_is_valid),
         cmocka_unit_test(reuses_a_partitioning),
         cmocka_unit_test(small_branches_share_a_task),
+        cmocka_unit_test(steps_above_a_union_run_in_its_branches),
         cmocka_unit_test(each_user_of_a_scan_reads_its_own_columns),
         cmocka_unit_test(makes_the_partitions_that_are_asked_for),
         cmocka_unit_test(picks_bounds_from_the_first_keys),
