@@ -6,8 +6,8 @@ static nh_operator *const operators[NH_PLAN_KIND_COUNT] = {
     [NH_PLAN_SCAN] = nh_run_scan,           [NH_PLAN_VALUES] = nh_run_values,   [NH_PLAN_RANGE] = nh_run_range,
     [NH_PLAN_FILTER] = nh_run_filter,       [NH_PLAN_PROJECT] = nh_run_project, [NH_PLAN_GENERATE] = nh_run_generate,
     [NH_PLAN_AGGREGATE] = nh_run_aggregate, [NH_PLAN_SORT] = nh_run_sort,       [NH_PLAN_LIMIT] = nh_run_limit,
-    [NH_PLAN_JOIN] = nh_run_join,           [NH_PLAN_UNION] = nh_run_union,     [NH_PLAN_WRITE] = nh_run_write,
-    [NH_PLAN_SEND] = nh_run_send,           [NH_PLAN_RECEIVE] = nh_run_receive,
+    [NH_PLAN_JOIN] = nh_run_join,           [NH_PLAN_UNION] = nh_run_union,     [NH_PLAN_WINDOW] = nh_run_window,
+    [NH_PLAN_WRITE] = nh_run_write,         [NH_PLAN_SEND] = nh_run_send,       [NH_PLAN_RECEIVE] = nh_run_receive,
 };
 
 nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {

@@ -19,7 +19,8 @@ static size_t count_stateful(const nh_plan *node) {
         size_t below = count_stateful(node->inputs[i]);
         count = node->kind == NH_PLAN_UNION ? nh_max(count, below) : count + below;
     }
-    return count + keeps_state(node);
+    /* A window sorts, and then holds a partition. */
+    return count + (node->kind == NH_PLAN_WINDOW ? 2 : keeps_state(node));
 }
 
 /* A quarter of the budget is left for the batches in flight and the buffers of scans, writers and fetches. */
