@@ -25,6 +25,15 @@ nh_status nh_use_words(nh_aggregator *aggregator, size_t state_bytes, nh_error *
     return words == 1 ? NH_OK : nh_type_struct(fields, words, &aggregator->saved_type, err);
 }
 
+nh_status nh_take_amount(nh_binding *binding, size_t arg, nh_error *err) {
+    const nh_type *type = binding->arg_types[arg];
+    if (type->kind == NH_NULL || type->kind == NH_STRING)
+        binding->arg_types[arg] = nh_type_of(NH_DOUBLE);
+    else if (!nh_type_is_numeric(type) && !nh_type_is_ansi_interval(type))
+        return nh_fail_arg_type(binding, arg, "a number or an interval", err);
+    return NH_OK;
+}
+
 nh_status nh_constant_option(const nh_binding *binding, size_t arg, const nh_vector **value, nh_error *err) {
     if (arg >= binding->arg_count)
         return NH_OK;

@@ -119,17 +119,21 @@ static NH_ALWAYS_INLINE void nh_combine_words(const nh_call *call, char *states,
         nh_combine_words(call, states, first, pairs, sizeof(type), add);                                               \
     }
 
-/* Writes a row of the result, or makes it null with nh_put_null. */
+/* Writes a row of the result, or makes it null with nh_put_null. It may simply fail under NH_LENIENT. */
 typedef nh_status (*nh_state_result)(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err);
 
 static NH_ALWAYS_INLINE nh_status nh_finish_states(nh_call *call, const nh_states *states, nh_vector *out,
                                                    nh_error *err, nh_state_result result) {
     for (size_t row = 0; row < call->count; row++)
-        NH_TRY(result(call, nh_state_at(states, row), out, row, err));
+        if (NH_UNLIKELY(result(call, nh_state_at(states, row), out, row, err) != NH_OK))
+            NH_TRY(nh_row_failed(call, out, row, err));
     return NH_OK;
 }
 
-/* For bind rules: arguments that must be constants. Each leaves *value alone if the argument is absent, or is a literal
+/* For bind rules: takes a number or an interval as it is, and NULL or a string as a double. */
+NH_MUST_USE nh_status nh_take_amount(nh_binding *binding, size_t arg, nh_error *err);
+
+/* Arguments that must be constants. Each leaves *value alone if the argument is absent, or is a literal
  * that has yet to be cast. */
 
 /* The literal may be null. */

@@ -16,6 +16,12 @@
     FAMILY(nh_pattern_functions)                                                                                       \
     FAMILY(nh_sum_functions)                                                                                           \
     FAMILY(nh_pick_functions)                                                                                          \
+    FAMILY(nh_product_functions)                                                                                       \
+    FAMILY(nh_moment_functions)                                                                                        \
+    FAMILY(nh_collect_functions)                                                                                       \
+    FAMILY(nh_percentile_functions)                                                                                    \
+    FAMILY(nh_approx_percentile_functions)                                                                             \
+    FAMILY(nh_distinct_count_functions)                                                                                \
     FAMILY(nh_window_functions)                                                                                        \
     /* A new family is one line above this one. */
 

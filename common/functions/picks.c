@@ -51,35 +51,38 @@ static void combine_greatest(const nh_call *call, char *states, size_t first, co
     combine_numbers(true, call, states, first, pairs);
 }
 
-/* How a row of the argument compares with a held value that is a wide decimal, a string or nested. */
-static NH_ALWAYS_INLINE nh_status compare_with_held(nh_layout layout, nh_call *call, size_t row, const nh_held *held,
-                                                    int *order, nh_error *err) {
+/* How a slot that is not null compares with a held value. */
+static NH_ALWAYS_INLINE nh_status compare_with_held(nh_call *call, const nh_vector *values, size_t slot,
+                                                    const nh_held *held, int *order, nh_error *err) {
+    nh_layout layout = values->type->layout;
     if (layout == NH_LAYOUT_STRING) {
-        *order = nh_string_compare(nh_arg_string(call, 0, row), &held->string);
+        *order = nh_string_compare((const nh_string *)values->values + slot, &held->string);
     } else if (layout == NH_LAYOUT_I128) {
-        nh_int128 value = NH_ARG(nh_int128, call, 0, row), best;
+        nh_int128 value = ((const nh_int128 *)values->values)[slot], best;
         memcpy(&best, held->bytes, sizeof best);
         *order = (value > best) - (value < best);
+    } else if (!nh_type_is_nested(values->type)) {
+        *order = is_less(layout, held->bytes, 0, values->values, slot) -
+                 is_less(layout, values->values, slot, held->bytes, 0);
     } else {
         nh_arena_mark mark = nh_arena_here(call->scratch);
         nh_slice bytes = {held->buffer, held->string.length};
         nh_vector best;
-        NH_TRY(nh_serial_read(call->scratch, call->args->type, &bytes, 1, &best, err));
-        *order = nh_compare_rows(call->args, row, &best, 0);
+        NH_TRY(nh_serial_read(call->scratch, values->type, &bytes, 1, &best, err));
+        *order = nh_compare_rows(values, slot, &best, 0);
         nh_arena_rewind(call->scratch, mark);
     }
     return NH_OK;
 }
 
 static NH_ALWAYS_INLINE nh_status keep_extreme(bool greatest, nh_call *call, const nh_states *states, nh_error *err) {
-    nh_layout layout = call->args->type->layout;
     for (size_t row = 0; row < call->count; row++) {
         if (nh_arg_is_null(call, 0, row))
             continue;
         nh_held *held = nh_state_at(states, row);
         int order = greatest ? 1 : -1;
         if (held->present)
-            NH_TRY(compare_with_held(layout, call, row, held, &order, err));
+            NH_TRY(compare_with_held(call, call->args, nh_arg_slot(call, 0, row), held, &order, err));
         if (greatest ? order > 0 : order < 0)
             NH_TRY(nh_hold(held, states->heap, call->args, row, err));
     }
@@ -107,6 +110,59 @@ static nh_status bind_min(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNU
 static nh_status bind_max(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
     return bind_extreme(binding, true);
 }
+
+/* The value at the least or greatest key; of equal keys, the later. A state is a held value and then a held key, and a
+ * saved state a struct of the two. */
+
+static nh_states keys_of(const nh_call *call, const nh_states *states) {
+    nh_states keys = *states;
+    keys.base += nh_held_bytes(call->binding->result);
+    return keys;
+}
+
+/* The rows of both columns are masked. */
+static nh_status keep_by_key(nh_call *call, const nh_states *states, const nh_vector columns[2], size_t mask,
+                             nh_error *err) {
+    int direction = *(const int *)call->binding->data;
+    nh_states keys = keys_of(call, states);
+    for (size_t row = 0; row < call->count; row++) {
+        size_t slot = row & mask & nh_vector_mask(&columns[1]);
+        nh_held *key = nh_state_at(&keys, row);
+        int order = 0;
+        if (!nh_valid(columns[1].validity, slot))
+            continue;
+        if (key->present)
+            NH_TRY(compare_with_held(call, &columns[1], slot, key, &order, err));
+        if (order * direction < 0)
+            continue;
+        NH_TRY(nh_hold(key, states->heap, &columns[1], slot, err));
+        NH_TRY(nh_hold(nh_state_at(states, row), states->heap, &columns[0], row & mask, err));
+    }
+    return NH_OK;
+}
+NH_FOLD(update_by_key, keep_by_key(call, states, call->args, SIZE_MAX, err))
+NH_FOLD(merge_by_key, keep_by_key(call, states, call->args->children, nh_vector_mask(call->args), err))
+
+static nh_status save_by_key(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
+    nh_states keys = keys_of(call, states);
+    NH_TRY(nh_read_held(call, states, &out->children[0], err));
+    return nh_read_held(call, &keys, &out->children[1], err);
+}
+
+static nh_status bind_by_key(nh_binding *binding, bool greatest, nh_error *err) {
+    static const int directions[] = {-1, 1};
+    const nh_type *value = binding->arg_types[0], *key = binding->arg_types[1];
+    binding->data = &directions[greatest];
+    binding->aggregator = (nh_aggregator){nh_held_bytes(value) + nh_held_bytes(key),
+                                          NULL,
+                                          update_by_key,
+                                          merge_by_key,
+                                          save_by_key,
+                                          .finish = nh_read_held};
+    return nh_type_struct((nh_field[]){{"value", value}, {"key", key}}, 2, &binding->aggregator.saved_type, err);
+}
+NH_BIND_RULE(bind_min_by, bind_by_key(binding, false, err))
+NH_BIND_RULE(bind_max_by, bind_by_key(binding, true, err))
 
 /* First and last. A null may be the pick, so a saved state is a struct of the value, itself null if there is none. */
 
@@ -159,13 +215,9 @@ static nh_status bind_position(nh_arena *arena, nh_binding *binding, bool last, 
     pick->last = last;
     NH_TRY(nh_flag_option(binding, 1, &pick->ignore_nulls, err));
     binding->data = pick;
-    binding->aggregator = (nh_aggregator){nh_held_bytes(binding->result),
-                                          NULL,
-                                          update_position,
-                                          merge_position,
-                                          save_position,
-                                          nh_read_held,
-                                          .combine = combine_position};
+    binding->aggregator = (nh_aggregator){
+        nh_held_bytes(binding->result), NULL, update_position, merge_position, save_position, nh_read_held,
+        .combine = combine_position};
     return nh_type_struct(&(nh_field){"value", binding->result}, 1, &binding->aggregator.saved_type, err);
 }
 static nh_status bind_first(nh_arena *arena, nh_binding *binding, nh_error *err) {
@@ -180,6 +232,10 @@ static const nh_function functions[] = {
      .flags = NH_IGNORES_ORDER, .bind = bind_min},
     {"max", .signature = "col orderable -> col", .summary = "The greatest value.", .kind = NH_AGGREGATE,
      .flags = NH_IGNORES_ORDER, .bind = bind_max},
+    {"min_by", NULL, "col any, ord orderable -> col", "The value where ord is least.", NH_AGGREGATE,
+     .bind = bind_min_by},
+    {"max_by", NULL, "col any, ord orderable -> col", "The value where ord is greatest.", NH_AGGREGATE,
+     .bind = bind_max_by},
     {"bool_and", "every", "col boolean -> boolean", "Whether all values are true.", NH_AGGREGATE,
      .flags = NH_IGNORES_ORDER, .bind = bind_min},
     {"bool_or", "any some", "col boolean -> boolean", "Whether any value is true.", NH_AGGREGATE,

@@ -1,5 +1,6 @@
 /* sums.c: aggregates that count and add. Exact sums are kept wider than their result and checked at the end, so whether
  * one overflows does not depend on how its input was split. */
+#include "data/gather.h"
 #include "functions/aggregator.h"
 
 /* Counts. */
@@ -12,20 +13,26 @@ static inline void count_true(NH_UNUSED int how, void *state, const void *values
 }
 static inline void add_counts(void *state, const uint64_t *later) { *(uint64_t *)state += *later; }
 
-static nh_status update_count(nh_call *call, const nh_states *states, nh_error *err) {
-    nh_vector present = {.encoding = NH_FLAT};
+/* A bit for each row in which no argument is null; NULL if that is all of them. */
+static nh_status find_complete_rows(const nh_call *call, uint64_t **out, nh_error *err) {
+    *out = NULL;
     for (size_t arg = 0; arg < call->binding->arg_count; arg++) {
         const nh_vector *values = &call->args[arg];
-        if (values->encoding == NH_CONSTANT && nh_vector_is_null(values, 0))
-            return NH_OK;
-        if (values->encoding == NH_CONSTANT || !values->validity)
+        bool is_constant = values->encoding == NH_CONSTANT;
+        if (is_constant ? !nh_vector_is_null(values, 0) : !values->validity)
             continue;
         uint64_t *both;
-        NH_TAKE(call->scratch, both, nh_bitmap_words(call->count), err);
-        for (size_t i = 0; i < nh_bitmap_words(call->count); i++)
-            both[i] = values->validity[i] & (present.validity ? present.validity[i] : UINT64_MAX);
-        present.validity = both;
+        NH_NEW(call->scratch, both, nh_bitmap_words(call->count), err);
+        for (size_t i = 0; i < nh_bitmap_words(call->count) && !is_constant; i++)
+            both[i] = values->validity[i] & (*out ? (*out)[i] : UINT64_MAX);
+        *out = both;
     }
+    return NH_OK;
+}
+
+static nh_status update_count(nh_call *call, const nh_states *states, nh_error *err) {
+    nh_vector present = {.encoding = NH_FLAT};
+    NH_TRY(find_complete_rows(call, &present.validity, err));
     return nh_fold_values(&(nh_call){.count = call->count, .args = &present}, states, count_value, 0);
 }
 NH_FOLD(update_count_if, nh_fold_values(call, states, count_true, 0))
@@ -45,6 +52,16 @@ static nh_status bind_count(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_e
 static nh_status bind_count_if(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
     binding->aggregator.update = update_count_if;
     return bind_counter(&binding->aggregator, err);
+}
+
+/* Of a function with two arguments, the data says which one is added up. */
+typedef struct {
+    size_t arg;
+    nh_status (*update)(nh_call *call, const nh_states *states, nh_error *err);
+} paired_mean;
+
+static const nh_type *added_type(const nh_binding *binding) {
+    return binding->arg_types[binding->data ? ((const paired_mean *)binding->data)->arg : 0];
 }
 
 /* Sums of integers. The true sum is low + wraps * 2^64. */
@@ -155,7 +172,7 @@ static inline nh_status decimal_mean(nh_call *call, const void *state, nh_vector
     if (sum->count == 0)
         return nh_put_null(call, out, row, err);
     nh_int128 mean;
-    int shift = out->type->scale - call->binding->arg_types[0]->scale;
+    int shift = out->type->scale - added_type(call->binding)->scale;
     if (sum->wraps != 0 || !nh_decimal_divide(sum->low, shift, sum->count, out->type->precision, &mean))
         return fail_decimal(call, err);
     return nh_put_exact(out, row, mean);
@@ -167,14 +184,46 @@ NH_MERGE_WORDS(decimals, decimal_sum, add_decimals)
 NH_READ(finish_decimal_sum, nh_finish_states(call, states, out, err, decimal_total))
 NH_READ(finish_decimal_mean, nh_finish_states(call, states, out, err, decimal_mean))
 
+/* Intervals add up as decimals do, and their mean is rounded in the same way. */
+
+static NH_ALWAYS_INLINE nh_status put_interval(bool mean, nh_call *call, const decimal_sum *sum, nh_vector *out,
+                                               size_t row, nh_error *err) {
+    if (sum->count == 0)
+        return nh_put_null(call, out, row, err);
+    nh_int128 value = sum->low, most = nh_int_max(out->type->layout);
+    if (value > most || value < -most - 1)
+        return nh_fail(err, "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "\"%s\" overflows %s",
+                       call->binding->function->name, nh_type_label(out->type).text);
+    if (mean)
+        nh_decimal_divide(value, 0, sum->count, NH_MAX_PRECISION, &value);
+    return nh_put_exact(out, row, value);
+}
+static inline nh_status interval_total(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err) {
+    return put_interval(false, call, state, out, row, err);
+}
+static inline nh_status interval_mean(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err) {
+    return put_interval(true, call, state, out, row, err);
+}
+NH_FOLD(update_intervals, nh_fold_integers(call, states, add_decimal))
+NH_READ(finish_interval_sum, nh_finish_states(call, states, out, err, interval_total))
+NH_READ(finish_interval_mean, nh_finish_states(call, states, out, err, interval_mean))
+
 static const nh_type *widened(const nh_type *decimal, size_t more_digits, size_t more_scale) {
     return nh_type_decimal(nh_min(decimal->precision + more_digits, NH_MAX_PRECISION),
                            nh_min(decimal->scale + more_scale, NH_MAX_PRECISION));
 }
 
 static nh_status bind_adder(nh_binding *binding, bool mean, nh_error *err) {
-    const nh_type *type = binding->arg_types[0];
+    const nh_type *type = added_type(binding);
     nh_aggregator *aggregator = &binding->aggregator;
+    if (nh_type_is_ansi_interval(type)) {
+        binding->result = mean ? nh_type_of(type->kind) : type;
+        *aggregator = (nh_aggregator){.update = update_intervals,
+                                      .merge = merge_decimals,
+                                      .combine = combine_decimals,
+                                      .finish = mean ? finish_interval_mean : finish_interval_sum};
+        return nh_use_words(aggregator, sizeof(decimal_sum), err);
+    }
     if (type->kind == NH_DECIMAL) {
         binding->result = mean ? widened(type, 4, 4) : widened(type, 10, 0);
         *aggregator = (nh_aggregator){.update = update_decimals,
@@ -199,12 +248,38 @@ static nh_status bind_adder(nh_binding *binding, bool mean, nh_error *err) {
                                   .finish = mean ? finish_double_mean : finish_double_sum};
     return nh_use_words(aggregator, sizeof(double_sum), err);
 }
-static nh_status bind_sum(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    return bind_adder(binding, false, err);
+
+/* `flags` are set here, not in the entry, because text that is no number still raises under a try_ aggregate. */
+static nh_status bind_amounts(nh_binding *binding, bool mean, unsigned flags, nh_error *err) {
+    binding->flags |= flags;
+    NH_TRY(nh_take_amount(binding, 0, err));
+    return bind_adder(binding, mean, err);
 }
-static nh_status bind_avg(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    return bind_adder(binding, true, err);
+NH_BIND_RULE(bind_sum, bind_amounts(binding, false, NH_MAY_FAIL, err))
+NH_BIND_RULE(bind_avg, bind_amounts(binding, true, NH_MAY_FAIL, err))
+NH_BIND_RULE(bind_try_sum, bind_amounts(binding, false, NH_LENIENT, err))
+NH_BIND_RULE(bind_try_avg, bind_amounts(binding, true, NH_LENIENT, err))
+
+static nh_status update_paired(nh_call *call, const nh_states *states, nh_error *err) {
+    const paired_mean *mean = call->binding->data;
+    nh_vector values;
+    NH_TRY(nh_vector_flatten(call->scratch, &call->args[mean->arg], &values, err));
+    NH_TRY(find_complete_rows(call, &values.validity, err));
+    return mean->update(&(nh_call){.count = call->count, .args = &values}, states, err);
 }
+
+static nh_status bind_paired(nh_arena *arena, nh_binding *binding, size_t arg, nh_error *err) {
+    paired_mean *mean;
+    NH_TAKE(arena, mean, 1, err);
+    mean->arg = arg;
+    binding->data = mean;
+    NH_TRY(bind_adder(binding, true, err));
+    mean->update = binding->aggregator.update;
+    binding->aggregator.update = update_paired;
+    return NH_OK;
+}
+NH_BIND_RULE(bind_regr_avgy, bind_paired(arena, binding, 0, err))
+NH_BIND_RULE(bind_regr_avgx, bind_paired(arena, binding, 1, err))
 
 static const nh_function functions[] = {
     {"count", .signature = "col any?... -> bigint",
@@ -212,10 +287,19 @@ static const nh_function functions[] = {
      .flags = NH_IGNORES_ORDER, .bind = bind_count},
     {"count_if", .signature = "col boolean -> bigint", .summary = "The number of true values.", .kind = NH_AGGREGATE,
      .flags = NH_IGNORES_ORDER, .bind = bind_count_if},
-    {"sum", .signature = "col numeric -> numeric",
-     .summary = "The sum: a bigint, a double, or a decimal with ten more digits.", .kind = NH_AGGREGATE,
-     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_sum},
-    {"avg", "mean", "col numeric -> numeric", "The mean: a double, or a decimal with four more places.", NH_AGGREGATE,
-     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_avg},
+    {"sum", NULL, "col any -> numeric", "The sum: a bigint, a double, an interval, or a decimal with ten more digits.",
+     NH_AGGREGATE, .flags = NH_IGNORES_ORDER, .bind = bind_sum},
+    {"avg", "mean", "col any -> numeric", "The mean: a double, an interval, or a decimal with four more places.",
+     NH_AGGREGATE, .flags = NH_IGNORES_ORDER, .bind = bind_avg},
+    {"try_sum", NULL, "col any -> numeric", "The sum, or null if it overflows.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_try_sum},
+    {"try_avg", NULL, "col any -> numeric", "The mean, or null if it overflows.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_try_avg},
+    {"regr_count", NULL, "y numeric, x numeric -> bigint", "The number of rows in which neither is null.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_count},
+    {"regr_avgx", NULL, "y numeric, x numeric -> numeric", "The mean of x where neither is null.", NH_AGGREGATE,
+     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_regr_avgx},
+    {"regr_avgy", NULL, "y numeric, x numeric -> numeric", "The mean of y where neither is null.", NH_AGGREGATE,
+     .flags = NH_MAY_FAIL | NH_IGNORES_ORDER, .bind = bind_regr_avgy},
 };
 NH_FAMILY(nh_sum_functions, "Aggregates that count and add", functions);
