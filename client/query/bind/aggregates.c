@@ -8,7 +8,8 @@
 static bool is_named(const nh_function *function, const char *name) { return strcmp(function->name, name) == 0; }
 
 static bool picks_by_position(const nh_function *function) {
-    return is_named(function, "first") || is_named(function, "last") || is_named(function, "any_value");
+    return is_named(function, "first") || is_named(function, "last") || is_named(function, "first_value") ||
+           is_named(function, "last_value") || is_named(function, "any_value");
 }
 
 static bool is_shift(const nh_function *function) { return is_named(function, "lag") || is_named(function, "lead"); }
