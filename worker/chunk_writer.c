@@ -8,6 +8,8 @@ enum {
     MIN_BYTES_PER_VECTOR = 4 * sizeof(nh_vector),
     MAX_CHUNK_BYTES = 192 << 10,
     MAX_CHUNK_ROWS = 1 << 20, /* Rows with no columns have no bytes. */
+    /* For all the writers of a shuffle, so that their builders stay in cache and reuse their pages. */
+    MOST_PENDING_BYTES = 6 << 20,
     /* A merge holds a chunk of each run, so this sets how many runs it can take at once. */
     CHUNKS_IN_STATE = 96,
 };
@@ -27,7 +29,7 @@ nh_status nh_chunk_writer_open(nh_task *task, nh_columns columns, nh_spool *spoo
     for (size_t i = 0; i < columns.count; i++)
         least += MIN_BYTES_PER_VECTOR * count_vectors(columns.items[i].type);
     /* A builder is filled somewhat past its mark, and may hold twice what it is filled with. */
-    size_t share = nh_min(task->state_limit / 3 / writer_count, nh_task_chunk_bytes(task));
+    size_t share = nh_min(nh_min(task->state_limit / 3, MOST_PENDING_BYTES) / writer_count, nh_task_chunk_bytes(task));
     *out = (nh_chunk_writer){.task = task, .chunk_bytes = nh_max(share, least), .spool = spool};
     return nh_column_types(task, columns, &out->types, err);
 }

@@ -14,7 +14,7 @@ enum {
     SOURCE_BYTES_PER_HASH_PARTITION = 8 * MB,
     /* A sender fills a chunk for each partition at once, and tiny chunks are slow to read. */
     SLOT_BYTES_PER_HASH_PARTITION = 512 * KB,
-    HELD_BYTES_PER_HASH_PARTITION = MB,
+    HELD_BYTES_PER_HASH_PARTITION = 512 * KB,
     MOST_BROADCAST_BYTES = 32 * MB,
     /* Each task builds its own table of what is broadcast, so a share should be this many times as large. */
     SHARE_PER_WHOLE_BYTE = 64,

@@ -59,7 +59,12 @@ typedef struct {
     nh_chunk_writer *writers;
     size_t partition_count;
     size_t next_partition; /* With no keys, rows are dealt out in turn. */
+    /* With many partitions, batches are first joined here, since adding a few rows to a writer costs as much as many.
+     */
+    nh_builder *staged;
 } hash_sender;
+
+enum { LEAST_STAGED_PARTITIONS = 64, STAGED_ROWS_PER_PARTITION = 64, MOST_STAGED_BYTES = 512 << 10 };
 
 static nh_status route_by_keys(const hash_sender *self, const nh_batch *batch, uint64_t *routes, nh_error *err) {
     nh_vector *keys;
@@ -83,8 +88,7 @@ static void deal_rows(hash_sender *self, const nh_batch *batch, uint64_t *routes
     }
 }
 
-static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
-    hash_sender *self = (hash_sender *)consumer;
+static nh_status scatter(hash_sender *self, const nh_batch *batch, nh_error *err) {
     uint64_t *routes;
     NH_TAKE(&self->task->scratch, routes, batch->row_count, err);
     if (self->keys.count > 0)
@@ -94,13 +98,40 @@ static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_erro
     return nh_chunk_writers_scatter(self->writers, self->partition_count, batch, routes, err);
 }
 
+static nh_status hash_push(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
+    hash_sender *self = (hash_sender *)consumer;
+    if (!self->staged)
+        return scatter(self, batch, err);
+    NH_TRY(nh_builder_append(self->staged, batch, NULL, batch->row_count, err));
+    const nh_batch *rows = nh_builder_batch(self->staged);
+    if (rows->row_count >= STAGED_ROWS_PER_PARTITION * self->partition_count ||
+        nh_builder_bytes(self->staged) >= nh_min(MOST_STAGED_BYTES, self->task->state_limit / 16)) {
+        NH_TRY(scatter(self, rows, err));
+        nh_builder_clear(self->staged);
+    }
+    return NH_OK;
+}
+
+static nh_status route_input(hash_sender *self, const nh_plan *input, nh_error *err) {
+    nh_task *task = self->task;
+    NH_TRY(nh_chunk_writers_new(task, input->columns, task->output, self->partition_count, &self->writers, err));
+    if (self->partition_count >= LEAST_STAGED_PARTITIONS)
+        NH_TRY(nh_builder_new(task->host->task_budget, self->writers->types, input->columns.count, &self->staged, err));
+    NH_TRY(nh_run_node(task, input, &self->consumer, err));
+    if (self->staged)
+        NH_TRY(scatter(self, nh_builder_batch(self->staged), err));
+    return finish_writers(task, self->writers, self->partition_count, err);
+}
+
 static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
     size_t count = node->exchange.partition_count;
-    hash_sender self = {{.push = hash_push}, task, spec->ordering, NULL, count, task->spec->partition % count};
-    NH_TRY(nh_chunk_writers_new(task, spec->columns, task->output, count, &self.writers, err));
-    nh_status status = nh_run_node(task, node->input, &self.consumer, err);
-    if (status == NH_OK)
-        status = finish_writers(task, self.writers, count, err);
+    hash_sender self = {{.push = hash_push},
+                        task,
+                        spec->ordering,
+                        .partition_count = count,
+                        .next_partition = task->spec->partition % count};
+    nh_status status = route_input(&self, node->input, err);
+    nh_builder_free(self.staged);
     nh_chunk_writers_free(self.writers, count);
     return status;
 }

@@ -56,6 +56,14 @@ static nh_task_spec copy_task(nh_dataset dataset, const char *name) {
     return (nh_task_spec){.plan = plan, .splits = &whole, .split_count = 1, .output_path = path_of(name)};
 }
 
+static void a_join_to_nothing_still_reports_the_seam(NH_UNUSED void **state) {
+    const nh_plan *sides[] = {scan(open_input(table)), test_plan(&host, (nh_plan){.kind = NH_PLAN_RANGE})};
+    const nh_plan *plan = test_plan(&host, (nh_plan){NH_PLAN_JOIN, sides, 2, .join.build = NH_RIGHT_SIDE});
+    nh_task_spec spec = {.plan = plan, .splits = &(nh_split){0, 0, TABLE_BYTES, true}, .split_count = 1};
+    assert_int_equal(test_collect(&host, spec).row_count, 0);
+    assert_int_equal(host.report.seam.next, TABLE_BYTES);
+}
+
 static void joins_the_seams_between_the_splits_of_a_task(NH_UNUSED void **state) {
     const nh_plan *plan = scan(open_input(table));
     for (uint64_t cut = 1; cut < TABLE_BYTES; cut++) {

@@ -27,7 +27,7 @@ static void hash_partitions_keep_their_rows_in_order(NH_UNUSED void **state) {
         test_host host;
         test_host_open(&host, round % 2 ? 1 << 10 : 1 << 20, random_below(&seed, 100 << 10));
         host.batch_rows = 1 + random_below(&seed, 300);
-        size_t key_count = 1 + random_below(&seed, 2), partition_count = 1 + random_below(&seed, 12);
+        size_t key_count = 1 + random_below(&seed, 2), partition_count = round % 5 ? 1 + random_below(&seed, 12) : 70;
         nh_batch rows = random_sortable_batch(&seed, &host.arena, key_count, random_below(&seed, 1500));
         const nh_plan *sender = sender_of(&host, test_values(&host, &rows, 400), NH_ROUTE_HASH,
                                           random_ordering(&seed, &host.arena, key_count), partition_count);
@@ -53,6 +53,19 @@ static void hash_partitions_keep_their_rows_in_order(NH_UNUSED void **state) {
         }
         test_host_close(&host);
     }
+}
+
+static void rows_with_no_keys_are_dealt_out_evenly(NH_UNUSED void **state) {
+    test_host host;
+    test_host_open(&host, 1 << 20, 1 << 20);
+    host.batch_rows = 5;
+    const nh_plan *rows = test_plan(&host, (nh_plan){.kind = NH_PLAN_RANGE, .range = {0, 1, 13}});
+    const nh_plan *sender = sender_of(&host, rows, NH_ROUTE_HASH, (nh_ordering){0}, 4);
+    assert_ok(test_run(&host, (nh_task_spec){.plan = sender, .partition = 6}));
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(host.report.partitions[i].rows, i == 2 ? 4 : 3);
+    assert_int_not_equal(host.report.partitions[0].digest, host.report.partitions[1].digest);
+    test_host_close(&host);
 }
 
 enum { MAX_RUNS = 2000, MAX_BOUNDS = 4 };
@@ -232,6 +245,7 @@ static void failures_end_both_sides_cleanly(NH_UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hash_partitions_keep_their_rows_in_order),
+        cmocka_unit_test(rows_with_no_keys_are_dealt_out_evenly),
         cmocka_unit_test(ranges_join_up_to_a_stable_sort),
         cmocka_unit_test(hundreds_of_segments_merge_within_the_budget),
         cmocka_unit_test(chunks_are_even_and_do_not_depend_on_the_store),
