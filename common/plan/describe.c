@@ -124,6 +124,8 @@ static void describe_exchange(const nh_plan *node, nh_bytes *out) {
     static const char *const receives[] = {"receive in order", "receive hashed", "receive and merge"};
     const nh_exchange *exchange = &node->exchange;
     nh_bytes_put(out, (node->kind == NH_PLAN_SEND ? sends : receives)[exchange->route]);
+    if (exchange->route == NH_ROUTE_HASH && exchange->key_count == 0)
+        nh_bytes_put(out, " evenly");
     describe_keys(node, exchange->keys, exchange->key_count, exchange->route == NH_ROUTE_RANGE, out);
 }
 

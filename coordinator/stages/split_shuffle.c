@@ -23,7 +23,7 @@ static nh_status measure_units(const nh_splitter *splitter, const nh_shuffle *in
             while (*count < input->exchange->partition_count)
                 NH_PUSH(splitter->arena, *sizes, *count, 0, err);
             /* Rows with no columns have no bytes. */
-            for (size_t p = 0; p < sent->partition_count; p++)
+            for (size_t p = 0; p < nh_min(sent->partition_count, *count); p++)
                 (*sizes)[p] += nh_max(sent->partitions[p].bytes, sent->partitions[p].chunk_count);
         }
     }
@@ -38,13 +38,14 @@ static nh_status split_runs(const nh_splitter *splitter, const nh_shuffle *input
     for (size_t i = 0; i < unit_count; i++)
         total += sizes[i];
     size_t count = nh_min(nh_share_count(splitter, first, total), unit_count);
+    bool keeps_each = splitter->stage->keeps_partitions && count == unit_count;
     nh_share share = {0};
     uint64_t covered = 0;
     for (size_t i = 0; i < unit_count; i++) {
         /* A unit starts the next share if most of it lies past the end of this one. */
-        bool is_past = (splitter->stage->keeps_partitions && count == unit_count) ||
-                       covered + sizes[i] / 2 >= nh_shares_end(total, out->count + 1, count);
-        if (is_past && share.bytes > 0 && sizes[i] > 0 && out->count + 1 < count) {
+        bool is_past = out->count + 1 < count &&
+                       (keeps_each || covered + sizes[i] / 2 >= nh_shares_end(total, out->count + 1, count));
+        if (is_past && share.bytes > 0 && sizes[i] > 0) {
             NH_PUSH(splitter->arena, out->items, out->count, share, err);
             share = (nh_share){.first = i};
         }

@@ -261,7 +261,8 @@ static size_t list_candidates(const nh_join_index *index, const lookup *batch) {
     }
     for (uint32_t i = 0; i < total; i++) {
         rows[count] = i;
-        count += nh_valid(matchable, i) & (!filters || nh_bit(filter, nh_min(words[i] - least, range)));
+        bool passes = !filters || nh_bit(filter, nh_min(words[i] - least, range));
+        count += nh_valid(matchable, i) & passes;
     }
     return count;
 }

@@ -129,6 +129,7 @@ static void gathered_rows_have_a_digest_that_shows_their_order(NH_UNUSED void **
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        host_test(a_join_to_nothing_still_reports_the_seam),
         host_test(joins_the_seams_between_the_splits_of_a_task),
         host_test(reads_past_a_limit_only_if_types_are_provisional),
         host_test(writes_what_it_read_and_never_over_a_file),
