@@ -115,7 +115,7 @@ nh_frame *nh_session_range(const char *at, nh_session *session, int64_t start, i
 
 static nh_status parse_query(step *self, nh_error *err) {
     NH_TRY(need_text(self->sql, err));
-    return nh_sql_query(self->arena, self->sql, &self->frame.relation, err);
+    return nh_engine_sql(self->session->engine, self->sql, (nh_sql_parameters){0}, &self->frame.relation, err);
 }
 
 nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query) {

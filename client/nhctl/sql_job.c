@@ -43,8 +43,12 @@ static nh_status print_rows(nh_result *result, nh_result_style style, nh_error *
     return status == NH_OK ? console->finish(console, err) : status;
 }
 
-static nh_status run_statement(nh_engine *engine, const nh_command *command, const nh_relation *query, nh_error *err) {
-    nh_action action = {query, {.options = {&with_header, 1}, .path = command->output}};
+static nh_status run_statement(nh_engine *engine, const nh_command *command, const nh_statement *statement,
+                               nh_error *err) {
+    nh_action action = {.output = {.options = {&with_header, 1}, .path = command->output}};
+    NH_TRY(nh_engine_prepare(engine, statement, &action.relation, err));
+    if (!nh_statement_gives_rows(statement))
+        return NH_OK;
     if (command->output)
         NH_TRY(nh_format_find("csv", &action.output.format, err));
     if (command->host.explain)
@@ -82,10 +86,13 @@ static nh_status run_script(nh_engine *engine, const nh_command *command, nh_err
     NH_TRY(nh_sql_script(nh_engine_arena(engine), text, &script, err));
     if (script.count == 0)
         return nh_fail(err, "PARSE_EMPTY_STATEMENT", "there is no statement to run");
-    if (command->output && script.count > 1)
-        return nh_fail(err, "INVALID_OPTION", "--output takes the rows of one query, not of %zu", script.count);
+    size_t query_count = 0;
     for (size_t i = 0; i < script.count; i++)
-        if (run_statement(engine, command, script.items[i].query, err) != NH_OK) {
+        query_count += nh_statement_gives_rows(&script.items[i]);
+    if (command->output && query_count != 1)
+        return nh_fail(err, "INVALID_OPTION", "--output takes the rows of one query, not of %zu", query_count);
+    for (size_t i = 0; i < script.count; i++)
+        if (run_statement(engine, command, &script.items[i], err) != NH_OK) {
             if (script.count > 1)
                 nh_error_prefix(err, "statement %zu: ", i + 1);
             return NH_FAILED;

@@ -23,6 +23,10 @@ void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
 /* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
 NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);
 
+/* The cache, recursion or last level that a node of a plan stands for, or NULL. Such a node cannot run: rows must take
+ * its place. Beneath a cache is its plan, and beneath a recursion the union of its anchor and its step. */
+const nh_relation *nh_plan_stands_for(const nh_plan *node);
+
 typedef struct {
     nh_dataset **items;
     size_t count;

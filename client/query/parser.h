@@ -18,10 +18,30 @@ typedef struct {
     bool global;
 } nh_view_name;
 
+/* Whether these parts can name a temporary view: one, or global_temp and one. */
+bool nh_view_name_of(nh_names names, nh_view_name *out);
+
+typedef enum {
+    NH_STATEMENT_QUERY,
+    NH_STATEMENT_EXPLAIN,     /* `query`. */
+    NH_STATEMENT_DESCRIBE,    /* `query`. */
+    NH_STATEMENT_CREATE_VIEW, /* `view`, `query` and `replace`; `text` is the statement, unless it has parameters. */
+    NH_STATEMENT_DROP_VIEW,   /* `view` and `if_exists`. */
+    NH_STATEMENT_SET_ZONE,    /* `text`. */
+} nh_statement_kind;
+
 typedef struct {
-    const nh_relation *query;
+    nh_statement_kind kind;
     nh_place place;
+    const nh_relation *query;
+    nh_view_name view;
+    const char *text;
+    bool replace, if_exists;
 } nh_statement;
+
+static inline bool nh_statement_gives_rows(const nh_statement *statement) {
+    return statement->kind < NH_STATEMENT_CREATE_VIEW;
+}
 
 typedef struct {
     const nh_statement *items;
@@ -30,6 +50,8 @@ typedef struct {
 
 /* One query, which may end in semicolons. */
 NH_MUST_USE nh_status nh_sql_query(nh_arena *arena, const char *text, const nh_relation **out, nh_error *err);
+NH_MUST_USE nh_status nh_sql_statement(nh_arena *arena, const char *text, nh_sql_parameters parameters,
+                                       nh_statement *out, nh_error *err);
 /* Any number of statements, separated by semicolons. A file that is named twice becomes one relation. */
 NH_MUST_USE nh_status nh_sql_script(nh_arena *arena, const char *text, nh_script *out, nh_error *err);
 /* "a, b + 1 AS c, *". Also serves for the keys of NH_RELATION_GROUP. */

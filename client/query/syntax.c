@@ -39,8 +39,12 @@ static nh_status copy_user_call(nh_arena *arena, nh_user_call *call, size_t arg_
     return copy_text(arena, &call->function.name, err);
 }
 
+/* Binding a subquery takes about as much stack as so many operations. */
+enum { SUBQUERY_DEPTH = 10 };
+
 static nh_status measure_term(nh_term *term, nh_error *err) {
-    term->depth = 1;
+    bool has_query = term->kind >= NH_TERM_SCALAR_QUERY && term->kind <= NH_TERM_IN_QUERY;
+    term->depth = has_query ? term->query->term_depth + SUBQUERY_DEPTH : 1;
     term->size = 1;
     for (size_t i = 0; i < term->args.count; i++) {
         term->depth = nh_max(term->depth, term->args.items[i]->depth + 1);
@@ -129,6 +133,18 @@ static nh_status copy_chunks(nh_arena *arena, nh_chunks *chunks, nh_error *err) 
     return nh_check_allocated(chunks->items, err);
 }
 
+static unsigned deepest_term(const nh_relation *relation) {
+    unsigned depth = relation->other ? relation->other->term_depth : 0;
+    if (relation->kind == NH_RELATION_JOIN && relation->join.lateral)
+        depth += SUBQUERY_DEPTH;
+    depth = nh_max(depth, relation->input ? relation->input->term_depth : 0);
+    for (size_t i = 0; i < relation->terms.count; i++)
+        depth = nh_max(depth, relation->terms.items[i]->depth);
+    for (size_t i = 0; i < relation->keys.count; i++)
+        depth = nh_max(depth, relation->keys.items[i]->depth);
+    return depth;
+}
+
 nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_relation **out, nh_error *err) {
     assert((draft->input != NULL) == (draft->kind >= NH_RELATION_SELECT));
     assert((draft->other != NULL) == (draft->kind >= NH_RELATION_JOIN));
@@ -138,6 +154,7 @@ nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_r
     relation->depth = 1 + nh_max(draft->input ? draft->input->depth : 0, draft->other ? draft->other->depth : 0);
     if (relation->depth > NH_MAX_PLAN_DEPTH)
         return nh_fail_at(err, draft->place, "NESTING_TOO_DEEP", "a query has more than %d steps", NH_MAX_PLAN_DEPTH);
+    relation->term_depth = deepest_term(relation);
     NH_TRY(copy_terms(arena, &relation->terms, err));
     NH_TRY(copy_terms(arena, &relation->keys, err));
     NH_TRY(copy_names(arena, &relation->names, err));

@@ -38,9 +38,10 @@ typedef enum {
     NH_TERM_CAST,     /* One argument, `type` and `lenient`. */
     NH_TERM_EXTRACT,  /* value[key] or value.key, as two arguments: a field, an element or a map's value. */
     NH_TERM_ALIAS,    /* One argument and `names`: one, or one for each column of a generator or spread. */
-    NH_TERM_STAR,     /* Every column; with `names`, those of a qualifier or a struct. `args`: EXCEPT these. */
-    NH_TERM_SPREAD,   /* In a select list: a column for each field of one struct argument, which is computed once. */
-    NH_TERM_ORDER,    /* As a sort key: one argument, `descending` and `nulls_first`. Others ascend, nulls first. */
+    NH_TERM_STAR,   /* Every column; with `names`, those of a qualifier or a struct; with `origin`, those of that frame.
+                       `args`: EXCEPT these. */
+    NH_TERM_SPREAD, /* In a select list: a column for each field of one struct argument, which is computed once. */
+    NH_TERM_ORDER,  /* As a sort key: one argument, `descending` and `nulls_first`. Others ascend, nulls first. */
     NH_TERM_ORDINAL,  /* As a sort or group key: the selected column at `position`, from 1. */
     NH_TERM_ALL,      /* As the only key: GROUP BY ALL or ORDER BY ALL. */
     NH_TERM_FILTERED, /* aggregate FILTER (WHERE condition), as two arguments. */
@@ -131,7 +132,7 @@ typedef enum {
     NH_RELATION_CHUNKS, /* `chunks`. */
     NH_RELATION_VALUES, /* `terms`: constants, row after row, `width` in each. A width of 0 is one row of no columns. */
     NH_RELATION_RANGE,  /* `range`, or constant `terms` as SQL's range() takes them: a bigint column "id". */
-    NH_RELATION_TABLE,  /* `names`: a table or view. */
+    NH_RELATION_TABLE,  /* `names`: a table or view, or else that of `cte`. */
     /* With one: */
     NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
     NH_RELATION_WITH_COLUMNS, /* `terms`, as in a select list: each replaces the columns of its name, or is added. */
@@ -161,11 +162,14 @@ typedef enum {
     NH_RELATION_SUMMARY,     /* `names`: statistics, such as "mean" or "25%", of the columns `keys`, or of all. */
     NH_RELATION_LATERAL_VIEW, /* `terms`: a generator. `names`: the qualifier of its columns, then any names. `outer`.
                                */
+    NH_RELATION_LAST_LEVEL,   /* The rows that a recursion added last. Its input is the anchor, for its columns. */
     /* With `other` as a second input: */
     NH_RELATION_JOIN,  /* `join`, and a condition in `terms`, or the USING columns in `names`, or neither. */
     NH_RELATION_UNION, /* `set`, like the next two. */
     NH_RELATION_INTERSECT,
     NH_RELATION_EXCEPT,
+    NH_RELATION_RECURSION, /* `recursion`: the rows of its input, the anchor, and then of `other` until that has none.
+                            */
     NH_RELATION_KIND_COUNT
 } nh_relation_kind;
 
@@ -211,7 +215,16 @@ struct nh_relation {
         struct {
             nh_join_kind kind;
             bool natural;
+            bool lateral; /* The right side may use the left's columns. */
         } join;
+        struct {
+            const nh_relation *definition;
+            unsigned levels_up; /* How many subqueries lie between the definition and this use. */
+        } cte;
+        struct {
+            const nh_relation *last_level;
+            uint32_t most_levels;
+        } recursion;
         struct {
             bool all, by_name, allow_missing;
         } set;
@@ -220,7 +233,8 @@ struct nh_relation {
         } range;
         nh_limit limit; /* The count may be NH_NO_LIMIT. */
     };
-    unsigned depth; /* Worked out by nh_relation_make; at most NH_MAX_PLAN_DEPTH. */
+    unsigned depth;      /* Worked out by nh_relation_make; at most NH_MAX_PLAN_DEPTH. */
+    unsigned term_depth; /* Of the deepest term here or beneath, which counts towards a term that holds this. */
 };
 
 NH_MUST_USE nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_relation **out,

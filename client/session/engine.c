@@ -1,22 +1,31 @@
 /* engine.c: see engine.h. */
 #include "session/engine.h"
+#include "base/system.h"
 #include "data/gather.h"
-#include "query/binder.h"
+#include "session/engine_state.h"
 #include <time.h>
-
-struct nh_engine {
-    nh_arena arena;
-    nh_planner planner;
-    nh_settings settings;
-    nh_binder *binder;
-    nh_natives *natives;
-    nh_runner *runner;
-};
 
 static int64_t timestamp_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
+}
+
+static nh_status find_view(void *context, nh_names names, const nh_relation **out, nh_error *err) {
+    nh_engine *engine = context;
+    nh_view_name name;
+    return nh_view_name_of(names, &name) ? nh_views_resolve(&engine->views, name, out, err) : NH_OK;
+}
+
+static nh_status run_for_binder(void *engine, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows,
+                                nh_error *err) {
+    return nh_keeper_collect(((nh_engine *)engine)->keeper, plan, most_rows, rows, err);
+}
+
+/* A quarter of a worker's memory, or an eighth of the machine's. They travel with each job, so half a message at most.
+ */
+static size_t cache_bytes(const nh_config *config) {
+    return nh_min(config->memory ? config->memory / 4 : nh_system_memory() / 8, (size_t)1 << 30);
 }
 
 nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engine **out, nh_error *err) {
@@ -27,10 +36,14 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     engine->settings.now = timestamp_now();
     if (nh_natives_new(&engine->natives, err) != NH_OK ||
         nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
-        nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK) {
+        nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK ||
+        nh_keeper_new(&engine->planner, engine->runner, &engine->settings, cache_bytes(config), &engine->keeper, err) !=
+            NH_OK) {
         nh_engine_close(engine);
         return NH_FAILED;
     }
+    engine->views.arena = &engine->arena;
+    nh_binder_set_host(engine->binder, (nh_binder_host){engine, find_view, run_for_binder});
     *out = engine;
     return NH_OK;
 }
@@ -50,9 +63,13 @@ nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_er
     return nh_natives_add(engine->natives, native, err);
 }
 
-static nh_status start(nh_engine *engine, const nh_plan *root, nh_result **out, nh_error *err) {
-    return nh_runner_start(engine->runner, &engine->planner, root, engine->settings, out, err);
+nh_status nh_engine_set_zone(nh_engine *engine, const char *name, nh_error *err) {
+    return nh_zone_find(name, &engine->settings.zone, err);
 }
+
+const nh_zone *nh_engine_zone(const nh_engine *engine) { return engine->settings.zone; }
+
+void nh_engine_uncache(nh_engine *engine, const nh_relation *cache) { nh_keeper_release(engine->keeper, cache, true); }
 
 static nh_status settle_from(nh_result *survey, nh_dataset *dataset, nh_arena *scratch, nh_error *err) {
     nh_batch *batches = NULL;
@@ -76,7 +93,7 @@ static nh_status settle_dataset(nh_engine *engine, nh_dataset *dataset, nh_arena
     nh_plan draft = {.kind = NH_PLAN_SCAN, .scan = {.dataset = *dataset, .survey = true}};
     NH_TRY(nh_plan_make(&engine->planner, &draft, &scan, err));
     nh_result *survey;
-    NH_TRY(start(engine, scan, &survey, err));
+    NH_TRY(nh_keeper_start(engine->keeper, scan, &survey, err));
     nh_status status = settle_from(survey, dataset, scratch, err);
     nh_result_close(survey);
     nh_binder_forget(engine->binder);
@@ -101,15 +118,18 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
     *changed = false;
     nh_status status = settle_datasets(engine, relation, &scratch, changed, err);
     nh_arena_free(&scratch);
+    if (*changed)
+        nh_keeper_release(engine->keeper, NULL, false);
     return status;
 }
 
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 static bool wider_types_may_cure(const nh_error *err) {
     static const char *const prefixes[] = {
-        "CANCELLED",        "CANNOT_LOAD", "CANNOT_SHIP",  "CONNECTION_", "INVALID_URL",   "PERMISSION_DENIED",
-        "VERSION_MISMATCH", "DISK_FULL",   "FILE_CHANGED", "IO_ERROR",    "MALFORMED_",    "NO_WORKERS",
-        "OUT_OF_MEMORY",    "PATH_",       "UNRESOLVED_",  "WORKER_",     "WRONG_NUM_ARGS"};
+        "CANCELLED",         "CANNOT_LOAD",      "CANNOT_SHIP",   "CONNECTION_",   "INVALID_URL",
+        "PERMISSION_DENIED", "VERSION_MISMATCH", "DISK_FULL",     "FILE_CHANGED",  "IO_ERROR",
+        "MALFORMED_",        "NO_WORKERS",       "OUT_OF_MEMORY", "PATH_",         "UNRESOLVED_",
+        "WORKER_",           "TABLE_OR_VIEW_",   "AMBIGUOUS_",    "WRONG_NUM_ARGS"};
     for (size_t i = 0; i < NH_COUNT_OF(prefixes); i++)
         if (strncmp(err->condition, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
@@ -142,7 +162,7 @@ static nh_status try_binding(nh_engine *engine, const nh_action *action, void *o
 static nh_status try_running(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
     const nh_plan *root;
     NH_TRY(try_binding(engine, action, &root, err));
-    return start(engine, root, out, err);
+    return nh_keeper_start(engine->keeper, root, out, err);
 }
 
 nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
@@ -177,6 +197,6 @@ nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *
 nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err) {
     const nh_plan *root;
     NH_TRY(with_right_types(engine, action, try_binding, &root, err));
-    NH_TRY(nh_runner_explain(engine->runner, root, engine->settings, out, err));
+    NH_TRY(nh_keeper_explain(engine->keeper, root, out, err));
     return nh_bytes_check(out, err);
 }

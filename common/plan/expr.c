@@ -204,6 +204,14 @@ nh_status nh_expr_call_named(nh_planner *planner, const char *name, const nh_exp
     return nh_expr_call(planner, function, args, count, out, err);
 }
 
+nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count, const nh_expr **out,
+                     nh_error *err) {
+    if (count > 1)
+        return nh_expr_call_named(planner, "and", conjuncts, count, out, err);
+    *out = count > 0 ? conjuncts[0] : NULL;
+    return NH_OK;
+}
+
 nh_status nh_expr_cast(nh_planner *planner, const nh_expr *value, const nh_type *type, const nh_expr **out,
                        nh_error *err) {
     *out = value;

@@ -70,6 +70,9 @@ NH_MUST_USE nh_status nh_expr_call(nh_planner *planner, const nh_function *funct
                                    size_t count, const nh_expr **out, nh_error *err);
 NH_MUST_USE nh_status nh_expr_call_named(nh_planner *planner, const char *name, const nh_expr *const *args,
                                          size_t count, const nh_expr **out, nh_error *err);
+/* Their AND; NULL for none. */
+NH_MUST_USE nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count,
+                                 const nh_expr **out, nh_error *err);
 /* Both give back the value itself if it has the type already. */
 NH_MUST_USE nh_status nh_expr_cast(nh_planner *planner, const nh_expr *value, const nh_type *type, const nh_expr **out,
                                    nh_error *err);

@@ -188,6 +188,29 @@ nh_status nh_plan_map_exprs(nh_planner *planner, const nh_plan *node, nh_expr_re
     return self.changed ? nh_plan_make(planner, &draft, out, err) : NH_OK;
 }
 
+static void visit_outputs(const nh_output *outputs, size_t count, nh_expr_visitor *visit, void *context) {
+    for (size_t i = 0; i < count; i++)
+        visit(context, outputs[i].expr);
+}
+
+void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context) {
+    switch (node->kind) {
+    case NH_PLAN_FILTER: visit(context, node->condition); break;
+    case NH_PLAN_GENERATE: visit(context, node->generate.collection); break;
+    case NH_PLAN_PROJECT: visit_outputs(node->project.outputs, node->project.count, visit, context); break;
+    case NH_PLAN_WINDOW: visit_outputs(node->window.functions, node->window.function_count, visit, context); break;
+    case NH_PLAN_JOIN:
+        if (node->join.condition)
+            visit(context, node->join.condition);
+        break;
+    case NH_PLAN_AGGREGATE:
+        visit_outputs(node->aggregate.keys, node->aggregate.key_count, visit, context);
+        visit_outputs(node->aggregate.aggregates, node->aggregate.aggregate_count, visit, context);
+        break;
+    default: break;
+    }
+}
+
 size_t nh_columns_find(nh_columns columns, nh_column_id id) {
     for (size_t i = 0; i < columns.count; i++) {
         if (columns.items[i].id == id)

@@ -249,6 +249,10 @@ NH_MUST_USE nh_status nh_plan_with_inputs(nh_planner *planner, const nh_plan *no
 NH_MUST_USE nh_status nh_plan_map_exprs(nh_planner *planner, const nh_plan *node, nh_expr_rewriter rewriter,
                                         void *context, const nh_plan **out, nh_error *err);
 
+typedef void nh_expr_visitor(void *context, const nh_expr *expr);
+/* Calls `visit` for the root of each of the node's own expressions. */
+void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context);
+
 #define NH_NOT_FOUND SIZE_MAX
 /* The position of a column, or NH_NOT_FOUND. */
 size_t nh_columns_find(nh_columns columns, nh_column_id id);

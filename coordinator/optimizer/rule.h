@@ -40,9 +40,6 @@ NH_MUST_USE nh_status nh_sink_beneath(nh_optimizer *optimizer, nh_plan draft, co
                                       nh_error *err);
 
 /* inspect.c */
-typedef void nh_expr_visitor(void *context, const nh_expr *expr);
-/* Calls `visit` for the root of each of the node's own expressions. */
-void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context);
 bool nh_is_volatile(const nh_plan *node);
 /* A column or a literal: copying it copies no work. */
 static inline bool nh_is_trivial(const nh_expr *expr) {
@@ -50,9 +47,6 @@ static inline bool nh_is_trivial(const nh_expr *expr) {
 }
 /* The operands of an AND, or else the condition alone. */
 const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *count);
-/* The reverse; NULL for none. */
-NH_MUST_USE nh_status nh_conjoin(nh_planner *planner, const nh_expr *const *conjuncts, size_t count,
-                                 const nh_expr **out, nh_error *err);
 
 /* Conjuncts being collected, in the optimiser's scratch. Start as {0}. */
 typedef struct {

@@ -1,10 +1,14 @@
 /* binder.c: binds each relation once, inputs first. It keeps its own stack, since a frame may have thousands of steps.
  */
-#include "query/bind/scope.h"
+#include "query/bind/subquery.h"
 
 typedef struct {
-    nh_dataset *dataset; /* Of a read that is open; it outlasts the scope. */
-    const nh_scope *scope;
+    nh_dataset *dataset;       /* Of a read that is open; it outlasts the scope. */
+    const nh_relation *view;   /* Of a table, once it is found. It outlasts the scope too. */
+    uint64_t waits_in_call;    /* The call of nh_bind in which the table last waited for its view. */
+    const nh_relation **needs; /* What it reads, besides its first input. */
+    size_t need_count;
+    const nh_scope *scope; /* Unless it depends on an outer query. */
     uint64_t generation;
 } memo;
 
@@ -20,9 +24,53 @@ static nh_status ensure_memo(nh_binder *b, const nh_relation *relation, memo **o
     return nh_map_put(b->planner->arena, &b->memos, (uintptr_t)relation, *out, b->err);
 }
 
+/* A scope that depends on an outer query makes its user, and every subquery on the way to that, depend on it too. */
+static const nh_scope *find_correlated(nh_outer *outer, const nh_relation *relation) {
+    if (!outer)
+        return NULL;
+    const nh_scope *scope = nh_map_get(&outer->scopes, (uintptr_t)relation);
+    if (!scope && (scope = find_correlated(outer->parent, relation)))
+        outer->uses_other = true;
+    outer->is_used |= scope != NULL;
+    return scope;
+}
+
 const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation) {
     const memo *known = find_memo(b, relation);
-    return known && known->generation == b->generation ? known->scope : NULL;
+    if (known && known->scope && known->generation == b->generation)
+        return known->scope;
+    return find_correlated(b->outer, relation);
+}
+
+nh_status nh_note_need(nh_binder *b, const nh_relation *relation) {
+    memo *user;
+    NH_TRY(ensure_memo(b, b->current, &user));
+    if (user->need_count == 0 || user->needs[user->need_count - 1] != relation)
+        NH_PUSH(b->planner->arena, user->needs, user->need_count, relation, b->err);
+    return NH_OK;
+}
+
+nh_status nh_need(nh_binder *b, const nh_relation *relation, nh_outer *outer, const nh_scope **out) {
+    NH_TRY(nh_note_need(b, relation));
+    if ((*out = nh_scope_of(b, relation)))
+        return NH_OK;
+    b->wanted = relation;
+    b->wanted_in = outer;
+    return NH_FAILED;
+}
+
+nh_status nh_view_of(nh_binder *b, const nh_relation *table, const nh_scope **out) {
+    memo *known;
+    NH_TRY(ensure_memo(b, table, &known));
+    if (!known->view && b->host.find_view)
+        NH_TRY(b->host.find_view(b->host.context, table->names, &known->view, b->err));
+    *out = NULL;
+    if (!known->view)
+        return NH_OK;
+    if (known->waits_in_call == b->call_count && !nh_scope_of(b, known->view))
+        return nh_fail(b->err, "RECURSIVE_VIEW", "the view \"%s\" would read itself", nh_dotted_name(b, table->names));
+    known->waits_in_call = b->call_count;
+    return nh_need(b, known->view, NULL, out);
 }
 
 nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out) {
@@ -41,6 +89,14 @@ nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_data
 }
 
 static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
+    [NH_RELATION_JOIN] = nh_bind_join,
+    [NH_RELATION_BROADCAST] = nh_bind_broadcast,
+    [NH_RELATION_UNION] = nh_bind_set,
+    [NH_RELATION_INTERSECT] = nh_bind_set,
+    [NH_RELATION_EXCEPT] = nh_bind_set,
+    [NH_RELATION_CACHE] = nh_bind_cache,
+    [NH_RELATION_LAST_LEVEL] = nh_bind_last_level,
+    [NH_RELATION_RECURSION] = nh_bind_recursion,
     [NH_RELATION_READ] = nh_bind_read,
     [NH_RELATION_CHUNKS] = nh_bind_chunks,
     [NH_RELATION_VALUES] = nh_bind_values,
@@ -64,17 +120,75 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_REPARTITION] = nh_bind_sort,
 };
 
+static bool passes_concealed_on(nh_relation_kind kind) {
+    return kind == NH_RELATION_FILTER || kind == NH_RELATION_SORT || kind == NH_RELATION_LIMIT ||
+           kind == NH_RELATION_WITH_COLUMNS || kind == NH_RELATION_DROP || kind == NH_RELATION_RENAME;
+}
+
+static bool uses_concealed(nh_relation_kind kind) {
+    return passes_concealed_on(kind) || kind == NH_RELATION_SELECT || kind == NH_RELATION_GROUP ||
+           kind == NH_RELATION_GROUP_BY || kind == NH_RELATION_JOIN;
+}
+
+/* Widens the projection with which a rule has dropped the concealed columns, and narrows it again. */
+static nh_status pass_concealed_on(nh_binder *b, const nh_scope *concealed, nh_scope *scope) {
+    const nh_plan *top = scope->plan;
+    nh_items shown = {0}, rest = {0};
+    nh_output *outputs;
+    scope->concealed = NULL;
+    if (top->kind != NH_PLAN_PROJECT)
+        return NH_OK;
+    NH_NEW(&b->scratch, outputs, top->project.count + concealed->count, b->err);
+    nh_copy(outputs, top->project.outputs, top->project.count * sizeof *outputs);
+    for (size_t i = 0; i < concealed->count; i++) {
+        outputs[top->project.count + i].expr = concealed->items[i]->expr;
+        if (nh_columns_find(top->input->columns, concealed->items[i]->expr->column.id) == NH_NOT_FOUND)
+            return NH_OK;
+    }
+    nh_plan draft = *top;
+    draft.project = (nh_project){outputs, top->project.count + concealed->count};
+    nh_scope both;
+    NH_TRY(nh_plan_make(b->planner, &draft, &top, b->err));
+    NH_TRY(nh_items_add_scope(b, &shown, scope));
+    NH_TRY(nh_items_add_scope(b, &rest, concealed));
+    NH_TRY(nh_scope_conceal(b, top, shown, rest, &both));
+    scope->plan = both.plan;
+    scope->concealed = both.concealed;
+    return NH_OK;
+}
+
+static nh_status apply_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
+    const nh_scope *concealed = input ? input->concealed : NULL;
+    if (concealed) {
+        nh_scope *given;
+        NH_TAKE(b->planner->arena, given, 1, b->err);
+        *given = uses_concealed(relation->kind) ? nh_scope_revealed(input) : *input;
+        given->concealed = uses_concealed(relation->kind) ? concealed : NULL;
+        input = given;
+    }
+    NH_TRY(rules[relation->kind](b, relation, input, out));
+    out->broadcast |= input && input->broadcast && !relation->other;
+    return concealed && passes_concealed_on(relation->kind) ? pass_concealed_on(b, concealed, out) : NH_OK;
+}
+
 /* Binds the relation, or fails with `wanted` set to what must come first. */
 static nh_status bind_one(nh_binder *b, const nh_relation *relation) {
+    if (b->outer)
+        b->outer->is_used = false;
+    else
+        nh_arena_reset(&b->scratch);
     const nh_scope *input = relation->input ? nh_scope_of(b, relation->input) : NULL;
+    b->current = relation;
     b->wanted = input ? NULL : relation->input;
+    b->wanted_in = b->outer;
     if (b->wanted)
         return NH_FAILED;
     nh_scope *scope;
     memo *known;
-    nh_arena_reset(&b->scratch);
-    NH_TAKE(b->planner->arena, scope, 1, b->err);
-    NH_TRY(rules[relation->kind](b, relation, input, scope));
+    NH_NEW(b->planner->arena, scope, 1, b->err);
+    NH_TRY(apply_rule(b, relation, input, scope));
+    if (b->outer && b->outer->is_used)
+        return nh_map_put(&b->scratch, &b->outer->scopes, (uintptr_t)relation, scope, b->err);
     NH_TRY(ensure_memo(b, relation, &known));
     known->scope = scope;
     known->generation = b->generation;
@@ -86,6 +200,7 @@ typedef struct waiting {
     const struct waiting *next;
 } waiting;
 
+/* What belongs further out than the current subquery is left for the loop out there. */
 static nh_status bind_all(nh_binder *b, const nh_relation *root, nh_arena *arena) {
     const waiting first = {root, NULL};
     for (const waiting *top = &first; top;) {
@@ -93,7 +208,7 @@ static nh_status bind_all(nh_binder *b, const nh_relation *root, nh_arena *arena
             top = top->next;
             continue;
         }
-        if (!b->wanted)
+        if (!b->wanted || b->wanted_in != b->outer)
             return NH_FAILED;
         waiting *pushed;
         NH_TAKE(arena, pushed, 1, b->err);
@@ -103,19 +218,36 @@ static nh_status bind_all(nh_binder *b, const nh_relation *root, nh_arena *arena
     return NH_OK;
 }
 
+nh_status nh_bind_within(nh_binder *b, nh_outer *outer, const nh_relation *query, const nh_scope **out) {
+    const nh_relation *user = b->current;
+    NH_TRY(nh_note_need(b, query));
+    b->outer = outer;
+    nh_status status = bind_all(b, query, &b->scratch);
+    *out = nh_scope_of(b, query);
+    b->outer = outer->parent;
+    b->current = user;
+    return status;
+}
+
 nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err) {
     nh_arena stack = nh_arena_empty(binder->scratch.budget);
     binder->err = err;
+    binder->call_count++;
     nh_status status = bind_all(binder, relation, &stack);
     nh_arena_free(&stack);
     NH_TRY(status);
     *out = nh_scope_of(binder, relation)->plan;
-    return NH_OK;
+    return nh_expand_subqueries(binder, out);
 }
 
 nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows) {
     if (!b->host.run)
         return nh_fail(b->err, "UNSUPPORTED_FEATURE", "this query needs a session to work out its columns");
+    bool correlated;
+    NH_TRY(nh_expand_subqueries(b, &plan));
+    NH_TRY(nh_is_correlated(b, plan, &correlated));
+    if (correlated)
+        return nh_fail(b->err, "UNSUPPORTED_FEATURE", "the columns of a subquery cannot depend on outer values");
     return b->host.run(b->host.context, plan, most_rows, rows, b->err);
 }
 
@@ -134,12 +266,22 @@ nh_status nh_binder_new(nh_planner *planner, const nh_settings *settings, nh_bin
 
 nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, nh_arena *arena, nh_datasets *out,
                                 nh_error *err) {
-    while (relation->input)
-        relation = relation->input;
-    const memo *known = find_memo(binder, relation);
+    const nh_relation **found = NULL;
+    size_t count = 0;
+    nh_map seen = {0};
     *out = (nh_datasets){0};
-    if (known && known->dataset && known->dataset->provisional)
-        NH_PUSH(arena, out->items, out->count, known->dataset, err);
+    NH_PUSH(arena, found, count, relation, err);
+    for (size_t i = 0; i < count; i++) {
+        if (!(relation = found[i]) || nh_map_get(&seen, (uintptr_t)relation))
+            continue;
+        NH_TRY(nh_map_put(arena, &seen, (uintptr_t)relation, relation, err));
+        NH_PUSH(arena, found, count, relation->input, err);
+        const memo *known = find_memo(binder, relation);
+        for (size_t j = 0; known && j < known->need_count; j++)
+            NH_PUSH(arena, found, count, known->needs[j], err);
+        if (known && known->dataset && known->dataset->provisional)
+            NH_PUSH(arena, out->items, out->count, known->dataset, err);
+    }
     return NH_OK;
 }
 

@@ -11,7 +11,9 @@ static nh_status pattern_of(nh_binder *b, const nh_scope *input, const nh_term *
     nh_found found;
     NH_TRY(nh_look_up(&(nh_resolver){.b = b, .clause = NH_IN_SELECT, .scope = input}, term, &found));
     if (found.attribute && found.used == term->names.count)
-        *out = (nh_pattern){.name = nh_attribute_name(found.attribute), .identity = found.attribute->identity};
+        *out = (nh_pattern){.name = nh_attribute_name(found.attribute),
+                            .identity = found.attribute->identity,
+                            .route = found.attribute->route};
     return NH_OK;
 }
 

@@ -8,8 +8,9 @@ typedef struct {
 
 nh_grouping nh_grouping_of(const nh_scope *input) {
     nh_grouping grouping = {.input = input};
-    for (size_t i = 0; i < input->count; i++)
-        grouping.last_input_id = nh_max(grouping.last_input_id, input->items[i]->expr->column.id);
+    for (const nh_scope *part = input; part; part = part->concealed)
+        for (size_t i = 0; i < part->count; i++)
+            grouping.last_input_id = nh_max(grouping.last_input_id, part->items[i]->expr->column.id);
     return grouping;
 }
 

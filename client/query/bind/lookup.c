@@ -14,6 +14,8 @@ static nh_status find_pattern(nh_binder *b, const nh_scope *scope, const nh_term
                               nh_found *out) {
     nh_match match;
     NH_TRY(nh_scope_find(b, scope, pattern, &match));
+    if (!match.attribute && pattern.qualifier && scope->concealed)
+        NH_TRY(nh_scope_find(b, scope->concealed, pattern, &match));
     if (match.ambiguous)
         return nh_fail_at(b->err, term->place, "AMBIGUOUS_REFERENCE", "more than one column is called \"%s\"",
                           pattern.name);
@@ -36,15 +38,19 @@ static nh_status find_in_scope(nh_binder *b, const nh_scope *scope, const nh_ter
     const nh_scope *origin = nh_scope_of(b, term->origin);
     if (!origin) {
         b->wanted = term->origin;
+        b->wanted_in = NULL;
         return NH_FAILED;
     }
     NH_TRY(find_by_name(b, origin, term, out));
     if (!out->attribute)
         return NH_OK;
-    size_t used = out->used;
-    nh_pattern pattern = {.name = term->names.items[used - 1], .identity = out->attribute->identity};
-    NH_TRY(find_pattern(b, scope, term, pattern, out));
-    out->used = used;
+    nh_match match;
+    NH_TRY(nh_scope_find_copy(b, scope, term->origin, out->attribute, &match));
+    if (match.ambiguous)
+        return nh_fail(b->err, "AMBIGUOUS_COLUMN_REFERENCE",
+                       "both sides of a join have the column \"%s\" from the same frame; give each side an alias",
+                       nh_dotted_name(b, term->names));
+    *out = (nh_found){match.attribute ? match.attribute->expr : NULL, match.attribute, out->used};
     return NH_OK;
 }
 
@@ -109,8 +115,10 @@ nh_status nh_look_up(nh_resolver *r, const nh_term *term, nh_found *out) {
     if (out->expr)
         return NH_OK;
     if (r->clause == NH_IN_SELECT || r->clause == NH_IN_GROUP_KEY)
-        return term->origin ? NH_OK : find_alias(r, term, out);
-    return r->in_aggregate ? NH_OK : find_hidden(r, term, out);
+        NH_TRY(term->origin ? NH_OK : find_alias(r, term, out));
+    else if (!r->in_aggregate)
+        NH_TRY(find_hidden(r, term, out));
+    return !out->expr && r->b->outer && r->clause != NH_IN_CONSTANT ? nh_look_up_outside(r->b, term, out) : NH_OK;
 }
 
 static const char *nearest_column(const nh_scope *scope, const char *name) {
@@ -154,14 +162,40 @@ nh_status nh_find_column(nh_resolver *r, const nh_term *term, nh_found *out) {
                    nh_dotted_name(r->b, term->names));
 }
 
+static nh_status add_qualified(nh_binder *b, const nh_scope *scope, const char *qualifier, nh_items *items) {
+    if (scope->concealed)
+        NH_TRY(add_qualified(b, scope->concealed, qualifier, items));
+    for (size_t i = 0; i < scope->count; i++)
+        if (scope->items[i]->qualifier && nh_names_equal(scope->items[i]->qualifier, qualifier))
+            NH_TRY(nh_items_add(b, items, nh_item_of(scope->items[i])));
+    return NH_OK;
+}
+
+static nh_status add_frame(nh_resolver *r, const nh_relation *frame, nh_items *items) {
+    const nh_scope *origin;
+    NH_TRY(nh_need(r->b, frame, NULL, &origin));
+    for (size_t i = 0; i < origin->count; i++) {
+        const char *name = nh_attribute_name(origin->items[i]);
+        nh_match match;
+        NH_TRY(nh_scope_find_copy(r->b, nh_visible_scope(r), frame, origin->items[i], &match));
+        if (!match.attribute || match.ambiguous)
+            return nh_fail(r->b->err,
+                           match.ambiguous ? "AMBIGUOUS_COLUMN_REFERENCE" : "CANNOT_RESOLVE_DATAFRAME_COLUMN",
+                           "the frame's column \"%s\" is here %s", name, match.ambiguous ? "twice" : "no longer");
+        NH_TRY(nh_items_add(r->b, items, nh_item_of(match.attribute)));
+    }
+    return NH_OK;
+}
+
 nh_status nh_expand_star(nh_resolver *r, const nh_term *star, nh_items *items) {
     const nh_scope *scope = nh_visible_scope(r);
+    if (star->origin && star->names.count == 0)
+        return add_frame(r, star->origin, items);
     if (star->names.count == 0)
         return nh_items_add_scope(r->b, items, scope);
     size_t before = items->count;
-    for (size_t i = 0; star->names.count == 1 && i < scope->count; i++)
-        if (scope->items[i]->qualifier && nh_names_equal(scope->items[i]->qualifier, star->names.items[0]))
-            NH_TRY(nh_items_add(r->b, items, nh_item_of(scope->items[i])));
+    if (star->names.count == 1)
+        NH_TRY(add_qualified(r->b, scope, star->names.items[0], items));
     if (items->count > before)
         return NH_OK;
 

@@ -244,6 +244,9 @@ static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_e
     case NH_TERM_LAMBDA:
         return nh_fail_at(b->err, term->place, "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION",
                           "a lambda can only be an argument of a function such as transform");
+    case NH_TERM_SCALAR_QUERY:
+    case NH_TERM_EXISTS:
+    case NH_TERM_IN_QUERY: return nh_resolve_subquery(r, term, out);
     case NH_TERM_STAR:
     case NH_TERM_SPREAD:
         return nh_fail_at(b->err, term->place, "INVALID_USAGE_OF_STAR_OR_REGEX", "only one column can stand here");

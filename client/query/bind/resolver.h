@@ -136,6 +136,14 @@ NH_MUST_USE nh_status nh_expand_star(nh_resolver *r, const nh_term *star, nh_ite
 /* ALL is a column if one has that name: then *term becomes that column. */
 NH_MUST_USE nh_status nh_prefer_column_named_all(nh_resolver *r, const nh_term **term);
 
+/* subquery.c */
+
+NH_MUST_USE nh_status nh_resolve_subquery(nh_resolver *r, const nh_term *term, const nh_expr **out);
+/* Its part of a default name. */
+NH_MUST_USE nh_status nh_print_subquery(nh_resolver *r, const nh_term *term, nh_bytes *out);
+/* As nh_look_up, in the queries around the one that is being bound. */
+NH_MUST_USE nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_found *out);
+
 /* lambda.c */
 
 bool nh_takes_lambdas(const nh_function *function, const nh_term *call);

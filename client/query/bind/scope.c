@@ -16,18 +16,23 @@ nh_status nh_scope_new(nh_binder *b, const nh_plan *plan, const nh_attribute ***
     return NH_OK;
 }
 
-nh_status nh_scope_of_leaf(nh_binder *b, const nh_plan *draft, nh_scope *out) {
-    const nh_plan *plan;
+nh_status nh_scope_like(nh_binder *b, const nh_scope *like, const nh_plan *plan, nh_scope *out) {
     const nh_attribute **items;
-    NH_TRY(nh_plan_make(b->planner, draft, &plan, b->err));
     NH_TRY(nh_scope_new(b, plan, &items, out));
     for (size_t i = 0; i < out->count; i++)
-        NH_TRY(nh_attribute_new(b, plan->columns.items[i], NULL, &items[i]));
+        NH_TRY(nh_attribute_new(b, plan->columns.items[i], like ? like->items[i] : NULL, &items[i]));
     return NH_OK;
 }
 
+nh_status nh_scope_of_leaf(nh_binder *b, const nh_plan *draft, nh_scope *out) {
+    const nh_plan *plan;
+    NH_TRY(nh_plan_make(b->planner, draft, &plan, b->err));
+    return nh_scope_like(b, NULL, plan, out);
+}
+
 bool nh_attribute_matches(const nh_attribute *attribute, nh_pattern pattern, uint64_t name_hash) {
-    if (attribute->name_hash != name_hash || (pattern.identity && pattern.identity != attribute->identity))
+    if (attribute->name_hash != name_hash ||
+        (pattern.identity && (pattern.identity != attribute->identity || pattern.route != attribute->route)))
         return false;
     if (pattern.qualifier && !(attribute->qualifier && nh_names_equal(attribute->qualifier, pattern.qualifier)))
         return false;
@@ -39,7 +44,7 @@ static void consider(const nh_attribute *attribute, nh_pattern pattern, uint64_t
     if (!nh_attribute_matches(attribute, pattern, name_hash))
         return;
     const nh_attribute *earlier = match->attribute;
-    match->ambiguous |= earlier && earlier->identity != attribute->identity;
+    match->ambiguous |= earlier && (earlier->identity != attribute->identity || earlier->route != attribute->route);
     if (!earlier || attribute->expr->column.id < earlier->expr->column.id)
         match->attribute = attribute;
 }
@@ -118,6 +123,31 @@ nh_status nh_scope_project(nh_binder *b, const nh_plan *plan, nh_items items, nh
             NH_TRY(nh_attribute_new(b, plan->columns.items[i], item.source, &attributes[i]));
     }
     return NH_OK;
+}
+
+nh_status nh_scope_conceal(nh_binder *b, const nh_plan *plan, nh_items shown, nh_items concealed, nh_scope *out) {
+    if (concealed.count == 0)
+        return nh_scope_project(b, plan, shown, out);
+    nh_items all = {0}, first = {0};
+    nh_scope *whole;
+    NH_TAKE(b->planner->arena, whole, 1, b->err);
+    for (size_t i = 0; i < shown.count + concealed.count; i++)
+        NH_TRY(nh_items_add(b, &all, i < shown.count ? shown.items[i] : concealed.items[i - shown.count]));
+    NH_TRY(nh_scope_project(b, plan, all, whole));
+    for (size_t i = 0; i < shown.count; i++)
+        NH_TRY(nh_items_add(b, &first, nh_item_of(whole->items[i])));
+    NH_TRY(nh_scope_project(b, whole->plan, first, out));
+    whole->items += shown.count;
+    whole->count = concealed.count;
+    out->concealed = whole;
+    return NH_OK;
+}
+
+nh_scope nh_scope_revealed(const nh_scope *scope) {
+    nh_scope revealed = *scope;
+    if (scope->concealed)
+        revealed.plan = scope->concealed->plan;
+    return revealed;
 }
 
 nh_status nh_keep_all_columns(nh_binder *b, nh_plan *generator) {

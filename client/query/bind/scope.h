@@ -6,17 +6,32 @@
 #include "query/multimap.h"
 #include "query/place.h"
 
+typedef struct nh_outer nh_outer;
+
 struct nh_binder {
     nh_planner *planner;
     const nh_settings *settings;
     nh_binder_host host;
     nh_map memos;        /* By the relation's address. */
     uint64_t generation; /* Memos of an earlier one are forgotten. */
+    uint64_t call_count; /* Of nh_bind. */
+    bool has_subqueries;
+    nh_map subqueries;           /* By the address of their term. */
+    nh_map expanded, correlated; /* What is known of plan nodes, by their address. */
     /* The rest serves the relation that is being bound. */
     nh_arena scratch;
     nh_error *err;
     const nh_relation *wanted; /* Set by a rule that fails only because this has to be bound first. */
+    nh_outer *wanted_in;       /* The query around that. */
+    nh_outer *outer;           /* NULL but in a subquery. */
+    const nh_relation *current;
 };
+
+/* A join that had a column on both sides, and the input by which one copy came. */
+typedef struct nh_turn {
+    const nh_relation *taken, *other;
+    const struct nh_turn *earlier;
+} nh_turn;
 
 /* A column as terms see it. Scopes share those that pass through unchanged. */
 typedef struct {
@@ -26,6 +41,7 @@ typedef struct {
     /* What df.col looks for. It stays while the column is passed on, and a column that is selected twice has two ids
      * but one identity. An alias has a new one. */
     nh_column_id identity;
+    const nh_turn *route; /* Tells apart the copies that self-joins make. The latest turn, or NULL. */
 } nh_attribute;
 
 static inline const char *nh_attribute_name(const nh_attribute *attribute) { return attribute->expr->column.name; }
@@ -43,6 +59,10 @@ typedef struct nh_scope {
     nh_scope_index *index;
     /* What a filter or sort may use although it was not selected: the input of a select, or that of a grouping. */
     const struct nh_scope *hidden, *grouped;
+    /* The keys that USING merged, which only a qualifier or a frame reaches. Its plan has the scope's columns and then
+     * its own. The rules that can use them get a scope with that plan; the others get one without them. */
+    const struct nh_scope *concealed;
+    bool broadcast;                      /* The user's hint. */
     const struct nh_grouping_sets *sets; /* Of that grouping, if it has them. */
 } nh_scope;
 
@@ -59,6 +79,7 @@ typedef struct {
     const char *qualifier; /* NULL for any. */
     const char *name;
     nh_column_id identity; /* Zero for any. */
+    const nh_turn *route;  /* Counts only with an identity. */
 } nh_pattern;
 
 bool nh_attribute_matches(const nh_attribute *attribute, nh_pattern pattern, uint64_t name_hash);
@@ -90,6 +111,13 @@ NH_MUST_USE nh_status nh_items_add_scope(nh_binder *b, nh_items *items, const nh
 
 /* The scope of a projection of `plan`. */
 NH_MUST_USE nh_status nh_scope_project(nh_binder *b, const nh_plan *plan, nh_items items, nh_scope *out);
+/* The same, with concealed columns. */
+NH_MUST_USE nh_status nh_scope_conceal(nh_binder *b, const nh_plan *plan, nh_items shown, nh_items concealed,
+                                       nh_scope *out);
+/* The scope on the plan that has its concealed columns too. */
+nh_scope nh_scope_revealed(const nh_scope *scope);
+/* The scope of a plan whose columns take the place of those of `like`. */
+NH_MUST_USE nh_status nh_scope_like(nh_binder *b, const nh_scope *like, const nh_plan *plan, nh_scope *out);
 /* Makes the draft of a generator keep every column of its input. */
 NH_MUST_USE nh_status nh_keep_all_columns(nh_binder *b, nh_plan *generator);
 /* Puts a projection on *plan that keeps its columns and adds these. */
@@ -97,10 +125,25 @@ NH_MUST_USE nh_status nh_add_columns(nh_binder *b, const nh_output *added, size_
 /* A column with a new id, for a node that is yet to be made. */
 NH_MUST_USE nh_status nh_new_column(nh_binder *b, const char *name, const nh_type *type, const nh_expr **out);
 
+/* origin.c */
+
+/* Finds what has become of a frame's column. */
+NH_MUST_USE nh_status nh_scope_find_copy(nh_binder *b, const nh_scope *scope, const nh_relation *frame,
+                                         const nh_attribute *wanted, nh_match *out);
+
 /* binder.c */
 
 /* NULL unless the relation is bound. */
 const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
+/* The scope of a relation that the current one reads, as it is within `outer`. If that has to be bound first, this
+ * fails, and the rule is called again. */
+NH_MUST_USE nh_status nh_need(nh_binder *b, const nh_relation *relation, nh_outer *outer, const nh_scope **out);
+/* Notes only that the current relation reads this one. */
+NH_MUST_USE nh_status nh_note_need(nh_binder *b, const nh_relation *relation);
+/* Binds a subquery of the current relation. */
+NH_MUST_USE nh_status nh_bind_within(nh_binder *b, nh_outer *outer, const nh_relation *query, const nh_scope **out);
+/* The scope of the view that a table names, which it looks up only once. NULL if there is none. */
+NH_MUST_USE nh_status nh_view_of(nh_binder *b, const nh_relation *table, const nh_scope **out);
 /* Opens the files of a read, once. */
 NH_MUST_USE nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out);
 
@@ -111,6 +154,12 @@ NH_MUST_USE nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, ui
 typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
 /* sources.c */
 nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_values, nh_bind_range, nh_bind_table;
+/* join.c */
+nh_bind_rule nh_bind_join, nh_bind_broadcast;
+/* sets.c */
+nh_bind_rule nh_bind_set;
+/* stand_in.c */
+nh_bind_rule nh_bind_cache, nh_bind_last_level, nh_bind_recursion;
 /* select.c */
 nh_bind_rule nh_bind_select, nh_bind_having;
 /* generators.c */

@@ -1,6 +1,6 @@
 /* sources.c: relations that have no input. */
 #include "data/builder.h"
-#include "query/bind/resolver.h"
+#include "query/bind/subquery.h"
 
 nh_status nh_bind_read(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
     const nh_dataset *dataset;
@@ -17,11 +17,26 @@ nh_status nh_bind_chunks(nh_binder *b, const nh_relation *relation, NH_UNUSED co
     return bind_chunks(b, relation->chunks, out);
 }
 
-nh_status nh_bind_table(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input,
-                        NH_UNUSED nh_scope *out) {
-    return nh_fail_at(b->err, relation->place, "TABLE_OR_VIEW_NOT_FOUND",
-                      "there is no table \"%s\"; to read a file, put its path in single quotes",
-                      nh_dotted_name(b, relation->names));
+static nh_status find_definition(nh_binder *b, const nh_relation *table, const nh_scope **out) {
+    if (!table->cte.definition)
+        return nh_view_of(b, table, out);
+    nh_outer *outer = b->outer;
+    for (unsigned i = 0; outer && i < table->cte.levels_up; i++)
+        outer = outer->parent;
+    return nh_need(b, table->cte.definition, outer, out);
+}
+
+nh_status nh_bind_table(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
+    const nh_scope *definition;
+    NH_TRY(find_definition(b, relation, &definition));
+    if (!definition)
+        return nh_fail_at(b->err, relation->place, "TABLE_OR_VIEW_NOT_FOUND",
+                          "there is no table \"%s\"; to read a file, put its path in single quotes",
+                          nh_dotted_name(b, relation->names));
+    nh_relation alias = {.names = {&relation->names.items[relation->names.count - 1], 1}};
+    NH_TRY(nh_bind_alias(b, &alias, definition, out));
+    out->broadcast = definition->broadcast;
+    return NH_OK;
 }
 
 /* Unlike an operator, VALUES does not read a string as another type. */

@@ -103,7 +103,6 @@ static nh_status parse_between(nh_parser *p, nh_place place, const nh_term **ter
 }
 
 static nh_status parse_choices(nh_parser *p, nh_term_list *choices) {
-    NH_TRY(nh_refuse_subquery(p));
     NH_TRY(nh_expect(p, "("));
     NH_TRY(nh_descend(p));
     NH_TRY(nh_parse_list(p, nh_parse_expression, choices));
@@ -112,6 +111,8 @@ static nh_status parse_choices(nh_parser *p, nh_term_list *choices) {
 }
 
 static nh_status parse_in(nh_parser *p, nh_place place, const nh_term **term) {
+    if (nh_at_subquery(p))
+        return nh_parse_subquery(p, NH_TERM_IN_QUERY, term);
     nh_term_list args = {0};
     NH_TRY(nh_add_term(p, &args, *term));
     NH_TRY(parse_choices(p, &args));

@@ -24,10 +24,35 @@ static nh_status parse_path(nh_parser *p, const nh_relation **out) {
     return make_read(p, place, NULL, path.data, out);
 }
 
+/* IDENTIFIER(:name) reads a string as a name, and as nothing else. */
+static nh_status parse_identifier_clause(nh_parser *p, nh_names *out) {
+    const nh_term *value;
+    NH_TRY(nh_parse_expression(p, &value));
+    NH_TRY(nh_expect(p, ")"));
+    if (value->kind != NH_TERM_LITERAL || value->literal.type->kind != NH_STRING ||
+        nh_vector_is_null(&value->literal, 0))
+        return nh_fail_unsupported(p->err, value->place, "IDENTIFIER clauses of more than one string");
+    nh_slice text = nh_string_slice(value->literal.values);
+    nh_place place = nh_here(p);
+    const char *copy = nh_arena_text(&p->scratch, text.data, text.size);
+    NH_TRY(nh_check_allocated(copy, p->err));
+    NH_TRY(nh_sql_expression(p->arena, copy, &value, p->err));
+    if (value->kind != NH_TERM_COLUMN || strlen(copy) != text.size)
+        return nh_fail_at(p->err, place, "PARSE_SYNTAX_ERROR", "\"%s\" is not the name of a table", copy);
+    *out = value->names;
+    return NH_OK;
+}
+
+nh_status nh_parse_table_name(nh_parser *p, nh_names *out) {
+    return nh_accept_pair(p, "identifier", "(") ? parse_identifier_clause(p, out) : nh_parse_names(p, ".", out);
+}
+
 static nh_status parse_named_table(nh_parser *p, const nh_relation **out) {
     nh_relation draft = {.kind = NH_RELATION_TABLE, .place = nh_here(p)};
-    NH_TRY(nh_parse_names(p, ".", &draft.names));
-    if (draft.names.count != 2 || p->token[-1].kind != NH_TOKEN_QUOTED)
+    NH_TRY(nh_parse_table_name(p, &draft.names));
+    nh_refer_to_cte(p, &draft);
+    if (nh_view_name_of(draft.names, &(nh_view_name){0}) || draft.names.count != 2 ||
+        p->token[-1].kind != NH_TOKEN_QUOTED)
         return nh_relation_make(p->arena, &draft, out, p->err);
     const nh_format *format;
     NH_TRY(nh_located(nh_format_find(draft.names.items[0], &format, p->err), draft.place, p->err));
@@ -84,44 +109,53 @@ static nh_status parse_source(nh_parser *p, const nh_relation **out) {
         return parse_path(p, out);
     if (nh_at(p, "values"))
         return parse_values(p, out);
+    if (nh_at_subquery(p))
+        return nh_parse_enclosed_query(p, out);
     if (nh_accept(p, "(")) {
-        NH_TRY(nh_parse_query(p, out));
+        NH_TRY(nh_descend(p));
+        NH_TRY(nh_parse_from(p, out));
+        p->nesting--;
         return nh_expect(p, ")");
     }
     if (!nh_at_bare_alias(p))
         return nh_fail_syntax(p, "a table, or a file's path in quotes");
-    return nh_token_is(p->token + 1, "(") ? parse_table_function(p, out) : parse_named_table(p, out);
+    bool is_call = nh_token_is(p->token + 1, "(") && !nh_at(p, "identifier");
+    return is_call ? parse_table_function(p, out) : parse_named_table(p, out);
 }
 
-static nh_status parse_column_names(nh_parser *p, const nh_relation **table) {
-    nh_relation draft = {.kind = NH_RELATION_NAME_COLUMNS, .place = nh_here(p)};
+nh_status nh_parse_column_names(nh_parser *p, nh_names *out) {
     if (!nh_accept(p, "("))
         return NH_OK;
-    NH_TRY(nh_parse_names(p, ",", &draft.names));
-    NH_TRY(nh_expect(p, ")"));
-    return nh_stack_relation(p, &draft, table);
+    NH_TRY(nh_parse_names(p, ",", out));
+    return nh_expect(p, ")");
+}
+
+nh_status nh_name_table_columns(nh_parser *p, nh_names names, nh_place place, const nh_relation **table) {
+    nh_relation draft = {.kind = NH_RELATION_NAME_COLUMNS, .place = place, .names = names};
+    return names.count > 0 ? nh_stack_relation(p, &draft, table) : NH_OK;
 }
 
 nh_status nh_parse_table(nh_parser *p, const nh_relation **out) {
     /* An alias hides what a subquery did not select, so one without gets Spark's. */
-    const char *alias = nh_at(p, "(") ? "__auto_generated_subquery_name" : NULL;
+    const char *alias = nh_at_subquery(p) ? "__auto_generated_subquery_name" : NULL;
     NH_TRY(parse_source(p, out));
     nh_relation draft = {.kind = NH_RELATION_ALIAS, .place = nh_here(p), .names = {&alias, 1}};
     if (nh_accept(p, "as") || nh_at_bare_alias(p)) {
         NH_TRY(nh_parse_name(p, &alias));
-        NH_TRY(parse_column_names(p, out));
+        nh_place place = nh_here(p);
+        nh_names columns = {0};
+        NH_TRY(nh_parse_column_names(p, &columns));
+        NH_TRY(nh_name_table_columns(p, columns, place, out));
     }
     return alias ? nh_stack_relation(p, &draft, out) : NH_OK;
 }
 
-nh_status nh_parse_from(nh_parser *p, const nh_relation **out) {
+nh_status nh_parse_table_clauses(nh_parser *p, NH_UNUSED const nh_relation **table) {
     static const nh_missing_syntax missing[] = {
-        {", join inner left right full cross natural semi anti", "joins"},
         {"lateral", "lateral views"},
         {"pivot unpivot", "PIVOT and UNPIVOT"},
         {"tablesample", "table samples"},
         {0},
     };
-    NH_TRY(nh_parse_table(p, out));
     return nh_refuse(p, missing);
 }

@@ -5,6 +5,8 @@
 #include "query/parse/lexer.h"
 #include "query/parser.h"
 
+typedef struct nh_cte nh_cte;
+
 typedef struct {
     nh_arena *arena;  /* For the result. */
     nh_arena scratch; /* For tokens, names and lists; `make` copies what it keeps. */
@@ -13,6 +15,11 @@ typedef struct {
     unsigned nesting;
     nh_multimap files;           /* The relations that read files, by the hash of their path. */
     const nh_entry *window_uses; /* The terms with OVER name, newest first. */
+    nh_cte *ctes;                /* Those in force, newest first. */
+    unsigned subquery_level;     /* The subqueries and lateral joins around this point. */
+    nh_names broadcast;          /* The tables that the current SELECT hints at. */
+    nh_sql_parameters parameters;
+    size_t parameters_used;
     nh_error *err;
 } nh_parser;
 
@@ -74,8 +81,6 @@ NH_MUST_USE nh_status nh_parse_fields(nh_parser *p, const nh_type **out);
 /* primary.c: all that binds tighter than an operator. */
 
 NH_MUST_USE nh_status nh_parse_primary(nh_parser *p, const nh_term **out);
-/* Fails if a query in parentheses starts here. */
-NH_MUST_USE nh_status nh_refuse_subquery(nh_parser *p);
 
 /* expression.c */
 
@@ -103,6 +108,7 @@ NH_MUST_USE nh_status nh_parse_window_clause(nh_parser *p, nh_place query);
 
 /* Puts the optional ASC, DESC and NULLS on a key. */
 NH_MUST_USE nh_status nh_parse_direction(nh_parser *p, const nh_term **key);
+NH_MUST_USE nh_status nh_parse_enclosed_query(nh_parser *p, const nh_relation **out);
 NH_MUST_USE nh_status nh_parse_sort_keys(nh_parser *p, nh_term_list *keys);
 NH_MUST_USE nh_status nh_parse_group_keys(nh_parser *p, nh_term_list *keys);
 /* An optional ORDER BY, CLUSTER BY, or DISTRIBUTE BY and SORT BY. */
@@ -117,6 +123,38 @@ NH_MUST_USE nh_status nh_make_one_row(nh_parser *p, const nh_relation **out);
 
 /* from.c */
 
-NH_MUST_USE nh_status nh_parse_from(nh_parser *p, const nh_relation **out);
 /* One table with its alias. */
 NH_MUST_USE nh_status nh_parse_table(nh_parser *p, const nh_relation **out);
+/* What may follow a table or a join, other than a join. */
+NH_MUST_USE nh_status nh_parse_table_clauses(nh_parser *p, const nh_relation **table);
+NH_MUST_USE nh_status nh_parse_table_name(nh_parser *p, nh_names *out);
+/* Names in parentheses, if any are next. */
+NH_MUST_USE nh_status nh_parse_column_names(nh_parser *p, nh_names *out);
+/* Does nothing without names. */
+NH_MUST_USE nh_status nh_name_table_columns(nh_parser *p, nh_names names, nh_place place, const nh_relation **table);
+
+/* joins.c */
+
+NH_MUST_USE nh_status nh_parse_from(nh_parser *p, const nh_relation **out);
+/* Reads the comment after the SELECT that has just been taken. */
+NH_MUST_USE nh_status nh_parse_hints(nh_parser *p);
+
+/* with.c */
+
+/* Puts the definitions of a WITH in force, if one is next. */
+NH_MUST_USE nh_status nh_parse_with(nh_parser *p);
+/* Points the draft of a table at the definition that its name has, if any. */
+void nh_refer_to_cte(nh_parser *p, nh_relation *table);
+
+/* subquery.c */
+
+/* Whether a query in parentheses starts here. */
+bool nh_at_subquery(const nh_parser *p);
+/* For an IN, *term comes as its left side. */
+NH_MUST_USE nh_status nh_parse_subquery(nh_parser *p, nh_term_kind kind, const nh_term **term);
+NH_MUST_USE nh_status nh_parse_parameter(nh_parser *p, const nh_term **out);
+
+/* statement.c */
+
+/* Stops at the semicolon. */
+NH_MUST_USE nh_status nh_parse_statement(nh_parser *p, nh_statement *out);

@@ -1,4 +1,4 @@
-/* parser.c: the ways into the parser, and statements. */
+/* parser.c: the ways into the parser. */
 #include "query/parse/grammar.h"
 
 /* `out` is of the type that the rule's public function declares. */
@@ -11,12 +11,17 @@ static nh_status parse_to_end(nh_parser *p, whole_rule rule, void *out) {
     return p->token->kind == NH_TOKEN_END ? NH_OK : nh_fail_syntax(p, "nothing more");
 }
 
-static nh_status parse_text(nh_arena *arena, const char *text, whole_rule rule, void *out, nh_error *err) {
-    nh_parser p = {.arena = arena, .scratch = nh_arena_empty(arena->budget), .err = err};
+static nh_status parse_given(nh_arena *arena, const char *text, nh_sql_parameters parameters, whole_rule rule,
+                             void *out, nh_error *err) {
+    nh_parser p = {.arena = arena, .scratch = nh_arena_empty(arena->budget), .parameters = parameters, .err = err};
     p.text = nh_arena_text(arena, text, strlen(text));
     nh_status status = parse_to_end(&p, rule, out);
     nh_arena_free(&p.scratch);
     return status;
+}
+
+static nh_status parse_text(nh_arena *arena, const char *text, whole_rule rule, void *out, nh_error *err) {
+    return parse_given(arena, text, (nh_sql_parameters){0}, rule, out, err);
 }
 
 static void skip_semicolons(nh_parser *p) {
@@ -25,19 +30,17 @@ static void skip_semicolons(nh_parser *p) {
 }
 
 static nh_status statement_rule(nh_parser *p, void *out) {
-    static const nh_missing_syntax missing[] = {
-        {"alter analyze cache create declare delete desc describe drop explain insert merge refresh reset set show "
-         "truncate uncache update use",
-         "statements other than queries"},
-        {0},
-    };
-    if (p->token->kind == NH_TOKEN_END)
-        return nh_fail(p->err, "PARSE_EMPTY_STATEMENT", "there is no statement");
-    NH_TRY(nh_refuse(p, missing));
-    NH_TRY(nh_parse_query(p, out));
-    if (p->token->kind != NH_TOKEN_END && !nh_at(p, ";"))
-        return nh_fail_syntax(p, "the end of the statement");
+    NH_TRY(nh_parse_statement(p, out));
     skip_semicolons(p);
+    return NH_OK;
+}
+
+static nh_status query_rule(nh_parser *p, void *out) {
+    nh_statement statement;
+    NH_TRY(statement_rule(p, &statement));
+    if (statement.kind != NH_STATEMENT_QUERY)
+        return nh_fail_at(p->err, statement.place, "PARSE_SYNTAX_ERROR", "this must be a query");
+    *(const nh_relation **)out = statement.query;
     return NH_OK;
 }
 
@@ -46,8 +49,8 @@ static nh_status script_rule(nh_parser *p, void *out) {
     size_t count = 0;
     skip_semicolons(p);
     while (p->token->kind != NH_TOKEN_END) {
-        nh_statement statement = {.place = nh_here(p)};
-        NH_TRY(statement_rule(p, &statement.query));
+        nh_statement statement;
+        NH_TRY(statement_rule(p, &statement));
         NH_PUSH(p->arena, statements, count, statement, p->err);
     }
     *(nh_script *)out = (nh_script){statements, count};
@@ -80,7 +83,12 @@ static nh_status schema_rule(nh_parser *p, void *out) {
 }
 
 nh_status nh_sql_query(nh_arena *arena, const char *text, const nh_relation **out, nh_error *err) {
-    return parse_text(arena, text, statement_rule, out, err);
+    return parse_text(arena, text, query_rule, out, err);
+}
+
+nh_status nh_sql_statement(nh_arena *arena, const char *text, nh_sql_parameters parameters, nh_statement *out,
+                           nh_error *err) {
+    return parse_given(arena, text, parameters, statement_rule, out, err);
 }
 
 nh_status nh_sql_script(nh_arena *arena, const char *text, nh_script *out, nh_error *err) {

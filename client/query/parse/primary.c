@@ -164,7 +164,8 @@ static nh_status parse_call(nh_parser *p, const nh_term **out) {
     const nh_token *name = p->token;
     open_call call = {.place = nh_here(p)};
     NH_TRY(nh_parse_name(p, &call.name));
-    NH_TRY(nh_refuse_subquery(p));
+    if (nh_token_is(name, "exists") && nh_at_subquery(p))
+        return nh_parse_subquery(p, NH_TERM_EXISTS, out);
     p->token++;
     NH_TRY(parse_args(p, name, &call));
     parse_null_treatment(p, &call);
@@ -202,17 +203,12 @@ static nh_status parse_case(nh_parser *p, const nh_term **out) {
     return nh_make_call(p, call.place, "case", nh_terms_of(call.args), out);
 }
 
-nh_status nh_refuse_subquery(nh_parser *p) {
-    if (nh_at(p, "(") && nh_token_is_one_of(p->token + 1, "select with") && !nh_token_is_one_of(p->token + 2, ", )"))
-        return nh_fail_unsupported(p->err, nh_here(p), "subqueries in expressions");
-    return NH_OK;
-}
-
 /* (a, b AS c) is a struct. */
 static nh_status parse_parentheses(nh_parser *p, const nh_term **out) {
     nh_place place = nh_here(p);
     nh_term_list items = {0};
-    NH_TRY(nh_refuse_subquery(p));
+    if (nh_at_subquery(p))
+        return nh_parse_subquery(p, NH_TERM_SCALAR_QUERY, out);
     p->token++;
     NH_TRY(nh_parse_list(p, nh_parse_named, &items));
     if (items.count == 1 && items.items[0]->kind == NH_TERM_ALIAS) {
@@ -256,7 +252,6 @@ static bool at_misplaced_keyword(const nh_parser *p) {
 }
 
 static nh_status parse_atom(nh_parser *p, const nh_term **out) {
-    static const nh_missing_syntax missing[] = {{": ?", "parameters"}, {0}};
     const nh_token *next = p->token + 1;
     if (nh_at_literal(p))
         return nh_parse_literal(p, out);
@@ -266,7 +261,8 @@ static nh_status parse_atom(nh_parser *p, const nh_term **out) {
         return parse_case(p, out);
     if (nh_at(p, "interval") && (next->kind == NH_TOKEN_STRING || next->kind == NH_TOKEN_NUMBER))
         return nh_fail_unsupported(p->err, nh_here(p), "intervals");
-    NH_TRY(nh_refuse(p, missing));
+    if (nh_token_is_one_of(p->token, ": ?"))
+        return nh_parse_parameter(p, out);
     if (!nh_at(p, "*") && (!nh_token_is_name(p->token) || at_misplaced_keyword(p)))
         return nh_fail_syntax(p, "an expression");
     if (nh_at(p, "*") || !nh_token_is(next, "("))

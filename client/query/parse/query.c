@@ -33,13 +33,16 @@ static nh_status parse_grouping(nh_parser *p, nh_relation *select, const nh_rela
 static nh_status parse_select(nh_parser *p, const nh_relation **out) {
     nh_relation draft = {.place = nh_here(p)};
     nh_term_list items = {0};
+    nh_names outer_hints = p->broadcast;
     p->token++;
+    NH_TRY(nh_parse_hints(p));
     bool distinct = nh_accept(p, "distinct");
     if (!distinct && !nh_token_is_one_of(p->token + 1, ", from as"))
         nh_accept(p, "all");
     NH_TRY(nh_parse_list(p, nh_parse_named, &items));
     draft.terms = nh_terms_of(items);
     NH_TRY(nh_accept(p, "from") ? nh_parse_from(p, out) : nh_make_one_row(p, out));
+    p->broadcast = outer_hints;
     if (nh_accept(p, "where"))
         NH_TRY(parse_condition(p, NH_RELATION_FILTER, out));
     NH_TRY(parse_grouping(p, &draft, out));
@@ -49,17 +52,30 @@ static nh_status parse_select(nh_parser *p, const nh_relation **out) {
 }
 
 static nh_status parse_body(nh_parser *p, const nh_relation **out) {
-    static const nh_missing_syntax missing[] = {{"with", "common table expressions (WITH)"}, {0}};
-    NH_TRY(nh_refuse(p, missing));
     if (nh_at(p, "select"))
         return parse_select(p, out);
-    if (nh_accept(p, "(")) {
-        NH_TRY(nh_parse_query(p, out));
-        return nh_expect(p, ")");
-    }
+    if (nh_at(p, "("))
+        return nh_parse_enclosed_query(p, out);
     if (nh_accept(p, "from") || nh_accept(p, "table") || nh_at(p, "values"))
         return nh_parse_from(p, out);
     return nh_fail_syntax(p, "SELECT");
+}
+
+/* INTERSECT binds tighter than UNION and EXCEPT. */
+static nh_status parse_set_operations(nh_parser *p, bool only_intersect, const nh_relation **out) {
+    NH_TRY(parse_body(p, out));
+    while (nh_token_is_one_of(p->token, only_intersect ? "intersect" : "union intersect except minus")) {
+        nh_relation draft = {.kind = nh_at(p, "union")       ? NH_RELATION_UNION
+                                     : nh_at(p, "intersect") ? NH_RELATION_INTERSECT
+                                                             : NH_RELATION_EXCEPT,
+                             .place = nh_here(p)};
+        p->token++;
+        draft.set.all = !nh_accept(p, "distinct") && nh_accept(p, "all");
+        NH_TRY(draft.kind == NH_RELATION_INTERSECT ? parse_body(p, &draft.other)
+                                                   : parse_set_operations(p, true, &draft.other));
+        NH_TRY(nh_stack_relation(p, &draft, out));
+    }
+    return NH_OK;
 }
 
 static nh_status parse_limit(nh_parser *p, const nh_relation **relation) {
@@ -76,17 +92,25 @@ static nh_status parse_limit(nh_parser *p, const nh_relation **relation) {
 
 nh_status nh_parse_query(nh_parser *p, const nh_relation **out) {
     static const nh_missing_syntax missing[] = {
-        {"union intersect except minus", "set operations (UNION, INTERSECT, EXCEPT)"},
         {"|>", "pipe operators"},
         {0},
     };
     nh_place start = nh_here(p);
+    nh_cte *outer_ctes = p->ctes;
     NH_TRY(nh_descend(p));
-    NH_TRY(parse_body(p, out));
+    NH_TRY(nh_parse_with(p));
+    NH_TRY(parse_set_operations(p, false, out));
     NH_TRY(nh_refuse(p, missing));
     NH_TRY(nh_parse_arrangement(p, out));
     NH_TRY(nh_parse_window_clause(p, start));
     NH_TRY(parse_limit(p, out));
+    p->ctes = outer_ctes;
     p->nesting--;
     return NH_OK;
+}
+
+nh_status nh_parse_enclosed_query(nh_parser *p, const nh_relation **out) {
+    NH_TRY(nh_expect(p, "("));
+    NH_TRY(nh_parse_query(p, out));
+    return nh_expect(p, ")");
 }

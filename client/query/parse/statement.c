@@ -1,0 +1,89 @@
+/* statement.c: a query, or one of the commands around queries. */
+#include "query/parse/grammar.h"
+
+static nh_status parse_view_name(nh_parser *p, nh_view_name *out) {
+    nh_place place = nh_here(p);
+    nh_names names;
+    NH_TRY(nh_parse_table_name(p, &names));
+    if (!nh_view_name_of(names, out))
+        return nh_fail_at(p->err, place, "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
+                          "a temporary view has a name of one part");
+    out->name = nh_arena_text(p->arena, out->name, strlen(out->name));
+    return nh_check_allocated(out->name, p->err);
+}
+
+static nh_status parse_create(nh_parser *p, nh_statement *out) {
+    out->kind = NH_STATEMENT_CREATE_VIEW;
+    out->replace = nh_accept_pair(p, "or", "replace");
+    bool global = nh_accept(p, "global");
+    if (!nh_accept_pair(p, "temp", "view") && !nh_accept_pair(p, "temporary", "view"))
+        return nh_fail_unsupported(p->err, nh_here(p), "CREATE statements other than CREATE TEMPORARY VIEW");
+    NH_TRY(parse_view_name(p, &out->view));
+    out->view.global |= global;
+    nh_names columns = {0};
+    nh_place place = nh_here(p);
+    NH_TRY(nh_parse_column_names(p, &columns));
+    NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"using", "views with USING"}, {0}}));
+    NH_TRY(nh_expect(p, "AS"));
+    NH_TRY(nh_parse_query(p, &out->query));
+    if (p->parameters_used == 0) {
+        const char *start = p->text + out->place.offset;
+        out->text = nh_arena_text(p->arena, start, p->token->text.data - start);
+        NH_TRY(nh_check_allocated(out->text, p->err));
+    }
+    return nh_name_table_columns(p, columns, place, &out->query);
+}
+
+static nh_status parse_zone(nh_parser *p, nh_statement *out) {
+    nh_slice name;
+    out->kind = NH_STATEMENT_SET_ZONE;
+    NH_TRY(nh_expect(p, "ZONE"));
+    NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"local interval", "time zones other than strings"}, {0}}));
+    NH_TRY(nh_parse_string(p, &name));
+    out->text = nh_arena_text(p->arena, name.data, name.size);
+    return nh_check_allocated(out->text, p->err);
+}
+
+static nh_status parse_describe(nh_parser *p, nh_statement *out) {
+    out->kind = NH_STATEMENT_DESCRIBE;
+    bool is_query = nh_accept(p, "query") || nh_token_is_one_of(p->token, "select with values table from (");
+    return is_query ? nh_parse_query(p, &out->query) : nh_parse_table(p, &out->query);
+}
+
+static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
+    static const nh_missing_syntax missing[] = {
+        {"alter analyze cache declare delete drop insert merge refresh reset set show truncate uncache update use",
+         "statements other than queries, EXPLAIN, DESCRIBE, SET TIME ZONE and those on temporary views"},
+        {0},
+    };
+    if (nh_accept(p, "create"))
+        return parse_create(p, out);
+    if (nh_accept_pair(p, "drop", "view") || nh_accept_pair(p, "drop", "table")) {
+        out->kind = NH_STATEMENT_DROP_VIEW;
+        out->if_exists = nh_accept_pair(p, "if", "exists");
+        return parse_view_name(p, &out->view);
+    }
+    if (nh_accept_pair(p, "set", "time"))
+        return parse_zone(p, out);
+    if (nh_accept(p, "describe") || nh_accept(p, "desc"))
+        return parse_describe(p, out);
+    if (nh_accept(p, "explain")) {
+        out->kind = NH_STATEMENT_EXPLAIN;
+        p->token += nh_token_is_one_of(p->token, "extended formatted cost codegen");
+    }
+    NH_TRY(nh_refuse(p, missing));
+    return nh_parse_query(p, &out->query);
+}
+
+nh_status nh_parse_statement(nh_parser *p, nh_statement *out) {
+    if (p->token->kind == NH_TOKEN_END)
+        return nh_fail(p->err, "PARSE_EMPTY_STATEMENT", "there is no statement");
+    *out = (nh_statement){.kind = NH_STATEMENT_QUERY, .place = nh_here(p)};
+    NH_TRY(parse_by_kind(p, out));
+    return p->token->kind == NH_TOKEN_END || nh_at(p, ";") ? NH_OK : nh_fail_syntax(p, "the end of the statement");
+}
+
+bool nh_view_name_of(nh_names names, nh_view_name *out) {
+    *out = (nh_view_name){names.items[names.count - 1], names.count == 2};
+    return names.count == 1 || (names.count == 2 && strcasecmp(names.items[0], "global_temp") == 0);
+}

@@ -1,0 +1,16 @@
+/* engine_state.h: what the files of the engine share. */
+#pragma once
+#include "session/engine.h"
+#include "session/kept.h"
+#include "session/views.h"
+
+struct nh_engine {
+    nh_arena arena;
+    nh_planner planner;
+    nh_settings settings;
+    nh_binder *binder;
+    nh_natives *natives;
+    nh_runner *runner;
+    nh_keeper *keeper;
+    nh_views views;
+};

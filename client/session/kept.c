@@ -1,0 +1,254 @@
+/* kept.c: see kept.h. The plan that is run is a copy in an arena of its own, so that it holds rows only for as long as
+ * it takes to submit it. */
+#include "session/kept.h"
+#include "base/map.h"
+#include <inttypes.h>
+
+typedef struct cache_entry {
+    enum { CACHE_EMPTY, CACHE_FILLED, CACHE_UNUSED } state;
+    nh_chunk_list rows;
+    size_t bytes;
+    struct cache_entry *older;
+} cache_entry;
+
+struct nh_keeper {
+    nh_planner *planner;
+    nh_runner *runner;
+    const nh_settings *settings;
+    size_t free_bytes;
+    nh_map caches; /* By the relation's address. */
+    cache_entry *newest;
+};
+
+static void empty_cache(nh_keeper *keeper, cache_entry *cache, bool for_good) {
+    nh_chunk_list_free(&cache->rows);
+    keeper->free_bytes += cache->bytes;
+    cache->bytes = 0;
+    cache->state = for_good || cache->state == CACHE_UNUSED ? CACHE_UNUSED : CACHE_EMPTY;
+}
+
+void nh_keeper_release(nh_keeper *keeper, const nh_relation *cache, bool for_good) {
+    const cache_entry *only = nh_map_get(&keeper->caches, (uintptr_t)cache);
+    for (cache_entry *entry = keeper->newest; entry; entry = entry->older)
+        if (!cache || entry == only)
+            empty_cache(keeper, entry, for_good);
+}
+
+static void release_all(void *keeper) { nh_keeper_release(keeper, NULL, true); }
+
+nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings, size_t most_bytes,
+                        nh_keeper **out, nh_error *err) {
+    NH_TAKE(planner->arena, *out, 1, err);
+    **out = (nh_keeper){.planner = planner, .runner = runner, .settings = settings, .free_bytes = most_bytes};
+    return nh_arena_defer(planner->arena, release_all, *out, err);
+}
+
+static nh_status find_cache(nh_keeper *keeper, const nh_relation *relation, cache_entry **out, nh_error *err) {
+    if ((*out = nh_map_get(&keeper->caches, (uintptr_t)relation)))
+        return NH_OK;
+    NH_TAKE(keeper->planner->arena, *out, 1, err);
+    **out = (cache_entry){.older = keeper->newest};
+    keeper->newest = *out;
+    return nh_map_put(keeper->planner->arena, &keeper->caches, (uintptr_t)relation, *out, err);
+}
+
+/* Rows being gathered. Gathering stops once they are past either limit. */
+typedef struct {
+    nh_chunk_list *chunks;
+    uint64_t rows, most_rows;
+    size_t bytes, most_bytes;
+} gathering;
+
+static bool overflows(const gathering *self) { return self->rows > self->most_rows || self->bytes > self->most_bytes; }
+
+static nh_status gather_result(nh_result *result, gathering *into, nh_error *err) {
+    while (!overflows(into)) {
+        nh_chunk *chunk;
+        NH_TRY(nh_result_next(result, &chunk, err));
+        if (!chunk)
+            break;
+        into->rows += nh_chunk_batch(chunk)->row_count;
+        into->bytes += nh_chunk_bytes(chunk);
+        NH_TRY(nh_chunk_list_add(into->chunks, chunk, err));
+    }
+    return NH_OK;
+}
+
+/* The last level of a recursion that is under way. */
+typedef struct level {
+    const nh_relation *relation;
+    nh_chunk_list rows;
+    const struct level *outer;
+} level;
+
+/* The making of one plan to run. */
+typedef struct {
+    nh_keeper *keeper;
+    const level *levels;
+    bool computes;
+    nh_arena arena;
+    nh_planner planner;
+    nh_map made; /* By the address of the node. */
+    nh_error *err;
+} rewriting;
+
+static void begin_rewriting(nh_keeper *keeper, const level *levels, rewriting *out, nh_error *err) {
+    *out = (rewriting){.keeper = keeper, .levels = levels, .computes = true, .arena = nh_arena_empty(NULL), .err = err};
+    out->planner = (nh_planner){.arena = &out->arena, .last_id = keeper->planner->last_id};
+}
+
+/* `wanted` says how many of the node's first rows its user can need. */
+static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **plan);
+
+static nh_status start_plan(nh_keeper *keeper, const level *levels, const nh_plan *root, nh_result **out,
+                            nh_error *err) {
+    rewriting self;
+    begin_rewriting(keeper, levels, &self, err);
+    nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
+    if (status == NH_OK)
+        status = nh_runner_start(keeper->runner, &self.planner, root, *keeper->settings, out, err);
+    nh_arena_free(&self.arena);
+    return status;
+}
+
+static nh_status gather(nh_keeper *keeper, const level *levels, const nh_plan *root, gathering *into, nh_error *err) {
+    nh_result *result;
+    NH_TRY(start_plan(keeper, levels, root, &result, err));
+    nh_status status = gather_result(result, into, err);
+    nh_result_close(result);
+    return status;
+}
+
+static nh_status replace_with_rows(rewriting *self, nh_chunk_list rows, const nh_plan **plan) {
+    nh_plan draft = {.kind = NH_PLAN_VALUES,
+                     .values = {.chunks = rows.items, .chunk_count = rows.count, .columns = (*plan)->columns}};
+    NH_TRY(nh_columns_schema((*plan)->columns, &draft.values.schema, self->err));
+    return nh_plan_make(&self->planner, &draft, plan, self->err);
+}
+
+static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *cache) {
+    nh_keeper *keeper = self->keeper;
+    gathering rows = {.chunks = &cache->rows, .most_rows = NH_NO_LIMIT, .most_bytes = keeper->free_bytes};
+    nh_status status = gather(keeper, NULL, input, &rows, self->err);
+    if (status != NH_OK || rows.bytes > keeper->free_bytes) {
+        empty_cache(keeper, cache, status == NH_OK);
+        return status;
+    }
+    cache->state = CACHE_FILLED;
+    cache->bytes = rows.bytes;
+    keeper->free_bytes -= rows.bytes;
+    return NH_OK;
+}
+
+static nh_status use_cache(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
+    cache_entry *cache;
+    NH_TRY(find_cache(self->keeper, relation, &cache, self->err));
+    if (cache->state == CACHE_EMPTY && self->computes)
+        NH_TRY(fill_cache(self, (*plan)->input, cache));
+    if (cache->state == CACHE_FILLED)
+        return replace_with_rows(self, cache->rows, plan);
+    *plan = (*plan)->input;
+    return put_in_rows(self, NH_NO_LIMIT, plan);
+}
+
+/* `parts` is the union of the anchor and the step. */
+static nh_status recurse(rewriting *self, const nh_relation *relation, const nh_plan *parts, uint64_t wanted,
+                         nh_chunk_list *all) {
+    enum { MOST_ROWS = 1000000 };
+    gathering rows = {.chunks = all, .most_rows = nh_min(wanted, MOST_ROWS), .most_bytes = SIZE_MAX};
+    NH_TRY(gather(self->keeper, self->levels, parts->inputs[0], &rows, self->err));
+    size_t first_chunk = 0;
+    for (uint64_t depth = 1, earlier_rows = 0; rows.rows > earlier_rows && rows.rows < wanted; depth++) {
+        if (overflows(&rows))
+            return nh_fail(self->err, "RECURSION_ROW_LIMIT_EXCEEDED", "a recursion gave more than %d rows", MOST_ROWS);
+        if (depth > relation->recursion.most_levels)
+            return nh_fail(self->err, "RECURSION_LEVEL_LIMIT_EXCEEDED",
+                           "a recursion went on for more than %" PRIu32 " levels; MAX RECURSION LEVEL allows more",
+                           relation->recursion.most_levels);
+        level last = {relation->recursion.last_level,
+                      {.items = all->items + first_chunk, .count = all->count - first_chunk},
+                      self->levels};
+        first_chunk = all->count;
+        earlier_rows = rows.rows;
+        NH_TRY(gather(self->keeper, &last, parts->inputs[1], &rows, self->err));
+    }
+    return NH_OK;
+}
+
+static NH_NOINLINE nh_status replace_stand_in(rewriting *self, const nh_relation *relation, uint64_t wanted,
+                                              const nh_plan **plan) {
+    if (relation->kind == NH_RELATION_CACHE)
+        return use_cache(self, relation, plan);
+    if (!self->computes) {
+        *plan = (*plan)->input;
+        return put_in_rows(self, wanted, plan);
+    }
+    for (const level *last = self->levels; last; last = last->outer)
+        if (last->relation == relation)
+            return replace_with_rows(self, last->rows, plan);
+    assert(relation->kind == NH_RELATION_RECURSION);
+    nh_chunk_list rows = {0};
+    nh_status status = recurse(self, relation, (*plan)->input, wanted, &rows);
+    if (status == NH_OK)
+        status = replace_with_rows(self, rows, plan);
+    nh_chunk_list_free(&rows);
+    return status;
+}
+
+static uint64_t wanted_of_input(const nh_plan *node, uint64_t wanted) {
+    if (node->kind != NH_PLAN_LIMIT)
+        return node->kind == NH_PLAN_PROJECT ? wanted : NH_NO_LIMIT;
+    wanted = nh_min(wanted, node->limit.count);
+    return wanted < NH_NO_LIMIT - node->limit.offset ? wanted + node->limit.offset : NH_NO_LIMIT;
+}
+
+typedef struct {
+    const nh_plan *plan;
+    uint64_t wanted;
+} made_node;
+
+static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **plan) {
+    const nh_plan *node = *plan;
+    made_node *made = nh_map_get(&self->made, (uintptr_t)node);
+    if (made && made->wanted >= wanted) {
+        *plan = made->plan;
+        return NH_OK;
+    }
+    if (made)
+        wanted = NH_NO_LIMIT; /* So no node is made more than twice. */
+    const nh_relation *relation = nh_plan_stands_for(node);
+    if (relation) {
+        NH_TRY(replace_stand_in(self, relation, wanted, plan));
+    } else {
+        const nh_plan **inputs = nh_arena_copy(&self->arena, node->inputs, node->input_count * sizeof *inputs);
+        NH_TRY(nh_check_allocated(inputs, self->err));
+        for (size_t i = 0; i < node->input_count; i++)
+            NH_TRY(put_in_rows(self, wanted_of_input(node, wanted), &inputs[i]));
+        NH_TRY(nh_plan_with_inputs(&self->planner, node, inputs, plan, self->err));
+    }
+    NH_TAKE(&self->arena, made, 1, self->err);
+    *made = (made_node){*plan, *plan == node ? NH_NO_LIMIT : wanted};
+    return nh_map_put(&self->arena, &self->made, (uintptr_t)node, made, self->err);
+}
+
+nh_status nh_keeper_start(nh_keeper *keeper, const nh_plan *root, nh_result **out, nh_error *err) {
+    return start_plan(keeper, NULL, root, out, err);
+}
+
+nh_status nh_keeper_explain(nh_keeper *keeper, const nh_plan *root, nh_bytes *out, nh_error *err) {
+    rewriting self;
+    begin_rewriting(keeper, NULL, &self, err);
+    self.computes = false;
+    nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
+    if (status == NH_OK)
+        status = nh_runner_explain(keeper->runner, root, *keeper->settings, out, err);
+    nh_arena_free(&self.arena);
+    return status;
+}
+
+nh_status nh_keeper_collect(nh_keeper *keeper, const nh_plan *root, uint64_t most_rows, nh_chunk_list *rows,
+                            nh_error *err) {
+    gathering all = {.chunks = rows, .most_rows = most_rows, .most_bytes = SIZE_MAX};
+    NH_TRY(gather(keeper, NULL, root, &all, err));
+    return overflows(&all) ? nh_fail(err, "TOO_MANY_ROWS", "there are more than %" PRIu64 " rows", most_rows) : NH_OK;
+}

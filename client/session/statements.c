@@ -1,0 +1,122 @@
+/* statements.c: the engine's views and SQL statements; see engine.h. */
+#include "session/engine_state.h"
+
+bool nh_engine_has_view(const nh_engine *engine, nh_view_name name) {
+    return nh_views_get(&engine->views, name).relation != NULL;
+}
+
+bool nh_engine_drop_view(nh_engine *engine, nh_view_name name) { return nh_views_drop(&engine->views, name); }
+
+nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out, nh_error *err) {
+    return nh_views_list(&engine->views, global, arena, out, err);
+}
+
+static nh_status check(nh_engine *engine, const nh_relation *relation, nh_error *err) {
+    return nh_engine_check(engine, relation, &(nh_columns){0}, err);
+}
+
+static nh_status define_view(nh_engine *engine, nh_view_name name, nh_view_definition definition, bool replace,
+                             nh_error *err) {
+    if (!replace && nh_engine_has_view(engine, name))
+        return nh_fail(err, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "there is a view \"%s\" already", name.name);
+    engine->views.is_defining = definition.text != NULL;
+    nh_status status = check(engine, definition.relation, err);
+    engine->views.is_defining = false;
+    return status == NH_OK ? nh_views_set(&engine->views, name, definition, err) : status;
+}
+
+nh_status nh_engine_create_view(nh_engine *engine, nh_view_name name, const nh_relation *relation, bool replace,
+                                nh_error *err) {
+    return define_view(engine, name, (nh_view_definition){relation, NULL}, replace, err);
+}
+
+/* The query is checked again once it has the name, in case it then reads itself. */
+static nh_status create_view(nh_engine *engine, const nh_statement *create, nh_error *err) {
+    nh_view_definition old = nh_views_get(&engine->views, create->view);
+    NH_TRY(define_view(engine, create->view, (nh_view_definition){create->query, create->text}, create->replace, err));
+    const nh_relation *query;
+    if (nh_views_resolve(&engine->views, create->view, &query, err) == NH_OK && check(engine, query, err) == NH_OK)
+        return NH_OK;
+    NH_TRY(nh_views_set(&engine->views, create->view, old, err));
+    return NH_FAILED;
+}
+
+static nh_status drop_view(nh_engine *engine, const nh_statement *drop, nh_error *err) {
+    if (nh_engine_drop_view(engine, drop->view) || drop->if_exists)
+        return NH_OK;
+    return nh_fail(err, "TABLE_OR_VIEW_NOT_FOUND", "there is no view \"%s\"", drop->view.name);
+}
+
+/* A table of strings that is being written. */
+typedef struct {
+    nh_arena *arena;
+    const nh_term **cells;
+    size_t count;
+} answer;
+
+/* NULL is a null. */
+static nh_status add_cell(answer *self, const char *column, const char *text, nh_error *err) {
+    nh_term draft = {.kind = NH_TERM_LITERAL};
+    const nh_term *cell;
+    NH_TRY(text ? nh_vector_text(self->arena, NH_STRING, nh_slice_of(text), &draft.literal, err)
+                : nh_vector_null(self->arena, nh_type_of(NH_STRING), &draft.literal, err));
+    NH_TRY(nh_term_make(self->arena, &draft, &cell, err));
+    NH_TRY(nh_term_alias(self->arena, cell, column, &cell, err));
+    NH_PUSH(self->arena, self->cells, self->count, cell, err);
+    return NH_OK;
+}
+
+static nh_status finish_answer(const answer *self, size_t width, const nh_relation **out, nh_error *err) {
+    nh_relation draft = {.kind = NH_RELATION_VALUES, .terms = {self->cells, self->count}, .width = width};
+    return nh_relation_make(self->arena, &draft, out, err);
+}
+
+static nh_status explain(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
+    answer table = {.arena = &engine->arena};
+    nh_bytes bytes = {0};
+    const char *text;
+    if (nh_engine_explain(engine, &(nh_action){.relation = query}, &bytes, err) != NH_OK) {
+        nh_bytes_free(&bytes);
+        return NH_FAILED;
+    }
+    NH_TRY(nh_bytes_finish(&bytes, table.arena, &text, err));
+    NH_TRY(add_cell(&table, "plan", text, err));
+    return finish_answer(&table, 1, out, err);
+}
+
+static nh_status describe(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
+    answer table = {.arena = &engine->arena};
+    const nh_type *schema;
+    NH_TRY(nh_engine_schema(engine, query, &schema, err));
+    for (size_t i = 0; i < schema->field_count; i++) {
+        nh_bytes bytes = {0};
+        const char *type;
+        nh_type_print(schema->fields[i].type, &bytes);
+        NH_TRY(nh_bytes_finish(&bytes, table.arena, &type, err));
+        NH_TRY(add_cell(&table, "col_name", schema->fields[i].name, err));
+        NH_TRY(add_cell(&table, "data_type", type, err));
+        NH_TRY(add_cell(&table, "comment", NULL, err));
+    }
+    return finish_answer(&table, 3, out, err);
+}
+
+nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, const nh_relation **out, nh_error *err) {
+    switch (statement->kind) {
+    case NH_STATEMENT_QUERY: *out = statement->query; return check(engine, *out, err);
+    case NH_STATEMENT_EXPLAIN: return explain(engine, statement->query, out, err);
+    case NH_STATEMENT_DESCRIBE: return describe(engine, statement->query, out, err);
+    case NH_STATEMENT_CREATE_VIEW: NH_TRY(create_view(engine, statement, err)); break;
+    case NH_STATEMENT_DROP_VIEW: NH_TRY(drop_view(engine, statement, err)); break;
+    case NH_STATEMENT_SET_ZONE: NH_TRY(nh_engine_set_zone(engine, statement->text, err)); break;
+    }
+    nh_relation nothing = {.kind = NH_RELATION_CHUNKS};
+    NH_TRY(nh_type_struct(NULL, 0, &nothing.chunks.schema, err));
+    return nh_relation_make(&engine->arena, &nothing, out, err);
+}
+
+nh_status nh_engine_sql(nh_engine *engine, const char *text, nh_sql_parameters parameters, const nh_relation **out,
+                        nh_error *err) {
+    nh_statement statement;
+    NH_TRY(nh_sql_statement(&engine->arena, text, parameters, &statement, err));
+    return nh_engine_prepare(engine, &statement, out, err);
+}

@@ -1,0 +1,28 @@
+/* views.h: a session's temporary views. As in Spark, one that SQL defined follows the views that it names when those
+ * are replaced, and one made from a frame does not. */
+#pragma once
+#include "query/multimap.h"
+#include "query/parser.h"
+
+typedef struct nh_view nh_view;
+
+/* Start as {.arena = arena}. */
+typedef struct {
+    nh_arena *arena;
+    nh_multimap by_name;
+    nh_view *newest;
+    uint64_t version; /* Rises when a view that another may name changes. */
+    bool is_defining; /* Set while the query of a CREATE VIEW is checked. */
+} nh_views;
+
+typedef struct {
+    const nh_relation *relation; /* NULL where there is no view. */
+    const char *text;            /* The statement that defined it, or NULL. */
+} nh_view_definition;
+
+nh_view_definition nh_views_get(const nh_views *views, nh_view_name name);
+NH_MUST_USE nh_status nh_views_set(nh_views *views, nh_view_name name, nh_view_definition definition, nh_error *err);
+bool nh_views_drop(nh_views *views, nh_view_name name);
+/* What a query that names the view reads now; NULL if there is none. */
+NH_MUST_USE nh_status nh_views_resolve(nh_views *views, nh_view_name name, const nh_relation **out, nh_error *err);
+NH_MUST_USE nh_status nh_views_list(const nh_views *views, bool global, nh_arena *arena, nh_names *out, nh_error *err);
