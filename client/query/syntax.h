@@ -212,6 +212,7 @@ struct nh_relation {
             bool implicit_keys, drops_nulls; /* As in SQL, where a term may also be a tuple for several columns. */
         } unpivot;
         bool outer;
+        bool by_column; /* Even a single filler is its column's own, as from a dict: it is cast, whatever its type. */
         struct {
             nh_join_kind kind;
             bool natural;

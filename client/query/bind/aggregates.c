@@ -140,9 +140,7 @@ static nh_status check_aggregate_allowed(const nh_resolver *r, nh_place place) {
 static nh_status check_distinct(nh_binder *b, nh_place place, nh_output *output) {
     const nh_expr *call = output->expr;
     for (size_t i = 0; i < call->arg_count; i++)
-        if (!nh_type_is_orderable(call->args[i]->type))
-            return nh_fail_at(b->err, place, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
-                              "cannot tell equal values of type %s", nh_type_label(call->args[i]->type).text);
+        NH_TRY(nh_check_distinguishable(b, place, call->args[i]));
     output->distinct = !nh_expr_is_call(call, "min") && !nh_expr_is_call(call, "max");
     return NH_OK;
 }

@@ -37,6 +37,25 @@ static nh_status mark_columns(nh_binder *b, const nh_scope *input, const nh_term
     return NH_OK;
 }
 
+nh_status nh_mark_named_columns(nh_binder *b, const nh_scope *input, nh_terms terms, bool **out) {
+    const char **marks;
+    NH_NEW(&b->scratch, *out, input->count, b->err);
+    NH_NEW(&b->scratch, marks, input->count, b->err);
+    for (size_t term = 0; term < terms.count; term++) {
+        bool is_found = false;
+        NH_TRY(mark_columns(b, input, terms.items[term], "", marks));
+        for (size_t i = 0; i < input->count; i++) {
+            is_found |= marks[i] != NULL;
+            (*out)[i] |= marks[i] != NULL;
+            marks[i] = NULL;
+        }
+        if (!is_found)
+            return nh_fail(b->err, "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", "there is no column \"%s\"",
+                           nh_dotted_name(b, terms.items[term]->names));
+    }
+    return NH_OK;
+}
+
 static nh_status project(nh_binder *b, const nh_scope *input, nh_items items, nh_scope *out) {
     NH_TRY(nh_scope_project(b, input->plan, items, out));
     out->hidden = input;

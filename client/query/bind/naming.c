@@ -132,7 +132,7 @@ static NH_NOINLINE nh_status print_column(nh_resolver *r, const nh_term *column,
 
 static NH_NOINLINE nh_status print_star(nh_resolver *r, const nh_term *star, nh_bytes *out) {
     nh_items items = {0};
-    NH_TRY(nh_expand_star(r, star, &items));
+    NH_TRY(nh_resolve_star(r, star, &items));
     for (size_t i = 0; i < items.count; i++)
         nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", items.items[i].name);
     return NH_OK;

@@ -115,7 +115,7 @@ nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *ou
         const nh_term *arg = call->args.items[i];
         const nh_expr *expr;
         if (arg->kind == NH_TERM_STAR && takes_stars) {
-            NH_TRY(nh_expand_star(r, arg, out));
+            NH_TRY(nh_resolve_star(r, arg, out));
         } else {
             NH_TRY(nh_resolve(r, arg, &expr));
             NH_TRY(nh_items_add(r->b, out, (nh_item){.expr = expr, .name = nh_term_own_name(r, arg)}));
@@ -125,15 +125,6 @@ nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *ou
 }
 
 /* Forms are calls that the binder spells with the catalog's functions. */
-
-static nh_status make_between(nh_binder *b, nh_place place, nh_items args, const nh_expr **out) {
-    if (args.count != 3)
-        return nh_fail_at(b->err, place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "between takes 3 arguments");
-    const nh_expr *above, *below;
-    NH_TRY(nh_call_of(b, place, ">=", NH_EXPRS(args.items[0].expr, args.items[1].expr), &above));
-    NH_TRY(nh_call_of(b, place, "<=", NH_EXPRS(args.items[0].expr, args.items[2].expr), &below));
-    return nh_call_of(b, place, "and", NH_EXPRS(above, below), out);
-}
 
 nh_status nh_make_struct(nh_binder *b, nh_place place, nh_items fields, const nh_expr **out) {
     nh_exprs args = {0};
@@ -151,7 +142,7 @@ nh_status nh_make_struct(nh_binder *b, nh_place place, nh_items fields, const nh
 typedef nh_status (*form)(nh_binder *b, nh_place place, nh_items args, const nh_expr **out);
 
 static form find_form(const char *name) {
-    return strcasecmp(name, "between") == 0 ? make_between : strcasecmp(name, "struct") == 0 ? nh_make_struct : NULL;
+    return strcasecmp(name, "between") == 0 ? nh_make_between : strcasecmp(name, "struct") == 0 ? nh_make_struct : NULL;
 }
 
 /* Nobody wrote this cast, so it must not lose anything silently: text may fail to parse, but 2.5 never becomes 2. */
@@ -190,6 +181,8 @@ static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr
                           "%s must stand alone in a select list", call->name);
     if (nh_is_grouping_call(call))
         return nh_resolve_grouping_call(r, call, out);
+    if (nh_is_case_of_subject(call))
+        return nh_resolve_case_of_subject(r, call, out);
     form make = find_form(call->name);
     if (make) {
         nh_items args = {0};

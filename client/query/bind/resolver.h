@@ -160,6 +160,40 @@ NH_MUST_USE nh_status nh_find_parameter(const nh_resolver *r, const nh_term *col
 NH_MUST_USE nh_status nh_resolve_collection_call(nh_binder *b, nh_place place, const nh_function *function,
                                                  nh_items args, const nh_expr **out);
 
+/* items.c: each adds to *items. */
+
+/* Leaves out the columns after EXCEPT. */
+NH_MUST_USE nh_status nh_resolve_star(nh_resolver *r, const nh_term *star, nh_items *items);
+NH_MUST_USE nh_status nh_resolve_items(nh_resolver *r, nh_terms terms, nh_items *items);
+/* No terms mean all columns. */
+NH_MUST_USE nh_status nh_resolve_subset(nh_binder *b, nh_terms terms, const nh_scope *input, nh_items *items);
+NH_MUST_USE nh_status nh_add_unused_columns(nh_binder *b, const nh_scope *scope, nh_items users, nh_items *items);
+
+/* columns.c */
+
+/* Gives a flag for each column: whether a term names it. Each term must name at least one. */
+NH_MUST_USE nh_status nh_mark_named_columns(nh_binder *b, const nh_scope *input, nh_terms terms, bool **out);
+
+/* rows.c */
+
+/* The input's scope, on a new node. Any further columns of that are dropped. */
+NH_MUST_USE nh_status nh_keep_scope(nh_binder *b, const nh_relation *relation, const nh_scope *input,
+                                    const nh_plan *draft, nh_scope *out);
+/* Fails unless equal values of its type can be told. */
+NH_MUST_USE nh_status nh_check_distinguishable(nh_binder *b, nh_place place, const nh_expr *value);
+
+/* missing.c */
+
+/* The condition that at least `fewest` of the values are present. */
+NH_MUST_USE nh_status nh_test_present(nh_binder *b, nh_place place, nh_items values, size_t fewest, bool nan_is_missing,
+                                      const nh_expr **out);
+
+/* operands.c */
+
+NH_MUST_USE nh_status nh_make_between(nh_binder *b, nh_place place, nh_items args, const nh_expr **out);
+bool nh_is_case_of_subject(const nh_term *call);
+NH_MUST_USE nh_status nh_resolve_case_of_subject(nh_resolver *r, const nh_term *call, const nh_expr **out);
+
 /* aggregates.c */
 
 /* *out is NULL unless the term calls a function of the catalog. */

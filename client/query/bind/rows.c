@@ -122,9 +122,8 @@ static nh_status widen(reach *state, const nh_plan **out) {
     return NH_OK;
 }
 
-/* The input's scope, on a new node. */
-static nh_status keep_scope(nh_binder *b, const nh_relation *relation, const nh_scope *input, const nh_plan *draft,
-                            nh_scope *out) {
+nh_status nh_keep_scope(nh_binder *b, const nh_relation *relation, const nh_scope *input, const nh_plan *draft,
+                        nh_scope *out) {
     *out = *input;
     NH_TRY(nh_located(nh_plan_make(b->planner, draft, &out->plan, b->err), relation->place, b->err));
     if (out->plan->columns.count == input->count)
@@ -150,7 +149,7 @@ nh_status nh_bind_filter(nh_binder *b, const nh_relation *relation, const nh_sco
         NH_TRY(nh_located(nh_expr_cast(b->planner, draft.condition, boolean, &draft.condition, b->err), term->place,
                           b->err));
     NH_TRY(widen(&state, &draft.input));
-    return keep_scope(b, relation, input, &draft, out);
+    return nh_keep_scope(b, relation, input, &draft, out);
 }
 
 typedef struct {
@@ -213,7 +212,15 @@ nh_status nh_bind_sort(nh_binder *b, const nh_relation *relation, const nh_scope
     NH_TRY(widen(&order.reach, &draft.input));
     NH_TRY(nh_windows_place(b, &order.reach.windows, &draft.input));
     NH_TRY(nh_add_columns(b, order.computed, order.computed_count, &draft.input));
-    return keep_scope(b, relation, input, &draft, out);
+    return nh_keep_scope(b, relation, input, &draft, out);
+}
+
+nh_status nh_check_distinguishable(nh_binder *b, nh_place place, const nh_expr *value) {
+    if (nh_type_is_orderable(value->type))
+        return NH_OK;
+    return nh_fail_at(
+        b->err, place, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", "cannot tell equal values of \"%s\", a %s",
+        value->kind == NH_EXPR_COLUMN ? value->column.name : "an argument", nh_type_label(value->type).text);
 }
 
 nh_status nh_bind_distinct(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
@@ -221,16 +228,13 @@ nh_status nh_bind_distinct(nh_binder *b, const nh_relation *relation, const nh_s
     NH_TAKE(&b->scratch, keys, input->count, b->err);
     for (size_t i = 0; i < input->count; i++) {
         keys[i] = (nh_output){.expr = input->items[i]->expr};
-        if (!nh_type_is_orderable(keys[i].expr->type))
-            return nh_fail_at(b->err, relation->place, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
-                              "cannot tell equal values of the column \"%s\", a %s", keys[i].expr->column.name,
-                              nh_type_label(keys[i].expr->type).text);
+        NH_TRY(nh_check_distinguishable(b, relation->place, keys[i].expr));
     }
     nh_plan draft = {.kind = NH_PLAN_AGGREGATE, .aggregate = {.keys = keys, .key_count = input->count}};
     if (input->count == 0) /* An aggregate without keys would give a row even for none. */
         draft = (nh_plan){.kind = NH_PLAN_LIMIT, .limit = {.count = 1}};
     draft.input = input->plan;
-    NH_TRY(keep_scope(b, relation, input, &draft, out));
+    NH_TRY(nh_keep_scope(b, relation, input, &draft, out));
     out->hidden = out->grouped = NULL;
     return NH_OK;
 }
@@ -263,5 +267,5 @@ nh_status nh_bind_limit(nh_binder *b, const nh_relation *relation, const nh_scop
     nh_plan draft = {.kind = NH_PLAN_LIMIT, .input = input->plan, .limit = relation->limit};
     NH_TRY(read_row_count(b, relation->terms, &draft.limit.count));
     NH_TRY(read_row_count(b, relation->keys, &draft.limit.offset));
-    return keep_scope(b, relation, input, &draft, out);
+    return nh_keep_scope(b, relation, input, &draft, out);
 }

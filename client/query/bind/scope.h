@@ -164,6 +164,12 @@ nh_bind_rule nh_bind_cache, nh_bind_last_level, nh_bind_recursion;
 nh_bind_rule nh_bind_select, nh_bind_having;
 /* generators.c */
 nh_bind_rule nh_bind_lateral_view;
+/* pivot.c, unpivot.c and summary.c */
+nh_bind_rule nh_bind_pivot, nh_bind_unpivot, nh_bind_summary;
+/* missing.c */
+nh_bind_rule nh_bind_fill_nulls, nh_bind_drop_nulls, nh_bind_replace;
+/* subsets.c */
+nh_bind_rule nh_bind_deduplicate, nh_bind_sample, nh_bind_tail;
 /* columns.c */
 nh_bind_rule nh_bind_drop, nh_bind_rename, nh_bind_name_columns, nh_bind_alias;
 /* rows.c */

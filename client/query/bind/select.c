@@ -35,7 +35,7 @@ static nh_status add_entry(selection *s, entry added) {
 
 static nh_status add_star(selection *s, const nh_term *star) {
     nh_items items = {0};
-    NH_TRY(nh_expand_star(&s->resolver, star, &items));
+    NH_TRY(nh_resolve_star(&s->resolver, star, &items));
     for (size_t i = 0; i < items.count; i++)
         NH_TRY(
             add_entry(s, (entry){.item = items.items[i], .place = star->place, .uses_alias = s->resolver.saw_alias}));

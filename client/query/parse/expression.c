@@ -197,7 +197,9 @@ nh_status nh_parse_expression(nh_parser *p, const nh_term **out) {
     return nh_refuse(p, missing);
 }
 
-static nh_status parse_alias(nh_parser *p, const nh_term **term) {
+nh_status nh_parse_alias(nh_parser *p, const nh_term **term) {
+    if (!nh_accept(p, "as") && !nh_at_bare_alias(p))
+        return NH_OK;
     nh_term draft = {.kind = NH_TERM_ALIAS, .place = (*term)->place, .args = {term, 1}};
     const char *name;
     if (nh_accept(p, "(")) {
@@ -212,7 +214,5 @@ static nh_status parse_alias(nh_parser *p, const nh_term **term) {
 
 nh_status nh_parse_named(nh_parser *p, const nh_term **out) {
     NH_TRY(nh_parse_expression(p, out));
-    if ((*out)->kind == NH_TERM_STAR)
-        return NH_OK;
-    return nh_accept(p, "as") || nh_at_bare_alias(p) ? parse_alias(p, out) : NH_OK;
+    return (*out)->kind == NH_TERM_STAR ? NH_OK : nh_parse_alias(p, out);
 }

@@ -139,6 +139,7 @@ nh_status nh_parse_table(nh_parser *p, const nh_relation **out) {
     /* An alias hides what a subquery did not select, so one without gets Spark's. */
     const char *alias = nh_at_subquery(p) ? "__auto_generated_subquery_name" : NULL;
     NH_TRY(parse_source(p, out));
+    NH_TRY(nh_parse_sample(p, out));
     nh_relation draft = {.kind = NH_RELATION_ALIAS, .place = nh_here(p), .names = {&alias, 1}};
     if (nh_accept(p, "as") || nh_at_bare_alias(p)) {
         NH_TRY(nh_parse_name(p, &alias));
@@ -148,14 +149,4 @@ nh_status nh_parse_table(nh_parser *p, const nh_relation **out) {
         NH_TRY(nh_name_table_columns(p, columns, place, out));
     }
     return alias ? nh_stack_relation(p, &draft, out) : NH_OK;
-}
-
-nh_status nh_parse_table_clauses(nh_parser *p, NH_UNUSED const nh_relation **table) {
-    static const nh_missing_syntax missing[] = {
-        {"lateral", "lateral views"},
-        {"pivot unpivot", "PIVOT and UNPIVOT"},
-        {"tablesample", "table samples"},
-        {0},
-    };
-    return nh_refuse(p, missing);
 }

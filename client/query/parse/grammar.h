@@ -87,6 +87,8 @@ NH_MUST_USE nh_status nh_parse_primary(nh_parser *p, const nh_term **out);
 NH_MUST_USE nh_status nh_parse_expression(nh_parser *p, const nh_term **out);
 /* Stops before AND, OR, IN, IS, LIKE and BETWEEN. */
 NH_MUST_USE nh_status nh_parse_value(nh_parser *p, const nh_term **out);
+/* Puts an optional alias on *term. */
+NH_MUST_USE nh_status nh_parse_alias(nh_parser *p, const nh_term **term);
 /* With an optional alias. */
 NH_MUST_USE nh_status nh_parse_named(nh_parser *p, const nh_term **out);
 
@@ -114,6 +116,12 @@ NH_MUST_USE nh_status nh_parse_group_keys(nh_parser *p, nh_term_list *keys);
 /* An optional ORDER BY, CLUSTER BY, or DISTRIBUTE BY and SORT BY. */
 NH_MUST_USE nh_status nh_parse_arrangement(nh_parser *p, const nh_relation **relation);
 
+/* reshape.c: each stacks what it finds, if anything, on *table. */
+
+NH_MUST_USE nh_status nh_parse_sample(nh_parser *p, const nh_relation **table);
+/* Any number of PIVOT, UNPIVOT and LATERAL VIEW clauses. */
+NH_MUST_USE nh_status nh_parse_reshaping(nh_parser *p, const nh_relation **table);
+
 /* query.c */
 
 NH_MUST_USE nh_status nh_parse_query(nh_parser *p, const nh_relation **out);
@@ -125,8 +133,6 @@ NH_MUST_USE nh_status nh_make_one_row(nh_parser *p, const nh_relation **out);
 
 /* One table with its alias. */
 NH_MUST_USE nh_status nh_parse_table(nh_parser *p, const nh_relation **out);
-/* What may follow a table or a join, other than a join. */
-NH_MUST_USE nh_status nh_parse_table_clauses(nh_parser *p, const nh_relation **table);
 NH_MUST_USE nh_status nh_parse_table_name(nh_parser *p, nh_names *out);
 /* Names in parentheses, if any are next. */
 NH_MUST_USE nh_status nh_parse_column_names(nh_parser *p, nh_names *out);

@@ -92,7 +92,7 @@ static nh_status parse_join(nh_parser *p, const nh_relation **left) {
 
 static nh_status parse_joins(nh_parser *p, const nh_relation **left) {
     for (;;) {
-        NH_TRY(nh_parse_table_clauses(p, left));
+        NH_TRY(nh_parse_reshaping(p, left));
         if (!nh_token_is_one_of(p->token, "join inner left right full cross natural semi anti"))
             return NH_OK;
         NH_TRY(parse_join(p, left));
