@@ -11,6 +11,14 @@
     FAMILY(nh_comparison_functions)                                                                                    \
     FAMILY(nh_membership_functions)                                                                                    \
     FAMILY(nh_nested_functions)                                                                                        \
+    FAMILY(nh_array_shape_functions)                                                                                   \
+    FAMILY(nh_array_search_functions)                                                                                  \
+    FAMILY(nh_array_order_functions)                                                                                   \
+    FAMILY(nh_sequence_functions)                                                                                      \
+    FAMILY(nh_map_functions)                                                                                           \
+    FAMILY(nh_struct_edit_functions)                                                                                   \
+    FAMILY(nh_higher_order_functions)                                                                                  \
+    FAMILY(nh_fold_functions)                                                                                          \
     FAMILY(nh_logic_functions)                                                                                         \
     FAMILY(nh_string_functions)                                                                                        \
     FAMILY(nh_pattern_functions)                                                                                       \

@@ -2,38 +2,10 @@
 #include "functions/relation.h"
 #include "data/compare.h"
 
-static NH_ALWAYS_INLINE bool floats_relate(nh_relation relation, float a, float b) {
-    return relation == NH_EQUAL ? (a == b) | ((a != a) & (b != b)) : !__builtin_isgreaterequal(a, b) & (a == a);
-}
-static NH_ALWAYS_INLINE bool doubles_relate(nh_relation relation, double a, double b) {
-    return relation == NH_EQUAL ? (a == b) | ((a != a) & (b != b)) : !__builtin_isgreaterequal(a, b) & (a == a);
-}
-
-static NH_ALWAYS_INLINE bool strings_relate(nh_relation relation, const nh_string *a, const nh_string *b) {
-    if (relation == NH_LESS)
-        return nh_string_compare(a, b) < 0;
-    /* Whether short strings match is often a toss-up, so it must not be a branch. */
-    if (b->length <= NH_STRING_INLINE)
-        return ((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1])) == 0;
-    return nh_string_equal(a, b);
-}
-
-static NH_ALWAYS_INLINE bool slots_relate(nh_relation relation, nh_layout layout, const void *a, size_t i,
-                                          const void *b, size_t j) {
-    switch (layout) {
-    case NH_LAYOUT_F32: return floats_relate(relation, ((const float *)a)[i], ((const float *)b)[j]);
-    case NH_LAYOUT_F64: return doubles_relate(relation, ((const double *)a)[i], ((const double *)b)[j]);
-    case NH_LAYOUT_STRING: return strings_relate(relation, (const nh_string *)a + i, (const nh_string *)b + j);
-    default:
-        return relation == NH_EQUAL ? nh_decimal_load(layout, a, i) == nh_decimal_load(layout, b, j)
-                                    : nh_decimal_load(layout, a, i) < nh_decimal_load(layout, b, j);
-    }
-}
-
 static NH_ALWAYS_INLINE void relate_slots(nh_relation relation, nh_layout layout, const void *restrict a, size_t a_mask,
                                           const void *restrict b, size_t b_mask, size_t count, int8_t *restrict holds) {
     for (size_t row = 0; row < count; row++)
-        holds[row] = (int8_t)slots_relate(relation, layout, a, row & a_mask, b, row & b_mask);
+        holds[row] = (int8_t)nh_slots_relate(relation, layout, a, row & a_mask, b, row & b_mask);
 }
 
 /* At least one side is flat, and for equality it is `a`. */
@@ -97,17 +69,17 @@ void nh_relate(nh_relation relation, const nh_vector *a, const nh_vector *b, siz
     }
 }
 
-static bool have_same_shape(const nh_type *a, const nh_type *b) {
+bool nh_have_same_shape(const nh_type *a, const nh_type *b) {
     if (a == b || !nh_type_is_nested(a) || a->kind != b->kind || a->field_count != b->field_count)
         return a == b;
     for (size_t i = 0; i < a->field_count; i++)
-        if (!have_same_shape(a->fields[i].type, b->fields[i].type))
+        if (!nh_have_same_shape(a->fields[i].type, b->fields[i].type))
             return false;
     return true;
 }
 
 void nh_ignore_field_names(nh_binding *binding) {
     for (size_t arg = 1; arg < binding->arg_count; arg++)
-        if (have_same_shape(binding->arg_types[0], binding->arg_types[arg]))
+        if (nh_have_same_shape(binding->arg_types[0], binding->arg_types[arg]))
             binding->arg_types[arg] = binding->arg_types[0];
 }

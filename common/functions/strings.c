@@ -1,6 +1,7 @@
 /* strings.c: measuring, cutting, joining and searching strings. Positions count characters from one; those of a binary
  * value count bytes. A result that is part of an argument is a view of it. */
 #include "functions/characters.h"
+#include "functions/collection.h"
 
 static NH_ALWAYS_INLINE bool is_binary(const nh_call *call) { return call->args->type->kind == NH_BINARY; }
 
@@ -229,6 +230,13 @@ static nh_status bind_all_text(NH_UNUSED nh_arena *arena, nh_binding *binding, n
     return want_text(binding, binding->arg_count, err);
 }
 
+static nh_status bind_concat(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    for (size_t arg = 0; arg < binding->arg_count; arg++)
+        if (binding->arg_types[arg]->kind == NH_LIST)
+            return nh_bind_array_concat(binding, err);
+    return bind_all_text(arena, binding, err);
+}
+
 static nh_status bind_concat_ws(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
     for (size_t arg = 1; arg < binding->arg_count; arg++) {
         const nh_type *given = binding->arg_types[arg], *piece = given->kind == NH_LIST ? given->fields->type : given;
@@ -268,8 +276,8 @@ static const nh_function functions[] = {
      .bind = bind_first_text},
     {"right", NULL, "str string, len int -> string", "The last characters.", .flags = NH_KEEPS_NULLS,
      .kernel = right_kernel},
-    {"concat", NULL, "str any?... -> text", "The strings or binary values, one after another.", .flags = NH_KEEPS_NULLS,
-     .kernel = concat_kernel, .bind = bind_all_text},
+    {"concat", NULL, "str any?... -> text", "The strings, binary values or arrays, one after another.",
+     .flags = NH_KEEPS_NULLS, .kernel = concat_kernel, .bind = bind_concat},
     {"concat_ws", NULL, "separator string, str any?... -> string",
      "Joins strings and arrays of strings with a separator, skipping nulls.", .kernel = concat_ws_kernel,
      .bind = bind_concat_ws},

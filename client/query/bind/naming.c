@@ -8,6 +8,11 @@ enum { ANY_COUNT = -1 };
 
 /* Any parameter of a lambda. */
 #define VARIABLE "namedlambdavariable()"
+/* The comparator that array_sort has by default. */
+#define IS_NULL "(" VARIABLE " IS NULL)"
+#define NULLS_LAST                                                                                                     \
+    "(IF((" IS_NULL " AND " IS_NULL "), 0, (IF(" IS_NULL ", 1, (IF(" IS_NULL ", -1, (IF((" VARIABLE " < " VARIABLE     \
+    "), -1, (IF((" VARIABLE " > " VARIABLE "), 1, 0))))))))))"
 
 /* Calls that are not shown as name(arguments). $1 to $9 are arguments, $* is all of them and $+ all but the first. */
 static const struct {
@@ -58,6 +63,24 @@ static const struct {
     {"replace", 2, "replace($*, )"},
     {"regexp_extract", 2, "regexp_extract($*, 1)"},
     {"regexp_replace", 3, "regexp_replace($*, 1)"},
+    {"sort_array", 1, "sort_array($1, true)"},
+    {"array_sort", 1, "array_sort($1, lambdafunction(" NULLS_LAST ", " VARIABLE ", " VARIABLE "))"},
+    {"aggregate", 3, "aggregate($*, lambdafunction(" VARIABLE ", " VARIABLE "))"},
+    {"reduce", 3, "reduce($*, lambdafunction(" VARIABLE ", " VARIABLE "))"},
+    {"shuffle", 2, "shuffle($1)"},
+    {"create_map", ANY_COUNT, "map($*)"},
+    {"str_to_map", 1, "str_to_map($1, ,, :)"},
+    {"str_to_map", 2, "str_to_map($*, :)"},
+    {"with_field", 3, "update_fields($1, WithField($3))"},
+    {"drop_fields", 2, "update_fields($1, dropfield())"},
+    {"from_json", 2, "from_json($1)"},
+    {"from_json", 3, "from_json($1)"},
+    {"to_json", 2, "to_json($1)"},
+    {"schema_of_json", 2, "schema_of_json($1)"},
+    {"from_csv", 2, "from_csv($1)"},
+    {"from_csv", 3, "from_csv($1)"},
+    {"to_csv", 2, "to_csv($1)"},
+    {"schema_of_csv", 2, "schema_of_csv($1)"},
     {"extract", 2, "extract($1 FROM $2)"},
     {"round", 1, "round($1, 0)"},
     {"bround", 1, "bround($1, 0)"},

@@ -14,13 +14,15 @@ nh_status nh_call_of(nh_binder *b, nh_place place, const char *name, nh_exprs ar
 }
 
 static bool uses_input(const nh_expr *expr) {
-    bool found = expr->kind != NH_EXPR_LITERAL && expr->kind != NH_EXPR_CALL;
+    bool found = expr->kind == NH_EXPR_COLUMN || expr->kind == NH_EXPR_USER;
     for (size_t i = 0; !found && i < expr->arg_count; i++)
         found = uses_input(expr->args[i]);
     return found;
 }
 
-bool nh_is_constant(const nh_expr *expr) { return !(expr->flags & NH_VOLATILE) && !uses_input(expr); }
+bool nh_is_constant(const nh_expr *expr) {
+    return !(expr->flags & NH_VOLATILE) && !expr->free_parameters && !uses_input(expr);
+}
 
 nh_status nh_get_field(nh_binder *b, nh_place place, size_t position, const nh_expr **value) {
     const nh_expr *literal;
@@ -28,8 +30,18 @@ nh_status nh_get_field(nh_binder *b, nh_place place, size_t position, const nh_e
     return nh_call_of(b, place, "get_field", NH_EXPRS(*value, literal), value);
 }
 
+/* The fields of an array of structs are arrays. */
+static const nh_type *holder_of_fields(const nh_type *type) {
+    return type->kind == NH_LIST ? type->fields[0].type : type;
+}
+
+static bool takes_field(const nh_type *type, const nh_expr *key) {
+    bool by_name = key->kind == NH_EXPR_LITERAL && key->type->kind == NH_STRING && !nh_vector_is_null(&key->literal, 0);
+    return by_name && holder_of_fields(type)->kind == NH_STRUCT;
+}
+
 static nh_status extract_field(nh_binder *b, nh_place place, const char *name, const nh_expr **value) {
-    const nh_type *type = (*value)->type;
+    const nh_type *type = holder_of_fields((*value)->type);
     size_t position = NH_NOT_FOUND;
     for (size_t i = 0; i < type->field_count; i++) {
         if (!nh_names_equal(type->fields[i].name, name))
@@ -47,15 +59,12 @@ static nh_status extract_field(nh_binder *b, nh_place place, const char *name, c
 
 static NH_NOINLINE nh_status extract(nh_binder *b, nh_place place, const nh_expr *key, const nh_expr **value) {
     const nh_type *type = (*value)->type;
-    bool by_name = key->kind == NH_EXPR_LITERAL && key->type->kind == NH_STRING && !nh_vector_is_null(&key->literal, 0);
     if (!nh_type_is_nested(type))
         return nh_fail_at(b->err, place, "INVALID_EXTRACT_BASE_FIELD_TYPE",
                           "a value of type %s has no fields or elements", nh_type_label(type).text);
-    if (type->kind == NH_LIST && by_name && type->fields[0].type->kind == NH_STRUCT)
-        return nh_fail_unsupported(b->err, place, "fields of an array of structs");
-    if (type->kind != NH_STRUCT)
+    if (type->kind != NH_STRUCT && !takes_field(type, key))
         return nh_call_of(b, place, "get_item", NH_EXPRS(*value, key), value);
-    if (!by_name)
+    if (!takes_field(type, key))
         return nh_fail_at(b->err, place, "INVALID_EXTRACT_FIELD_TYPE", "a struct's field is named by a string literal");
     nh_slice text = nh_string_slice(key->literal.values);
     const char *name = nh_arena_text(&b->scratch, text.data, text.size);
@@ -226,7 +235,7 @@ static nh_status resolve_by_kind(nh_resolver *r, const nh_term *term, const nh_e
     case NH_TERM_EXTRACT:
         NH_TRY(nh_resolve(r, term->args.items[0], out));
         NH_TRY(nh_resolve(r, term->args.items[1], &item.expr));
-        if ((*out)->type->kind == NH_STRUCT)
+        if (takes_field((*out)->type, item.expr))
             NH_TRY(nh_map_put(&b->scratch, &r->field_terms, (uintptr_t)term, term, b->err));
         return extract(b, term->place, item.expr, out);
     case NH_TERM_ALIAS:
