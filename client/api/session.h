@@ -9,7 +9,9 @@ struct nh_frame {
     nh_session *session;
     const nh_relation *relation; /* NULL if the step that made it failed. */
     nh_columns columns;          /* For their names. */
-    nh_terms keys;               /* An nh_groups is a frame with these. */
+    nh_terms keys;               /* An nh_groups is a frame with these, and perhaps the next two. */
+    const nh_term *pivot;
+    nh_terms pivot_values;
 };
 
 struct nh_session {

@@ -1,64 +1,53 @@
 /* steps.c: the verbs that make frames. Each builds a relation and binds it at once, so that a mistake is blamed on the
  * call that made it. */
-#include "api/session.h"
-#include "query/parser.h"
-#include <inttypes.h>
+#include "api/step.h"
 
-/* One call of a verb. */
-typedef struct {
-    nh_session *session;
-    nh_arena *arena;
-    const char *sql;
-    const nh_native *function;
-    nh_frame frame; /* The input at first, then the output. */
-} step;
-
-static step step_on(const nh_frame *input, const char *sql, const nh_native *function) {
-    return (step){input->session, input->session->arena, sql, function, *input};
+static nh_verb step_on(const nh_frame *input, const char *sql, const nh_native *function) {
+    return (nh_verb){input->session, input->session->arena, sql, function, *input, NULL};
 }
 
 static nh_frame *broken(nh_session *session) { return session ? &session->broken : NULL; }
 static nh_frame *broken_after(const nh_frame *frame) { return broken(frame ? frame->session : NULL); }
 
-static nh_status keep_frame(step *self, nh_frame **out, nh_error *err) {
+static nh_status keep_frame(nh_verb *self, nh_frame **out, nh_error *err) {
     NH_TRY(nh_engine_check(self->session->engine, self->frame.relation, &self->frame.columns, err));
     *out = nh_arena_copy(self->arena, &self->frame, sizeof self->frame);
     return nh_check_allocated(*out, err);
 }
 
-static nh_frame *finish(const char *at, step *self, nh_status status) {
+static nh_frame *finish(const char *at, nh_verb *self, nh_status status) {
     nh_frame *frame = NULL;
     if (status == NH_OK)
         status = keep_frame(self, &frame, &self->session->error);
     return nh_end_call(at, self->session, status) ? frame : broken(self->session);
 }
 
-static nh_status add_relation(step *self, nh_relation draft, nh_error *err) {
+nh_status nh_verb_add(nh_verb *self, nh_relation draft, nh_error *err) {
     draft.input = self->frame.relation;
     return nh_relation_make(self->arena, &draft, &self->frame.relation, err);
 }
 
-static nh_status add_with_term(step *self, nh_relation_kind kind, const nh_term *term, nh_error *err) {
-    return add_relation(self, (nh_relation){.kind = kind, .terms = {&term, 1}}, err);
+static nh_status add_with_term(nh_verb *self, nh_relation_kind kind, const nh_term *term, nh_error *err) {
+    return nh_verb_add(self, (nh_relation){.kind = kind, .terms = {&term, 1}}, err);
 }
 
-static nh_status need_text(const char *text, nh_error *err) {
+nh_status nh_need_text(const char *text, nh_error *err) {
     return text ? NH_OK : nh_fail(err, "INVALID_ARGUMENT", "the text is NULL");
 }
 
-static nh_status add_select_list(step *self, nh_relation draft, nh_error *err) {
-    NH_TRY(need_text(self->sql, err));
+static nh_status add_select_list(nh_verb *self, nh_relation draft, nh_error *err) {
+    NH_TRY(nh_need_text(self->sql, err));
     NH_TRY(nh_sql_select_list(self->arena, self->sql, &draft.terms, err));
-    return add_relation(self, draft, err);
+    return nh_verb_add(self, draft, err);
 }
 
-static nh_status parse_expression(step *self, const nh_term **out, nh_error *err) {
-    NH_TRY(need_text(self->sql, err));
+static nh_status parse_expression(nh_verb *self, const nh_term **out, nh_error *err) {
+    NH_TRY(nh_need_text(self->sql, err));
     return nh_sql_expression(self->arena, self->sql, out, err);
 }
 
 /* A call of the step's function on the columns that its inputs name. */
-static nh_status call_function(step *self, nh_native_kind kind, const nh_term **out, nh_error *err) {
+static nh_status call_function(nh_verb *self, nh_native_kind kind, const nh_term **out, nh_error *err) {
     static const char *const macros[] = {[NH_NATIVE_MAP] = "NH_MAP",
                                          [NH_NATIVE_FLAT_MAP] = "NH_FLAT_MAP",
                                          [NH_NATIVE_FILTER] = "NH_FILTER",
@@ -82,58 +71,66 @@ static nh_status call_function(step *self, nh_native_kind kind, const nh_term **
 }
 
 /* The columns that a map or flat map emits. */
-static nh_status unfold_function(step *self, nh_native_kind kind, const nh_term **out, nh_error *err) {
+static nh_status unfold_function(nh_verb *self, nh_native_kind kind, const nh_term **out, nh_error *err) {
     const nh_term *call;
     NH_TRY(call_function(self, kind, &call, err));
     return nh_term_call(self->arena, kind == NH_NATIVE_MAP ? "inline_outer" : "inline", (nh_terms){&call, 1}, out, err);
 }
 
-static nh_status read_files(step *self, const char *format, const char *const *path_and_options, nh_error *err) {
+static nh_status read_files(nh_verb *self, const char *format, const char *const *path_and_options, nh_error *err) {
     nh_file_arguments arguments;
     NH_TRY(nh_parse_file_arguments(self->arena, format, path_and_options, true, &arguments, err));
     nh_read read = {.format = arguments.format, .paths = {&arguments.path, 1}, .options = arguments.options};
     if (arguments.schema)
         NH_TRY(nh_sql_schema(self->arena, arguments.schema, &read.schema, err));
-    return add_relation(self, (nh_relation){.kind = NH_RELATION_READ, .read = read}, err);
+    return nh_verb_add(self, (nh_relation){.kind = NH_RELATION_READ, .read = read}, err);
 }
 
 nh_frame *nh_session_read(const char *at, nh_session *session, const char *format,
                           const char *const *path_and_options) {
     if (!nh_begin_call(session))
         return broken(session);
-    step self = step_on(&session->broken, NULL, NULL);
+    nh_verb self = step_on(&session->broken, NULL, NULL);
     return finish(at, &self, read_files(&self, format, path_and_options, &session->error));
 }
 
 nh_frame *nh_session_range(const char *at, nh_session *session, int64_t start, int64_t end) {
     if (!nh_begin_call(session))
         return broken(session);
-    step self = step_on(&session->broken, NULL, NULL);
+    nh_verb self = step_on(&session->broken, NULL, NULL);
     nh_relation draft = {.kind = NH_RELATION_RANGE, .range = {start, end, 1}};
-    return finish(at, &self, add_relation(&self, draft, &session->error));
+    return finish(at, &self, nh_verb_add(&self, draft, &session->error));
 }
 
-static nh_status parse_query(step *self, nh_error *err) {
-    NH_TRY(need_text(self->sql, err));
+static nh_status parse_query(nh_verb *self, nh_error *err) {
+    NH_TRY(nh_need_text(self->sql, err));
     return nh_engine_sql(self->session->engine, self->sql, (nh_sql_parameters){0}, &self->frame.relation, err);
 }
 
 nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query) {
     if (!nh_begin_call(session))
         return broken(session);
-    step self = step_on(&session->broken, query, NULL);
+    nh_verb self = step_on(&session->broken, query, NULL);
     return finish(at, &self, parse_query(&self, &session->error));
 }
 
-static nh_frame *apply(const char *at, const nh_frame *frame, const char *sql, const nh_native *function,
-                       nh_status (*build)(step *self, nh_error *err)) {
+nh_frame *nh_verb_apply(const char *at, const nh_frame *frame, const void *arguments, nh_verb_builder *build) {
     if (!nh_begin_call_on(at, frame))
         return broken_after(frame);
-    step self = step_on(frame, sql, function);
+    nh_verb self = step_on(frame, NULL, NULL);
+    self.arguments = arguments;
     return finish(at, &self, build(&self, &self.session->error));
 }
 
-static nh_status build_select(step *self, nh_error *err) {
+static nh_frame *apply(const char *at, const nh_frame *frame, const char *sql, const nh_native *function,
+                       nh_verb_builder *build) {
+    if (!nh_begin_call_on(at, frame))
+        return broken_after(frame);
+    nh_verb self = step_on(frame, sql, function);
+    return finish(at, &self, build(&self, &self.session->error));
+}
+
+static nh_status build_select(nh_verb *self, nh_error *err) {
     if (!self->function)
         return add_select_list(self, (nh_relation){.kind = NH_RELATION_SELECT}, err);
     const nh_term *columns;
@@ -146,7 +143,7 @@ nh_frame *nh_frame_select(const char *at, nh_frame *frame, const char *sql, cons
 }
 
 /* "array AS name" becomes "explode(array) AS name". */
-static nh_status explode_expression(step *self, const nh_term **out, nh_error *err) {
+static nh_status explode_expression(nh_verb *self, const nh_term **out, nh_error *err) {
     const nh_term *parsed, *exploded;
     NH_TRY(parse_expression(self, &parsed, err));
     if (parsed->kind != NH_TERM_ALIAS)
@@ -157,7 +154,7 @@ static nh_status explode_expression(step *self, const nh_term **out, nh_error *e
     return nh_term_make(self->arena, &alias, out, err);
 }
 
-static nh_status build_flat_map(step *self, nh_error *err) {
+static nh_status build_flat_map(nh_verb *self, nh_error *err) {
     const nh_term *columns;
     NH_TRY(self->function ? unfold_function(self, NH_NATIVE_FLAT_MAP, &columns, err)
                           : explode_expression(self, &columns, err));
@@ -168,7 +165,7 @@ nh_frame *nh_frame_flat_map(const char *at, nh_frame *frame, const char *sql, co
     return apply(at, frame, sql, function, build_flat_map);
 }
 
-static nh_status build_with(step *self, const char *name, nh_error *err) {
+static nh_status build_with(nh_verb *self, const char *name, nh_error *err) {
     if (!name && !self->function)
         return add_select_list(self, (nh_relation){.kind = NH_RELATION_WITH_COLUMNS}, err);
     const nh_term *term;
@@ -186,11 +183,11 @@ static nh_status build_with(step *self, const char *name, nh_error *err) {
 nh_frame *nh_frame_with(const char *at, nh_frame *frame, const char *name, const char *sql, const nh_native *function) {
     if (!nh_begin_call_on(at, frame))
         return broken_after(frame);
-    step self = step_on(frame, sql, function);
+    nh_verb self = step_on(frame, sql, function);
     return finish(at, &self, build_with(&self, name, &self.session->error));
 }
 
-static nh_status build_filter(step *self, nh_error *err) {
+static nh_status build_filter(nh_verb *self, nh_error *err) {
     const nh_term *condition;
     NH_TRY(self->function ? call_function(self, NH_NATIVE_FILTER, &condition, err)
                           : parse_expression(self, &condition, err));
@@ -201,7 +198,7 @@ nh_frame *nh_frame_filter(const char *at, nh_frame *frame, const char *sql, cons
     return apply(at, frame, sql, function, build_filter);
 }
 
-static nh_status build_group(step *self, nh_error *err) {
+static nh_status build_group(nh_verb *self, nh_error *err) {
     self->frame.keys = (nh_terms){0};
     return self->sql ? nh_sql_select_list(self->arena, self->sql, &self->frame.keys, err) : NH_OK;
 }
@@ -211,7 +208,7 @@ nh_groups *nh_frame_group(const char *at, nh_frame *frame, const char *keys) {
 }
 
 /* Replaces the last column, a struct, by its fields. */
-static nh_status spread_last_column(step *self, nh_error *err) {
+static nh_status spread_last_column(nh_verb *self, nh_error *err) {
     nh_columns columns;
     NH_TRY(nh_engine_check(self->session->engine, self->frame.relation, &columns, err));
     const nh_term **terms;
@@ -220,45 +217,39 @@ static nh_status spread_last_column(step *self, nh_error *err) {
         NH_TRY(nh_term_position(self->arena, i, &terms[i], err));
     const nh_term **last = &terms[columns.count - 1];
     NH_TRY(nh_term_make(self->arena, &(nh_term){.kind = NH_TERM_SPREAD, .args = {last, 1}}, last, err));
-    return add_relation(self, (nh_relation){.kind = NH_RELATION_SELECT, .terms = {terms, columns.count}}, err);
+    return nh_verb_add(self, (nh_relation){.kind = NH_RELATION_SELECT, .terms = {terms, columns.count}}, err);
 }
 
-static nh_status build_aggregate(step *self, nh_error *err) {
+static nh_status build_aggregate(nh_verb *self, nh_error *err) {
     nh_relation draft = {.kind = NH_RELATION_GROUP, .keys = self->frame.keys};
+    if (self->frame.pivot) {
+        draft.kind = NH_RELATION_PIVOT;
+        draft.pivot.column = self->frame.pivot;
+        draft.pivot.values = self->frame.pivot_values;
+        self->frame.pivot = NULL;
+    }
     if (!self->function)
         return add_select_list(self, draft, err);
     const nh_term *call, *named;
     NH_TRY(call_function(self, NH_NATIVE_REDUCE, &call, err));
     NH_TRY(nh_term_alias(self->arena, call, self->function->outputs->name, &named, err));
     draft.terms = (nh_terms){&named, 1};
-    NH_TRY(add_relation(self, draft, err));
-    return call->user.function.result->kind == NH_STRUCT ? spread_last_column(self, err) : NH_OK;
+    NH_TRY(nh_verb_add(self, draft, err));
+    bool has_fields = call->user.function.result->kind == NH_STRUCT && draft.kind == NH_RELATION_GROUP;
+    return has_fields ? spread_last_column(self, err) : NH_OK;
 }
 
 nh_frame *nh_groups_aggregate(const char *at, nh_groups *groups, const char *sql, const nh_native *function) {
     return apply(at, (const nh_frame *)groups, sql, function, build_aggregate);
 }
 
-static nh_status build_sort(step *self, nh_error *err) {
+static nh_status build_sort(nh_verb *self, nh_error *err) {
     nh_relation draft = {.kind = NH_RELATION_SORT};
-    NH_TRY(need_text(self->sql, err));
+    NH_TRY(nh_need_text(self->sql, err));
     NH_TRY(nh_sql_sort_list(self->arena, self->sql, &draft.terms, err));
-    return add_relation(self, draft, err);
+    return nh_verb_add(self, draft, err);
 }
 
 nh_frame *nh_frame_sort(const char *at, nh_frame *frame, const char *keys) {
     return apply(at, frame, keys, NULL, build_sort);
-}
-
-static nh_status build_limit(step *self, int64_t count, nh_error *err) {
-    if (count < 0)
-        return nh_fail(err, "INVALID_ARGUMENT", "the number of rows is negative: %" PRId64, count);
-    return add_relation(self, (nh_relation){.kind = NH_RELATION_LIMIT, .limit = {.count = count}}, err);
-}
-
-nh_frame *nh_frame_limit(const char *at, nh_frame *frame, int64_t count) {
-    if (!nh_begin_call_on(at, frame))
-        return broken_after(frame);
-    step self = step_on(frame, NULL, NULL);
-    return finish(at, &self, build_limit(&self, count, &self.session->error));
 }

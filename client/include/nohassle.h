@@ -68,6 +68,48 @@ void nh_clear_error(nh_session *session);
 #define nh_aggregate(groups, step) nh_groups_aggregate(NH_AT("nh_aggregate"), groups, NH_STEP(step))
 #define nh_order_by(frame, keys) nh_frame_sort(NH_AT("nh_order_by"), frame, keys)
 #define nh_limit(frame, count) nh_frame_limit(NH_AT("nh_limit"), frame, count)
+#define nh_offset(frame, count) nh_frame_offset(NH_AT("nh_offset"), frame, count)
+#define nh_drop(frame, columns) nh_frame_drop(NH_AT("nh_drop"), frame, columns)
+#define nh_distinct(frame) nh_frame_distinct(NH_AT("nh_distinct"), frame, NULL)
+/* One row for each distinct value of the keys. */
+#define nh_drop_duplicates(frame, keys) nh_frame_distinct(NH_AT("nh_drop_duplicates"), frame, keys)
+/* Keeps each row with this chance; the same seed keeps the same rows. */
+#define nh_sample(frame, fraction, seed) nh_frame_sample(NH_AT("nh_sample"), frame, fraction, seed)
+/* Like nh_group_by, with subtotals. */
+#define nh_rollup(frame, keys) nh_frame_subtotals(NH_AT("nh_rollup"), frame, keys, false)
+#define nh_cube(frame, keys) nh_frame_subtotals(NH_AT("nh_cube"), frame, keys, true)
+/* Makes the aggregate give a column for each of the values, such as "2023, 2024", or with NULL for each that occurs. */
+#define nh_pivot(groups, column, values) nh_groups_pivot(NH_AT("nh_pivot"), groups, column, values)
+/* A row for each of the columns, after the `kept` ones: its name and its value, under the two names given. */
+#define nh_unpivot(frame, kept, columns, name, value)                                                                  \
+    nh_frame_unpivot(NH_AT("nh_unpivot"), frame, kept, columns, name, value)
+/* By the hash of the keys, or with NULL evenly. A write gives a part for each partition. */
+#define nh_repartition(frame, count, keys) nh_frame_repartition(NH_AT("nh_repartition"), frame, count, keys, false)
+/* Into at most so many partitions, keeping the order. */
+#define nh_coalesce(frame, count) nh_frame_repartition(NH_AT("nh_coalesce"), frame, count, NULL, true)
+#define nh_sort_within_partitions(frame, keys) nh_frame_sort_within(NH_AT("nh_sort_within_partitions"), frame, keys)
+/* The first action that needs the rows keeps them for later ones. */
+#define nh_cache(frame) nh_frame_cache(NH_AT("nh_cache"), frame)
+
+/* Steps on several frames */
+
+/* Lets a condition say "name.column". */
+#define nh_alias(frame, name) nh_frame_alias(NH_AT("nh_alias"), frame, name)
+/* Lets nh_sql use the frame as a table. Returns the frame. */
+#define nh_view(frame, name) nh_frame_view(NH_AT("nh_view"), frame, name)
+/* `how` is "inner", "left", "right", "full", "semi", "anti" or "cross". A NULL condition matches all pairs. */
+#define nh_join(left, right, how, condition) nh_frame_join(NH_AT("nh_join"), left, right, how, condition, NULL)
+/* On equal columns of these names, each of which appears once in the result. */
+#define nh_join_using(left, right, how, columns) nh_frame_join(NH_AT("nh_join_using"), left, right, how, NULL, columns)
+/* Hints that this side of a join is small. */
+#define nh_broadcast(frame) nh_frame_broadcast(NH_AT("nh_broadcast"), frame)
+/* Unions keep repeated rows; the other two do only with _all. */
+#define nh_union(first, second) nh_frame_union(NH_AT("nh_union"), first, second, false)
+#define nh_union_by_name(first, second) nh_frame_union(NH_AT("nh_union_by_name"), first, second, true)
+#define nh_intersect(first, second) nh_frame_intersect(NH_AT("nh_intersect"), first, second, false)
+#define nh_intersect_all(first, second) nh_frame_intersect(NH_AT("nh_intersect_all"), first, second, true)
+#define nh_except(first, second) nh_frame_except(NH_AT("nh_except"), first, second, false)
+#define nh_except_all(first, second) nh_frame_except(NH_AT("nh_except_all"), first, second, true)
 
 /* Actions. They return false if the session has an error. Output is a new folder of parts, which appears whole. */
 
@@ -120,6 +162,25 @@ nh_groups *nh_frame_group(const char *at, nh_frame *frame, const char *keys);
 nh_frame *nh_groups_aggregate(const char *at, nh_groups *groups, const char *sql, const nh_native *function);
 nh_frame *nh_frame_sort(const char *at, nh_frame *frame, const char *keys);
 nh_frame *nh_frame_limit(const char *at, nh_frame *frame, int64_t count);
+nh_frame *nh_frame_offset(const char *at, nh_frame *frame, int64_t count);
+nh_frame *nh_frame_drop(const char *at, nh_frame *frame, const char *columns);
+nh_frame *nh_frame_distinct(const char *at, nh_frame *frame, const char *keys);
+nh_frame *nh_frame_sample(const char *at, nh_frame *frame, double fraction, int64_t seed);
+nh_groups *nh_frame_subtotals(const char *at, nh_frame *frame, const char *keys, bool cube);
+nh_groups *nh_groups_pivot(const char *at, nh_groups *groups, const char *column, const char *values);
+nh_frame *nh_frame_unpivot(const char *at, nh_frame *frame, const char *kept, const char *columns, const char *name,
+                           const char *value);
+nh_frame *nh_frame_repartition(const char *at, nh_frame *frame, int64_t count, const char *keys, bool only_merges);
+nh_frame *nh_frame_sort_within(const char *at, nh_frame *frame, const char *keys);
+nh_frame *nh_frame_cache(const char *at, nh_frame *frame);
+nh_frame *nh_frame_alias(const char *at, nh_frame *frame, const char *name);
+nh_frame *nh_frame_view(const char *at, nh_frame *frame, const char *name);
+nh_frame *nh_frame_join(const char *at, nh_frame *left, nh_frame *right, const char *how, const char *condition,
+                        const char *columns);
+nh_frame *nh_frame_broadcast(const char *at, nh_frame *frame);
+nh_frame *nh_frame_union(const char *at, nh_frame *first, nh_frame *second, bool by_name);
+nh_frame *nh_frame_intersect(const char *at, nh_frame *first, nh_frame *second, bool all);
+nh_frame *nh_frame_except(const char *at, nh_frame *first, nh_frame *second, bool all);
 bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options);
 bool nh_frame_show(const char *at, nh_frame *frame, int64_t count);
 int64_t nh_frame_count(const char *at, nh_frame *frame);

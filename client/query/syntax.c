@@ -1,6 +1,7 @@
 /* syntax.c: copies drafts of terms and relations into an arena, and keeps them within their limits. */
 #include "data/gather.h"
 #include "query/place.h"
+#include <ctype.h>
 
 /* Each of these replaces what it is given with a copy. */
 
@@ -183,4 +184,24 @@ const nh_generator *nh_generator_find(const char *name) {
         if (strcasecmp(name, generators[i].name) == 0)
             return &generators[i];
     return NULL;
+}
+
+static bool spells(const char *text, const char *word) {
+    for (; *text; text++)
+        if (*text != '_' && tolower((unsigned char)*text) != *word++)
+            return false;
+    return !*word;
+}
+
+nh_status nh_join_kind_named(const char *how, nh_join_kind *out, nh_error *err) {
+    static const char *const names[][3] = {
+        [NH_JOIN_INNER] = {"inner", "cross"},      [NH_JOIN_LEFT] = {"left", "leftouter"},
+        [NH_JOIN_RIGHT] = {"right", "rightouter"}, [NH_JOIN_FULL] = {"full", "fullouter", "outer"},
+        [NH_JOIN_SEMI] = {"semi", "leftsemi"},     [NH_JOIN_ANTI] = {"anti", "leftanti"}};
+    for (*out = 0; *out < NH_COUNT_OF(names); ++*out)
+        for (size_t i = 0; i < NH_COUNT_OF(names[0]); i++)
+            if (names[*out][i] && spells(how, names[*out][i]))
+                return NH_OK;
+    return nh_fail(err, "UNSUPPORTED_JOIN_TYPE", "a join is inner, cross, left, right, full, semi or anti, not \"%s\"",
+                   how);
 }

@@ -238,5 +238,8 @@ struct nh_relation {
     unsigned term_depth; /* Of the deepest term here or beneath, which counts towards a term that holds this. */
 };
 
+/* By any of the names that PySpark's `how` takes. A cross join is an inner one. */
+NH_MUST_USE nh_status nh_join_kind_named(const char *how, nh_join_kind *out, nh_error *err);
+
 NH_MUST_USE nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_relation **out,
                                        nh_error *err);

@@ -32,6 +32,20 @@ ROWS = {
     "reduce nothing": ["text|parts", "-|-"],
     "recover": ["UNRESOLVED_COLUMN.WITH_SUGGESTION", "name", "ann"],
     "values": ["7 7 2.25 1 1 4", "0 counted 4", "1 counted 4", "id"],
+    "join": ["id|before", "0|-", "1|0", "2|1"],
+    "join using": ["id", "3", "4"],
+    "view": ["id|odd", "2|0", "2|1"],
+    "union": ["id", "1", "1", "2"],
+    "by name": ["a|b", "1|2", "4|3"],
+    "intersect": ["id", "0", "0", "2"],
+    "except": ["id", "0", "1", "2", "2"],
+    "distinct": ["id", "0", "0", "1", "1", "2"],
+    "rollup": ["odd|n", "-|6", "0|3", "1|3"],
+    "cube": ["n", "12"],
+    "pivot": ["id|0|1", "0|0|1", "1|1|2", "2|2|3"],
+    "unpivot": ["k|name|value", "1|a|2", "1|b|3"],
+    "sample": ["half", "true"],
+    "partitions": ["id", "2", "1", "0"],
 }
 
 ERRORS = {
@@ -42,6 +56,7 @@ ERRORS = {
     "missing input": r'UNRESOLVED_COLUMN.*nh_map: .*"n"',
     "fraction": r"DATATYPE_MISMATCH.*nh_map: .*square.*double",
     "first error": r"verbs\.c:\d+: nh_where: .*nmae.*did you mean",
+    "join kind": r'UNSUPPORTED_JOIN_TYPE.*nh_join: .*"sideways"',
     "misread": r'nh_get_int64 cannot read column "name" of type string',
 }
 

@@ -99,6 +99,42 @@ static nh_frame *write_files(nh_session *session) {
     if (strcmp(which, name) == 0)                                                                                      \
     return frame
 
+static nh_frame *halves(nh_session *s) { return nh_select(nh_range(s, 0, 6), "id div 2 AS id, id % 2 AS odd"); }
+static nh_frame *ids(nh_session *s) { return nh_drop(halves(s), "odd"); }
+static nh_frame *by_id(nh_frame *frame) { return nh_order_by(frame, "id"); }
+
+static nh_frame *joined_to_itself(nh_session *s) {
+    nh_frame *numbers = nh_cache(nh_range(s, 0, 3));
+    nh_frame *pairs = nh_join(nh_alias(numbers, "a"), nh_broadcast(nh_alias(numbers, "b")), "left", "a.id = b.id + 1");
+    return nh_order_by(nh_select(pairs, "a.id AS id, b.id AS before"), "id");
+}
+
+static nh_frame *through_a_view(nh_session *s) {
+    nh_view(nh_with_column(halves(s), "r", "rank() OVER (PARTITION BY odd ORDER BY id DESC)"), "ranked");
+    return nh_sql(s, "SELECT id, odd FROM ranked WHERE r = 1 ORDER BY odd");
+}
+
+static nh_frame *make_relational_frame(nh_session *s, const char *which) {
+    CASE("join", joined_to_itself(s));
+    CASE("join using", by_id(nh_join_using(nh_range(s, 1, 5), ids(s), "left_anti", "id")));
+    CASE("view", through_a_view(s));
+    CASE("union", nh_offset(nh_union(nh_range(s, 0, 2), nh_range(s, 1, 3)), 1));
+    CASE("by name", nh_union_by_name(nh_sql(s, "SELECT 1 a, 2 b"), nh_sql(s, "SELECT 3 b, 4 a")));
+    CASE("intersect",
+         by_id(nh_union(nh_intersect(ids(s), nh_range(s, 2, 9)), nh_intersect_all(ids(s), nh_limit(ids(s), 2)))));
+    CASE("except", by_id(nh_union(nh_except(ids(s), nh_range(s, 0, 2)), nh_except_all(ids(s), nh_range(s, 0, 9)))));
+    CASE("distinct", by_id(nh_union(nh_distinct(ids(s)), nh_drop(nh_drop_duplicates(halves(s), "odd"), "id"))));
+    CASE("rollup", nh_order_by(nh_aggregate(nh_rollup(halves(s), "odd"), "count(*) AS n"), "odd"));
+    CASE("cube", nh_reduce(nh_aggregate(nh_cube(halves(s), "id, odd"), "count(*)"), "count(*) AS n"));
+    CASE("pivot", by_id(nh_aggregate(nh_pivot(nh_group_by(halves(s), "id"), "odd", NULL), "sum(id + odd)")));
+    CASE("unpivot", nh_unpivot(nh_sql(s, "SELECT 1 k, 2 a, 3 b"), "k", "a, b", "name", "value"));
+    CASE("sample", nh_reduce(nh_sample(nh_range(s, 0, 10000), 0.5, 7), "count(*) BETWEEN 4700 AND 5300 AS half"));
+    CASE("partitions",
+         nh_sort_within_partitions(nh_coalesce(nh_repartition(nh_range(s, 0, 3), 3, "id"), 1), "id DESC"));
+    CASE("join kind", nh_join(ids(s), ids(s), "sideways", NULL));
+    abort();
+}
+
 static nh_frame *make_frame(nh_session *s, const char *which) {
     CASE("sql steps",
          nh_sort(nh_filter(nh_flat_map(nh_map(nh_range(s, 1, 4), "id * 11 AS n"), "words(concat(n, ' ', n + 1)) AS w"),
@@ -127,7 +163,7 @@ static nh_frame *make_frame(nh_session *s, const char *which) {
     CASE("fraction", nh_map(nh_sql(s, "SELECT 1.5D AS n"), square));
     CASE("first error", nh_sort(nh_limit(nh_where(people(s), "nmae = 'x'"), -1), "("));
     CASE("misread", misread(s));
-    abort();
+    return make_relational_frame(s, which);
 }
 
 int main(int argc, char **argv) {
