@@ -43,6 +43,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 
 # nh_library(NAME FOLDER [DEPENDENCIES...]) makes nh_NAME from every source under FOLDER but the programs in main/.
 # Its headers are reachable as "NAME/header.h" only through this target, so a wrong dependency fails to compile.
@@ -72,7 +73,7 @@ endfunction()
 nh_library(base common/base Threads::Threads PkgConfig::xxhash PkgConfig::utf8proc m)
 nh_library(data common/data nh_base PkgConfig::msgpack PkgConfig::zstd FastFloat::fast_float)
 nh_library(formats common/formats nh_data)
-nh_library(functions common/functions nh_data PkgConfig::pcre2)
+nh_library(functions common/functions nh_data PkgConfig::pcre2 PkgConfig::zlib MbedTLS::mbedcrypto)
 nh_library(plan common/plan nh_formats nh_functions)
 nh_library(eval common/eval nh_plan)
 nh_library(wire common/wire nh_plan nng::nng)

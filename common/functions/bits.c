@@ -58,19 +58,46 @@ static nh_status bind_shift(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_U
     return NH_OK;
 }
 
+static inline nh_status bit_count_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    return nh_put_int32(out, row, __builtin_popcountll((uint64_t)nh_arg_exact(call, 0, row)));
+}
+NH_ROW_KERNEL(bit_count_kernel, bit_count_row)
+
+static nh_status bind_bit_count(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    const nh_type *type = binding->arg_types[0];
+    if (type->kind == NH_NULL || type->kind == NH_STRING)
+        binding->arg_types[0] = nh_type_of(NH_INT64);
+    else if (type->kind != NH_BOOLEAN && !nh_type_is_integer(type))
+        return nh_fail_arg_type(binding, 0, "an integer or a boolean", err);
+    return NH_OK;
+}
+
+static inline nh_status bit_get_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    int32_t position = NH_ARG(int32_t, call, 1, row);
+    if (position < 0 || position >= 8 * call->args->type->width)
+        return nh_fail(err, "INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", "a value of type %s has no bit %d",
+                       nh_type_label(call->args->type).text, position);
+    return NH_PUT(int8_t, out, row, (int64_t)nh_arg_exact(call, 0, row) >> position & 1);
+}
+NH_ROW_KERNEL(bit_get_kernel, bit_get_row)
+
 #define PAIR "a same integral, b same integral -> a"
-#define SHIFT "x integral, bits int -> integral"
+#define SHIFT "col integral, numBits int -> integral"
 
 static const nh_function functions[] = {
     {"&", NULL, PAIR, "The bits that are set in both.", .flags = NH_KEEPS_NULLS, .kernel = and_kernel},
     {"|", NULL, PAIR, "The bits that are set in either.", .flags = NH_KEEPS_NULLS, .kernel = or_kernel},
     {"^", NULL, PAIR, "The bits that are set in just one.", .flags = NH_KEEPS_NULLS, .kernel = xor_kernel},
-    {"~", NULL, "x integral -> x", "Every bit flipped.", .flags = NH_KEEPS_NULLS, .kernel = not_kernel},
+    {"~", "bitwise_not", "col integral -> col", "Every bit flipped.", .flags = NH_KEEPS_NULLS, .kernel = not_kernel},
     {"<<", "shiftleft", SHIFT, "The bits moved left.", .flags = NH_KEEPS_NULLS, .kernel = left_kernel,
      .bind = bind_shift},
     {">>", "shiftright", SHIFT, "The bits moved right, keeping the sign.", .flags = NH_KEEPS_NULLS,
      .kernel = right_kernel, .bind = bind_shift},
     {">>>", "shiftrightunsigned", SHIFT, "The bits moved right, with zeros coming in.", .flags = NH_KEEPS_NULLS,
      .kernel = right_unsigned_kernel, .bind = bind_shift},
+    {"bit_count", NULL, "col any -> int", "How many bits are set.", .flags = NH_KEEPS_NULLS, .kernel = bit_count_kernel,
+     .bind = bind_bit_count},
+    {"bit_get", "getbit", "col integral, pos int -> tinyint", "One bit; the lowest is at position 0.",
+     .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .kernel = bit_get_kernel},
 };
 NH_FAMILY(nh_bit_functions, "Bits", functions);

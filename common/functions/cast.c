@@ -22,7 +22,7 @@ nh_status nh_fail_cast_input(nh_call *call, nh_vector *out, size_t row, nh_error
                        nh_arg_label(call, 0, row).text, nh_type_label(out->type).text);
 }
 
-static nh_status null_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+nh_status nh_null_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     NH_TRY(nh_vector_null(call->scratch, out->type, out, err));
     out->count = call->count;
     return NH_OK;
@@ -105,7 +105,7 @@ static nh_kernel unfailing_kernel(const nh_type *from, const nh_type *to) {
     if (from == to || (from->kind == NH_STRING && to->kind == NH_BINARY))
         return nh_relabel_kernel;
     if (from->kind == NH_NULL)
-        return null_kernel;
+        return nh_null_kernel;
     return to->kind == NH_STRING ? print_kernel : NULL;
 }
 

@@ -15,6 +15,8 @@ nh_kernel nh_time_cast_kernel(nh_binding *binding);
 
 /* Gives the argument itself, under the type of the result. */
 nh_status nh_relabel_kernel(nh_call *call, nh_vector *out, nh_error *err);
+/* Gives null for every row. */
+nh_status nh_null_kernel(nh_call *call, nh_vector *out, nh_error *err);
 /* For a value too large for the result. These act as nh_fail_row. */
 NH_MUST_USE nh_status nh_fail_cast_overflow(nh_call *call, nh_vector *out, size_t row, nh_error *err);
 NH_MUST_USE nh_status nh_fail_cast_input(nh_call *call, nh_vector *out, size_t row, nh_error *err);

@@ -7,6 +7,8 @@
 #define FAMILIES(FAMILY)                                                                                               \
     FAMILY(nh_arithmetic_functions)                                                                                    \
     FAMILY(nh_rounding_functions)                                                                                      \
+    FAMILY(nh_math_functions)                                                                                          \
+    FAMILY(nh_random_functions)                                                                                        \
     FAMILY(nh_bit_functions)                                                                                           \
     FAMILY(nh_comparison_functions)                                                                                    \
     FAMILY(nh_membership_functions)                                                                                    \
@@ -22,6 +24,9 @@
     FAMILY(nh_logic_functions)                                                                                         \
     FAMILY(nh_string_functions)                                                                                        \
     FAMILY(nh_pattern_functions)                                                                                       \
+    FAMILY(nh_encoding_functions)                                                                                      \
+    FAMILY(nh_hash_functions)                                                                                          \
+    FAMILY(nh_task_functions)                                                                                          \
     FAMILY(nh_sum_functions)                                                                                           \
     FAMILY(nh_pick_functions)                                                                                          \
     FAMILY(nh_product_functions)                                                                                       \

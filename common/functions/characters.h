@@ -1,6 +1,7 @@
 /* characters.h: counting, stepping and searching in valid UTF-8 that is followed by padding. */
 #pragma once
 #include "functions/kernel.h"
+#include <strings.h>
 
 static const uint64_t NH_HIGH_BITS = 0x8080808080808080U;
 
@@ -56,6 +57,15 @@ static NH_ALWAYS_INLINE bool nh_text_has(nh_slice text, size_t offset, nh_slice 
     return true;
 }
 
+/* Whether the text is the word, apart from ASCII case. */
+static inline bool nh_text_is_word(nh_slice text, const char *word) {
+    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
+}
+
+static NH_ALWAYS_INLINE nh_slice nh_text_from(nh_slice text, size_t offset) {
+    return (nh_slice){text.data + offset, text.size - offset};
+}
+
 #define NH_NO_MATCH SIZE_MAX
 /* The offset of the first match from `offset` on, or NH_NO_MATCH. */
 static inline size_t nh_text_find(nh_slice text, size_t offset, nh_slice wanted) {
@@ -66,6 +76,13 @@ static inline size_t nh_text_find(nh_slice text, size_t offset, nh_slice wanted)
 /* Makes part of an argument the result, without copying it. */
 static NH_ALWAYS_INLINE nh_status nh_put_part(nh_vector *out, size_t row, nh_slice text, size_t start, size_t end) {
     return NH_PUT(nh_string, out, row, nh_string_view(text.data + start, end - start));
+}
+
+/* Room in the scratch for a result of a known size. */
+static NH_ALWAYS_INLINE nh_status nh_take_text(nh_call *call, size_t size, char **text, nh_error *err) {
+    NH_TRY(nh_check_string_size(size, err));
+    *text = nh_arena_take(call->scratch, size);
+    return nh_check_allocated(*text, err);
 }
 
 /* The text in upper or lower case by Unicode's full mappings, in the arena. */

@@ -42,10 +42,13 @@ static NH_ALWAYS_INLINE nh_status add_entry(sketch *state, nh_arena *heap, unsig
 
 static nh_status update_sketches(nh_call *call, const nh_states *states, nh_error *err) {
     unsigned bits = bits_of(call);
+    uint64_t *hashes;
+    NH_TAKE(call->scratch, hashes, call->count, err);
+    nh_xxhash64_rows(call->args, 1, call->count, hashes);
     for (size_t row = 0; row < call->count; row++) {
         if (nh_arg_is_null(call, 0, row))
             continue;
-        uint64_t hash = nh_spark_hash(nh_xxhash64, call->args, row, NH_SPARK_HASH_SEED);
+        uint64_t hash = hashes[row];
         uint32_t rank = (uint32_t)__builtin_clzll(hash << bits | 1ULL << (bits - 1)) + 1;
         NH_TRY(add_entry(nh_state_at(states, row), states->heap, bits,
                          (uint32_t)(hash >> (64 - bits)) << RANK_BITS | rank, err));

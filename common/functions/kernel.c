@@ -106,6 +106,13 @@ const nh_vector *nh_constant_arg(const nh_binding *binding, size_t arg) {
     return value && value->type == binding->arg_types[arg] ? value : NULL;
 }
 
+nh_status nh_require_literal(const nh_binding *binding, size_t arg, nh_error *err) {
+    if (binding->constants && binding->constants[arg])
+        return NH_OK;
+    return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "argument %zu must be a literal",
+                           arg + 1);
+}
+
 bool nh_constant_int(const nh_binding *binding, size_t arg, int64_t *value) {
     const nh_vector *literal = present_literal(binding, arg);
     if (!literal || !nh_type_is_integer(literal->type))

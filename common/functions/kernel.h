@@ -197,5 +197,7 @@ NH_MUST_USE nh_status nh_unify_args(nh_binding *binding, size_t first, size_t st
 /* The argument's value, if it is a literal of the type wanted for it and not null; else NULL. A literal that has yet
  * to be cast does not count. */
 const nh_vector *nh_constant_arg(const nh_binding *binding, size_t arg);
+/* Fails with DATATYPE_MISMATCH.NON_FOLDABLE_INPUT. A null is a literal too. */
+NH_MUST_USE nh_status nh_require_literal(const nh_binding *binding, size_t arg, nh_error *err);
 /* Whether the argument is a literal of an integer type, and not null. */
 bool nh_constant_int(const nh_binding *binding, size_t arg, int64_t *value);

@@ -38,6 +38,33 @@ static inline nh_status isnan_row(nh_call *call, size_t row, nh_vector *out, NH_
 }
 NH_ROW_KERNEL(isnan_kernel, isnan_row)
 
+static inline nh_status nullifzero_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    if (nh_type_is_float(out->type))
+        return nh_arg_floating(call, 0, row) == 0 ? nh_put_null(call, out, row, err)
+                                                  : nh_put_floating(out, row, nh_arg_floating(call, 0, row));
+    nh_int128 value = nh_arg_exact(call, 0, row);
+    return value == 0 ? nh_put_null(call, out, row, err) : nh_put_exact(out, row, value);
+}
+NH_ROW_KERNEL(nullifzero_kernel, nullifzero_row)
+
+/* Zero is all zero bytes in every type of number. */
+static nh_status zeroifnull_kernel(nh_call *call, nh_vector *out, NH_UNUSED nh_error *err) {
+    size_t width = out->type->width, count = call->args->encoding == NH_CONSTANT ? 1 : call->count;
+    out->encoding = call->args->encoding;
+    memcpy(out->values, call->args->values, count * width);
+    for (size_t row = 0; call->args->validity && row < count; row++)
+        if (nh_arg_is_null(call, 0, row))
+            memset((char *)out->values + row * width, 0, width);
+    return NH_OK;
+}
+
+static nh_status bind_zeroifnull(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    binding->result = nh_type_of(NH_INT32);
+    NH_TRY(nh_widen_to_arg(binding, 0, &binding->result, err));
+    binding->arg_types[0] = binding->result;
+    return NH_OK;
+}
+
 static nh_status typeof_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     NH_TRY(nh_vector_text(call->scratch, NH_STRING, nh_slice_of(call->binding->data), out, err));
     out->count = call->count;
@@ -64,18 +91,21 @@ static const nh_function functions[] = {
      .bind = bind_case},
     {"if", .signature = "condition any, then any, else any -> any", .summary = "One of two values.",
      .form = NH_FORM_CASE, .bind = bind_case},
-    {"coalesce", .signature = "value same any... -> value", .summary = "The first value that is not null.",
+    {"coalesce", .signature = "cols same any... -> cols", .summary = "The first value that is not null.",
      .form = NH_FORM_COALESCE},
-    {"nvl", "ifnull", "value same any, default same any -> value", "The value, or the default if that is null.",
+    {"nvl", "ifnull", "col1 same any, col2 same any -> col1", "The first value, or the second if that is null.",
      .form = NH_FORM_COALESCE},
-    {"nvl2", .signature = "value any, present same any, absent same any -> present",
-     .summary = "One of two values, by whether the first argument is null.", .form = NH_FORM_NVL2},
-    {"isnull", .signature = "value any -> boolean", .summary = "Whether it is null.", .kernel = isnull_kernel},
-    {"isnotnull", .signature = "value any -> boolean", .summary = "Whether it is not null.",
-     .kernel = isnotnull_kernel},
-    {"isnan", .signature = "value double -> boolean", .summary = "Whether it is NaN; false for null.",
+    {"nvl2", .signature = "col1 any, col2 same any, col3 same any -> col2",
+     .summary = "The second value if the first is not null, else the third.", .form = NH_FORM_NVL2},
+    {"isnull", .signature = "col any -> boolean", .summary = "Whether it is null.", .kernel = isnull_kernel},
+    {"isnotnull", .signature = "col any -> boolean", .summary = "Whether it is not null.", .kernel = isnotnull_kernel},
+    {"isnan", .signature = "col double -> boolean", .summary = "Whether it is NaN; false for null.",
      .kernel = isnan_kernel},
-    {"typeof", .signature = "value any -> string", .summary = "The name of its type.", .kernel = typeof_kernel,
+    {"nullifzero", NULL, "col numeric -> col", "The number, or null if it is zero.", .flags = NH_KEEPS_NULLS,
+     .kernel = nullifzero_kernel},
+    {"zeroifnull", NULL, "col any -> numeric", "The number, or zero if it is null.", .kernel = zeroifnull_kernel,
+     .bind = bind_zeroifnull},
+    {"typeof", .signature = "col any -> string", .summary = "The name of its type.", .kernel = typeof_kernel,
      .bind = bind_typeof},
 };
 NH_FAMILY(nh_logic_functions, "Logic and nulls", functions);

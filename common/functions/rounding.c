@@ -1,9 +1,9 @@
-/* rounding.c: round, floor and ceil. */
+/* rounding.c: round, bround, floor and ceil. */
 #include "functions/arithmetic.h"
 #include "functions/cast.h"
 #include <math.h>
 
-typedef enum { HALF_UP, FLOOR, CEILING } direction;
+typedef enum { HALF_UP, HALF_EVEN, FLOOR, CEILING } direction;
 
 /* More digits than this, on either side of the point, change no answer. */
 enum { MOST_DIGITS = 400 };
@@ -22,8 +22,9 @@ static NH_ALWAYS_INLINE nh_int128 drop_digits(direction way, nh_int128 value, in
     nh_int128 unit = nh_powers_of_ten[count];
     bool is_short = value == (int64_t)value && count <= NH_MAX_PRECISION_64;
     nh_int128 kept = is_short ? (int64_t)value / (int64_t)unit : value / unit, rest = value - kept * unit;
-    if (way == HALF_UP)
-        return kept + (rest >= unit - unit / 2) - (-rest >= unit - unit / 2);
+    nh_int128 least_carried = unit - unit / 2 + (way == HALF_EVEN && kept % 2 == 0);
+    if (way == HALF_UP || way == HALF_EVEN)
+        return kept + (rest >= least_carried) - (-rest >= least_carried);
     return way == FLOOR ? kept - (rest < 0) : kept + (rest > 0);
 }
 
@@ -44,6 +45,9 @@ static NH_ALWAYS_INLINE nh_status exact_row(direction way, nh_call *call, size_t
 static inline nh_status round_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     return exact_row(HALF_UP, call, row, out, err);
 }
+static inline nh_status bround_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    return exact_row(HALF_EVEN, call, row, out, err);
+}
 static inline nh_status floor_exact_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     return exact_row(FLOOR, call, row, out, err);
 }
@@ -51,18 +55,35 @@ static inline nh_status ceil_exact_row(nh_call *call, size_t row, nh_vector *out
     return exact_row(CEILING, call, row, out, err);
 }
 NH_ROW_KERNEL(round_exact, round_exact_row)
+NH_ROW_KERNEL(bround_exact, bround_exact_row)
 NH_ROW_KERNEL(floor_exact, floor_exact_row)
 NH_ROW_KERNEL(ceil_exact, ceil_exact_row)
 
+/* `rounded` is the value rounded half up. */
+static bool is_tie(double value, int digits, nh_int128 rounded) {
+    nh_int128 halfway;
+    return !__builtin_mul_overflow(rounded - (rounded > 0), 10, &halfway) &&
+           nh_decimal_to_double(halfway + 5, digits + 1) == value && nh_decimal_to_double(rounded, digits) != value;
+}
+
 /* Spark rounds the digits that a double prints as. One that would need over 38 of them has none to lose. */
-static inline nh_status round_floating_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+static NH_ALWAYS_INLINE nh_status floating_row(direction way, nh_call *call, size_t row, nh_vector *out) {
     double value = nh_arg_floating(call, 0, row);
     int digits = digits_at(call, row);
     nh_int128 unscaled;
     bool rounds = nh_decimal_from_double(value, NH_MAX_PRECISION, digits, &unscaled);
+    if (way == HALF_EVEN && rounds && unscaled & 1 && is_tie(value, digits, unscaled))
+        unscaled -= unscaled > 0 ? 1 : -1;
     return nh_put_floating(out, row, rounds ? nh_decimal_to_double(unscaled, digits) : value);
 }
+static inline nh_status round_floating_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    return floating_row(HALF_UP, call, row, out);
+}
+static inline nh_status bround_floating_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    return floating_row(HALF_EVEN, call, row, out);
+}
 NH_ROW_KERNEL(round_floating, round_floating_row)
+NH_ROW_KERNEL(bround_floating, bround_floating_row)
 
 /* As Java converts: NaN is zero, and what is too large is the nearest bigint. */
 static NH_ALWAYS_INLINE int64_t whole_number(direction way, double value) {
@@ -85,12 +106,11 @@ static const nh_type *rounded_type(const nh_type *type, int digits) {
 static nh_status bind_digits(nh_binding *binding, nh_kernel on_exact, nh_error *err) {
     const nh_type *type = binding->arg_types[0];
     int64_t literal = 0;
-    if (binding->arg_count > 1 && !nh_constant_int(binding, 1, &literal) && !binding->constants[1])
-        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
-                               "the number of digits must be a literal");
+    if (binding->arg_count > 1 && !nh_constant_int(binding, 1, &literal))
+        NH_TRY(nh_require_literal(binding, 1, err));
     int digits = clamp_digits(literal);
     binding->result = type->kind == NH_DECIMAL ? rounded_type(type, digits) : type;
-    binding->kernel = nh_type_is_float(type) ? round_floating : on_exact;
+    binding->kernel = !nh_type_is_float(type) ? on_exact : on_exact == bround_exact ? bround_floating : round_floating;
     if (digits < 0 && (nh_type_is_integer(type) || binding->result->precision == NH_MAX_PRECISION))
         binding->flags |= NH_MAY_FAIL;
     return NH_OK;
@@ -114,14 +134,17 @@ static nh_status bind_directed(nh_binding *binding, nh_kernel on_exact, nh_kerne
 }
 
 NH_BIND_RULE(bind_round, bind_digits(binding, round_exact, err))
+NH_BIND_RULE(bind_bround, bind_digits(binding, bround_exact, err))
 NH_BIND_RULE(bind_floor, bind_directed(binding, floor_exact, floor_double, err))
 NH_BIND_RULE(bind_ceil, bind_directed(binding, ceil_exact, ceil_double, err))
 
-#define ROUNDS "x numeric, digits int? -> numeric"
+#define ROUNDS "col numeric, scale int? -> numeric"
 
 static const nh_function functions[] = {
     {"round", NULL, ROUNDS, "The nearest number with so many digits after the point; a tie goes away from zero.",
      .flags = NH_KEEPS_NULLS, .bind = bind_round},
+    {"bround", NULL, ROUNDS, "As round, but a tie goes to the even digit.", .flags = NH_KEEPS_NULLS,
+     .bind = bind_bround},
     {"floor", NULL, ROUNDS, "The number rounded down.", .flags = NH_KEEPS_NULLS, .bind = bind_floor},
     {"ceil", "ceiling", ROUNDS, "The number rounded up.", .flags = NH_KEEPS_NULLS, .bind = bind_ceil},
 };

@@ -193,10 +193,10 @@ static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr
     if (nh_is_case_of_subject(call))
         return nh_resolve_case_of_subject(r, call, out);
     form make = find_form(call->name);
-    if (make) {
+    if (make || nh_is_shorthand(call)) {
         nh_items args = {0};
         NH_TRY(nh_resolve_arguments(r, call, &args));
-        return make(r->b, call->place, args, out);
+        return make ? make(r->b, call->place, args, out) : nh_resolve_shorthand(r->b, call, args, out);
     }
     const nh_function *function;
     NH_TRY(nh_located(nh_function_find(call->name, &function, r->b->err), call->place, r->b->err));

@@ -144,6 +144,11 @@ NH_MUST_USE nh_status nh_print_subquery(nh_resolver *r, const nh_term *term, nh_
 /* As nh_look_up, in the queries around the one that is being bound. */
 NH_MUST_USE nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_found *out);
 
+/* shorthands.c */
+
+bool nh_is_shorthand(const nh_term *call);
+NH_MUST_USE nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out);
+
 /* lambda.c */
 
 bool nh_takes_lambdas(const nh_function *function, const nh_term *call);

@@ -18,6 +18,7 @@ struct nh_binder {
     bool has_subqueries;
     nh_map subqueries;           /* By the address of their term. */
     nh_map expanded, correlated; /* What is known of plan nodes, by their address. */
+    uint64_t entropy;            /* For the seeds of random functions; zero until one is needed. */
     /* The rest serves the relation that is being bound. */
     nh_arena scratch;
     nh_error *err;

@@ -1,0 +1,63 @@
+/* shorthands.c: calls that stand for something longer: int(x) for a cast, decode(x, search, result, ...) for a CASE,
+ * and rand() for a call with a seed. */
+#include "base/system.h"
+#include "query/bind/resolver.h"
+
+static const nh_type *cast_target(const char *name) {
+    static const struct {
+        const char *name;
+        nh_kind kind;
+    } casts[] = {{"boolean", NH_BOOLEAN}, {"tinyint", NH_INT8},  {"smallint", NH_INT16}, {"int", NH_INT32},
+                 {"bigint", NH_INT64},    {"float", NH_FLOAT},   {"double", NH_DOUBLE},  {"decimal", NH_DECIMAL},
+                 {"string", NH_STRING},   {"binary", NH_BINARY}, {"date", NH_DATE},      {"timestamp", NH_TIMESTAMP}};
+    for (size_t i = 0; i < NH_COUNT_OF(casts); i++)
+        if (strcasecmp(name, casts[i].name) == 0)
+            return casts[i].kind == NH_DECIMAL ? nh_type_decimal(10, 0) : nh_type_of(casts[i].kind);
+    return NULL;
+}
+
+static bool lacks_seed(const nh_term *call) {
+    static const char *const seeded[] = {"rand", "random", "randn", "uuid"};
+    for (size_t i = 0; call->args.count == 0 && i < NH_COUNT_OF(seeded); i++)
+        if (strcasecmp(call->name, seeded[i]) == 0)
+            return true;
+    return false;
+}
+
+bool nh_is_shorthand(const nh_term *call) {
+    return cast_target(call->name) || lacks_seed(call) ||
+           (call->args.count > 2 && strcasecmp(call->name, "decode") == 0);
+}
+
+/* The seed follows from the term, so a frame keeps its values when it is bound again, and two calls differ. */
+static nh_status add_seed(nh_binder *b, const nh_term *call, const nh_expr **out) {
+    if (!b->entropy)
+        NH_TRY(nh_system_random(&b->entropy, sizeof b->entropy, b->err));
+    uint64_t seed = nh_hash_pair(b->entropy, (uintptr_t)call);
+    const nh_expr *literal;
+    NH_TRY(nh_expr_scalar(b->planner, nh_type_of(NH_INT64), &seed, &literal, b->err));
+    return nh_expr_call_named(b->planner, call->name, &literal, 1, out, b->err);
+}
+
+static nh_status choose_result(nh_binder *b, nh_items args, const nh_expr **out) {
+    const nh_expr **branches;
+    NH_TAKE(&b->scratch, branches, args.count - 1, b->err);
+    for (size_t i = 1; i < args.count; i++) {
+        const nh_expr *pair[] = {args.items[0].expr, args.items[i].expr};
+        branches[i - 1] = pair[1];
+        if (i % 2 == 1 && i + 1 < args.count)
+            NH_TRY(nh_expr_call_named(b->planner, "<=>", pair, 2, &branches[i - 1], b->err));
+    }
+    return nh_expr_call_named(b->planner, "case", branches, args.count - 1, out, b->err);
+}
+
+nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out) {
+    const nh_type *target = cast_target(call->name);
+    if (target && args.count != 1)
+        return nh_fail_at(b->err, call->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "\"%s\" takes 1 argument, not %zu",
+                          call->name, args.count);
+    nh_status status = target             ? nh_expr_cast(b->planner, args.items[0].expr, target, out, b->err)
+                       : lacks_seed(call) ? add_seed(b, call, out)
+                                          : choose_result(b, args, out);
+    return nh_located(status, call->place, b->err);
+}
