@@ -14,15 +14,20 @@ endforeach()
 configure_file(${PROJECT_SOURCE_DIR}/common/functions/native_abi.h ${public_headers}/nohassle/native_abi.h COPYONLY)
 target_include_directories(nh_api PUBLIC ${public_headers})
 
-# Links the whole API into a target and exports nothing else. Each library that need not be loaded shortens start-up.
-function(nh_export_api target)
-    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
-    target_link_libraries(${target} PRIVATE nh_api)
-    set_target_properties(${target} PROPERTIES LINK_LIBRARY_OVERRIDE_nh_api WHOLE_ARCHIVE LINK_DEPENDS ${exports})
+# Exports only what a version script lists. Each library that need not be loaded shortens start-up.
+function(nh_export_only target exports)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
     target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--as-needed,--gc-sections)
     if(NOT NH_SANITIZE)
         target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
     endif()
+endfunction()
+
+# Links the whole API into a target and exports nothing else.
+function(nh_export_api target)
+    target_link_libraries(${target} PRIVATE nh_api)
+    set_target_properties(${target} PROPERTIES LINK_LIBRARY_OVERRIDE_nh_api WHOLE_ARCHIVE)
+    nh_export_only(${target} ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 endfunction()
 
 add_library(nohassle SHARED include/nohassle.h)
@@ -46,3 +51,5 @@ endforeach()
 
 install(TARGETS nhctl nh-coordinator nh-worker nohassle RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY ${public_headers}/ DESTINATION include)
+
+add_subdirectory(python)

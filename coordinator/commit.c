@@ -2,6 +2,8 @@
  * ones. Only that is published, so a late attempt can never add a file to the output. A job holds a lock on its
  * staging folder while it lives; one that nobody has locked was left by a killed process. */
 #include "coordinator/commit.h"
+#include "base/system.h"
+#include "coordinator/old_output.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +14,7 @@
 #include <unistd.h>
 
 #define RANDOM_SUFFIX "XXXXXX"
+enum { LOCK_WAIT_MS = 30000 };
 
 typedef struct {
     const nh_write *write; /* NULL if the root is not a write. */
@@ -19,6 +22,7 @@ typedef struct {
     struct stat parent_status;
     const char *accepted; /* The subfolder that becomes the output. */
     int lock;             /* The open staging folder, or -1. */
+    bool replaces;        /* An older output, which ends up at `accepted`. */
 } output;
 
 struct nh_staging {
@@ -38,11 +42,13 @@ static nh_status refuse_existing(const char *path, nh_error *err) {
                    path);
 }
 
-static nh_status check_absent(const char *path, nh_error *err) {
+static nh_status check_vacancy(output *target, nh_error *err) {
+    const char *path = target->write->path;
     struct stat status;
-    if (lstat(path, &status) == 0)
-        return refuse_existing(path, err);
-    return errno == ENOENT ? NH_OK : nh_fail_errno(err, errno, "cannot write to '%s'", path);
+    target->replaces = lstat(path, &status) == 0;
+    if (!target->replaces)
+        return errno == ENOENT ? NH_OK : nh_fail_errno(err, errno, "cannot write to '%s'", path);
+    return target->write->mode == NH_WRITE_NEW ? refuse_existing(path, err) : nh_old_output_check(path, err);
 }
 
 static nh_status split_path(nh_arena *arena, output *target, nh_error *err) {
@@ -129,7 +135,7 @@ static nh_status check_distinct(const nh_staging *staging, const output *target,
 
 static nh_status open_output(nh_staging *staging, size_t root, nh_error *err) {
     output *target = &staging->outputs[root];
-    NH_TRY(check_absent(target->write->path, err));
+    NH_TRY(check_vacancy(target, err));
     NH_TRY(split_path(&staging->arena, target, err));
     NH_TRY(make_parents(staging, target->parent, err));
     if (stat(target->parent, &target->parent_status) != 0)
@@ -156,7 +162,7 @@ static nh_status open_outputs(nh_staging *staging, const nh_job *job, nh_error *
     /* One output may have been made as the parent of another. */
     for (size_t i = 0; i < staging->count; i++)
         if (staging->outputs[i].write)
-            NH_TRY(check_absent(staging->outputs[i].write->path, err));
+            NH_TRY(check_vacancy(&staging->outputs[i], err));
     return NH_OK;
 }
 
@@ -178,11 +184,14 @@ static nh_status fail_to_commit(const output *target, nh_error *err) {
 }
 
 static nh_status fill_folder(const output *target, int folder, nh_written_parts parts, nh_error *err) {
+    size_t first = 0;
+    if (target->replaces && target->write->mode == NH_WRITE_APPEND)
+        NH_TRY(nh_old_output_keep(target->write->path, folder, &first, err));
     /* All names are equally long, so that their order is that of the rows. */
-    int digits = (int)nh_max(5, (size_t)snprintf(NULL, 0, "%zu", nh_max(parts.count, 1) - 1));
+    int digits = (int)nh_max(5, (size_t)snprintf(NULL, 0, "%zu", first + nh_max(parts.count, 1) - 1));
     for (size_t i = 0; i < parts.count; i++) {
         char name[NAME_MAX + 1];
-        snprintf(name, sizeof name, "part_%0*zu%s", digits, i, target->write->format->extension);
+        snprintf(name, sizeof name, "part_%0*zu%s", digits, first + i, target->write->format->extension);
         if (renameat(AT_FDCWD, parts.paths[i], folder, name) != 0)
             return fail_to_commit(target, err);
     }
@@ -194,6 +203,7 @@ static nh_status fill_folder(const output *target, int folder, nh_written_parts 
 
 static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_parts parts, nh_error *err) {
     output *target = &staging->outputs[root];
+    NH_TRY(check_vacancy(target, err));
     target->accepted = nh_arena_printf(&staging->arena, "%s/accepted", staging->folders[root]);
     NH_TRY(nh_check_allocated(target->accepted, err));
     int folder = mkdir(target->accepted, 0777) == 0 ? open_folder(target->accepted) : -1;
@@ -206,6 +216,8 @@ static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_part
 
 static nh_status publish(const output *target, nh_error *err) {
     const char *path = target->write->path;
+    if (target->replaces)
+        return nh_old_output_swap(path, target->accepted) ? NH_OK : fail_to_commit(target, err);
     if (renameat2(AT_FDCWD, target->accepted, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
         return NH_OK;
     /* Network file systems lack the flag. There mkdir claims the name, and the rename replaces that empty folder. */
@@ -238,17 +250,50 @@ static nh_status publish_from(const nh_staging *staging, size_t root, nh_error *
     NH_TRY(publish(target, err));
     if (sync_parent(target, err) == NH_OK && publish_from(staging, root + 1, err) == NH_OK)
         return NH_OK;
-    rename(target->write->path, target->accepted);
+    if (target->replaces)
+        nh_old_output_swap(target->write->path, target->accepted);
+    else
+        rename(target->write->path, target->accepted);
     return NH_FAILED;
 }
 
-nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, nh_error *err) {
+static nh_status commit_all(nh_staging *staging, const nh_written_parts *parts, nh_error *err) {
     for (size_t i = 0; i < staging->count; i++)
         if (staging->outputs[i].write)
             NH_TRY(collect_parts(staging, i, parts[i], err));
     NH_TRY(publish_from(staging, 0, err));
     staging->committed = true;
     return NH_OK;
+}
+
+/* Jobs that replace an output take turns, or one's append would drop another's. Only one output can be so guarded. */
+static nh_status lock_parent(const nh_staging *staging, int *out, nh_error *err) {
+    *out = -1;
+    for (const output *target = staging->outputs; target < staging->outputs + staging->count; target++) {
+        if (!target->write || target->write->mode == NH_WRITE_NEW)
+            continue;
+        if (*out >= 0)
+            return nh_fail(err, "UNSUPPORTED_FEATURE", "a job can overwrite or append to only one output");
+        *out = open_folder(target->parent);
+        if (*out < 0)
+            return fail_to_commit(target, err);
+        for (int64_t deadline = nh_now_ms() + LOCK_WAIT_MS; flock(*out, LOCK_EX | LOCK_NB) != 0; usleep(1000))
+            if (errno != EWOULDBLOCK || nh_now_ms() > deadline)
+                return nh_fail_errno(err, errno, "cannot lock the folder '%s'", target->parent);
+    }
+    return NH_OK;
+}
+
+nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, nh_error *err) {
+    int lock;
+    nh_status status = lock_parent(staging, &lock, err);
+    if (status == NH_OK)
+        status = commit_all(staging, parts, err);
+    if (lock >= 0) {
+        flock(lock, LOCK_UN); /* A process that was forked meanwhile shares the lock, so closing is not enough. */
+        close(lock);
+    }
+    return status;
 }
 
 void nh_staging_close(nh_staging *staging) {

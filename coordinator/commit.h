@@ -5,11 +5,12 @@
 
 typedef struct nh_staging nh_staging;
 
-/* Makes the staging folder of each write among the roots. Fails with PATH_ALREADY_EXISTS if an output is there. */
+/* Makes the staging folder of each write among the roots. Fails with PATH_ALREADY_EXISTS if an output is there
+ * and its mode does not allow that. */
 NH_MUST_USE nh_status nh_staging_open(const nh_job *job, nh_staging **out, nh_error *err);
 /* One for each root; NULL unless it is a write. */
 const char *const *nh_staging_folders(const nh_staging *staging);
-/* Never replaces anything. The job must still be alive. */
+/* An older output is replaced only now, and only if the mode says so. The job must still be alive. */
 NH_MUST_USE nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, nh_error *err);
 /* Removes whatever was not committed. Accepts NULL. */
 void nh_staging_close(nh_staging *staging);

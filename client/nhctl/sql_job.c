@@ -33,7 +33,7 @@ static nh_status open_writer(nh_result_style style, const nh_type *schema, nh_wr
 static nh_status print_rows(nh_result *result, nh_result_style style, nh_error *err) {
     nh_sink *console = nh_console_sink();
     if (style == NH_AS_TABLE)
-        return nh_write_table(result, NH_NO_LIMIT, console, err);
+        return nh_write_table(result, (nh_table_style){.row_limit = NH_NO_LIMIT}, console, err);
     nh_writer *writer;
     NH_TRY(open_writer(style, nh_result_schema(result), &writer, err));
     nh_arena scratch = nh_arena_empty(NULL);

@@ -7,8 +7,10 @@
 enum { MIN_WIDTH = 3, FLUSH_BYTES = 1 << 16 };
 
 typedef struct {
+    nh_table_style style;
     size_t column_count;
     size_t *widths;
+    size_t name_width, value_width; /* Of the vertical layout. */
     nh_bytes cells; /* Row after row, the header first. Each ends in a line feed, which escaping keeps out of them. */
     uint64_t row_count;
     bool has_more;
@@ -51,9 +53,30 @@ static void put_hex(nh_bytes *out, nh_slice bytes) {
     nh_bytes_put(out, "]");
 }
 
-static nh_status add_cell(table *self, size_t column, nh_slice value, bool binary, nh_error *err) {
+/* The offset after so many characters, or the size if there are fewer. */
+static size_t skip_characters(nh_slice text, size_t count) {
+    size_t offset = 0;
+    while (offset < text.size && ((text.data[offset] & 0xc0) == 0x80 || count-- > 0))
+        offset++;
+    return offset;
+}
+
+static void cut_cell(nh_bytes *cells, size_t start, size_t most) {
+    static const char dots[] = "...";
+    if (most == 0 || cells->size == start)
+        return;
+    nh_slice text = {cells->data + start, cells->size - start};
+    if (skip_characters(text, most) == text.size)
+        return;
+    bool has_room = most > strlen(dots);
+    cells->size = start + skip_characters(text, has_room ? most - strlen(dots) : most);
+    nh_bytes_put(cells, has_room ? dots : "");
+}
+
+static nh_status add_cell(table *self, size_t column, nh_slice value, bool binary, size_t most, nh_error *err) {
     size_t start = self->cells.size;
     (binary ? put_hex : put_escaped)(&self->cells, value);
+    cut_cell(&self->cells, start, most);
     nh_bytes_put(&self->cells, "\n");
     NH_TRY(nh_bytes_check(&self->cells, err));
     size_t width = display_width((nh_slice){self->cells.data + start, self->cells.size - start - 1});
@@ -68,28 +91,28 @@ static nh_status add_rows(table *self, const nh_batch *batch, size_t count, nh_e
     for (size_t i = 0; i < self->column_count; i++) {
         texts[i] = batch->columns[i];
         if (texts[i].type->kind != NH_BINARY)
-            NH_TRY(nh_print_vector(&self->scratch, &batch->columns[i], NULL, &texts[i], err));
+            NH_TRY(nh_print_vector(&self->scratch, &batch->columns[i], self->style.zone, &texts[i], err));
     }
     for (size_t row = 0; row < count; row++)
         for (size_t i = 0; i < self->column_count; i++) {
             bool valid = nh_valid(texts[i].validity, row);
             nh_slice value = valid ? nh_string_slice((const nh_string *)texts[i].values + row) : nh_slice_of("NULL");
-            NH_TRY(add_cell(self, i, value, valid && texts[i].type->kind == NH_BINARY, err));
+            NH_TRY(add_cell(self, i, value, valid && texts[i].type->kind == NH_BINARY, self->style.truncate, err));
         }
     self->row_count += count;
     return NH_OK;
 }
 
-static nh_status read_rows(table *self, nh_result *result, uint64_t row_limit, nh_error *err) {
+static nh_status read_rows(table *self, nh_result *result, nh_error *err) {
     for (size_t i = 0; i < self->column_count; i++)
-        NH_TRY(add_cell(self, i, nh_slice_of(nh_result_schema(result)->fields[i].name), false, err));
+        NH_TRY(add_cell(self, i, nh_slice_of(nh_result_schema(result)->fields[i].name), false, 0, err));
     for (;;) {
         nh_chunk *chunk;
         NH_TRY(nh_result_next(result, &chunk, err));
         if (!chunk)
             return NH_OK;
         const nh_batch *batch = nh_chunk_batch(chunk);
-        size_t count = nh_min(batch->row_count, row_limit - self->row_count);
+        size_t count = nh_min(batch->row_count, self->style.row_limit - self->row_count);
         self->has_more |= count < batch->row_count;
         NH_TRY(add_rows(self, batch, count, err));
     }
@@ -111,17 +134,98 @@ static void put_rule(table *self) {
     nh_bytes_put(&self->lines, self->column_count > 0 ? "+\n" : "++\n");
 }
 
-/* Returns the start of the next row. */
-static const char *put_row(table *self, const char *cell) {
+static nh_slice take_cell(const char **next) {
+    nh_slice text = {*next, (const char *)rawmemchr(*next, '\n') - *next};
+    *next += text.size + 1;
+    return text;
+}
+
+static void put_padded(nh_bytes *out, nh_slice text, size_t width, bool to_right) {
+    size_t padding = width - display_width(text);
+    put_repeated(out, ' ', to_right ? padding : 0);
+    nh_bytes_append(out, text.data, text.size);
+    put_repeated(out, ' ', to_right ? 0 : padding);
+}
+
+static void put_grid_row(table *self, const char **next) {
     for (size_t i = 0; i < self->column_count; i++) {
-        nh_slice text = {cell, (const char *)rawmemchr(cell, '\n') - cell};
         nh_bytes_put(&self->lines, "|");
-        nh_bytes_append(&self->lines, text.data, text.size);
-        put_repeated(&self->lines, ' ', self->widths[i] - display_width(text));
-        cell += text.size + 1;
+        put_padded(&self->lines, take_cell(next), self->widths[i], self->style.truncate > 0);
     }
     nh_bytes_put(&self->lines, self->column_count > 0 ? "|\n" : "||\n");
-    return cell;
+}
+
+static void put_html_row(table *self, const char *tag, const char **next) {
+    static const char *const entities[UINT8_MAX + 1] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;"};
+    nh_bytes_put(&self->lines, "<tr>");
+    for (size_t i = 0; i < self->column_count; i++) {
+        nh_slice text = take_cell(next);
+        nh_bytes_printf(&self->lines, "<%s>", tag);
+        for (size_t j = 0; j < text.size; j++) {
+            const char *entity = entities[(uint8_t)text.data[j]];
+            nh_bytes_append(&self->lines, entity ? entity : text.data + j, entity ? strlen(entity) : 1);
+        }
+        nh_bytes_printf(&self->lines, "</%s>", tag);
+    }
+    nh_bytes_put(&self->lines, "</tr>\n");
+}
+
+static size_t widest_cell(const char **next, uint64_t count) {
+    size_t width = MIN_WIDTH;
+    for (uint64_t i = 0; i < count; i++)
+        width = nh_max(width, display_width(take_cell(next)));
+    return width;
+}
+
+static void put_record(table *self, uint64_t row, const char **next) {
+    enum { MARGINS = 5 };
+    size_t start = self->lines.size, width = self->name_width + self->value_width + MARGINS;
+    nh_bytes_printf(&self->lines, "-RECORD %" PRIu64, row);
+    put_repeated(&self->lines, '-', width - nh_min(width, self->lines.size - start));
+    nh_bytes_put(&self->lines, self->column_count > 0 ? "\n" : "\n\n");
+    const char *name = self->cells.data;
+    for (size_t i = 0; i < self->column_count; i++) {
+        nh_bytes_put(&self->lines, " ");
+        put_padded(&self->lines, take_cell(&name), self->name_width, false);
+        nh_bytes_put(&self->lines, " | ");
+        put_padded(&self->lines, take_cell(next), self->value_width, false);
+        nh_bytes_put(&self->lines, " \n");
+    }
+}
+
+static void put_top(table *self, const char **next) {
+    if (self->style.layout == NH_TABLE_GRID) {
+        put_rule(self);
+        put_grid_row(self, next);
+        put_rule(self);
+    } else if (self->style.layout == NH_TABLE_HTML) {
+        nh_bytes_put(&self->lines, "<table border='1'>\n");
+        put_html_row(self, "th", next);
+    } else {
+        self->name_width = widest_cell(next, self->column_count);
+        self->value_width = widest_cell(&(const char *){*next}, self->row_count * self->column_count);
+    }
+}
+
+static void put_row(table *self, uint64_t row, const char **next) {
+    switch (self->style.layout) {
+    case NH_TABLE_GRID: put_grid_row(self, next); break;
+    case NH_TABLE_VERTICAL: put_record(self, row, next); break;
+    case NH_TABLE_HTML: put_html_row(self, "td", next); break;
+    }
+}
+
+static void put_bottom(table *self) {
+    if (self->style.layout == NH_TABLE_GRID)
+        put_rule(self);
+    else if (self->style.layout == NH_TABLE_HTML)
+        nh_bytes_put(&self->lines, "</table>\n");
+    if (self->style.layout == NH_TABLE_VERTICAL && self->row_count == 0)
+        nh_bytes_put(&self->lines, "(0 rows)\n");
+    else if (self->has_more)
+        nh_bytes_printf(&self->lines, "only showing top %" PRIu64 " row%s\n", self->row_count,
+                        self->row_count == 1 ? "" : "s");
 }
 
 static nh_status flush_lines(table *self, nh_sink *sink, nh_error *err) {
@@ -131,28 +235,26 @@ static nh_status flush_lines(table *self, nh_sink *sink, nh_error *err) {
     return NH_OK;
 }
 
-static nh_status write_table(table *self, nh_result *result, uint64_t row_limit, nh_sink *sink, nh_error *err) {
+static nh_status write_table(table *self, nh_result *result, nh_sink *sink, nh_error *err) {
     NH_TRY(nh_check_allocated(self->widths, err));
-    NH_TRY(read_rows(self, result, row_limit, err));
-    put_rule(self);
-    const char *next = put_row(self, self->cells.data);
-    put_rule(self);
+    NH_TRY(read_rows(self, result, err));
+    const char *next = self->cells.data;
+    put_top(self, &next);
     for (uint64_t row = 0; row < self->row_count; row++) {
-        next = put_row(self, next);
+        put_row(self, row, &next);
         if (self->lines.size >= FLUSH_BYTES)
             NH_TRY(flush_lines(self, sink, err));
     }
-    put_rule(self);
-    if (self->has_more)
-        nh_bytes_printf(&self->lines, "only showing top %" PRIu64 " row%s\n", row_limit, row_limit == 1 ? "" : "s");
+    put_bottom(self);
     NH_TRY(flush_lines(self, sink, err));
     return sink->finish(sink, err);
 }
 
-nh_status nh_write_table(nh_result *result, uint64_t row_limit, nh_sink *sink, nh_error *err) {
-    table self = {.column_count = nh_result_schema(result)->field_count, .scratch = nh_arena_empty(NULL)};
+nh_status nh_write_table(nh_result *result, nh_table_style style, nh_sink *sink, nh_error *err) {
+    table self = {
+        .style = style, .column_count = nh_result_schema(result)->field_count, .scratch = nh_arena_empty(NULL)};
     self.widths = nh_allocate_zeroed(NULL, (self.column_count + 1) * sizeof *self.widths);
-    nh_status status = write_table(&self, result, row_limit, sink, err);
+    nh_status status = write_table(&self, result, sink, err);
     nh_free(self.widths);
     nh_bytes_free(&self.cells);
     nh_bytes_free(&self.lines);

@@ -69,6 +69,14 @@ nh_status nh_chunk_list_add(nh_chunk_list *list, nh_chunk *chunk, nh_error *err)
     return NH_OK;
 }
 
+nh_status nh_chunk_list_add_copy(nh_chunk_list *list, const nh_batch *batch, nh_error *err) {
+    nh_chunk *chunk;
+    NH_TRY(nh_chunk_new(NULL, batch, &chunk, err));
+    nh_status status = nh_chunk_list_add(list, chunk, err);
+    nh_chunk_release(chunk);
+    return status;
+}
+
 void nh_chunk_list_free(nh_chunk_list *list) {
     for (size_t i = 0; i < list->count; i++)
         nh_chunk_release(list->items[i]);

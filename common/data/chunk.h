@@ -27,4 +27,6 @@ typedef struct {
     size_t count, capacity;
 } nh_chunk_list;
 NH_MUST_USE nh_status nh_chunk_list_add(nh_chunk_list *list, nh_chunk *chunk, nh_error *err); /* Retains. */
-void nh_chunk_list_free(nh_chunk_list *list); /* Leaves it empty and usable. */
+NH_MUST_USE nh_status nh_chunk_list_add_copy(nh_chunk_list *list, const nh_batch *batch,
+                                             nh_error *err); /* Uncharged. */
+void nh_chunk_list_free(nh_chunk_list *list);                /* Leaves it empty and usable. */

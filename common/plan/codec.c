@@ -172,6 +172,7 @@ static void transfer_repartition(nh_transfer *transfer, nh_plan *node) {
 static void transfer_write(nh_transfer *transfer, nh_plan *node) {
     transfer_format(transfer, &node->write.format, &node->write.options);
     nh_transfer_text(transfer, &node->write.path);
+    NH_TRANSFER(transfer, node->write.mode, NH_WRITE_APPEND);
 }
 
 static void transfer_exchange(nh_transfer *transfer, nh_plan *node) {

@@ -188,11 +188,15 @@ typedef struct {
     bool only_merges; /* Neighbours merge into at most `count` partitions, and the order stays. */
 } nh_repartition;
 
-/* Writes a folder of parts that must not exist yet. It has no columns. */
+/* What to do if the output exists. Only a folder that a job wrote is replaced or added to. */
+typedef enum { NH_WRITE_NEW, NH_WRITE_OVERWRITE, NH_WRITE_APPEND } nh_write_mode;
+
+/* Writes a folder of parts. It has no columns. */
 typedef struct {
     const nh_format *format;
     nh_options options; /* Borrowed, not copied. */
     const char *path;   /* Absolute. */
+    nh_write_mode mode;
 } nh_write;
 
 typedef enum {

@@ -1,0 +1,40 @@
+# Lays the package out in python/ of the build folder. The extension sits at its top, two levels below bin/nh-worker's
+# prefix, as session/install.h needs.
+find_package(Python3 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python3_FOUND)
+    message(STATUS "Leaving out the Python package, which needs Python 3.11 or later with its headers")
+    return()
+endif()
+set(python_folder ${PROJECT_BINARY_DIR}/python)
+
+file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
+add_library(python_extension MODULE ${sources})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
+set_target_properties(python_extension PROPERTIES PREFIX "" OUTPUT_NAME _nohassle SUFFIX .abi3.so
+                      LIBRARY_OUTPUT_DIRECTORY ${python_folder} LINKER_LANGUAGE CXX)
+target_compile_options(python_extension PRIVATE ${NH_WARNINGS})
+target_link_libraries(python_extension PRIVATE nh_session Python3::Module)
+nh_export_only(python_extension ${exports})
+
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} nohassle/*.py nohassle/py.typed)
+set(package_files)
+foreach(module ${modules} _nohassle.pyi)
+    add_custom_command(OUTPUT ${python_folder}/${module} DEPENDS ${module} COMMENT ""
+                       COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${python_folder}/${module})
+    list(APPEND package_files ${python_folder}/${module})
+endforeach()
+
+nh_program(list_catalog SOURCES tools/list_catalog.c LIBRARIES nh_functions)
+set_target_properties(list_catalog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(generated ${python_folder}/nohassle/sql/functions/_catalog.py)
+set(manual_page ${PROJECT_BINARY_DIR}/functions.md)
+file(GLOB by_hand CONFIGURE_DEPENDS nohassle/sql/functions/_[a-z]*.py)
+add_custom_command(OUTPUT ${generated} ${manual_page} DEPENDS list_catalog tools/generate_functions.py ${by_hand}
+                   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/tools/generate_functions.py
+                           $<TARGET_FILE:list_catalog> ${generated} ${manual_page} ${by_hand})
+
+add_custom_target(python ALL DEPENDS ${package_files} ${generated})
+add_dependencies(python python_extension nh-worker)
+add_custom_target(update_functions_page DEPENDS ${manual_page}
+                  COMMAND ${CMAKE_COMMAND} -E copy ${manual_page} ${PROJECT_SOURCE_DIR}/docs/functions.md)
+install(DIRECTORY ${python_folder}/ DESTINATION python)

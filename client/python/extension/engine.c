@@ -1,0 +1,204 @@
+/* engine.c: see engine.h. The GIL guards every field; the lock is only for waiting on. */
+#include "engine.h"
+
+#include <sys/queue.h>
+#include <unistd.h>
+
+struct nh_py_engine {
+    PyObject ob_base;
+    nh_engine *engine; /* NULL once closed. */
+    uintptr_t serial;
+    PyThread_type_lock lock;
+    unsigned long holder; /* The thread whose turn it is, or 0. */
+    bool closing;
+    nh_result **abandoned;
+    size_t abandoned_count, abandoned_capacity;
+    LIST_ENTRY(nh_py_engine) siblings;
+};
+
+enum { WAIT_STEP_MICROS = 50000 };
+
+static LIST_HEAD(, nh_py_engine) open_engines;
+/* The process in which an engine was first used. Our threads and NNG's do not survive a fork, so in a child of that
+ * process no engine can work or even close. */
+static pid_t home;
+
+static bool is_forked(void) { return home != 0 && home != getpid(); }
+
+/* Python runs signal handlers only when asked, and only on the main thread. */
+static nh_status tick(void *context, const nh_progress *progress NH_UNUSED, nh_error *err) {
+    const nh_py_engine *self = context;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool interrupted = PyErr_Occurred() || PyErr_CheckSignals() != 0, stopped = self->closing;
+    PyGILState_Release(state);
+    if (interrupted || stopped)
+        return nh_fail(err, "CANCELLED", stopped ? "the session was stopped" : "the action was interrupted");
+    return NH_OK;
+}
+
+static bool try_lock(nh_py_engine *self) {
+    if (!PyThread_acquire_lock(self->lock, NOWAIT_LOCK))
+        return false;
+    self->holder = PyThread_get_thread_ident();
+    return true;
+}
+
+static nh_status lock(nh_py_engine *self, nh_error *err) {
+    if (self->holder == PyThread_get_thread_ident())
+        return nh_fail(err, "SESSION_BUSY", "a session cannot be used in a signal handler while it runs an action");
+    for (bool locked = try_lock(self); !locked;) {
+        NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, err));
+        PyThreadState *thread = PyEval_SaveThread();
+        locked = PyThread_acquire_lock_timed(self->lock, WAIT_STEP_MICROS, 0) == PY_LOCK_ACQUIRED;
+        PyEval_RestoreThread(thread);
+    }
+    self->holder = PyThread_get_thread_ident();
+    return NH_OK;
+}
+
+static void close_engine(nh_py_engine *self) {
+    nh_engine *engine = self->engine;
+    self->engine = NULL;
+    self->abandoned_count = 0;
+    LIST_REMOVE(self, siblings);
+    PyThreadState *thread = PyEval_SaveThread();
+    nh_engine_close(engine);
+    PyEval_RestoreThread(thread);
+}
+
+/* First does what others asked for during the turn. */
+static void unlock(nh_py_engine *self) {
+    while (self->abandoned_count > 0) {
+        nh_result *result = self->abandoned[--self->abandoned_count];
+        PyThreadState *thread = PyEval_SaveThread();
+        nh_result_close(result);
+        PyEval_RestoreThread(thread);
+    }
+    if (self->closing && self->engine)
+        close_engine(self);
+    self->holder = 0;
+    PyThread_release_lock(self->lock);
+}
+
+static nh_status begin_turn(nh_py_engine *self, nh_error *err) {
+    if (is_forked())
+        return nh_fail(err, "SESSION_FORKED",
+                       "sessions cannot be used in a fork of a process that has used one; start the process with "
+                       "multiprocessing's \"spawn\" or \"forkserver\" method, or use threads");
+    home = getpid();
+    NH_TRY(lock(self, err));
+    if (!self->closing)
+        return NH_OK;
+    unlock(self);
+    return nh_fail(err, "SESSION_STOPPED", "the session has been stopped");
+}
+
+PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh_py_turn *turn)) {
+    nh_py_engine *self = (nh_py_engine *)engine;
+    nh_error err;
+    if (begin_turn(self, &err) != NH_OK)
+        return nh_py_raise(&err);
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_py_turn turn = {
+        .owner = self,
+        .engine = self->engine,
+        .args = args,
+        .drafter = {.arena = nh_engine_arena(self->engine), .engine = self->serial, .scratch = &scratch, .err = &err},
+        .scratch = &scratch,
+        .err = &err,
+    };
+    nh_status status = body(&turn);
+    unlock(self);
+    nh_arena_free(&scratch);
+    if (status == NH_OK && !PyErr_Occurred())
+        return turn.result ? turn.result : Py_NewRef(Py_None);
+    Py_XDECREF(turn.result);
+    return nh_py_raise(&err);
+}
+
+void nh_py_abandon_result(PyObject *engine, nh_result *result) {
+    nh_py_engine *self = (nh_py_engine *)engine;
+    nh_error err;
+    /* Without memory for the list, the result lasts until the engine closes. */
+    if (is_forked() || self->closing ||
+        nh_grow(NULL, &self->abandoned, &self->abandoned_capacity, self->abandoned_count + 1, sizeof(nh_result *),
+                &err) != NH_OK)
+        return;
+    self->abandoned[self->abandoned_count++] = result;
+    if (try_lock(self))
+        unlock(self);
+}
+
+static nh_status open_engine(nh_py_engine *self, PyObject *settings, nh_error *err) {
+    static uintptr_t last_serial;
+    nh_config config = {0};
+    PyObject *key, *text;
+    for (Py_ssize_t position = 0; PyDict_Next(settings, &position, &key, &text);) {
+        const char *name, *value;
+        NH_TRY(nh_py_text(key, &name, err));
+        NH_TRY(nh_py_text(text, &value, err));
+        NH_TRY(nh_config_set(&config, name, name, value, err));
+    }
+    NH_TRY(nh_config_complete(&config, err));
+    NH_TRY(nh_check_allocated(self->lock = PyThread_allocate_lock(), err));
+    NH_TRY(nh_engine_open(&config, (nh_observer){.watcher = {tick, self}}, &self->engine, err));
+    self->serial = ++last_serial;
+    LIST_INSERT_HEAD(&open_engines, self, siblings);
+    return NH_OK;
+}
+
+static PyObject *new_engine(PyTypeObject *type, PyObject *args, PyObject *keywords NH_UNUSED) {
+    PyObject *settings;
+    PyObject *self = PyArg_ParseTuple(args, "O!", &PyDict_Type, &settings) ? PyType_GenericAlloc(type, 0) : NULL;
+    nh_error err;
+    if (!self || open_engine((nh_py_engine *)self, settings, &err) == NH_OK)
+        return self;
+    Py_DECREF(self);
+    return nh_py_raise(&err);
+}
+
+/* An action that is running sees `closing` at its next tick. If that is ours, under a signal handler, the end of its
+ * turn closes the engine. */
+PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused NH_UNUSED) {
+    nh_py_engine *self = (nh_py_engine *)engine;
+    nh_error err;
+    self->closing = true;
+    if (is_forked() || self->holder == PyThread_get_thread_ident())
+        Py_RETURN_NONE;
+    if (lock(self, &err) != NH_OK)
+        return nh_py_raise(&err);
+    unlock(self);
+    Py_RETURN_NONE;
+}
+
+static void free_engine(PyObject *engine) {
+    nh_py_engine *self = (nh_py_engine *)engine;
+    if (self->engine && is_forked())
+        LIST_REMOVE(self, siblings);
+    else if (self->engine)
+        close_engine(self);
+    if (self->lock)
+        PyThread_free_lock(self->lock);
+    nh_free(self->abandoned);
+    nh_py_free(engine);
+}
+
+PyObject *nh_py_close_engines(PyObject *module NH_UNUSED, PyObject *unused NH_UNUSED) {
+    PyObject *outcome = Py_NewRef(Py_None);
+    while (outcome && !is_forked() && !LIST_EMPTY(&open_engines)) {
+        PyObject *engine = Py_NewRef((PyObject *)LIST_FIRST(&open_engines));
+        Py_DECREF(outcome);
+        outcome = nh_py_engine_close(engine, NULL);
+        Py_DECREF(engine);
+    }
+    return outcome;
+}
+
+PyType_Spec nh_py_engine_spec = {
+    .name = "_nohassle.Engine",
+    .basicsize = sizeof(nh_py_engine),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_new, new_engine}, {Py_tp_dealloc, free_engine}, {Py_tp_methods, nh_py_engine_methods}, {0}},
+};

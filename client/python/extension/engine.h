@@ -1,0 +1,40 @@
+/* engine.h: Engine, a session's engine shared between Python threads. A call takes its turn, and lets go of the GIL
+ * whenever it waits or the engine works. */
+#pragma once
+#include "drafts.h"
+
+#include "session/engine.h"
+
+typedef struct nh_py_engine nh_py_engine;
+
+/* One call, during its turn. */
+typedef struct {
+    nh_py_engine *owner;
+    nh_engine *engine;
+    PyObject *args;
+    PyObject *result; /* A new reference; None if it stays NULL. */
+    nh_py_drafter drafter;
+    nh_arena *scratch;
+    nh_error *err;
+} nh_py_turn;
+
+/* Runs the body in a turn, and gives its result or raises its error. */
+PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh_py_turn *turn));
+/* Closes a result now or, if the engine is busy, at the end of that turn. Never waits for one. */
+void nh_py_abandon_result(PyObject *engine, nh_result *result);
+
+/* Returns NH_FAILED if the call, which is made without the GIL, does. */
+#define NH_TRY_WITHOUT_GIL(call)                                                                                       \
+    do {                                                                                                               \
+        PyThreadState *thread = PyEval_SaveThread();                                                                   \
+        nh_status outcome = (call);                                                                                    \
+        PyEval_RestoreThread(thread);                                                                                  \
+        NH_TRY(outcome);                                                                                               \
+    } while (0)
+
+PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused);
+PyObject *nh_py_close_engines(PyObject *module, PyObject *unused);
+
+extern PyMethodDef nh_py_engine_methods[];
+extern PyType_Spec nh_py_engine_spec, nh_py_cursor_spec;
+extern PyTypeObject *nh_py_cursor_type;

@@ -1,0 +1,286 @@
+/* methods.c: the methods of Engine, and of Cursor, which reads a result a chunk at a time. _nohassle.pyi says what each
+ * takes and gives. */
+#include "engine.h"
+#include "rows.h"
+#include "shape.h"
+
+#include "session/table.h"
+
+typedef struct {
+    PyObject ob_base;
+    PyObject *engine;
+    nh_result *result;
+} cursor;
+
+PyTypeObject *nh_py_cursor_type;
+
+static nh_status give(nh_py_turn *turn, PyObject *result) {
+    turn->result = result;
+    return nh_py_check(result, turn->err);
+}
+
+/* For the methods whose first argument is a relation; the format is for the others. */
+static nh_status read_relation(nh_py_turn *turn, const nh_relation **out, const char *format, ...) {
+    PyObject *capsule = PyTuple_GetItem(turn->args, 0), *rest;
+    NH_TRY(nh_py_check(capsule, turn->err));
+    NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, out));
+    NH_TRY(nh_py_hold(turn->scratch, rest = PyTuple_GetSlice(turn->args, 1, PY_SSIZE_T_MAX), turn->err));
+    va_list targets;
+    va_start(targets, format);
+    bool parsed = PyArg_VaParse(rest, format, targets);
+    va_end(targets);
+    return nh_py_check(parsed, turn->err);
+}
+
+static nh_status give_names(nh_py_turn *turn, nh_names names) {
+    NH_TRY(give(turn, PyList_New((Py_ssize_t)names.count)));
+    for (size_t i = 0; i < names.count; i++) {
+        PyObject *name = PyUnicode_FromString(names.items[i]);
+        NH_TRY(nh_py_check(name && PyList_SetItem(turn->result, (Py_ssize_t)i, name) == 0, turn->err));
+    }
+    return NH_OK;
+}
+
+static nh_status make_relation(nh_py_turn *turn) {
+    const nh_relation *relation;
+    nh_columns columns;
+    NH_TRY(nh_py_draft_relation(&turn->drafter, turn->args, &relation));
+    NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
+    return give(turn, nh_py_wrap_relation(&turn->drafter, relation));
+}
+
+static nh_status run_sql(nh_py_turn *turn) {
+    const char *text;
+    PyObject *values, *names;
+    nh_parameters parameters;
+    nh_names markers = {0};
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "sOO", &text, &values, &names), turn->err));
+    NH_TRY(nh_py_draft_terms(&turn->drafter, values, &parameters.values));
+    if (names != Py_None)
+        NH_TRY(nh_py_draft_names(&turn->drafter, names, &markers));
+    parameters.names = markers.items;
+    const nh_relation *relation;
+    NH_TRY_WITHOUT_GIL(nh_engine_sql(turn->engine, text, parameters, &relation, turn->err));
+    return give(turn, nh_py_wrap_relation(&turn->drafter, relation));
+}
+
+static nh_status list_columns(nh_py_turn *turn) {
+    const nh_relation *relation;
+    nh_columns columns;
+    const char **names;
+    NH_TRY(read_relation(turn, &relation, ""));
+    NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
+    NH_TAKE(turn->scratch, names, columns.count, turn->err);
+    for (size_t i = 0; i < columns.count; i++)
+        names[i] = columns.items[i].name;
+    return give_names(turn, (nh_names){names, columns.count});
+}
+
+static nh_status find_schema(nh_py_turn *turn) {
+    const nh_relation *relation;
+    const nh_type *schema;
+    NH_TRY(read_relation(turn, &relation, ""));
+    NH_TRY_WITHOUT_GIL(nh_engine_schema(turn->engine, relation, &schema, turn->err));
+    return give(turn, nh_py_describe(schema));
+}
+
+/* Adds at most `most` chunks to new Rows, which become the turn's result. */
+static nh_status fetch_rows(nh_py_turn *turn, nh_result *result, size_t most) {
+    nh_py_rows *rows;
+    NH_TRY(nh_py_rows_new(&rows, turn->err));
+    turn->result = (PyObject *)rows;
+    rows->schema = nh_result_schema(result);
+    rows->zone = nh_engine_zone(turn->engine);
+    while (rows->chunks.count < most) {
+        nh_chunk *chunk;
+        NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, turn->err));
+        NH_TRY_WITHOUT_GIL(nh_result_next(result, &chunk, turn->err));
+        if (!chunk)
+            break;
+        nh_chunk_recharge(chunk, NULL);
+        NH_TRY(nh_chunk_list_add(&rows->chunks, chunk, turn->err));
+    }
+    return NH_OK;
+}
+
+static nh_status start(nh_py_turn *turn, const nh_relation *relation, nh_result **out) {
+    NH_TRY_WITHOUT_GIL(nh_engine_rows(turn->engine, &(nh_action){.relation = relation}, out, turn->err));
+    return NH_OK;
+}
+
+static nh_status collect(nh_py_turn *turn) {
+    const nh_relation *relation;
+    nh_result *result;
+    NH_TRY(read_relation(turn, &relation, ""));
+    NH_TRY(start(turn, relation, &result));
+    nh_status status = fetch_rows(turn, result, SIZE_MAX);
+    nh_py_abandon_result((PyObject *)turn->owner, result);
+    return status;
+}
+
+static nh_status open_cursor(nh_py_turn *turn) {
+    const nh_relation *relation;
+    NH_TRY(read_relation(turn, &relation, ""));
+    NH_TRY(give(turn, PyType_GenericAlloc(nh_py_cursor_type, 0)));
+    cursor *self = (cursor *)turn->result;
+    self->engine = Py_NewRef((PyObject *)turn->owner);
+    return start(turn, relation, &self->result);
+}
+
+static nh_status give_text(nh_py_turn *turn, nh_status status, nh_bytes *text) {
+    if (status == NH_OK)
+        status = give(turn, PyUnicode_DecodeUTF8(text->data, (Py_ssize_t)text->size, "replace"));
+    nh_bytes_free(text);
+    return status;
+}
+
+static nh_status draw_into(nh_py_turn *turn, const nh_relation *relation, nh_table_style style, nh_bytes *text) {
+    nh_sink *sink;
+    nh_result *result = NULL;
+    NH_TRY(nh_sink_open_memory(text, &sink, turn->err));
+    PyThreadState *thread = PyEval_SaveThread();
+    nh_status status = nh_engine_rows(turn->engine, &(nh_action){.relation = relation}, &result, turn->err);
+    if (status == NH_OK)
+        status = nh_write_table(result, style, sink, turn->err);
+    nh_result_close(result);
+    PyEval_RestoreThread(thread);
+    sink->close(sink);
+    return status;
+}
+
+static nh_status draw(nh_py_turn *turn) {
+    static const char *const layouts[] = {
+        [NH_TABLE_GRID] = "grid", [NH_TABLE_VERTICAL] = "vertical", [NH_TABLE_HTML] = "html"};
+    const nh_relation *relation;
+    const char *name;
+    int layout;
+    nh_table_style style = {.zone = nh_engine_zone(turn->engine)};
+    NH_TRY(read_relation(turn, &relation, "lns", &style.row_limit, &style.truncate, &name));
+    NH_TRY(nh_py_choose(name, layouts, NH_COUNT_OF(layouts), &layout, turn->err));
+    style.layout = (nh_table_layout)layout;
+    nh_bytes text = {0};
+    return give_text(turn, draw_into(turn, relation, style, &text), &text);
+}
+
+/* A relation, and optionally (format, path, options, mode). */
+static nh_status read_action(nh_py_turn *turn, nh_action *out) {
+    static const char *const modes[] = {
+        [NH_WRITE_NEW] = "error", [NH_WRITE_OVERWRITE] = "overwrite", [NH_WRITE_APPEND] = "append"};
+    const char *format = NULL, *mode_name;
+    PyObject *options;
+    int mode;
+    *out = (nh_action){0};
+    NH_TRY(read_relation(turn, &out->relation, "|(ssOs)", &format, &out->output.path, &options, &mode_name));
+    if (!format)
+        return NH_OK;
+    NH_TRY(nh_py_choose(mode_name, modes, NH_COUNT_OF(modes), &mode, turn->err));
+    out->output.mode = (nh_write_mode)mode;
+    NH_TRY(nh_format_find(format, &out->output.format, turn->err));
+    return nh_py_draft_options(&turn->drafter, options, &out->output.options);
+}
+
+static nh_status write_files(nh_py_turn *turn) {
+    nh_action action;
+    NH_TRY(read_action(turn, &action));
+    NH_TRY_WITHOUT_GIL(nh_engine_write(turn->engine, &action, turn->err));
+    return NH_OK;
+}
+
+static nh_status explain_into(nh_py_turn *turn, nh_bytes *text) {
+    nh_action action;
+    NH_TRY(read_action(turn, &action));
+    NH_TRY_WITHOUT_GIL(nh_engine_explain(turn->engine, &action, text, turn->err));
+    return NH_OK;
+}
+
+static nh_status explain(nh_py_turn *turn) {
+    nh_bytes text = {0};
+    return give_text(turn, explain_into(turn, &text), &text);
+}
+
+static nh_status create_view(nh_py_turn *turn) {
+    const nh_relation *relation;
+    const char *name;
+    int global, replace;
+    NH_TRY(read_relation(turn, &relation, "spp", &name, &global, &replace));
+    NH_TRY_WITHOUT_GIL(nh_engine_create_view(turn->engine, (nh_view_name){name, global}, relation, replace, turn->err));
+    return NH_OK;
+}
+
+static nh_status read_view_name(nh_py_turn *turn, nh_view_name *out) {
+    int global;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "sp", &out->name, &global), turn->err));
+    out->global = global;
+    return NH_OK;
+}
+
+static nh_status drop_view(nh_py_turn *turn) {
+    nh_view_name name;
+    NH_TRY(read_view_name(turn, &name));
+    return give(turn, PyBool_FromLong(nh_engine_drop_view(turn->engine, name)));
+}
+
+static nh_status has_view(nh_py_turn *turn) {
+    nh_view_name name;
+    NH_TRY(read_view_name(turn, &name));
+    return give(turn, PyBool_FromLong(nh_engine_has_view(turn->engine, name)));
+}
+
+static nh_status list_views(nh_py_turn *turn) {
+    int global;
+    nh_names names;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "p", &global), turn->err));
+    NH_TRY(nh_engine_list_views(turn->engine, global, turn->scratch, &names, turn->err));
+    return give_names(turn, names);
+}
+
+static nh_status time_zone(nh_py_turn *turn) {
+    const char *name = NULL;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "|s", &name), turn->err));
+    if (name)
+        NH_TRY(nh_engine_set_zone(turn->engine, name, turn->err));
+    return give(turn, PyUnicode_FromString(nh_zone_name(nh_engine_zone(turn->engine))));
+}
+
+static nh_status uncache(nh_py_turn *turn) {
+    const nh_relation *cache = NULL;
+    if (PyTuple_Size(turn->args) > 0)
+        NH_TRY(read_relation(turn, &cache, ""));
+    nh_engine_uncache(turn->engine, cache);
+    return NH_OK;
+}
+
+#define METHODS(METHOD)                                                                                                \
+    METHOD(make_relation)                                                                                              \
+    METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) METHOD(open_cursor) METHOD(draw)          \
+        METHOD(write_files) METHOD(explain) METHOD(create_view) METHOD(drop_view) METHOD(has_view) METHOD(list_views)  \
+            METHOD(time_zone) METHOD(uncache)
+#define DEFINE(body)                                                                                                   \
+    static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }
+#define ENTRY(body) {#body, call_##body, METH_VARARGS, NULL},
+METHODS(DEFINE)
+PyMethodDef nh_py_engine_methods[] = {METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL}, {0}};
+
+static nh_status fetch_chunk(nh_py_turn *turn) { return fetch_rows(turn, ((cursor *)turn->args)->result, 1); }
+
+static PyObject *next_rows(PyObject *self) {
+    PyObject *rows = nh_py_take_turn(((cursor *)self)->engine, self, fetch_chunk);
+    if (rows && ((nh_py_rows *)rows)->chunks.count == 0)
+        Py_CLEAR(rows);
+    return rows;
+}
+
+static void free_cursor(PyObject *self) {
+    nh_py_abandon_result(((cursor *)self)->engine, ((cursor *)self)->result);
+    Py_DECREF(((cursor *)self)->engine);
+    nh_py_free(self);
+}
+
+PyType_Spec nh_py_cursor_spec = {
+    .name = "_nohassle.Cursor",
+    .basicsize = sizeof(cursor),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_iter, PyObject_SelfIter}, {Py_tp_iternext, next_rows}, {Py_tp_dealloc, free_cursor}, {0}},
+};

@@ -1,0 +1,79 @@
+/* module.c: the module _nohassle, and its functions that need no engine. */
+#include "engine.h"
+#include "rows.h"
+#include "values.h"
+
+typedef nh_status type_finder(nh_arena *arena, PyObject *subject, const nh_type **out, nh_error *err);
+
+static PyObject *describe_with(type_finder *find, PyObject *subject) {
+    nh_error err;
+    nh_arena arena = nh_arena_empty(NULL);
+    const nh_type *type;
+    nh_status status = find(&arena, subject, &type, &err);
+    nh_arena_free(&arena);
+    return status == NH_OK ? nh_py_describe(type) : nh_py_raise(&err);
+}
+
+static nh_status find_spelt_type(nh_arena *arena, PyObject *subject, const nh_type **out, nh_error *err) {
+    const char *text;
+    NH_TRY(nh_py_text(subject, &text, err));
+    return nh_sql_type(arena, text, out, err);
+}
+
+static nh_status find_spelt_schema(nh_arena *arena, PyObject *subject, const nh_type **out, nh_error *err) {
+    const char *text;
+    NH_TRY(nh_py_text(subject, &text, err));
+    return nh_sql_schema(arena, text, out, err);
+}
+
+static PyObject *parse_type(PyObject *module NH_UNUSED, PyObject *text) { return describe_with(find_spelt_type, text); }
+
+static PyObject *parse_schema(PyObject *module NH_UNUSED, PyObject *text) {
+    return describe_with(find_spelt_schema, text);
+}
+
+static PyObject *infer_schema(PyObject *module NH_UNUSED, PyObject *rows) {
+    return PyList_Size(rows) < 0 ? NULL : describe_with(nh_py_infer_schema, rows);
+}
+
+static PyObject *check_expression(PyObject *module NH_UNUSED, PyObject *source) {
+    nh_error err;
+    nh_arena arena = nh_arena_empty(NULL);
+    const char *text;
+    const nh_term *term;
+    nh_status status = nh_py_text(source, &text, &err);
+    if (status == NH_OK)
+        status = nh_sql_expression(&arena, text, &term, &err);
+    nh_arena_free(&arena);
+    return nh_py_finish(status, &err);
+}
+
+static PyMethodDef functions[] = {
+    {"parse_type", parse_type, METH_O, NULL},
+    {"parse_schema", parse_schema, METH_O, NULL},
+    {"infer_schema", infer_schema, METH_O, NULL},
+    {"check_expression", check_expression, METH_O, NULL},
+    {"close_engines", nh_py_close_engines, METH_NOARGS, NULL},
+    {0},
+};
+
+/* The reference in *out is kept for good. */
+static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **out) {
+    *out = (PyTypeObject *)PyType_FromSpec(spec);
+    return *out && PyModule_AddType(module, *out) == 0;
+}
+
+PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier): Python looks for this name */
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_nohassle", .m_size = -1,
+                                     .m_methods = functions};
+    static PyTypeObject *engine_type;
+    PyObject *module = PyModule_Create(&definition);
+    if (module && add_type(module, &nh_py_engine_spec, &engine_type) &&
+        add_type(module, &nh_py_rows_spec, &nh_py_rows_type) &&
+        add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) &&
+        PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
+        PyModule_AddStringConstant(module, "VERSION", NH_VERSION) == 0)
+        return module;
+    Py_XDECREF(module);
+    return NULL;
+}

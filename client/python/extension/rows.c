@@ -1,0 +1,141 @@
+/* rows.c: see rows.h. */
+#include "rows.h"
+#include "values.h"
+
+#include "data/arrow.h"
+
+PyTypeObject *nh_py_rows_type;
+
+static const char stream_capsule[] = "arrow_array_stream";
+
+nh_status nh_py_rows_new(nh_py_rows **out, nh_error *err) {
+    *out = (nh_py_rows *)PyType_GenericAlloc(nh_py_rows_type, 0);
+    return nh_py_check(*out, err);
+}
+
+PyObject *nh_py_rows_finish(nh_py_rows *rows, nh_status status, const nh_error *err) {
+    if (status == NH_OK)
+        return (PyObject *)rows;
+    Py_DecRef((PyObject *)rows);
+    return nh_py_raise(err);
+}
+
+static void free_rows(PyObject *self) {
+    nh_chunk_list_free(&((nh_py_rows *)self)->chunks);
+    nh_py_free(self);
+}
+
+static nh_status load(nh_arena *arena, PyObject *args, nh_py_rows **out, nh_error *err) {
+    PyObject *records, *description;
+    int lenient;
+    nh_py_shape schema;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(args, "O!Op", &PyList_Type, &records, &description, &lenient), err));
+    NH_TRY(nh_py_read_shape(arena, description, &schema, err));
+    if (schema.type->kind != NH_STRUCT)
+        return nh_fail(err, "INTERNAL_ERROR", "a schema is a struct");
+    schema.nullable = false;
+    NH_TRY(nh_py_rows_new(out, err));
+    (*out)->schema = schema.type;
+    return nh_py_load_rows(records, &schema, lenient, &(*out)->chunks, err);
+}
+
+static PyObject *load_rows(PyObject *module NH_UNUSED, PyObject *args) {
+    nh_error err;
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_py_rows *rows = NULL;
+    nh_status status = load(&arena, args, &rows, &err);
+    nh_arena_free(&arena);
+    return nh_py_rows_finish(rows, status, &err);
+}
+
+static nh_status load_one(nh_arena *arena, PyObject *value, nh_py_rows **out, nh_error *err) {
+    nh_vector vector;
+    NH_TRY(nh_py_load_literal(arena, value, &vector, err));
+    NH_TRY(nh_py_rows_new(out, err));
+    NH_TRY(nh_type_struct(&(nh_field){"value", vector.type}, 1, &(*out)->schema, err));
+    return nh_chunk_list_add_copy(&(*out)->chunks, &(nh_batch){1, 1, &vector}, err);
+}
+
+static PyObject *load_literal(PyObject *module NH_UNUSED, PyObject *value) {
+    nh_error err;
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_py_rows *rows = NULL;
+    nh_status status = load_one(&arena, value, &rows, &err);
+    nh_arena_free(&arena);
+    return nh_py_rows_finish(rows, status, &err);
+}
+
+static PyObject *load_arrow(PyObject *module NH_UNUSED, PyObject *capsule) {
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, stream_capsule);
+    nh_error err;
+    nh_py_rows *rows;
+    if (!stream || nh_py_rows_new(&rows, &err) != NH_OK)
+        return NULL;
+    struct ArrowArrayStream taken = *stream;
+    stream->release = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    nh_status status = nh_arrow_import(&taken, &rows->schema, &rows->chunks, &err);
+    PyEval_RestoreThread(thread);
+    return nh_py_rows_finish(rows, status, &err);
+}
+
+PyMethodDef nh_py_rows_functions[] = {
+    {"load_rows", load_rows, METH_VARARGS, NULL},
+    {"load_literal", load_literal, METH_O, NULL},
+    {"load_arrow", load_arrow, METH_O, NULL},
+    {0},
+};
+
+static PyObject *schema(PyObject *self, PyObject *unused NH_UNUSED) {
+    return nh_py_describe(((nh_py_rows *)self)->schema);
+}
+
+static PyObject *records(PyObject *self, PyObject *unused NH_UNUSED) {
+    const nh_py_rows *rows = (nh_py_rows *)self;
+    return nh_py_all_records(rows->schema, &rows->chunks);
+}
+
+static PyObject *pandas_column(PyObject *self, PyObject *position) {
+    const nh_py_rows *rows = (nh_py_rows *)self;
+    size_t column = PyLong_AsSize_t(position);
+    if (column >= rows->schema->field_count)
+        return PyErr_Format(PyExc_IndexError, "there is no column %R", position);
+    return nh_py_pandas_column(&rows->chunks, column, rows->schema->fields[column].type, rows->zone);
+}
+
+static void free_stream(struct ArrowArrayStream *stream) {
+    if (stream && stream->release)
+        stream->release(stream);
+    nh_free(stream);
+}
+
+static void free_stream_capsule(PyObject *capsule) { free_stream(PyCapsule_GetPointer(capsule, stream_capsule)); }
+
+static PyObject *arrow_stream(PyObject *self, PyObject *unused NH_UNUSED) {
+    const nh_py_rows *rows = (nh_py_rows *)self;
+    nh_error err;
+    struct ArrowArrayStream *stream = nh_allocate_zeroed(NULL, sizeof *stream);
+    PyObject *capsule = NULL;
+    if (nh_check_allocated(stream, &err) == NH_OK &&
+        nh_arrow_export(rows->schema, &rows->chunks, stream, &err) == NH_OK)
+        capsule = PyCapsule_New(stream, stream_capsule, free_stream_capsule);
+    if (capsule)
+        return capsule;
+    free_stream(stream);
+    return nh_py_raise(&err);
+}
+
+static PyMethodDef methods[] = {
+    {"schema", schema, METH_NOARGS, NULL},
+    {"records", records, METH_NOARGS, NULL},
+    {"pandas_column", pandas_column, METH_O, NULL},
+    {"arrow_stream", arrow_stream, METH_NOARGS, NULL},
+    {0},
+};
+
+PyType_Spec nh_py_rows_spec = {
+    .name = "_nohassle.Rows",
+    .basicsize = sizeof(nh_py_rows),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = (PyType_Slot[]){{Py_tp_dealloc, free_rows}, {Py_tp_methods, methods}, {0}},
+};

@@ -1,0 +1,24 @@
+/* rows.h: Rows, a table in memory. It is what createDataFrame is given and what an action gives back; it belongs to no
+ * session and never changes. */
+#pragma once
+#include "glue.h"
+
+#include "data/chunk.h"
+#include "data/zone.h"
+
+typedef struct {
+    PyObject ob_base;
+    const nh_type *schema;
+    nh_chunk_list chunks;
+    const nh_zone *zone; /* Of the session that made them. */
+} nh_py_rows;
+
+extern PyType_Spec nh_py_rows_spec;
+extern PyTypeObject *nh_py_rows_type;
+/* The module's functions that make Rows. */
+extern PyMethodDef nh_py_rows_functions[];
+
+/* With no chunks, and no schema yet. */
+NH_MUST_USE nh_status nh_py_rows_new(nh_py_rows **out, nh_error *err);
+/* Returns the rows, or else drops them and raises. */
+PyObject *nh_py_rows_finish(nh_py_rows *rows, nh_status status, const nh_error *err);

@@ -1,0 +1,138 @@
+"""The classes outside pyspark.sql that DataFrame scripts use to start up."""
+
+from __future__ import annotations
+
+from nohassle.errors import not_implemented
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import ClassVar, NoReturn
+
+    from nohassle.sql.session import Session
+
+# The release whose API and answers we give, for scripts that test the version.
+SPARK_VERSION = "4.1.0"
+
+
+class SparkConf:
+    """Settings for `Session.builder.config(conf=...)`."""
+
+    def __init__(self, loadDefaults: bool = True) -> None:
+        self._values: dict[str, str] = {}
+
+    def set(self, key: str, value: object) -> SparkConf:
+        self._values[key] = str(value)
+        return self
+
+    def setIfMissing(self, key: str, value: object) -> SparkConf:
+        return self if self.contains(key) else self.set(key, value)
+
+    def setAll(self, pairs: Iterable[tuple[str, object]]) -> SparkConf:
+        for key, value in pairs:
+            self.set(key, value)
+        return self
+
+    def setAppName(self, value: str) -> SparkConf:
+        return self.set("spark.app.name", value)
+
+    def setMaster(self, value: str) -> SparkConf:
+        return self.set("spark.master", value)
+
+    def get(self, key: str, defaultValue: str | None = None) -> str | None:
+        return self._values.get(key, defaultValue)
+
+    def getAll(self) -> list[tuple[str, str]]:
+        return list(self._values.items())
+
+    def contains(self, key: str) -> bool:
+        return key in self._values
+
+
+class SparkContext:
+    """A session under its older name. It has no RDDs."""
+
+    version = SPARK_VERSION
+    _session: Session
+
+    def __init__(self, master: str | None = None, appName: str | None = None, *, conf: SparkConf | None = None) -> None:
+        from nohassle.sql.session import Session
+
+        builder = Session.builder.config(conf=conf or SparkConf())
+        named = {"spark.master": master, "spark.app.name": appName}
+        self._session = builder.config(map={key: value for key, value in named.items() if value}).getOrCreate()
+
+    @classmethod
+    def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
+        return cls(conf=conf)
+
+    @classmethod
+    def _of(cls, session: Session) -> SparkContext:
+        context = cls.__new__(cls)
+        context._session = session
+        return context
+
+    @property
+    def appName(self) -> str | None:
+        return self._session.conf.get("spark.app.name")
+
+    @property
+    def master(self) -> str | None:
+        return self._session.conf.get("spark.master")
+
+    def getConf(self) -> SparkConf:
+        return SparkConf().setAll(self._session.conf.getAll.items())
+
+    def setLogLevel(self, logLevel: str) -> None:
+        """Accepted; there is no JVM to quieten."""
+
+    def setCheckpointDir(self, dirName: str) -> None:
+        """Accepted; a checkpoint is kept in the session."""
+
+    def stop(self) -> None:
+        self._session.stop()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(name) if name.startswith("_") else not_implemented(f"SparkContext.{name}")
+
+
+class StorageLevel:
+    """Where Spark would cache a DataFrame. Every level caches alike here."""
+
+    NONE: ClassVar[StorageLevel]
+    DISK_ONLY: ClassVar[StorageLevel]
+    DISK_ONLY_2: ClassVar[StorageLevel]
+    DISK_ONLY_3: ClassVar[StorageLevel]
+    MEMORY_ONLY: ClassVar[StorageLevel]
+    MEMORY_ONLY_2: ClassVar[StorageLevel]
+    MEMORY_AND_DISK: ClassVar[StorageLevel]
+    MEMORY_AND_DISK_2: ClassVar[StorageLevel]
+    MEMORY_AND_DISK_DESER: ClassVar[StorageLevel]
+    OFF_HEAP: ClassVar[StorageLevel]
+
+    def __init__(
+        self, useDisk: bool, useMemory: bool, useOffHeap: bool, deserialized: bool, replication: int = 1
+    ) -> None:
+        self.useDisk = useDisk
+        self.useMemory = useMemory
+        self.useOffHeap = useOffHeap
+        self.deserialized = deserialized
+        self.replication = replication
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StorageLevel) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"StorageLevel{tuple(vars(self).values())}"
+
+
+StorageLevel.NONE = StorageLevel(False, False, False, False)
+StorageLevel.DISK_ONLY = StorageLevel(True, False, False, False)
+StorageLevel.DISK_ONLY_2 = StorageLevel(True, False, False, False, 2)
+StorageLevel.DISK_ONLY_3 = StorageLevel(True, False, False, False, 3)
+StorageLevel.MEMORY_ONLY = StorageLevel(False, True, False, False)
+StorageLevel.MEMORY_ONLY_2 = StorageLevel(False, True, False, False, 2)
+StorageLevel.MEMORY_AND_DISK = StorageLevel(True, True, False, False)
+StorageLevel.MEMORY_AND_DISK_2 = StorageLevel(True, True, False, False, 2)
+StorageLevel.MEMORY_AND_DISK_DESER = StorageLevel(True, True, False, True)
+StorageLevel.OFF_HEAP = StorageLevel(True, True, True, False)

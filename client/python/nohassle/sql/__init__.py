@@ -1,0 +1,34 @@
+"""DataFrames and SQL, with the API and the answers of PySpark 4.1.
+
+Start-up time matters, so modules here import `typing` and the like only for the type checker or where they are used.
+"""
+
+from nohassle.sql import functions, types
+from nohassle.sql.catalog import Catalog
+from nohassle.sql.column import Column
+from nohassle.sql.dataframe import DataFrame
+from nohassle.sql.group import GroupedData
+from nohassle.sql.missing import DataFrameNaFunctions
+from nohassle.sql.readwriter import DataFrameReader, DataFrameWriter
+from nohassle.sql.row import Row
+from nohassle.sql.session import Session, SparkSession
+from nohassle.sql.statistics import DataFrameStatFunctions
+from nohassle.sql.window import Window, WindowSpec
+
+__all__ = [
+    "Catalog",
+    "Column",
+    "DataFrame",
+    "DataFrameNaFunctions",
+    "DataFrameReader",
+    "DataFrameStatFunctions",
+    "DataFrameWriter",
+    "GroupedData",
+    "Row",
+    "Session",
+    "SparkSession",
+    "Window",
+    "WindowSpec",
+    "functions",
+    "types",
+]

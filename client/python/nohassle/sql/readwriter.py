@@ -1,0 +1,192 @@
+"""`spark.read` and `df.write`. The engine checks the options, and refuses one that it does not know."""
+
+from __future__ import annotations
+
+import os
+
+from nohassle.errors import PySparkException, error, not_implemented, unavailable
+from nohassle.sql import terms, types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Self
+
+    from nohassle.sql.dataframe import DataFrame
+    from nohassle.sql.hints import Names, Option, Path
+    from nohassle.sql.session import Session
+
+_FORMATS = ("csv", "text")
+_MODES = {
+    "error": "error",
+    "errorifexists": "error",
+    "default": "error",
+    "ignore": "ignore",
+    "overwrite": "overwrite",
+    "append": "append",
+}
+
+
+def _local_path(path: Path) -> str:
+    text = os.fspath(path)
+    scheme, separator, _ = text.partition("://")
+    if separator and scheme != "file" and scheme.isalnum():
+        raise not_implemented(f"the file system {scheme}://")
+    return (
+        text.removeprefix("file://") if separator else text.removeprefix("file:") if text.startswith("file:/") else text
+    )
+
+
+class _Settings:
+    """What readers and writers share. Setters change the object and return it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._format: str | None = None
+        self._options: dict[str, tuple[str, str]] = {}
+
+    def format(self, source: str) -> Self:
+        """Names the format: "csv" or "text"."""
+        self._format = source
+        return self
+
+    def option(self, key: str, value: Option) -> Self:
+        """Sets an option of the format. Case does not matter in its name."""
+        self._options.pop(key.lower(), None)
+        if value is not None:
+            self._options[key.lower()] = (key, terms.option_text(value))
+        return self
+
+    def options(self, **options: Option) -> Self:
+        """Sets several options."""
+        for key, value in options.items():
+            self.option(key, value)
+        return self
+
+    def _settle(self, format: str | None, options: dict[str, Option]) -> tuple[str, tuple[tuple[str, str], ...]]:
+        """The format and options, with those of the final call."""
+        self.options(**{key: value for key, value in options.items() if value is not None})
+        name = (format or self._format or str(self._session.conf.get("spark.sql.sources.default"))).lower()
+        if name not in _FORMATS:
+            raise not_implemented(f"the format {name}")
+        return name, tuple(option for key, option in self._options.items() if key != "path")
+
+    def _paths(self, path: Path | Sequence[Path] | None) -> list[str]:
+        if path is None and "path" not in self._options:
+            raise error("ILLEGAL_ARGUMENT", "no path was given")
+        return [_local_path(item) for item in terms.unpacked([self._options["path"][1] if path is None else path])]
+
+    jdbc = unavailable("JDBC")
+    json = unavailable("the format json")
+    orc = unavailable("the format orc")
+    parquet = unavailable("the format parquet")
+    xml = unavailable("the format xml")
+
+
+class DataFrameReader(_Settings):
+    """Reads files, folders and globs as DataFrames."""
+
+    _schema: types.DataType | None = None
+
+    def schema(self, schema: types.StructType | str) -> Self:
+        """Gives the names and types of the columns."""
+        self._schema = types.parse(schema)
+        if not isinstance(self._schema, types.StructType):
+            raise error("NOT_STR_OR_STRUCT", f"a schema has fields, unlike {self._schema.simpleString()}")
+        return self
+
+    def load(
+        self,
+        path: Path | Sequence[Path] | None = None,
+        format: str | None = None,
+        schema: types.StructType | str | None = None,
+        **options: Option,
+    ) -> DataFrame:
+        """Reads one or more paths."""
+        if schema is not None:
+            self.schema(schema)
+        detail = (*self._settle(format, options), None if self._schema is None else self._schema._describe())
+        return self._session._frame("read", names=self._paths(path), detail=detail)
+
+    def csv(
+        self,
+        path: Path | Sequence[Path],
+        schema: types.StructType | str | None = None,
+        sep: str | None = None,
+        **options: Option,
+    ) -> DataFrame:
+        """Reads CSV. Unless told `header=True` and `inferSchema=True`, the columns are strings named _c0, _c1..."""
+        return self.load(path, "csv", schema, sep=sep, **options)
+
+    def text(
+        self, paths: Path | Sequence[Path], wholetext: bool = False, lineSep: str | None = None, **options: Option
+    ) -> DataFrame:
+        """Reads each line as a row with one string, "value"."""
+        return self.load(paths, "text", None, wholetext=wholetext or None, lineSep=lineSep, **options)
+
+    def table(self, tableName: str) -> DataFrame:
+        """The same as `spark.table`."""
+        return self._session.table(tableName)
+
+
+class DataFrameWriter(_Settings):
+    """Writes a DataFrame as a folder of parts, which appears whole or not at all."""
+
+    def __init__(self, df: DataFrame) -> None:
+        super().__init__(df.sparkSession)
+        self._frame = df
+        self._mode = "error"
+
+    def mode(self, saveMode: str | None) -> Self:
+        """What to do if the path exists: "error", "ignore", "overwrite" or "append".
+
+        Only a folder that holds nothing but a job's output is overwritten or appended to.
+        """
+        if saveMode is not None:
+            if saveMode.lower() not in _MODES:
+                raise error("INVALID_SAVE_MODE", f'the mode is one of {", ".join(_MODES)}, not "{saveMode}"')
+            self._mode = _MODES[saveMode.lower()]
+        return self
+
+    def partitionBy(self, *cols: Names) -> Self:
+        """Not implemented, unless there are no columns."""
+        if terms.unpacked(cols):
+            raise not_implemented("DataFrameWriter.partitionBy")
+        return self
+
+    def save(
+        self,
+        path: Path | None = None,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: Names | None = None,
+        **options: Option,
+    ) -> None:
+        """Runs the job, and returns once its output is in place."""
+        self.mode(mode).partitionBy(partitionBy or [])
+        name, settings = self._settle(format, options)
+        (folder,) = self._paths(path)
+        ignores = self._mode == "ignore"
+        output = (name, folder, settings, "error" if ignores else self._mode)
+        if self._session._only_explains:
+            print(self._session._engine.explain(self._frame._relation, output))
+            return
+        try:
+            self._session._engine.write_files(self._frame._relation, output)
+        except PySparkException as failure:
+            if not (ignores and failure.getCondition() == "PATH_ALREADY_EXISTS"):
+                raise
+
+    def csv(self, path: Path, mode: str | None = None, **options: Option) -> None:
+        """Writes CSV; with `header=True`, each part starts with the column names."""
+        self.save(path, "csv", mode, None, **options)
+
+    def text(self, path: Path, compression: str | None = None, lineSep: str | None = None) -> None:
+        """Writes the one string column, a line for each row."""
+        self.save(path, "text", compression=compression, lineSep=lineSep)
+
+    bucketBy = unavailable("DataFrameWriter.bucketBy")
+    clusterBy = unavailable("DataFrameWriter.clusterBy")
+    insertInto = unavailable("DataFrameWriter.insertInto")
+    saveAsTable = unavailable("DataFrameWriter.saveAsTable")
+    sortBy = unavailable("DataFrameWriter.sortBy")

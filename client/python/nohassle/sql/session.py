@@ -1,0 +1,227 @@
+"""Session, where DataFrames start."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from _thread import allocate_lock
+
+import _nohassle
+
+from nohassle.context import SPARK_VERSION, SparkConf, SparkContext
+from nohassle.errors import error, not_implemented, unavailable, wrong_class
+from nohassle.sql import loading, terms
+from nohassle.sql.catalog import Catalog
+from nohassle.sql.conf import RuntimeConfig
+from nohassle.sql.dataframe import DataFrame
+from nohassle.sql.readwriter import DataFrameReader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping, Sequence
+    from typing import Any, ClassVar, NoReturn, Self
+
+    from nohassle.sql.hints import Operand, Option
+    from nohassle.sql.terms import Term
+    from nohassle.sql.types import DataType
+
+_OWN_PREFIX = "nohassle."
+_default_lock = allocate_lock()
+
+atexit.register(_nohassle.close_engines)
+
+
+class Builder:
+    """Gathers settings for a session. "nohassle.workers" and the like are the arguments of `Session`."""
+
+    def __init__(self) -> None:
+        self._settings: dict[str, str] = {}
+
+    def config(
+        self,
+        key: str | None = None,
+        value: Option = None,
+        conf: SparkConf | None = None,
+        *,
+        map: Mapping[str, Option] | None = None,
+    ) -> Self:
+        """Adds one setting, those of a SparkConf, or those of a dict."""
+        given = [*(conf.getAll() if conf else ()), *(map or {}).items(), *([(key, value)] if key else ())]
+        self._settings.update((name, terms.option_text(setting)) for name, setting in given if setting is not None)
+        return self
+
+    def appName(self, name: str) -> Self:
+        return self.config("spark.app.name", name)
+
+    def master(self, master: str) -> Self:
+        """Accepted, with no effect: "nohassle.workers" or "nohassle.coordinator" says where jobs run."""
+        return self.config("spark.master", master)
+
+    def create(self) -> Session:
+        """A new session."""
+        own = {
+            key.removeprefix(_OWN_PREFIX): value for key, value in self._settings.items() if key.startswith(_OWN_PREFIX)
+        }
+        previous = Session._default
+        session = Session(None, **own)
+        try:
+            return self._apply(session)
+        except BaseException:
+            session.stop()
+            Session._default = previous
+            raise
+
+    def getOrCreate(self) -> Session:
+        """The active session with these settings applied, or a new one."""
+        with _default_lock:
+            return self._apply(Session._default) if Session._default else self.create()
+
+    def _apply(self, session: Session) -> Session:
+        for key, value in self._settings.items():
+            if not key.startswith(_OWN_PREFIX) or session._settings.get(key.removeprefix(_OWN_PREFIX)) != value:
+                session.conf.set(key, value)
+        return session
+
+    enableHiveSupport = unavailable("Hive support")
+    remote = unavailable("Spark Connect")
+
+
+class _NewBuilder:
+    def __get__(self, instance: object, owner: object = None) -> Builder:
+        return Builder()
+
+
+class Session:
+    """Makes DataFrames and runs their actions, one at a time; threads may share it.
+
+    `workers=3` starts worker processes on this box, and `coordinator="ipc://..."` uses a running cluster; by default
+    jobs run in this process. `threads` and `memory` ("4G") are for each worker. Each has an NH_* variable too.
+    """
+
+    Builder = Builder
+    builder = _NewBuilder()
+    version = SPARK_VERSION
+    _default: ClassVar[Session | None] = None
+    _only_explains = False  # Under `nhctl explain`, actions print their stages and give no rows.
+
+    def __init__(self, sparkContext: SparkContext | None = None, /, **settings: str | int | None) -> None:
+        self._settings = {name.replace("_", "-"): str(value) for name, value in settings.items() if value is not None}
+        self._engine = _nohassle.Engine(self._settings)
+        self._cached_views: dict[tuple[str, bool], DataFrame] = {}
+        self.conf = RuntimeConfig(self._engine)
+        for key, value in sparkContext.getConf().getAll() if sparkContext else ():
+            self.conf.set(key, value)
+        if sparkContext or not Session._default:
+            Session._default = self
+
+    @classmethod
+    def getActiveSession(cls) -> Session | None:
+        """The session that `builder.getOrCreate()` gives, if there is one yet."""
+        return Session._default
+
+    @classmethod
+    def active(cls) -> Session:
+        """The active session; it is an error if there is none."""
+        if not Session._default:
+            raise error("NO_ACTIVE_OR_DEFAULT_SESSION", "there is no session yet")
+        return Session._default
+
+    def newSession(self) -> Session:
+        """Another session that runs in the same place, with views and settings of its own."""
+        return Session(None, **self._settings)
+
+    def stop(self) -> None:
+        """Cancels a running action, and frees the workers and all that the session holds."""
+        if Session._default is self:
+            Session._default = None
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def catalog(self) -> Catalog:
+        """The temporary views."""
+        return Catalog(self)
+
+    @property
+    def read(self) -> DataFrameReader:
+        """A new reader of files."""
+        return DataFrameReader(self)
+
+    @property
+    def sparkContext(self) -> SparkContext:
+        return SparkContext._of(self)
+
+    def _frame(
+        self,
+        kind: str,
+        inputs: tuple[_nohassle.Relation, ...] = (),
+        items: Iterable[Term] = (),
+        keys: Iterable[Term] = (),
+        names: Iterable[str] = (),
+        detail: tuple[object, ...] = (),
+    ) -> DataFrame:
+        """Makes and checks an nh_relation. What `detail` holds for each kind is in draft_relations.c."""
+        return DataFrame(
+            self, self._engine.make_relation(kind, inputs, tuple(items), tuple(keys), tuple(names), detail)
+        )
+
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: DataType | str | Sequence[str] | None = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> DataFrame:
+        """Copies tuples, Rows, dicts, a pandas DataFrame, or anything with `__arrow_c_stream__`.
+
+        The schema is a StructType, SQL such as "id int, name string", or a list of names. Types that it does not give
+        are inferred from all the rows. Without `verifySchema`, an int also serves for a float or a decimal.
+        """
+        return loading.create_frame(self, data, schema, verifySchema)
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
+        """One bigint column, "id", with the numbers of Python's `range`."""
+        bounds = (0, start) if end is None else (start, end)
+        return self._frame("range", detail=(*map(int, bounds), int(step)))
+
+    def table(self, tableName: str) -> DataFrame:
+        """A temporary view."""
+        return self._frame("table", names=terms.split_name(tableName))
+
+    def sql(
+        self, sqlQuery: str, args: Mapping[str, Operand] | Sequence[Operand] | None = None, **kwargs: Any
+    ) -> DataFrame:
+        """Runs a command or makes a query's DataFrame.
+
+        `args` has the values of `:name` or `?` markers. Keywords fill `{name}` with a DataFrame, a column or a value.
+        """
+        if not isinstance(args, dict | list | tuple | None):
+            raise wrong_class("INVALID_TYPE", "args", "a dict or a list", args)
+        if kwargs:
+            from nohassle.sql.templates import run_template
+
+            return run_template(self, sqlQuery, args, kwargs)
+        names, values = (tuple(args), args.values()) if isinstance(args, dict) else (None, args or ())
+        return DataFrame(self, self._engine.run_sql(sqlQuery, tuple(map(terms.value, values)), names))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in ("dataSource", "readStream", "streams", "tvf", "udf", "udtf"):
+            raise not_implemented(f"SparkSession.{name}")
+        raise error("ATTRIBUTE_NOT_SUPPORTED", f"SparkSession.{name} does not exist or is not implemented in nohassle")
+
+
+SparkSession = Session
+
+
+def _reset_lock() -> None:
+    """Another thread may have held the lock when this process was forked."""
+    global _default_lock
+    _default_lock = allocate_lock()
+
+
+os.register_at_fork(after_in_child=_reset_lock)

@@ -1,0 +1,48 @@
+/* arrow.h: rows to and from other libraries, through Arrow's C stream interface. The three structs are fixed by Arrow's
+ * specification, as are the guards that let several headers declare them. */
+#pragma once
+#include "data/chunk.h"
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+/* A stream of the chunks, in the Arrow types that Spark uses. It keeps its own references, and any thread may read it.
+ * Numbers, times and bitmaps are shared with the chunks, not copied. */
+NH_MUST_USE nh_status nh_arrow_export(const nh_type *schema, const nh_chunk_list *chunks, struct ArrowArrayStream *out,
+                                      nh_error *err);
+
+/* Copies a whole stream, since our kernels read past the end of an array, and releases it. A type that we lack becomes
+ * the nearest that holds its values; nanoseconds are rounded down. */
+NH_MUST_USE nh_status nh_arrow_import(struct ArrowArrayStream *stream, const nh_type **schema, nh_chunk_list *out,
+                                      nh_error *err);

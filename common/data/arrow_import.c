@@ -1,0 +1,371 @@
+/* arrow_import.c: see arrow.h. The schema is read once into a tree of readers. Each reads a list of rows of its array,
+ * which serves slices, dictionaries and the elements of lists alike. Offsets are trusted, as the interface has it. */
+#include "base/utf8.h"
+#include "data/arrow.h"
+#include "data/calendar.h"
+#include "data/decimal.h"
+#include <stdlib.h>
+
+enum { CHUNK_ROWS = 8 * NH_BATCH_ROWS };
+/* In a list of rows: one under a null struct, which need not exist. */
+#define ABSENT SIZE_MAX
+
+typedef struct reader reader;
+
+/* Fills the values of the rows that are not ABSENT, which are those that are not null. The array's offset is in them.
+ */
+typedef struct {
+    nh_arena *arena;
+    const struct ArrowArray *array;
+    const size_t *rows;
+    nh_vector *out;
+    nh_error *err;
+} request;
+typedef nh_status read_values(const reader *self, const request *r);
+
+struct reader {
+    const char *name;
+    const nh_type *type;
+    read_values *read;
+    size_t width; /* The bytes of a number or of an offset; or the size of a fixed binary or list. */
+    bool is_unsigned, is_fixed;
+    int64_t multiplier, divisor; /* To our unit of time. */
+    reader *children, *dictionary;
+};
+
+static NH_ALWAYS_INLINE nh_int128 load_integer(const void *values, size_t width, bool is_unsigned, size_t row) {
+    nh_int128 value = 0;
+    const char *bytes = (const char *)values + row * width;
+    switch (width) {
+    case 1: memcpy(&value, bytes, 1); break;
+    case 2: memcpy(&value, bytes, 2); break;
+    case 4: memcpy(&value, bytes, 4); break;
+    case 8: memcpy(&value, bytes, 8); break;
+    default: memcpy(&value, bytes, sizeof value); return value;
+    }
+    unsigned spare = 128 - 8 * width;
+    return is_unsigned ? value : (nh_int128)((nh_uint128)value << spare) >> spare;
+}
+
+static nh_status fail_range(const reader *self, nh_error *err) {
+    return nh_fail(err, "VALUE_OUT_OF_BOUNDS", "a value of \"%s\" does not fit the type %s", self->name,
+                   nh_type_label(self->type).text);
+}
+
+static nh_status read_nothing(const reader *self NH_UNUSED, const request *r NH_UNUSED) { return NH_OK; }
+
+static bool bit_at(const void *bits, size_t row) { return ((const uint8_t *)bits)[row / 8] >> (row % 8) & 1; }
+
+static nh_status read_booleans(const reader *self NH_UNUSED, const request *r) {
+    for (size_t i = 0; i < r->out->count; i++)
+        ((uint8_t *)r->out->values)[i] = r->rows[i] != ABSENT && bit_at(r->array->buffers[1], r->rows[i]);
+    return NH_OK;
+}
+
+static NH_ALWAYS_INLINE void copy_values(size_t width, const request *r) {
+    for (size_t i = 0; i < r->out->count; i++)
+        if (r->rows[i] != ABSENT)
+            memcpy((char *)r->out->values + i * width, (const char *)r->array->buffers[1] + r->rows[i] * width, width);
+}
+
+static nh_status read_same(const reader *self, const request *r) {
+    if (self->width == sizeof(int64_t))
+        copy_values(sizeof(int64_t), r);
+    else
+        copy_values(self->width, r);
+    return NH_OK;
+}
+
+/* Integers, decimals and times whose width, sign or unit is not ours. */
+static nh_status read_converted(const reader *self, const request *r) {
+    for (size_t i = 0; i < r->out->count; i++) {
+        if (r->rows[i] == ABSENT)
+            continue;
+        nh_int128 value = load_integer(r->array->buffers[1], self->width, self->is_unsigned, r->rows[i]);
+        if (self->multiplier)
+            value *= self->multiplier;
+        if (self->divisor)
+            value = nh_floor_div((int64_t)value, self->divisor);
+        nh_decimal_store(self->type->layout, r->out->values, i, value);
+        if (nh_decimal_load(self->type->layout, r->out->values, i) != value ||
+            (self->type->kind == NH_DECIMAL && !nh_decimal_fits(value, self->type->precision)))
+            return fail_range(self, r->err);
+    }
+    return NH_OK;
+}
+
+/* Where a string's bytes or a list's elements start, and so where those of the row before end. */
+static size_t start_of(const reader *self, const struct ArrowArray *array, size_t row) {
+    return self->is_fixed ? row * self->width : (size_t)load_integer(array->buffers[1], self->width, false, row);
+}
+
+static nh_status keep_string(const reader *self, const request *r, size_t i, nh_slice text) {
+    if (self->type->kind == NH_STRING && !nh_utf8_valid(text))
+        return nh_fail(r->err, "INVALID_UTF8_STRING", "a string in \"%s\" is not UTF-8", self->name);
+    return nh_string_copy(r->arena, text.data, text.size, (nh_string *)r->out->values + i, r->err);
+}
+
+static nh_status read_strings(const reader *self, const request *r) {
+    const char *text = r->array->buffers[self->is_fixed ? 1 : 2];
+    for (size_t i = 0; i < r->out->count; i++) {
+        if (r->rows[i] == ABSENT)
+            continue;
+        size_t start = start_of(self, r->array, r->rows[i]), end = start_of(self, r->array, r->rows[i] + 1);
+        if (end > start)
+            NH_TRY(keep_string(self, r, i, (nh_slice){text + start, end - start}));
+    }
+    return NH_OK;
+}
+
+static nh_status read_string_views(const reader *self, const request *r) {
+    struct {
+        uint32_t length, prefix, buffer, offset;
+    } view;
+    for (size_t i = 0; i < r->out->count; i++) {
+        if (r->rows[i] == ABSENT)
+            continue;
+        const char *bytes = (const char *)r->array->buffers[1] + r->rows[i] * sizeof view;
+        memcpy(&view, bytes, sizeof view);
+        const char *text = view.length <= NH_STRING_INLINE
+                               ? bytes + sizeof view.length
+                               : (const char *)r->array->buffers[2 + view.buffer] + view.offset;
+        NH_TRY(keep_string(self, r, i, (nh_slice){text, view.length}));
+    }
+    return NH_OK;
+}
+
+static nh_status read_rows(const reader *self, request r, size_t count);
+
+static nh_status read_structs(const reader *self, const request *r) {
+    for (size_t i = 0; i < self->type->field_count; i++)
+        NH_TRY(read_rows(&self->children[i],
+                         (request){r->arena, r->array->children[i], r->rows, &r->out->children[i], r->err},
+                         r->out->count));
+    return NH_OK;
+}
+
+static nh_status read_lists(const reader *self, const request *r) {
+    nh_span *spans = r->out->values;
+    size_t total = 0, *elements;
+    for (size_t i = 0; i < r->out->count; i++) {
+        if (r->rows[i] == ABSENT)
+            continue;
+        size_t length = start_of(self, r->array, r->rows[i] + 1) - start_of(self, r->array, r->rows[i]);
+        spans[i] = (nh_span){(uint32_t)total, (uint32_t)length};
+        NH_TRY(nh_check_elements(total += length, r->err));
+    }
+    NH_TAKE(r->arena, elements, total, r->err);
+    for (size_t i = 0; i < r->out->count; i++) {
+        size_t start = spans[i].length > 0 ? start_of(self, r->array, r->rows[i]) : 0;
+        for (size_t j = 0; j < spans[i].length; j++)
+            elements[spans[i].offset + j] = start + j;
+    }
+    nh_vector *child;
+    NH_TAKE(r->arena, child, 1, r->err);
+    NH_TRY(read_rows(self->children, (request){r->arena, r->array->children[0], elements, child, r->err}, total));
+    r->out->children = self->type->kind == NH_MAP ? child->children : child;
+    return NH_OK;
+}
+
+static nh_status read_dictionary(const reader *self, const request *r) {
+    size_t *entries;
+    NH_TAKE(r->arena, entries, r->out->count, r->err);
+    for (size_t i = 0; i < r->out->count; i++)
+        entries[i] = r->rows[i] == ABSENT
+                         ? ABSENT
+                         : (size_t)load_integer(r->array->buffers[1], self->width, self->is_unsigned, r->rows[i]);
+    return read_rows(self->dictionary, (request){r->arena, r->array->dictionary, entries, r->out, r->err},
+                     r->out->count);
+}
+
+/* Here the rows do not yet count the array's offset, nor leave out its nulls. */
+static nh_status read_rows(const reader *self, request r, size_t count) {
+    size_t *slots, present = 0;
+    NH_TAKE(r.arena, slots, count, r.err);
+    NH_TRY(nh_vector_nulls(r.arena, self->type, count, r.out, r.err));
+    if (self->type->kind == NH_NULL)
+        return NH_OK;
+    const void *validity = r.array->null_count != 0 ? r.array->buffers[0] : NULL;
+    for (size_t i = 0; i < count; i++) {
+        size_t slot = r.rows[i] + (size_t)r.array->offset;
+        bool valid = r.rows[i] != ABSENT && (!validity || bit_at(validity, slot));
+        slots[i] = valid ? slot : ABSENT;
+        r.out->validity[i / 64] |= (uint64_t)valid << (i % 64);
+        present += valid;
+    }
+    if (present == count)
+        r.out->validity = NULL;
+    r.rows = slots;
+    return self->read(self, &r);
+}
+
+/* A format that ends in a colon is a prefix. */
+static const struct {
+    const char *format;
+    nh_kind kind;
+    reader reader;
+} formats[] = {
+    {"n", NH_NULL, {.read = read_nothing}},
+    {"b", NH_BOOLEAN, {.read = read_booleans}},
+    {"c", NH_INT8, {.read = read_same, .width = 1}},
+    {"s", NH_INT16, {.read = read_same, .width = 2}},
+    {"i", NH_INT32, {.read = read_same, .width = 4}},
+    {"l", NH_INT64, {.read = read_same, .width = 8}},
+    {"C", NH_INT16, {.read = read_converted, .width = 1, .is_unsigned = true}},
+    {"S", NH_INT32, {.read = read_converted, .width = 2, .is_unsigned = true}},
+    {"I", NH_INT64, {.read = read_converted, .width = 4, .is_unsigned = true}},
+    {"L", NH_INT64, {.read = read_converted, .width = 8, .is_unsigned = true}},
+    {"f", NH_FLOAT, {.read = read_same, .width = 4}},
+    {"g", NH_DOUBLE, {.read = read_same, .width = 8}},
+    {"d:", NH_DECIMAL, {.read = read_converted}},
+    {"u", NH_STRING, {.read = read_strings, .width = 4}},
+    {"U", NH_STRING, {.read = read_strings, .width = 8}},
+    {"vu", NH_STRING, {.read = read_string_views}},
+    {"z", NH_BINARY, {.read = read_strings, .width = 4}},
+    {"Z", NH_BINARY, {.read = read_strings, .width = 8}},
+    {"vz", NH_BINARY, {.read = read_string_views}},
+    {"w:", NH_BINARY, {.read = read_strings, .is_fixed = true}},
+    {"tdD", NH_DATE, {.read = read_same, .width = 4}},
+    {"tdm", NH_DATE, {.read = read_converted, .width = 8, .divisor = NH_SECONDS_PER_DAY * 1000}},
+    {"tss:", NH_TIMESTAMP, {.read = read_converted, .width = 8, .multiplier = 1000000}},
+    {"tsm:", NH_TIMESTAMP, {.read = read_converted, .width = 8, .multiplier = 1000}},
+    {"tsu:", NH_TIMESTAMP, {.read = read_same, .width = 8}},
+    {"tsn:", NH_TIMESTAMP, {.read = read_converted, .width = 8, .divisor = 1000}},
+    {"tDs", NH_DAY_TIME, {.read = read_converted, .width = 8, .multiplier = 1000000}},
+    {"tDm", NH_DAY_TIME, {.read = read_converted, .width = 8, .multiplier = 1000}},
+    {"tDu", NH_DAY_TIME, {.read = read_same, .width = 8}},
+    {"tDn", NH_DAY_TIME, {.read = read_converted, .width = 8, .divisor = 1000}},
+    {"tiM", NH_YEAR_MONTH, {.read = read_same, .width = 4}},
+    {"+l", NH_LIST, {.read = read_lists, .width = 4}},
+    {"+L", NH_LIST, {.read = read_lists, .width = 8}},
+    {"+w:", NH_LIST, {.read = read_lists, .is_fixed = true}},
+    {"+m", NH_MAP, {.read = read_lists, .width = 4}},
+    {"+s", NH_STRUCT, {.read = read_structs}},
+};
+
+static nh_status refuse_format(const struct ArrowSchema *field, nh_error *err) {
+    return nh_fail(err, "UNSUPPORTED_DATA_TYPE_FOR_ARROW_CONVERSION",
+                   "\"%s\" has the Arrow format \"%s\", which is not supported", field->name ? field->name : "",
+                   field->format);
+}
+
+static nh_status plan_reader(nh_arena *arena, const struct ArrowSchema *field, unsigned depth, reader *out,
+                             nh_error *err);
+
+static nh_status plan_nested(nh_arena *arena, const struct ArrowSchema *field, unsigned depth, nh_kind kind,
+                             reader *self, nh_error *err) {
+    size_t count = (size_t)field->n_children;
+    nh_field *fields;
+    NH_TAKE(arena, fields, count, err);
+    NH_TAKE(arena, self->children, count, err);
+    for (size_t i = 0; i < count; i++) {
+        NH_TRY(plan_reader(arena, field->children[i], depth + 1, &self->children[i], err));
+        fields[i] = (nh_field){self->children[i].name, self->children[i].type};
+    }
+    if (kind == NH_STRUCT)
+        return nh_type_struct(fields, count, &self->type, err);
+    if (count != 1 || (kind == NH_MAP && fields[0].type->field_count != 2))
+        return refuse_format(field, err);
+    const nh_type *element = fields[0].type;
+    return kind == NH_LIST ? nh_type_list(element, &self->type, err)
+                           : nh_type_map(element->fields[0].type, element->fields[1].type, &self->type, err);
+}
+
+/* Reads what follows the colon of the format. */
+static bool plan_simple(nh_kind kind, const char *parameters, reader *self) {
+    if (kind != NH_DECIMAL) {
+        self->type = nh_type_of(kind == NH_TIMESTAMP && !*parameters ? NH_TIMESTAMP_NTZ : kind);
+        return true;
+    }
+    char *next;
+    long precision = strtol(parameters, &next, 10), scale = *next ? strtol(next + 1, &next, 10) : -1;
+    long bits = *next ? strtol(next + 1, &next, 10) : 128;
+    if (precision < 1 || precision > NH_MAX_PRECISION || scale < 0 || scale > precision || bits < 32 || bits > 256)
+        return false;
+    self->type = nh_type_decimal((int)precision, (int)scale);
+    self->width = (size_t)bits / 8;
+    return true;
+}
+
+static nh_status plan_reader(nh_arena *arena, const struct ArrowSchema *field, unsigned depth, reader *out,
+                             nh_error *err) {
+    if (depth > 2 * NH_MAX_TYPE_DEPTH)
+        return nh_fail(err, "NESTING_TOO_DEEP", "a type is nested more than %d deep", NH_MAX_TYPE_DEPTH);
+    size_t stem = strcspn(field->format, ":"), which = 0;
+    while (which < NH_COUNT_OF(formats) && strncmp(field->format, formats[which].format, stem + 1) != 0)
+        which++;
+    if (which == NH_COUNT_OF(formats))
+        return refuse_format(field, err);
+    const char *parameters = field->format + strlen(formats[which].format);
+    *out = formats[which].reader;
+    out->name = field->name ? field->name : "";
+    if (out->is_fixed)
+        out->width = strtoul(parameters, NULL, 10);
+    if (field->dictionary) {
+        NH_TAKE(arena, out->dictionary, 1, err);
+        NH_TRY(plan_reader(arena, field->dictionary, depth + 1, out->dictionary, err));
+        out->dictionary->name = out->name;
+        out->type = out->dictionary->type;
+        out->read = read_dictionary;
+        return NH_OK;
+    }
+    if (field->format[0] == '+')
+        return plan_nested(arena, field, depth, formats[which].kind, out, err);
+    return plan_simple(formats[which].kind, parameters, out) ? NH_OK : refuse_format(field, err);
+}
+
+static nh_status import_array(nh_arena *arena, const reader *root, const struct ArrowArray *array, nh_chunk_list *out,
+                              nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(arena);
+    for (size_t first = 0; first < (size_t)array->length; first += CHUNK_ROWS) {
+        size_t count = nh_min(CHUNK_ROWS, (size_t)array->length - first), *rows;
+        NH_TAKE(arena, rows, count, err);
+        for (size_t i = 0; i < count; i++)
+            rows[i] = first + i;
+        nh_vector records;
+        NH_TRY(read_rows(root, (request){arena, array, rows, &records, err}, count));
+        NH_TRY(nh_chunk_list_add_copy(out, &(nh_batch){count, root->type->field_count, records.children}, err));
+        nh_arena_rewind(arena, mark);
+    }
+    return NH_OK;
+}
+
+static nh_status check_call(struct ArrowArrayStream *stream, int number, nh_error *err) {
+    if (number == 0)
+        return NH_OK;
+    const char *message = stream->get_last_error(stream);
+    return nh_fail(err, "ARROW_STREAM_FAILED", "cannot read the Arrow data: %s", message ? message : strerror(number));
+}
+
+static nh_status import_stream(nh_arena *arena, struct ArrowArrayStream *stream, struct ArrowSchema *schema,
+                               reader *root, nh_chunk_list *out, nh_error *err) {
+    if (!stream->release)
+        return nh_fail(err, "ARROW_STREAM_FAILED", "the Arrow stream has already been read");
+    NH_TRY(check_call(stream, stream->get_schema(stream, schema), err));
+    NH_TRY(plan_reader(arena, schema, 0, root, err));
+    if (root->type->kind != NH_STRUCT)
+        return nh_fail(err, "ARROW_STREAM_FAILED", "the Arrow stream holds one column, not a table");
+    for (;;) {
+        struct ArrowArray array;
+        NH_TRY(check_call(stream, stream->get_next(stream, &array), err));
+        if (!array.release)
+            return NH_OK;
+        nh_status status = import_array(arena, root, &array, out, err);
+        array.release(&array);
+        NH_TRY(status);
+    }
+}
+
+nh_status nh_arrow_import(struct ArrowArrayStream *stream, const nh_type **schema, nh_chunk_list *out, nh_error *err) {
+    nh_arena arena = nh_arena_empty(NULL);
+    struct ArrowSchema theirs = {0};
+    reader root = {0};
+    nh_status status = import_stream(&arena, stream, &theirs, &root, out, err);
+    *schema = root.type;
+    if (theirs.release)
+        theirs.release(&theirs);
+    if (stream->release)
+        stream->release(stream);
+    nh_arena_free(&arena);
+    return status;
+}
