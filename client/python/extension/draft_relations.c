@@ -110,6 +110,14 @@ static nh_status read_pivot(nh_py_drafter *d, PyObject *detail, nh_relation *dra
     return NH_OK;
 }
 
+/* (True) if the values came from a dict. */
+static nh_status read_fill_nulls(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
+    int by_column = 0;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "|p", &by_column), d->err));
+    draft->by_column = by_column;
+    return NH_OK;
+}
+
 static nh_status read_drop_nulls(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
     draft->min_present = SIZE_MAX;
     return nh_py_check(PyArg_ParseTuple(detail, "|n", &draft->min_present), d->err);
@@ -136,10 +144,19 @@ static nh_status read_set(nh_py_drafter *d, PyObject *detail, nh_relation *draft
 }
 
 static nh_status (*const detail_readers[NH_RELATION_KIND_COUNT])(nh_py_drafter *, PyObject *, nh_relation *) = {
-    [NH_RELATION_READ] = read_files,    [NH_RELATION_CHUNKS] = read_rows, [NH_RELATION_RANGE] = read_range,
-    [NH_RELATION_LIMIT] = read_limit,   [NH_RELATION_TAIL] = read_limit,  [NH_RELATION_REPARTITION] = read_repartition,
-    [NH_RELATION_SAMPLE] = read_sample, [NH_RELATION_PIVOT] = read_pivot, [NH_RELATION_DROP_NULLS] = read_drop_nulls,
-    [NH_RELATION_JOIN] = read_join,     [NH_RELATION_UNION] = read_set,   [NH_RELATION_INTERSECT] = read_set,
+    [NH_RELATION_READ] = read_files,
+    [NH_RELATION_CHUNKS] = read_rows,
+    [NH_RELATION_RANGE] = read_range,
+    [NH_RELATION_LIMIT] = read_limit,
+    [NH_RELATION_TAIL] = read_limit,
+    [NH_RELATION_REPARTITION] = read_repartition,
+    [NH_RELATION_SAMPLE] = read_sample,
+    [NH_RELATION_PIVOT] = read_pivot,
+    [NH_RELATION_FILL_NULLS] = read_fill_nulls,
+    [NH_RELATION_DROP_NULLS] = read_drop_nulls,
+    [NH_RELATION_JOIN] = read_join,
+    [NH_RELATION_UNION] = read_set,
+    [NH_RELATION_INTERSECT] = read_set,
     [NH_RELATION_EXCEPT] = read_set,
 };
 

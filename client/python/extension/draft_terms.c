@@ -139,6 +139,8 @@ static void move_name(nh_term *draft) {
 static NH_NOINLINE nh_status read_detail(nh_py_drafter *d, PyObject *detail, nh_term *draft) {
     switch (draft->kind) {
     case NH_TERM_LITERAL: return read_literal(d, detail, draft);
+    case NH_TERM_GROUPING_SETS: return nh_py_check(PyArg_ParseTuple(detail, "n", &draft->declared_keys), d->err);
+    case NH_TERM_STAR:
     case NH_TERM_COLUMN: return read_relation(d, detail, &draft->origin);
     case NH_TERM_POSITION: return nh_py_check(PyArg_ParseTuple(detail, "l", &draft->position), d->err);
     case NH_TERM_CALL: move_name(draft); return read_flags(d, detail, &draft->distinct, &draft->ignore_nulls);

@@ -1,5 +1,6 @@
 /* glue.c: see glue.h. */
 #include "glue.h"
+#include <stdio.h>
 
 PyObject *nh_py_raise(const nh_error *err) {
     if (PyErr_Occurred())

@@ -52,7 +52,7 @@ static nh_status make_relation(nh_py_turn *turn) {
 static nh_status run_sql(nh_py_turn *turn) {
     const char *text;
     PyObject *values, *names;
-    nh_parameters parameters;
+    nh_sql_parameters parameters;
     nh_names markers = {0};
     NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "sOO", &text, &values, &names), turn->err));
     NH_TRY(nh_py_draft_terms(&turn->drafter, values, &parameters.values));
@@ -252,9 +252,10 @@ static nh_status uncache(nh_py_turn *turn) {
 
 #define METHODS(METHOD)                                                                                                \
     METHOD(make_relation)                                                                                              \
-    METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) METHOD(open_cursor) METHOD(draw)          \
-        METHOD(write_files) METHOD(explain) METHOD(create_view) METHOD(drop_view) METHOD(has_view) METHOD(list_views)  \
-            METHOD(time_zone) METHOD(uncache)
+    METHOD(run_sql)                                                                                                    \
+    METHOD(list_columns) METHOD(find_schema) METHOD(collect) METHOD(open_cursor) METHOD(draw) METHOD(write_files)      \
+        METHOD(explain) METHOD(create_view) METHOD(drop_view) METHOD(has_view) METHOD(list_views) METHOD(time_zone)    \
+            METHOD(uncache)
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }
 #define ENTRY(body) {#body, call_##body, METH_VARARGS, NULL},

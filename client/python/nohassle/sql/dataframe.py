@@ -104,15 +104,7 @@ class DataFrame(FrameBase):
 
     def select(self, *cols: Columns) -> DataFrame:
         """A DataFrame of these columns and expressions."""
-        return self._then("select", self._expanded(terms.each(terms.column, cols)))
-
-    def _expanded(self, selected: list[Term]) -> Iterator[Term]:
-        """Replaces each `df["*"]` with the columns of that DataFrame."""
-        for term in selected:
-            if term.kind == "star" and term.detail and term.detail[0] is not self._relation:
-                yield from (Term("column", (), [name], term.detail) for name in self._engine.list_columns(*term.detail))
-            else:
-                yield term
+        return self._then("select", terms.each(terms.column, cols))
 
     def selectExpr(self, *expr: Names) -> DataFrame:
         """`select`, with each column written in SQL."""
@@ -241,8 +233,9 @@ class DataFrame(FrameBase):
 
     def groupingSets(self, groupingSets: Sequence[Sequence[ColumnOrName]], *cols: Columns) -> GroupedData:
         """Groups by each of these sets of the columns `cols`."""
-        sets = Term("grouping_sets", [Term("tuple", map(terms.column, keys)) for keys in groupingSets])
-        return GroupedData(self, [sets])
+        keys = terms.each(terms.column, cols)
+        sets = [Term("tuple", map(terms.column, members)) for members in groupingSets]
+        return GroupedData(self, [Term("grouping_sets", keys + sets, detail=(len(keys),))])
 
     def agg(self, *exprs: Column | dict[str, str]) -> DataFrame:
         """One row of aggregates over all the rows."""
