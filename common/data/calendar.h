@@ -17,7 +17,7 @@ static inline int64_t nh_floor_mod(int64_t value, int64_t divisor) {
     return rest < 0 ? rest + divisor : rest;
 }
 
-static inline bool nh_is_leap_year(int32_t year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
+static inline bool nh_is_leap_year(int32_t year) { return (year & (year % 100 == 0 ? 15 : 3)) == 0; }
 static inline int32_t nh_days_in_month(int32_t year, int32_t month) {
     return month == 2 ? 28 + nh_is_leap_year(year) : 30 + ((month + month / 8) & 1);
 }
@@ -35,14 +35,28 @@ static inline int64_t nh_days_from_civil(nh_civil date) {
     return year * 365 + leap_days + (153 * month + 2) / 5 + date.day - 1 - NH_DAYS_FROM_MARCH_0_TO_1970;
 }
 
-static inline nh_civil nh_civil_from_days(int32_t days) {
-    int64_t quarter_days = 4 * ((int64_t)days + NH_DAYS_FROM_MARCH_0_TO_1970) + 3;
-    int32_t century = (int32_t)nh_floor_div(quarter_days, NH_DAYS_PER_400_YEARS);
-    uint32_t in_century = (uint32_t)nh_floor_mod(quarter_days, NH_DAYS_PER_400_YEARS) | 3;
-    int32_t year = century * 100 + (int32_t)(in_century / NH_DAYS_PER_4_YEARS);
+/* This and the next two keep to 32 bits and have no branch, so that loops over them can be vectorised. */
+static NH_ALWAYS_INLINE nh_civil nh_civil_from_days(int32_t days) {
+    /* The smallest date is so many days into the 400 years that start in March of FIRST_YEAR. */
+    enum { FIRST_YEAR = -5878000, FIRST_DAY = 131235 };
+    uint32_t elapsed = (uint32_t)days - (uint32_t)INT32_MIN;
+    uint32_t quarter_days = 4 * (elapsed % NH_DAYS_PER_400_YEARS + FIRST_DAY) + 3;
+    uint32_t century = elapsed / NH_DAYS_PER_400_YEARS * 4 + quarter_days / NH_DAYS_PER_400_YEARS;
+    uint32_t in_century = quarter_days % NH_DAYS_PER_400_YEARS | 3;
+    int32_t year = (int32_t)(century * 100 + in_century / NH_DAYS_PER_4_YEARS) + FIRST_YEAR;
     int32_t day = (int32_t)(in_century % NH_DAYS_PER_4_YEARS / 4);
     int32_t month = (5 * day + 2) / 153;
     return (nh_civil){year + (month >= 10), month < 10 ? month + 3 : month - 9, day - (153 * month + 2) / 5 + 1};
+}
+
+/* From 1. */
+static NH_ALWAYS_INLINE int32_t nh_day_of_year(nh_civil date) {
+    return (367 * date.month - 362) / 12 + date.day - (date.month > 2) * (2 - nh_is_leap_year(date.year));
+}
+
+/* 0 is Monday. */
+static NH_ALWAYS_INLINE int32_t nh_days_since_monday(int32_t days) {
+    return (int32_t)((((uint32_t)days - (uint32_t)INT32_MIN) % 7 + 1) % 7);
 }
 
 /* 0 is Sunday. */

@@ -1,38 +1,9 @@
 /* parse.c: numbers, booleans, dates and timestamps from text. */
 #include "data/parse.h"
 #include "data/calendar.h"
-#include "data/decimal.h"
 #include "data/float_text.h"
+#include "data/scanner.h"
 #include <math.h>
-#include <strings.h>
-
-typedef struct {
-    const char *at, *end;
-} cursor;
-
-static cursor cursor_over(nh_slice text) {
-    return (cursor){text.data, text.size > 0 ? text.data + text.size : text.data};
-}
-static nh_slice rest_of(cursor in) { return (nh_slice){in.at, (size_t)(in.end - in.at)}; }
-static bool at_digit(const cursor *in) { return in->at != in->end && (unsigned char)(*in->at - '0') < 10; }
-
-static bool skip(cursor *in, char wanted) {
-    bool found = in->at != in->end && *in->at == wanted;
-    if (found)
-        in->at++;
-    return found;
-}
-
-/* Whether it was a minus. */
-static bool skip_sign(cursor *in) { return !skip(in, '+') && skip(in, '-'); }
-
-/* Appends the digits at the cursor to *value, which wraps, and gives them. */
-static NH_ALWAYS_INLINE nh_slice read_digits(cursor *in, uint64_t *value) {
-    const char *start = in->at;
-    for (; at_digit(in); in->at++)
-        *value = *value * 10 + (uint64_t)(*in->at - '0');
-    return (nh_slice){start, (size_t)(in->at - start)};
-}
 
 static size_t significant_digits(nh_slice digits) {
     size_t zeros = 0;
@@ -41,15 +12,11 @@ static size_t significant_digits(nh_slice digits) {
     return digits.size - zeros;
 }
 
-static bool is_word(nh_slice text, const char *word) {
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
-
 bool nh_parse_int64(nh_slice text, int64_t *out) {
-    cursor in = cursor_over(text);
-    bool negative = skip_sign(&in);
+    nh_scanner in = nh_scanner_over(text);
+    bool negative = nh_scan_sign(&in);
     uint64_t value = 0;
-    nh_slice digits = read_digits(&in, &value);
+    nh_slice digits = nh_scan_digits(&in, &value);
     if (digits.size == 0 || in.at != in.end)
         return false;
     if (digits.size > 18 && (significant_digits(digits) > 19 || value > (uint64_t)INT64_MAX + negative))
@@ -60,15 +27,15 @@ bool nh_parse_int64(nh_slice text, int64_t *out) {
 
 /* Gives what follows the sign. */
 static NH_ALWAYS_INLINE bool starts_as_number(nh_slice text, nh_slice *rest, bool *negative) {
-    cursor in = cursor_over(text);
-    *negative = skip_sign(&in);
-    *rest = rest_of(in);
-    return at_digit(&in) || skip(&in, '.');
+    nh_scanner in = nh_scanner_over(text);
+    *negative = nh_scan_sign(&in);
+    *rest = nh_scan_rest(in);
+    return nh_scan_at_digit(&in) || nh_scan_byte(&in, '.');
 }
 
 static bool parse_special(nh_slice word, bool negative, double *out) {
-    *out = is_word(word, "nan") ? NAN : negative ? -INFINITY : INFINITY;
-    return isnan(*out) || is_word(word, "inf") || is_word(word, "infinity");
+    *out = nh_is_word(word, "nan") ? NAN : negative ? -INFINITY : INFINITY;
+    return isnan(*out) || nh_is_word(word, "inf") || nh_is_word(word, "infinity");
 }
 
 bool nh_parse_double(nh_slice text, double *out) {
@@ -110,16 +77,16 @@ static bool round_digits(nh_slice whole, nh_slice fraction, int64_t keep, int pr
 }
 
 bool nh_parse_decimal(nh_slice text, int precision, int scale, nh_int128 *out) {
-    cursor in = cursor_over(text);
-    bool negative = skip_sign(&in);
+    nh_scanner in = nh_scanner_over(text);
+    bool negative = nh_scan_sign(&in);
     uint64_t small = 0;
-    nh_slice whole = read_digits(&in, &small);
-    nh_slice fraction = skip(&in, '.') ? read_digits(&in, &small) : (nh_slice){0};
+    nh_slice whole = nh_scan_digits(&in, &small);
+    nh_slice fraction = nh_scan_byte(&in, '.') ? nh_scan_digits(&in, &small) : (nh_slice){0};
     int64_t exponent = 0;
     if (whole.size + fraction.size == 0)
         return false;
-    if (in.at != in.end && !((skip(&in, 'e') || skip(&in, 'E')) && nh_parse_int64(rest_of(in), &exponent) &&
-                             exponent == (int32_t)exponent))
+    if (in.at != in.end && !((nh_scan_byte(&in, 'e') || nh_scan_byte(&in, 'E')) &&
+                             nh_parse_int64(nh_scan_rest(in), &exponent) && exponent == (int32_t)exponent))
         return false;
     int64_t keep = (int64_t)whole.size + exponent + scale, padding = keep - (int64_t)(whole.size + fraction.size);
     if (padding >= 0 && keep <= precision && keep <= NH_MAX_PRECISION_64)
@@ -133,31 +100,24 @@ bool nh_parse_decimal(nh_slice text, int precision, int scale, nh_int128 *out) {
 bool nh_parse_boolean(nh_slice text, bool *out) {
     static const char *const words[] = {"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"};
     for (size_t i = 0; i < NH_COUNT_OF(words); i++)
-        if (is_word(text, words[i])) {
+        if (nh_is_word(text, words[i])) {
             *out = i % 2 == 0;
             return true;
         }
     return false;
 }
 
-static NH_ALWAYS_INLINE bool read_field(cursor *in, size_t least_digits, size_t most_digits, int32_t *out) {
-    uint64_t value = 0;
-    size_t count = read_digits(in, &value).size;
-    *out = (int32_t)value;
-    return count >= least_digits && count <= most_digits;
-}
-
 /* Reads [+-]yyyy[-m[-d]], and the space or T after a whole date, if more follows; *has_more says so. */
-static NH_ALWAYS_INLINE bool read_date(cursor *in, int64_t *days, bool *has_more) {
+static NH_ALWAYS_INLINE bool read_date(nh_scanner *in, int64_t *days, bool *has_more) {
     nh_civil date = {.month = 1, .day = 1};
-    bool negative = skip_sign(in);
+    bool negative = nh_scan_sign(in);
     *has_more = false;
-    if (!read_field(in, 4, 7, &date.year) || (skip(in, '-') && !read_field(in, 1, 2, &date.month)))
+    if (!nh_scan_field(in, 4, 7, &date.year) || (nh_scan_byte(in, '-') && !nh_scan_field(in, 1, 2, &date.month)))
         return false;
-    if (skip(in, '-')) {
-        if (!read_field(in, 1, 2, &date.day))
+    if (nh_scan_byte(in, '-')) {
+        if (!nh_scan_field(in, 1, 2, &date.day))
             return false;
-        *has_more = skip(in, ' ') || skip(in, 'T');
+        *has_more = nh_scan_byte(in, ' ') || nh_scan_byte(in, 'T');
     }
     date.year = negative ? -date.year : date.year;
     if (!nh_civil_is_valid(date))
@@ -167,7 +127,7 @@ static NH_ALWAYS_INLINE bool read_date(cursor *in, int64_t *days, bool *has_more
 }
 
 bool nh_parse_date(nh_slice text, int32_t *days) {
-    cursor in = cursor_over(text);
+    nh_scanner in = nh_scanner_over(text);
     int64_t wide;
     bool has_more;
     if (!read_date(&in, &wide, &has_more))
@@ -176,47 +136,36 @@ bool nh_parse_date(nh_slice text, int32_t *days) {
     return *days == wide;
 }
 
-/* Digits past the sixth are dropped. */
-static int64_t read_fraction(cursor *in) {
-    int64_t micros = 0;
-    int count = 0;
-    for (; at_digit(in); in->at++)
-        if (count < 6) {
-            micros = micros * 10 + (*in->at - '0');
-            count++;
-        }
-    return micros * (int64_t)nh_powers_of_ten[6 - count];
-}
-
 /* Reads h[:m[:s[.fraction]]]. Only a time with seconds may be followed by more. */
-static bool read_time(cursor *in, int64_t *micros) {
+static bool read_time(nh_scanner *in, int64_t *micros) {
     int32_t hour, minute = 0, second = 0;
-    if (!read_field(in, 1, 2, &hour) || (skip(in, ':') && !read_field(in, 1, 2, &minute)))
+    if (!nh_scan_field(in, 1, 2, &hour) || (nh_scan_byte(in, ':') && !nh_scan_field(in, 1, 2, &minute)))
         return false;
-    if (in->at != in->end && !(skip(in, ':') && read_field(in, 1, 2, &second)))
+    if (in->at != in->end && !(nh_scan_byte(in, ':') && nh_scan_field(in, 1, 2, &second)))
         return false;
     if (hour > 23 || minute > 59 || second > 59)
         return false;
-    *micros = (hour * 3600 + minute * 60 + second) * NH_MICROS_PER_SECOND + (skip(in, '.') ? read_fraction(in) : 0);
+    *micros =
+        (hour * 3600 + minute * 60 + second) * NH_MICROS_PER_SECOND + (nh_scan_byte(in, '.') ? nh_scan_micros(in) : 0);
     return true;
 }
 
 /* Gives the time on the wall, and the instant that this is in the zone which the text names, or else in `zone`. */
 static bool parse_both_times(nh_slice text, const nh_zone *zone, int64_t *local, int64_t *instant) {
-    cursor in = cursor_over(text);
+    nh_scanner in = nh_scanner_over(text);
     int64_t days, micros = 0;
     bool has_time;
     if (!read_date(&in, &days, &has_time) || (has_time && !read_time(&in, &micros)) ||
         !nh_micros_from_days(days, micros, local))
         return false;
     if (in.at != in.end) {
-        while (skip(&in, ' '))
+        while (nh_scan_byte(&in, ' '))
             continue;
         int32_t offset_seconds;
-        if (nh_zone_parse_offset(rest_of(in), &offset_seconds))
+        if (nh_zone_parse_offset(nh_scan_rest(in), &offset_seconds))
             return !__builtin_sub_overflow(*local, offset_seconds * NH_MICROS_PER_SECOND, instant);
         char name[NH_MAX_ZONE_NAME + 1] = "";
-        nh_slice rest = rest_of(in);
+        nh_slice rest = nh_scan_rest(in);
         nh_error ignored;
         nh_copy(name, rest.data, nh_min(rest.size, NH_MAX_ZONE_NAME));
         if (strlen(name) != rest.size || nh_zone_find(name, &zone, &ignored) != NH_OK)

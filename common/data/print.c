@@ -2,53 +2,11 @@
 #include "data/print.h"
 #include "base/utf8.h"
 #include "data/calendar.h"
-#include "data/decimal.h"
+#include "data/digits.h"
 #include "data/float_text.h"
 #include "data/gather.h"
+#include "data/interval_text.h"
 #include <math.h>
-
-/* Writes exactly `count` digits, and returns their end. */
-static NH_ALWAYS_INLINE char *put_digits(char *out, uint64_t value, size_t count) {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
-                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
-                                "8081828384858687888990919293949596979899";
-    size_t left = count;
-    for (; left >= 2; left -= 2, value /= 100)
-        memcpy(out + left - 2, pairs + value % 100 * 2, 2);
-    if (left > 0)
-        out[0] = (char)('0' + value);
-    return out + count;
-}
-
-enum { GROUP = 100000000 };
-
-/* The eight digits of a value below GROUP, one in each byte, the first in the lowest. Each step halves every lane. */
-static NH_ALWAYS_INLINE uint64_t spread_digits(uint64_t value) {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
-    return tens | (twos - tens * 10) << 8;
-}
-
-/* Writes the last `count` of the digits, from one to eight, and may write up to eight bytes. */
-static NH_ALWAYS_INLINE char *put_group(char *out, uint64_t value, size_t count) {
-    uint64_t text = (spread_digits(value) | 0x3030303030303030U) >> (64 - 8 * count);
-    memcpy(out, &text, sizeof text);
-    return out + count;
-}
-
-/* Pads with zeros to `least_digits`. */
-static NH_ALWAYS_INLINE char *put_number(char *out, uint64_t value, size_t least_digits) {
-    /* 1233 / 4096 is just under log10(2), so this is the number of digits or one less. */
-    size_t count = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    count = nh_max(least_digits, count + (value >= (uint64_t)nh_powers_of_ten[count]));
-    if (count - 1 < 8)
-        return put_group(out, value, count);
-    if (count - 1 < 16)
-        return put_group(put_group(out, value / GROUP, count - 8), value % GROUP, 8);
-    return put_digits(out, value, count);
-}
 
 static char *put_bytes(char *out, const char *bytes, size_t count) { return (char *)memcpy(out, bytes, count) + count; }
 static char *put_text(char *out, const char *text) { return put_bytes(out, text, strlen(text)); }
@@ -59,7 +17,7 @@ static char *put_sign(char *out, bool negative) {
 }
 
 size_t nh_print_int64(int64_t value, char *out) {
-    return (size_t)(put_number(put_sign(out, value < 0), (uint64_t)nh_magnitude(value), 1) - out);
+    return (size_t)(nh_put_number(put_sign(out, value < 0), (uint64_t)nh_magnitude(value), 1) - out);
 }
 
 size_t nh_print_decimal(nh_int128 unscaled, int scale, char *out) {
@@ -69,10 +27,10 @@ size_t nh_print_decimal(nh_int128 unscaled, int scale, char *out) {
     size_t least_digits = (size_t)scale + 1;
     char *end = put_sign(out, unscaled < 0);
     if (magnitude < word) {
-        end = put_number(end, (uint64_t)magnitude, least_digits);
+        end = nh_put_number(end, (uint64_t)magnitude, least_digits);
     } else {
-        end = put_number(end, (uint64_t)(magnitude / word), nh_max(least_digits, WORD_DIGITS) - WORD_DIGITS);
-        end = put_digits(end, (uint64_t)(magnitude % word), WORD_DIGITS);
+        end = nh_put_number(end, (uint64_t)(magnitude / word), nh_max(least_digits, WORD_DIGITS) - WORD_DIGITS);
+        end = nh_put_digits(end, (uint64_t)(magnitude % word), WORD_DIGITS);
     }
     if (scale > 0) {
         memmove(end - scale + 1, end - scale, (size_t)scale);
@@ -121,13 +79,13 @@ size_t nh_print_float(float value, char *out) { return print_floating(value, tru
 
 static NH_ALWAYS_INLINE char *put_field(char *out, char separator, int64_t value) {
     *out = separator;
-    return put_digits(out + 1, (uint64_t)value, 2);
+    return nh_put_digits(out + 1, (uint64_t)value, 2);
 }
 
 size_t nh_print_date(int32_t days, char *out) {
     nh_civil date = nh_civil_from_days(days);
     char *end = date.year > 9999 ? put_text(out, "+") : put_sign(out, date.year < 0);
-    end = put_number(end, (uint64_t)nh_magnitude(date.year), 4);
+    end = nh_put_number(end, (uint64_t)nh_magnitude(date.year), 4);
     return (size_t)(put_field(put_field(end, '-', date.month), '-', date.day) - out);
 }
 
@@ -137,7 +95,7 @@ size_t nh_print_timestamp(int64_t local, char *out) {
     char *end = out + nh_print_date(nh_days_from_micros(local), out);
     end = put_field(put_field(put_field(end, ' ', seconds / 3600), ':', seconds / 60 % 60), ':', seconds % 60);
     if (micros > 0) {
-        end = put_digits(put_text(end, "."), (uint64_t)micros, 6);
+        end = nh_put_digits(put_text(end, "."), (uint64_t)micros, 6);
         while (end[-1] == '0')
             end--;
     }
@@ -197,6 +155,8 @@ static void append_value(nh_bytes *out, const nh_vector *vector, size_t slot, co
         append_as_utf8(out, nh_string_slice((const nh_string *)vector->values + slot));
     else if (nh_type_is_nested(vector->type))
         append_nested(out, vector, slot, zone);
+    else if (nh_type_is_interval(vector->type))
+        nh_print_interval(vector->type, vector->values, slot, out);
     else
         nh_bytes_append(out, text, print_short(kind, vector, slot, zone, text));
 }
@@ -246,7 +206,7 @@ static nh_status print_rows(nh_arena *arena, const nh_vector *flat, const nh_zon
     nh_kind kind = flat->type->kind;
     if (nh_type_is_integer(flat->type))
         return print_short_rows(NH_INT64, arena, flat, zone, strings, err);
-    if (kind != NH_BINARY && kind != NH_NULL && !nh_type_is_nested(flat->type))
+    if (kind != NH_BINARY && kind != NH_NULL && !nh_type_is_nested(flat->type) && !nh_type_is_interval(flat->type))
         return print_short_rows(kind, arena, flat, zone, strings, err);
     nh_bytes text = {.budget = arena->budget};
     nh_status status = print_long_rows(arena, flat, zone, &text, strings, err);

@@ -6,10 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Time is cut into slices of about 49 days, for over a thousand years from 1833, so that a look-up needs no search. */
+enum { SLICE_BITS = 22, SLICE_COUNT = 8192 };
+static const int64_t FIRST_SLICE_START = -(INT64_C(1) << 32);
+
 struct nh_zone {
     const nh_zone *next;
     nh_arena arena; /* Holds the zone. */
     nh_zone_history history;
+    const uint32_t *slice_periods; /* For each slice, a period that starts before it in UTC and on the wall. */
     char name[NH_MAX_ZONE_NAME + 1];
 };
 
@@ -116,6 +121,21 @@ static nh_status read_region(nh_arena *arena, const char *region, nh_zone_histor
     return status == NH_OK || nh_error_is(err, "OUT_OF_MEMORY") ? status : fail_unknown(region, err);
 }
 
+static nh_status index_periods(nh_arena *arena, nh_zone *zone, nh_error *err) {
+    const nh_zone_period *periods = zone->history.periods;
+    uint32_t *slice_periods, period = 0;
+    NH_TAKE(arena, slice_periods, SLICE_COUNT, err);
+    for (int64_t slice = 0; slice < SLICE_COUNT; slice++) {
+        int64_t start = FIRST_SLICE_START + (slice << SLICE_BITS);
+        while (period + 1 < zone->history.count && periods[period + 1].start <= start &&
+               periods[period + 1].local_start <= start)
+            period++;
+        slice_periods[slice] = period;
+    }
+    zone->slice_periods = slice_periods;
+    return NH_OK;
+}
+
 static nh_status load_zone(nh_arena *arena, const char *name, nh_zone **out, nh_error *err) {
     const char *region = expand_short_name(name);
     NH_NEW(arena, *out, 1, err);
@@ -140,7 +160,8 @@ nh_status nh_zone_find(const char *name, const nh_zone **out, nh_error *err) {
             return NH_OK;
     nh_arena arena = nh_arena_empty(NULL);
     nh_zone *zone;
-    if (load_zone(&arena, name, &zone, err) != NH_OK) {
+    if (load_zone(&arena, name, &zone, err) != NH_OK ||
+        (zone->history.count > 1 && index_periods(&arena, zone, err) != NH_OK)) {
         nh_arena_free(&arena);
         return NH_FAILED;
     }
@@ -153,15 +174,16 @@ nh_status nh_zone_find(const char *name, const nh_zone **out, nh_error *err) {
 
 const char *nh_zone_name(const nh_zone *zone) { return zone ? zone->name : "UTC"; }
 
-static NH_ALWAYS_INLINE int64_t offset_micros_at(const nh_zone_history *history, int64_t micros, bool is_local) {
+static NH_ALWAYS_INLINE int64_t offset_micros_at(const nh_zone *zone, int64_t micros, bool is_local) {
+    const nh_zone_history *history = &zone->history;
     int64_t time = nh_floor_div(micros, NH_MICROS_PER_SECOND);
     if (time > history->cycle_start)
         time = history->cycle_start + (time - history->cycle_start) % (NH_DAYS_PER_400_YEARS * NH_SECONDS_PER_DAY);
-    const nh_zone_period *period = history->periods;
-    for (size_t left = history->count; left > 1; left -= left / 2) {
-        const nh_zone_period *middle = period + left / 2;
-        period = (is_local ? middle->local_start : middle->start) <= time ? middle : period;
-    }
+    const nh_zone_period *period = history->periods, *last = period + history->count - 1;
+    if (period != last && time > FIRST_SLICE_START)
+        period += zone->slice_periods[nh_min((size_t)(time - FIRST_SLICE_START) >> SLICE_BITS, SLICE_COUNT - 1)];
+    while (period != last && (is_local ? period[1].local_start : period[1].start) <= time)
+        period++;
     return period->offset * NH_MICROS_PER_SECOND;
 }
 
@@ -171,9 +193,9 @@ static int64_t add_saturating(int64_t micros, int64_t offset) {
 }
 
 int64_t nh_zone_to_local(const nh_zone *zone, int64_t instant) {
-    return zone ? add_saturating(instant, offset_micros_at(&zone->history, instant, false)) : instant;
+    return zone ? add_saturating(instant, offset_micros_at(zone, instant, false)) : instant;
 }
 
 int64_t nh_zone_to_instant(const nh_zone *zone, int64_t local) {
-    return zone ? add_saturating(local, -offset_micros_at(&zone->history, local, true)) : local;
+    return zone ? add_saturating(local, -offset_micros_at(zone, local, true)) : local;
 }

@@ -2,6 +2,7 @@
 #include "functions/arithmetic.h"
 #include "functions/cast.h"
 #include "functions/coerce.h"
+#include "functions/datetime.h"
 #include <math.h>
 
 nh_status nh_fail_zero_divisor(nh_operator operation, nh_call *call, nh_vector *out, size_t row, nh_error *err) {
@@ -12,25 +13,16 @@ nh_status nh_fail_zero_divisor(nh_operator operation, nh_call *call, nh_vector *
 }
 
 nh_status nh_fail_overflow(const char *condition, nh_call *call, nh_vector *out, size_t row, nh_error *err) {
-    bool binary = call->binding->arg_count > 1;
+    bool binary = call->binding->arg_count == 2;
+    if (nh_type_is_ansi_interval(out->type))
+        condition =
+            binary ? "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION" : "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION";
+    if (call->binding->arg_count > 2)
+        return nh_fail_row(call, out, row, err, condition, "the result of \"%s\" does not fit %s",
+                           call->binding->function->name, nh_type_label(out->type).text);
     return nh_fail_row(call, out, row, err, condition, "the result of \"%s\" on %s%s%s does not fit %s",
                        call->binding->function->name, nh_arg_label(call, 0, row).text, binary ? " and " : "",
                        binary ? nh_arg_label(call, 1, row).text : "", nh_type_label(out->type).text);
-}
-
-/* Dates wrap, as Spark's do. */
-NH_BINARY_KERNEL(add_days, uint32_t, uint32_t, uint32_t, a + b)
-NH_BINARY_KERNEL(subtract_days, uint32_t, uint32_t, uint32_t, a - b)
-
-static nh_status bind_days(nh_operator operation, size_t days_arg, nh_binding *binding, nh_error *err) {
-    nh_kind kind = binding->arg_types[days_arg]->kind;
-    if (kind != NH_NULL && (kind < NH_INT8 || kind > NH_INT32))
-        return nh_fail_arg_type(binding, days_arg, "an int, the number of days", err);
-    binding->arg_types[days_arg] = nh_type_of(NH_INT32);
-    binding->result = nh_type_of(NH_DATE);
-    binding->kernel = operation == NH_ADD ? add_days : subtract_days;
-    binding->flags &= ~(unsigned)NH_MAY_FAIL;
-    return NH_OK;
 }
 
 /* Whether it is a literal that is neither zero nor, where that can overflow, -1. */
@@ -59,12 +51,10 @@ static nh_status bind_plain_operator(nh_operator operation, nh_binding *binding,
     return NH_OK;
 }
 
-static nh_status bind_operator(nh_operator operation, nh_binding *binding, nh_error *err) {
+static nh_status bind_operator(nh_operator operation, nh_arena *arena, nh_binding *binding, nh_error *err) {
     const nh_type **types = binding->arg_types;
-    if (operation <= NH_SUBTRACT && types[0]->kind == NH_DATE)
-        return bind_days(operation, 1, binding, err);
-    if (operation == NH_ADD && types[1]->kind == NH_DATE)
-        return bind_days(operation, 0, binding, err);
+    if (nh_is_time_operator(operation, binding))
+        return nh_bind_time_operator(operation, arena, binding, err);
     nh_match_decimal_operands(binding);
     if (types[0]->kind != NH_DECIMAL || types[1]->kind != NH_DECIMAL)
         NH_TRY(nh_unify_operands(binding, err));
@@ -74,13 +64,13 @@ static nh_status bind_operator(nh_operator operation, nh_binding *binding, nh_er
     return NH_OK;
 }
 
-NH_BIND_RULE(bind_add, bind_operator(NH_ADD, binding, err))
-NH_BIND_RULE(bind_subtract, bind_operator(NH_SUBTRACT, binding, err))
-NH_BIND_RULE(bind_multiply, bind_operator(NH_MULTIPLY, binding, err))
-NH_BIND_RULE(bind_divide, bind_operator(NH_DIVIDE, binding, err))
-NH_BIND_RULE(bind_div, bind_operator(NH_DIV, binding, err))
-NH_BIND_RULE(bind_remainder, bind_operator(NH_REMAINDER, binding, err))
-NH_BIND_RULE(bind_pmod, bind_operator(NH_PMOD, binding, err))
+NH_BIND_RULE(bind_add, bind_operator(NH_ADD, arena, binding, err))
+NH_BIND_RULE(bind_subtract, bind_operator(NH_SUBTRACT, arena, binding, err))
+NH_BIND_RULE(bind_multiply, bind_operator(NH_MULTIPLY, arena, binding, err))
+NH_BIND_RULE(bind_divide, bind_operator(NH_DIVIDE, arena, binding, err))
+NH_BIND_RULE(bind_div, bind_operator(NH_DIV, arena, binding, err))
+NH_BIND_RULE(bind_remainder, bind_operator(NH_REMAINDER, arena, binding, err))
+NH_BIND_RULE(bind_pmod, bind_operator(NH_PMOD, arena, binding, err))
 
 enum { ABSOLUTE = NH_LAYOUT_COUNT }; /* Is added to a layout. */
 
@@ -115,22 +105,28 @@ NH_UNARY_KERNEL(negate_double, double, double, -a)
 NH_UNARY_KERNEL(abs_float, float, float, fabsf(a))
 NH_UNARY_KERNEL(abs_double, double, double, fabs(a))
 
-static nh_status bind_sign(nh_binding *binding, nh_kernel on_exact, nh_kernel on_float, nh_kernel on_double) {
+static nh_status bind_sign(nh_binding *binding, nh_kernel on_exact, nh_kernel on_float, nh_kernel on_double,
+                           nh_error *err) {
     const nh_type *type = binding->result;
     binding->kernel = type->kind == NH_DOUBLE ? on_double : type->kind == NH_FLOAT ? on_float : on_exact;
-    if (!nh_type_is_integer(type))
+    if (!nh_type_is_integer(type) && !nh_type_is_interval(type))
         binding->flags &= ~(unsigned)NH_MAY_FAIL;
-    return NH_OK;
+    if (type->kind != NH_INTERVAL)
+        return NH_OK;
+    binding->kernel = nh_negate_interval_kernel;
+    return on_exact == negate_exact
+               ? NH_OK
+               : nh_fail_arg_type(binding, 0, "a number, or a year-month or day-time interval", err);
 }
-NH_BIND_RULE(bind_negative, bind_sign(binding, negate_exact, negate_float, negate_double))
-NH_BIND_RULE(bind_abs, bind_sign(binding, abs_exact, abs_float, abs_double))
+NH_BIND_RULE(bind_negative, bind_sign(binding, negate_exact, negate_float, negate_double, err))
+NH_BIND_RULE(bind_abs, bind_sign(binding, abs_exact, abs_float, abs_double, err))
 
 #define OPERANDS "a any, b any -> any"
 enum { STRICT = NH_KEEPS_NULLS | NH_MAY_FAIL, TRYING = NH_KEEPS_NULLS | NH_LENIENT };
 
 static const nh_function functions[] = {
-    {"+", NULL, OPERANDS, "The sum, or a date some days later.", .flags = STRICT, .bind = bind_add},
-    {"-", NULL, OPERANDS, "The difference, or a date some days earlier.", .flags = STRICT, .bind = bind_subtract},
+    {"+", NULL, OPERANDS, "The sum, or a later time.", .flags = STRICT, .bind = bind_add},
+    {"-", NULL, OPERANDS, "The difference, or an earlier time.", .flags = STRICT, .bind = bind_subtract},
     {"*", NULL, OPERANDS, "The product.", .flags = STRICT, .bind = bind_multiply},
     {"/", NULL, OPERANDS, "The quotient, as a double or a decimal.", .flags = STRICT, .bind = bind_divide},
     {"div", NULL, OPERANDS, "The quotient without its fraction, as a bigint.", .flags = STRICT, .bind = bind_div},
@@ -141,8 +137,8 @@ static const nh_function functions[] = {
     {"try_multiply", NULL, OPERANDS, "The product, or null on overflow.", .flags = TRYING, .bind = bind_multiply},
     {"try_divide", NULL, OPERANDS, "The quotient, or null if b is zero.", .flags = TRYING, .bind = bind_divide},
     {"try_mod", NULL, OPERANDS, "The remainder, or null if b is zero.", .flags = TRYING, .bind = bind_remainder},
-    {"negative", "negate", "x numeric -> x", "The number with the other sign.", .flags = STRICT, .bind = bind_negative},
-    {"positive", NULL, "x numeric -> x", "The number itself.", .flags = NH_KEEPS_NULLS, .kernel = nh_relabel_kernel},
-    {"abs", NULL, "x numeric -> x", "The number without its sign.", .flags = STRICT, .bind = bind_abs},
+    {"negative", "negate", "x signed -> x", "The number with the other sign.", .flags = STRICT, .bind = bind_negative},
+    {"positive", NULL, "x signed -> x", "The number itself.", .flags = NH_KEEPS_NULLS, .kernel = nh_relabel_kernel},
+    {"abs", NULL, "x signed -> x", "The number without its sign.", .flags = STRICT, .bind = bind_abs},
 };
 NH_FAMILY(nh_arithmetic_functions, "Arithmetic", functions);

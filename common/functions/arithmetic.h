@@ -12,5 +12,5 @@ void nh_bind_decimal_operator(nh_operator operation, nh_binding *binding, bool d
 /* These act as nh_fail_row. */
 NH_MUST_USE nh_status nh_fail_zero_divisor(nh_operator operation, nh_call *call, nh_vector *out, size_t row,
                                            nh_error *err);
-/* The call has one argument or two. */
+/* A year-month or day-time result has a condition of its own. */
 NH_MUST_USE nh_status nh_fail_overflow(const char *condition, nh_call *call, nh_vector *out, size_t row, nh_error *err);

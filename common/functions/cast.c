@@ -123,7 +123,10 @@ static nh_status bind_cast(nh_arena *arena, nh_binding *binding, nh_error *err) 
         return bind_nested(arena, binding, err);
     if (is_number_or_boolean(from) && is_number_or_boolean(to))
         return nh_bind_number_cast(arena, binding, err);
-    binding->kernel = from->kind == NH_STRING ? nh_text_cast_kernel(to->kind) : nh_time_cast_kernel(binding);
+    if (nh_type_is_interval(from) || nh_type_is_interval(to))
+        binding->kernel = nh_interval_cast_kernel(binding);
+    else
+        binding->kernel = from->kind == NH_STRING ? nh_text_cast_kernel(to->kind) : nh_time_cast_kernel(binding);
     return binding->kernel ? NH_OK : fail_no_cast(binding, err);
 }
 

@@ -12,6 +12,8 @@ NH_MUST_USE nh_status nh_bind_number_cast(nh_arena *arena, nh_binding *binding, 
 nh_kernel nh_text_cast_kernel(nh_kind to);
 /* From or to a date or timestamp, likewise. Clears NH_MAY_FAIL if every value fits. */
 nh_kernel nh_time_cast_kernel(nh_binding *binding);
+/* From or to an interval, likewise. */
+nh_kernel nh_interval_cast_kernel(nh_binding *binding);
 
 /* Gives the argument itself, under the type of the result. */
 nh_status nh_relabel_kernel(nh_call *call, nh_vector *out, nh_error *err);

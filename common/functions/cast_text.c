@@ -1,5 +1,7 @@
 /* cast_text.c: casts from strings. */
+#include "data/calendar.h"
 #include "data/parse.h"
+#include "data/print.h"
 #include "functions/cast.h"
 #include <math.h>
 
@@ -43,9 +45,25 @@ static NH_ALWAYS_INLINE bool parse_into(nh_kind kind, nh_slice text, const nh_zo
     }
 }
 
+/* A time of day alone, such as 10:30 or T10, is today's. */
+static NH_NOINLINE bool parse_time_today(nh_slice text, const nh_settings *settings, int64_t *instant) {
+    enum { LONGEST_TIME = 100 };
+    char whole[NH_PRINT_BYTES + LONGEST_TIME];
+    bool is_marked = text.size > 0 && text.data[0] == 'T';
+    if (text.size > LONGEST_TIME || (!is_marked && !memchr(text.data, ':', nh_min(text.size, 3))))
+        return false;
+    size_t size = nh_print_date(nh_days_from_micros(nh_zone_to_local(settings->zone, settings->now)), whole);
+    whole[size] = 'T';
+    size += !is_marked;
+    memcpy(whole + size, text.data, text.size);
+    return nh_parse_timestamp((nh_slice){whole, size + text.size}, settings->zone, instant);
+}
+
 /* Beside the parsing, a switch that always goes the same way costs nothing. */
 static inline nh_status parse_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     bool parsed = parse_into(out->type->kind, trimmed_arg(call, row), call->settings->zone, out, row);
+    if (!parsed && out->type->kind == NH_TIMESTAMP)
+        parsed = parse_time_today(trimmed_arg(call, row), call->settings, (int64_t *)out->values + row);
     return parsed ? NH_OK : nh_fail_cast_input(call, out, row, err);
 }
 NH_ROW_KERNEL(parse_kernel, parse_row)

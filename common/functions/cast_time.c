@@ -1,29 +1,28 @@
 /* cast_time.c: casts among dates and timestamps, and between timestamps and numbers of seconds since 1970. */
-#include "data/calendar.h"
 #include "functions/cast.h"
+#include "functions/datetime.h"
 #include <math.h>
-
-enum { MICROS_SCALE = 6 };
-
-static const nh_zone *zone_of(const nh_call *call, const nh_type *type) {
-    return type->kind == NH_TIMESTAMP ? call->settings->zone : NULL;
-}
 
 static inline nh_status from_date_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     int64_t local;
     if (!nh_micros_from_days(NH_ARG(int32_t, call, 0, row), 0, &local))
         return nh_fail_cast_overflow(call, out, row, err);
-    return NH_PUT(int64_t, out, row, nh_zone_to_instant(zone_of(call, out->type), local));
+    return NH_PUT(int64_t, out, row, nh_instant(nh_zone_for(call, out->type), local));
 }
 NH_ROW_KERNEL(from_date, from_date_row)
 
 static inline nh_status from_timestamp_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
-    int64_t local = nh_zone_to_local(zone_of(call, call->args[0].type), NH_ARG(int64_t, call, 0, row));
-    if (out->type->kind == NH_DATE)
-        return nh_put_int32(out, row, nh_days_from_micros(local));
-    return NH_PUT(int64_t, out, row, nh_zone_to_instant(zone_of(call, out->type), local));
+    int64_t local = nh_wall_time(nh_zone_for(call, call->args[0].type), NH_ARG(int64_t, call, 0, row));
+    return NH_PUT(int64_t, out, row, nh_instant(nh_zone_for(call, out->type), local));
 }
 NH_ROW_KERNEL(from_timestamp, from_timestamp_row)
+
+static NH_ALWAYS_INLINE uint64_t to_date_step(NH_UNUSED int how, const void *times, size_t i, NH_UNUSED const void *b,
+                                              NH_UNUSED size_t j, void *target, size_t row) {
+    ((int32_t *)target)[row] = nh_days_from_micros(((const int64_t *)times)[i]);
+    return 0;
+}
+NH_KERNEL(to_date, nh_wall_time_loop(call, 0, out, to_date_step, 0, err))
 
 static inline nh_status to_seconds_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     int64_t micros = NH_ARG(int64_t, call, 0, row);
@@ -32,7 +31,7 @@ static inline nh_status to_seconds_row(nh_call *call, size_t row, nh_vector *out
     case NH_FLOAT: return NH_PUT(float, out, row, (float)seconds);
     case NH_DOUBLE: return NH_PUT(double, out, row, seconds);
     case NH_INT64: return NH_PUT(int64_t, out, row, nh_floor_div(micros, NH_MICROS_PER_SECOND));
-    case NH_DECIMAL: return nh_put_cast_exact(call, out, row, micros, MICROS_SCALE, err);
+    case NH_DECIMAL: return nh_put_cast_exact(call, out, row, micros, NH_MICROS_SCALE, err);
     default: return nh_put_cast_exact(call, out, row, nh_floor_div(micros, NH_MICROS_PER_SECOND), 0, err);
     }
 }
@@ -49,7 +48,7 @@ NH_ROW_KERNEL(from_integer, from_integer_row)
 
 static inline nh_status from_decimal_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     nh_int128 micros, rest;
-    bool fits = nh_decimal_divide_whole(nh_arg_exact(call, 0, row), MICROS_SCALE,
+    bool fits = nh_decimal_divide_whole(nh_arg_exact(call, 0, row), NH_MICROS_SCALE,
                                         nh_powers_of_ten[call->args[0].type->scale], 0, &micros, &rest);
     return fits && micros == (int64_t)micros ? nh_put_exact(out, row, micros)
                                              : nh_fail_cast_overflow(call, out, row, err);
@@ -69,12 +68,13 @@ nh_kernel nh_time_cast_kernel(nh_binding *binding) {
     const nh_type *from = binding->arg_types[0], *to = binding->result;
     nh_kernel kernel = NULL;
     if (nh_type_is_datetime(from) && nh_type_is_datetime(to))
-        kernel = from->kind == NH_DATE ? from_date : from_timestamp;
+        kernel = from->kind == NH_DATE ? from_date : to->kind == NH_DATE ? to_date : from_timestamp;
     else if (from->kind == NH_TIMESTAMP && nh_type_is_numeric(to))
         kernel = to_seconds;
     else if (nh_type_is_numeric(from) && to->kind == NH_TIMESTAMP)
         kernel = nh_type_is_integer(from) ? from_integer : nh_type_is_float(from) ? from_floating : from_decimal;
-    if (kernel == from_timestamp || kernel == from_integer || to->kind == NH_INT64 || nh_type_is_float(to))
+    if (kernel == from_timestamp || kernel == to_date || kernel == from_integer || to->kind == NH_INT64 ||
+        nh_type_is_float(to))
         binding->flags &= ~(unsigned)NH_MAY_FAIL;
     return kernel;
 }

@@ -36,6 +36,13 @@
     FAMILY(nh_approx_percentile_functions)                                                                             \
     FAMILY(nh_distinct_count_functions)                                                                                \
     FAMILY(nh_window_functions)                                                                                        \
+    FAMILY(nh_time_field_functions)                                                                                    \
+    FAMILY(nh_time_arithmetic_functions)                                                                               \
+    FAMILY(nh_time_truncation_functions)                                                                               \
+    FAMILY(nh_time_making_functions)                                                                                   \
+    FAMILY(nh_time_clock_functions)                                                                                    \
+    FAMILY(nh_time_text_functions)                                                                                     \
+    FAMILY(nh_time_window_functions)                                                                                   \
     /* A new family is one line above this one. */
 
 #define DECLARE(family) extern const nh_function_family family;

@@ -26,7 +26,7 @@ static const nh_type *common_decimal(const nh_type *a, const nh_type *b) {
 static const nh_type *common_with_string(const nh_type *other) {
     if (nh_type_is_numeric(other))
         return nh_type_of(nh_type_is_integer(other) ? NH_INT64 : NH_DOUBLE);
-    return is_atomic(other) ? other : NULL;
+    return is_atomic(other) && !nh_type_is_interval(other) ? other : NULL;
 }
 
 /* For two different types that are not null. */
@@ -35,6 +35,8 @@ static const nh_type *common_atomic(const nh_type *a, const nh_type *b) {
         return common_with_string(a->kind == NH_STRING ? b : a);
     if (nh_type_is_datetime(a) && nh_type_is_datetime(b))
         return nh_type_of(a->kind == NH_TIMESTAMP || b->kind == NH_TIMESTAMP ? NH_TIMESTAMP : NH_TIMESTAMP_NTZ);
+    if (nh_type_is_ansi_interval(a) && a->kind == b->kind)
+        return nh_type_interval(nh_min(a->first_field, b->first_field), nh_max(a->last_field, b->last_field));
     if (!nh_type_is_numeric(a) || !nh_type_is_numeric(b))
         return NULL;
     if (nh_type_is_float(a) || nh_type_is_float(b))

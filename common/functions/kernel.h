@@ -13,6 +13,7 @@
  *     function   a lambda; see lambda.h
  *     integral   NULL becomes an int, and a string a bigint
  *     numeric    NULL and a string become a double
+ *     signed     numeric, or an interval
  * The arguments of all parameters marked "same", as in "a same any, b same any", are first widened to their common
  * type. The result is a type, or the name of a parameter whose type it takes, or else is left to `bind`.
  * "a any..." is one or more arguments, and "a any?..." any number.

@@ -79,7 +79,9 @@ static nh_status spelt_type(nh_slice word, const nh_type **out, nh_error *err) {
 static nh_status apply_class(nh_slice word, const nh_type **type, nh_error *err) {
     const nh_type *given = *type;
     bool is_null = given->kind == NH_NULL, is_string = given->kind == NH_STRING;
-    if (is_word(word, "numeric")) {
+    if (is_word(word, "signed") && nh_type_is_interval(given))
+        return NH_OK;
+    if (is_word(word, "numeric") || is_word(word, "signed")) {
         *type = is_null || is_string ? nh_type_of(NH_DOUBLE) : nh_type_is_numeric(given) ? given : NULL;
     } else if (is_word(word, "integral")) {
         *type = is_null || is_string        ? nh_type_of(is_null ? NH_INT32 : NH_INT64)

@@ -1,5 +1,5 @@
 /* lookup.c: which column a name stands for, in each clause. */
-#include "query/bind/resolver.h"
+#include "query/bind/times.h"
 #include <inttypes.h>
 
 const char *nh_dotted_name(nh_binder *b, nh_names names) {
@@ -151,6 +151,10 @@ nh_status nh_find_column(nh_resolver *r, const nh_term *term, nh_found *out) {
     NH_TRY(nh_look_up(r, term, out));
     if (out->expr)
         return NH_OK;
+    if (nh_names_the_present(term)) {
+        *out = (nh_found){.used = 1};
+        return nh_expr_call_named(r->b->planner, term->names.items[0], NULL, 0, &out->expr, r->b->err);
+    }
     if (!term->origin)
         return fail_unresolved(r->b, nh_visible_scope(r), term);
     const nh_scope *origin = nh_scope_of(r->b, term->origin);

@@ -1,5 +1,7 @@
 /* naming.c: Spark names a column after what the user wrote, so names come from terms, which have no implicit casts. */
 #include "data/print.h"
+#include "data/scanner.h"
+#include "query/bind/times.h"
 #include "query/bind/windows.h"
 #include <ctype.h>
 #include <inttypes.h>
@@ -93,6 +95,18 @@ static const struct {
     {"power", 2, "POWER($*)"},
     {"ceil", 1, "CEIL($1)"},
     {"floor", 1, "FLOOR($1)"},
+    {"window", ANY_COUNT, "window"},
+    {"curdate", 0, "current_date()"},
+    {"dateadd", 2, "date_add($*)"},
+    {"datepart", 2, "datepart($1 FROM $2)"},
+    {"timestamp_add", 3, "timestampadd($*)"},
+    {"timestamp_diff", 3, "timestampdiff($*)"},
+    {"months_between", 2, "months_between($*, true)"},
+    {"convert_timezone", 2, "convert_timezone(current_timezone(), $*)"},
+    {"unix_timestamp", 0, "unix_timestamp(current_timestamp(), yyyy-MM-dd HH:mm:ss)"},
+    {"unix_timestamp", 1, "unix_timestamp($1, yyyy-MM-dd HH:mm:ss)"},
+    {"to_unix_timestamp", 1, "to_unix_timestamp($1, yyyy-MM-dd HH:mm:ss)"},
+    {"from_unixtime", 1, "from_unixtime($1, yyyy-MM-dd HH:mm:ss)"},
 };
 
 static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out);
@@ -148,8 +162,17 @@ static NH_NOINLINE nh_status print_column(nh_resolver *r, const nh_term *column,
         return NH_OK;
     }
     NH_TRY(count_qualifiers(r, column, &first));
+    size_t start = out->size;
     for (size_t i = first; i < column->names.count; i++)
         nh_bytes_printf(out, "%s%s", i > first ? "." : "", column->names.items[i]);
+    if (!nh_names_the_present(column))
+        return NH_OK;
+    nh_found found;
+    NH_TRY(nh_look_up(r, column, &found));
+    if (!found.expr) {
+        change_case(out, start, tolower);
+        nh_bytes_put(out, "()");
+    }
     return NH_OK;
 }
 
@@ -199,7 +222,18 @@ static nh_status print_case(nh_resolver *r, nh_terms args, nh_bytes *out) {
     return NH_OK;
 }
 
+/* Ends the call of a function that makes an interval with the zeros that were left out. */
+static void print_omitted_fields(const char *name, size_t given, nh_bytes *out) {
+    bool has_seconds = strcasecmp(name, "make_ym_interval") != 0;
+    size_t count = !has_seconds ? 2 : strcasecmp(name, "make_dt_interval") == 0 ? 4 : 7;
+    for (size_t i = given; i < count; i++)
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", has_seconds && i + 1 == count ? "0.000000" : "0");
+}
+
 static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
+    const char *by_type = nh_map_get(&r->spellings, (uintptr_t)call);
+    if (by_type)
+        return print_pattern(r, by_type, call->args, out);
     const char *name = call->name;
     nh_terms args = call->args;
     if (!call->distinct && strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
@@ -217,7 +251,11 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
     size_t start = out->size;
     nh_bytes_put(out, name);
     change_case(out, start, tolower);
-    return print_pattern(r, call->distinct ? "(DISTINCT $*)" : "($*)", args, out);
+    NH_TRY(print_pattern(r, call->distinct ? "(DISTINCT $*" : "($*", args, out));
+    if (nh_word_position(nh_slice_of(name), "make_interval try_make_interval make_dt_interval make_ym_interval") >= 0)
+        print_omitted_fields(name, args.count, out);
+    nh_bytes_put(out, ")");
+    return NH_OK;
 }
 
 static nh_status print_order(nh_resolver *r, const nh_term *key, nh_bytes *out) {
@@ -353,6 +391,6 @@ nh_status nh_term_default_name(nh_resolver *r, const nh_term *term, const char *
             NH_TRY(count_qualifiers(r, value, &qualifiers));
         named = value->names.count <= qualifiers + 1 ? value : term;
     }
-    *out = nh_term_own_name(r, named);
+    *out = nh_names_the_present(named) ? NULL : nh_term_own_name(r, named);
     return *out ? NH_OK : nh_term_text(r, term, out);
 }

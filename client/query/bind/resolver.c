@@ -1,6 +1,7 @@
 /* resolver.c: a typed expression for each kind of term. */
 #include "data/parse.h"
 #include "eval/eval.h"
+#include "query/bind/times.h"
 #include "query/bind/windows.h"
 #include <ctype.h>
 
@@ -179,7 +180,11 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
     }
     nh_status status = function ? nh_expr_call(b->planner, function, args, items.count, out, b->err)
                                 : nh_expr_user(b->planner, &call->user.function, args, items.count, out, b->err);
-    return nh_located(status, call->place, b->err);
+    NH_TRY(nh_located(status, call->place, b->err));
+    const char *spelling = function ? nh_time_operator_spelling(function->name, items) : NULL;
+    if (spelling)
+        NH_TRY(nh_map_put(&b->scratch, &r->spellings, (uintptr_t)call, spelling, b->err));
+    return nh_use_time_window(r, call->place, out);
 }
 
 static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr **out) {

@@ -48,6 +48,7 @@ typedef enum {
 } nh_clause;
 
 typedef struct nh_windows nh_windows;
+typedef struct nh_time_window nh_time_window;
 
 /* A lambda whose body is being resolved or named. */
 typedef struct nh_lambda_scope {
@@ -67,7 +68,9 @@ typedef struct {
     const nh_expr *pivot_test; /* If set, aggregates see only the rows where it is true. */
     nh_multimap aliases;       /* Of nh_alias, by name. */
     nh_map field_terms;        /* The extractions that turned out to be from a struct, which Spark names with a dot. */
-    const nh_lambda_scope *lambda; /* The innermost, or NULL. */
+    nh_map spellings;          /* The patterns of the calls that Spark names by their types. */
+    const nh_time_window *time_window; /* Or NULL. */
+    const nh_lambda_scope *lambda;     /* The innermost, or NULL. */
     bool in_aggregate;
     /* What the terms so far have used: */
     bool saw_aggregate, saw_alias, saw_hidden;

@@ -1,5 +1,6 @@
 /* select.c: select lists, with or without grouping. The plan, from the bottom: the aggregate, if there is one; a step
  * for each generator, and for each value that several columns share; the windows; and the projection. */
+#include "query/bind/times.h"
 #include "query/bind/windows.h"
 #include <inttypes.h>
 
@@ -37,8 +38,9 @@ static nh_status add_star(selection *s, const nh_term *star) {
     nh_items items = {0};
     NH_TRY(nh_resolve_star(&s->resolver, star, &items));
     for (size_t i = 0; i < items.count; i++)
-        NH_TRY(
-            add_entry(s, (entry){.item = items.items[i], .place = star->place, .uses_alias = s->resolver.saw_alias}));
+        if (!s->resolver.time_window || items.items[i].expr != s->resolver.time_window->column)
+            NH_TRY(add_entry(
+                s, (entry){.item = items.items[i], .place = star->place, .uses_alias = s->resolver.saw_alias}));
     return NH_OK;
 }
 
@@ -264,8 +266,12 @@ static nh_status merge_with_input(nh_binder *b, const nh_scope *input, nh_items 
 }
 
 static nh_status bind_selection(nh_binder *b, const nh_relation *relation, const nh_relation *having,
-                                const nh_scope *input, nh_scope *out) {
-    selection s = {.resolver = {.b = b, .clause = NH_IN_SELECT, .scope = input}, .grouping = nh_grouping_of(input)};
+                                const nh_scope *given, nh_scope *out) {
+    const nh_time_window *time_window;
+    NH_TRY(nh_find_time_window(b, relation, given, &time_window));
+    const nh_scope *input = time_window ? &time_window->scope : given;
+    selection s = {.resolver = {.b = b, .clause = NH_IN_SELECT, .scope = input, .time_window = time_window},
+                   .grouping = nh_grouping_of(input)};
     s.resolver.grouping = &s.grouping;
     s.resolver.windows = &s.windows;
     NH_TRY(resolve_selection(&s, relation));
@@ -285,7 +291,7 @@ static nh_status bind_selection(nh_binder *b, const nh_relation *relation, const
         NH_TRY(add_columns(&s, &s.entries[i], &plan, &items));
     NH_TRY(nh_windows_place(b, &s.windows, &plan));
     if (keeps_input)
-        NH_TRY(merge_with_input(b, input, &items));
+        NH_TRY(merge_with_input(b, given, &items));
     NH_TRY(nh_scope_project(b, plan, items, out));
     *(groups ? &out->grouped : &out->hidden) = input;
     out->sets = s.grouping.sets;

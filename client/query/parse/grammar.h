@@ -73,6 +73,15 @@ bool nh_at_literal(const nh_parser *p);
 NH_MUST_USE nh_status nh_parse_literal(nh_parser *p, const nh_term **out);
 NH_MUST_USE nh_status nh_make_string(nh_parser *p, nh_place place, nh_slice text, const nh_term **out);
 
+/* interval.c */
+
+bool nh_at_interval(const nh_parser *p);
+NH_MUST_USE nh_status nh_parse_interval(nh_parser *p, const nh_term **out);
+/* What follows the word INTERVAL in a type. */
+NH_MUST_USE nh_status nh_parse_interval_type(nh_parser *p, nh_place place, const nh_type **out);
+/* In timestampadd(HOUR, 1, t) and its kin, makes the unit a string and *function the catalog's name. */
+NH_MUST_USE nh_status nh_take_time_unit(nh_parser *p, const nh_token *name, const char **function, nh_term_list *args);
+
 /* type.c */
 
 NH_MUST_USE nh_status nh_parse_type(nh_parser *p, const nh_type **out);

@@ -168,6 +168,7 @@ static nh_status parse_call(nh_parser *p, const nh_term **out) {
         return nh_parse_subquery(p, NH_TERM_EXISTS, out);
     p->token++;
     NH_TRY(parse_args(p, name, &call));
+    NH_TRY(nh_take_time_unit(p, name, &call.name, &call.args));
     parse_null_treatment(p, &call);
     NH_TRY(nh_expect(p, ")"));
     return finish_call(p, &call, out);
@@ -259,8 +260,8 @@ static nh_status parse_atom(nh_parser *p, const nh_term **out) {
         return parse_parentheses(p, out);
     if (nh_at(p, "case") && next->kind != NH_TOKEN_END && !nh_token_is_one_of(next, ", ) = from as"))
         return parse_case(p, out);
-    if (nh_at(p, "interval") && (next->kind == NH_TOKEN_STRING || next->kind == NH_TOKEN_NUMBER))
-        return nh_fail_unsupported(p->err, nh_here(p), "intervals");
+    if (nh_at_interval(p))
+        return nh_parse_interval(p, out);
     if (nh_token_is_one_of(p->token, ": ?"))
         return nh_parse_parameter(p, out);
     if (!nh_at(p, "*") && (!nh_token_is_name(p->token) || at_misplaced_keyword(p)))

@@ -110,6 +110,7 @@ static const struct {
     {"timestamp_ntz", .kind = NH_TIMESTAMP_NTZ},
     {"decimal dec numeric", .parse_rest = parse_decimal},
     {"varchar char character", .parse_rest = parse_varchar},
+    {"interval", .parse_rest = nh_parse_interval_type},
     {"array", .parse_rest = parse_array},
     {"map", .parse_rest = parse_map},
     {"struct", .parse_rest = parse_struct},
