@@ -6,7 +6,7 @@
 enum { LARGEST_LITERAL_BYTES = 64 << 10 };
 
 static bool is_foldable(const nh_expr *expr) {
-    if (expr->kind != NH_EXPR_CALL || expr->flags & NH_VOLATILE || nh_expr_is_aggregate(expr))
+    if (expr->kind != NH_EXPR_CALL || expr->flags & NH_VOLATILE || expr->binding.function->kind != NH_SCALAR)
         return false;
     for (size_t i = 0; i < expr->arg_count; i++)
         if (expr->args[i]->kind != NH_EXPR_LITERAL)
