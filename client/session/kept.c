@@ -2,6 +2,7 @@
  * it takes to submit it. */
 #include "session/kept.h"
 #include "base/map.h"
+#include "plan/compact.h"
 #include <inttypes.h>
 
 typedef struct cache_entry {
@@ -105,6 +106,8 @@ static nh_status start_plan(nh_keeper *keeper, const level *levels, const nh_pla
     rewriting self;
     begin_rewriting(keeper, levels, &self, err);
     nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
+    if (status == NH_OK)
+        status = nh_plan_compact(&self.planner, &root, err);
     if (status == NH_OK)
         status = nh_runner_start(keeper->runner, &self.planner, root, *keeper->settings, out, err);
     nh_arena_free(&self.arena);
@@ -240,6 +243,8 @@ nh_status nh_keeper_explain(nh_keeper *keeper, const nh_plan *root, nh_bytes *ou
     begin_rewriting(keeper, NULL, &self, err);
     self.computes = false;
     nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
+    if (status == NH_OK)
+        status = nh_plan_compact(&self.planner, &root, err);
     if (status == NH_OK)
         status = nh_runner_explain(keeper->runner, root, *keeper->settings, out, err);
     nh_arena_free(&self.arena);

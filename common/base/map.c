@@ -16,8 +16,12 @@ static nh_map_entry *find(const nh_map *map, uint64_t key) {
 
 void *nh_map_get(const nh_map *map, uint64_t key) { return map->count > 0 ? (void *)find(map, key)->value : NULL; }
 
-static nh_status grow(nh_arena *arena, nh_map *map, nh_error *err) {
-    nh_map grown = {.count = map->count, .capacity = nh_max(16, map->capacity * 2)};
+nh_status nh_map_reserve(nh_arena *arena, nh_map *map, size_t count, nh_error *err) {
+    if (count <= map->capacity / 2)
+        return NH_OK;
+    nh_map grown = {.count = map->count, .capacity = 16};
+    while (grown.capacity / 2 < count)
+        grown.capacity *= 2;
     NH_NEW(arena, grown.entries, grown.capacity, err);
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->entries[i].value)
@@ -30,7 +34,7 @@ static nh_status grow(nh_arena *arena, nh_map *map, nh_error *err) {
 nh_status nh_map_put(nh_arena *arena, nh_map *map, uint64_t key, const void *value, nh_error *err) {
     assert(value);
     if (map->count >= map->capacity / 2)
-        NH_TRY(grow(arena, map, err));
+        NH_TRY(nh_map_reserve(arena, map, map->count + 1, err));
     nh_map_entry *entry = find(map, key);
     map->count += !entry->value;
     *entry = (nh_map_entry){key, value};

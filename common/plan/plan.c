@@ -19,7 +19,7 @@ static const struct {
 
 nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err) {
     NH_TAKE(maker->arena, maker->columns, count, err);
-    return NH_OK;
+    return nh_map_reserve(&maker->scratch, &maker->taken, count, err);
 }
 
 nh_status nh_maker_add(nh_maker *maker, nh_column column, nh_error *err) {
@@ -95,6 +95,7 @@ static nh_status take_inputs(nh_maker *maker, nh_plan *node, nh_error *err) {
         if (input->kind == NH_PLAN_WRITE || input->kind == NH_PLAN_SEND)
             return nh_fail_plan(err, "a write or sender cannot be an input");
         node->depth = nh_max(node->depth, input->depth + 1);
+        NH_TRY(nh_map_reserve(&maker->scratch, &maker->visible, maker->visible.count + input->columns.count, err));
         for (const nh_column *column = input->columns.items, *end = column + input->columns.count; column < end;
              column++)
             NH_TRY(nh_map_put(&maker->scratch, &maker->visible, column->id, column, err));

@@ -1,7 +1,7 @@
 /* rule.h: what the driver and the rules know of each other. */
 #pragma once
-#include "coordinator/dag.h"
 #include "coordinator/optimizer/optimizer.h"
+#include "plan/dag.h"
 
 typedef struct {
     nh_planner *planner;

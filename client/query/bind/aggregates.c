@@ -66,6 +66,10 @@ nh_status nh_resolve_set_function(nh_resolver *r, const nh_term *call, const nh_
     nh_binder *b = r->b;
     if (!function)
         return nh_apply(r, call, NULL, out);
+    if (nh_ordered_aggregate(call))
+        return nh_resolve_ordered(r, call, out);
+    if (nh_group_order(call).count > 0)
+        return nh_fail_call_syntax(b, call, "WITHIN GROUP");
     nh_items items = {0};
     nh_exprs args = {0};
     if (!counts_rows(call))
@@ -146,9 +150,11 @@ static nh_status check_distinct(nh_binder *b, nh_place place, nh_output *output)
 }
 
 nh_status nh_function_of(nh_binder *b, const nh_term *call, const nh_function **out) {
+    const char *plain = nh_ordered_aggregate(call);
     *out = NULL;
-    return call->kind == NH_TERM_CALL ? nh_located(nh_function_find(call->name, out, b->err), call->place, b->err)
-                                      : NH_OK;
+    return call->kind == NH_TERM_CALL
+               ? nh_located(nh_function_find(plain ? plain : call->name, out, b->err), call->place, b->err)
+               : NH_OK;
 }
 
 nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_expr **out) {
@@ -177,5 +183,5 @@ nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_exp
     r->in_aggregate = false;
     r->saw_aggregate = true;
     NH_TRY(nh_computed_add(b, &r->grouping->aggregates, output, out));
-    return boxed ? nh_get_field(b, term->place, 0, out) : NH_OK;
+    return boxed ? nh_get_field(b, term->place, 0, out) : nh_finish_ordered(b, call, out);
 }

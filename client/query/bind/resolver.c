@@ -204,7 +204,7 @@ static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr
         return make ? make(r->b, call->place, args, out) : nh_resolve_shorthand(r->b, call, args, out);
     }
     const nh_function *function;
-    NH_TRY(nh_located(nh_function_find(call->name, &function, r->b->err), call->place, r->b->err));
+    NH_TRY(nh_function_of(r->b, call, &function));
     if (function->kind == NH_AGGREGATE)
         return nh_resolve_aggregate(r, call, out);
     if (function->kind == NH_WINDOW)

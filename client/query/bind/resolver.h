@@ -213,6 +213,16 @@ NH_MUST_USE nh_status nh_resolve_set_function(nh_resolver *r, const nh_term *cal
 /* Adds a call, which may be filtered, to the grouping, and gives its value there. */
 NH_MUST_USE nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_expr **out);
 
+/* ordered.c */
+
+/* The sort keys that WITHIN GROUP has put among a call's arguments. */
+nh_terms nh_group_order(const nh_term *call);
+/* The plain aggregate that serves a call WITHIN GROUP; NULL for other terms. */
+const char *nh_ordered_aggregate(const nh_term *call);
+/* The first gives the call of that, and the second replaces its value with the result; it ignores other terms. */
+NH_MUST_USE nh_status nh_resolve_ordered(nh_resolver *r, const nh_term *call, const nh_expr **out);
+NH_MUST_USE nh_status nh_finish_ordered(nh_binder *b, const nh_term *call, const nh_expr **value);
+
 /* generators.c */
 
 /* Gives the collection that the call runs over. */

@@ -78,7 +78,8 @@ nh_status nh_resolve_window(nh_resolver *r, const nh_term *term, const nh_expr *
     NH_TRY(nh_new_column(r->b, name, use.operands[CALL]->type, &use.column));
     NH_PUSH(&r->b->scratch, windows->uses, windows->count, use, r->b->err);
     *out = use.column;
-    return nh_map_put(&r->b->scratch, &windows->columns, use.column->column.id, use.column, r->b->err);
+    NH_TRY(nh_map_put(&r->b->scratch, &windows->columns, use.column->column.id, use.column, r->b->err));
+    return nh_finish_ordered(r->b, call, out);
 }
 
 nh_status nh_windows_visit(nh_windows *windows, size_t first, nh_operand_visitor visit, void *context) {

@@ -1,5 +1,5 @@
 /* dag.c: a depth-first walk that enters each node once. */
-#include "coordinator/dag.h"
+#include "plan/dag.h"
 
 static nh_status use_node(nh_arena *arena, nh_dag *dag, const nh_plan *plan, nh_error *err) {
     nh_dag_node *node = nh_map_get(&dag->by_plan, (uintptr_t)plan);
