@@ -137,7 +137,8 @@ static NH_ALWAYS_INLINE nh_status add_item(item_form form, collection *into, nh_
 /* What a batch adds: for each row, one of the values or, if there are lists, a span of them. */
 typedef struct {
     const nh_vector *values, *lists;
-    const int64_t *tallies; /* NULL means one each. */
+    const int64_t *tallies; /* NULL means one each, or if they are being removed, minus one. */
+    bool removes;
     const char *items;
 } additions;
 
@@ -149,13 +150,13 @@ static NH_ALWAYS_INLINE nh_status add_rows(item_form form, size_t count, const n
         for (size_t i = span.offset; i < (size_t)span.offset + span.length; i++)
             if (nh_valid(from.values->validity, i))
                 NH_TRY(add_item(form, nh_state_at(states, row), states->heap, from.items + i * form.width,
-                                from.tallies ? from.tallies[i] : 1, err));
+                                from.tallies ? from.tallies[i] : 1 - 2 * from.removes, err));
     }
     return NH_OK;
 }
 
-static nh_status add_values(const nh_call *call, const nh_states *states, additions from, nh_error *err) {
-    collection_kind kind = *(const collection_kind *)call->binding->data;
+static nh_status add_values(collection_kind kind, const nh_call *call, const nh_states *states, additions from,
+                            nh_error *err) {
     const nh_type *type = from.values->type;
     NH_TRY(make_items(call->scratch, from.values, kind != LIST, &from.items, err));
     if (has_text(type))
@@ -166,9 +167,12 @@ static nh_status add_values(const nh_call *call, const nh_states *states, additi
     default: return add_rows((item_form){kind, type->width, false}, call->count, states, from, err);
     }
 }
-NH_FOLD(update_collection, add_values(call, states, (additions){.values = call->args}, err))
-NH_FOLD(merge_collection,
-        add_values(call, states, (additions){.values = call->args->children, .lists = call->args}, err))
+NH_FOLD(update_list, add_values(LIST, call, states, (additions){.values = call->args}, err))
+NH_FOLD(update_set, add_values(SET, call, states, (additions){.values = call->args}, err))
+NH_FOLD(update_tallies, add_values(TALLY, call, states, (additions){.values = call->args}, err))
+NH_FOLD(remove_tallies, add_values(TALLY, call, states, (additions){call->args, .removes = true}, err))
+NH_FOLD(merge_list, add_values(LIST, call, states, (additions){call->args->children, .lists = call->args}, err))
+NH_FOLD(merge_set, add_values(SET, call, states, (additions){call->args->children, .lists = call->args}, err))
 
 /* Fills in the spans of `lists`, and gives their elements. */
 static nh_status list_items(nh_call *call, const nh_states *states, nh_vector *lists, nh_vector *elements,
@@ -181,30 +185,11 @@ static nh_status list_items(nh_call *call, const nh_states *states, nh_vector *l
 }
 NH_READ(read_collection, list_items(call, states, out, out->children, err))
 
-static nh_status bind_collection(nh_binding *binding, const collection_kind *kind, size_t state_bytes, nh_error *err) {
-    NH_TRY(nh_type_list(binding->arg_types[0], &binding->result, err));
-    binding->data = kind;
-    binding->aggregator = (nh_aggregator){state_bytes,     binding->result, update_collection, merge_collection,
-                                          read_collection, read_collection, .grows = true};
-    return NH_OK;
-}
-
-static const collection_kind list_kind = LIST, set_kind = SET, tally_kind = TALLY;
-
-NH_BIND_RULE(bind_list, bind_collection(binding, &list_kind, sizeof(nh_pile), err))
-
-static nh_status bind_set(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    if (!nh_type_is_orderable(binding->arg_types[0]))
-        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE",
-                               "its values cannot be compared");
-    return bind_collection(binding, &set_kind, offsetof(collection, tallies), err);
-}
-
-/* The mode. A saved state is a list of (value, tally). */
+/* Tallies serve the mode, and sets that slide. A saved state is a list of (value, tally). */
 
 static nh_status merge_tallies(nh_call *call, const nh_states *states, nh_error *err) {
     const nh_vector *fields = call->args->children->children;
-    return add_values(call, states, (additions){&fields[0], call->args, .tallies = fields[1].values}, err);
+    return add_values(TALLY, call, states, (additions){&fields[0], call->args, .tallies = fields[1].values}, err);
 }
 
 static nh_status list_tallies(nh_call *call, const nh_states *states, nh_vector *lists, nh_vector fields[2],
@@ -237,18 +222,61 @@ static nh_status finish_mode(nh_call *call, const nh_states *states, nh_vector *
             if (tallies[i] > tallies[best] ||
                 (tallies[i] == tallies[best] && nh_compare_rows(fields, i, fields, best) < 0))
                 best = i;
-        picks[row] = spans[row].length > 0 ? best : NH_NO_ROW;
+        picks[row] = spans[row].length > 0 && tallies[best] > 0 ? best : NH_NO_ROW;
     }
     return nh_vector_gather_or_null(call->scratch, fields, picks, call->count, out, err);
 }
 
+static nh_status finish_tallied_set(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
+    nh_vector fields[2];
+    uint32_t *picks, count = 0;
+    NH_TRY(list_tallies(call, states, out, fields, err));
+    NH_TAKE(call->scratch, picks, fields->count, err);
+    nh_span *spans = out->values;
+    for (size_t row = 0; row < call->count; row++) {
+        uint32_t first = count;
+        for (uint32_t i = spans[row].offset, end = i + spans[row].length; i < end; i++) {
+            picks[count] = i;
+            count += ((const int64_t *)fields[1].values)[i] > 0;
+        }
+        spans[row] = (nh_span){first, count - first};
+    }
+    return nh_vector_gather(call->scratch, fields, picks, count, out->children, err);
+}
+
+static nh_status bind_list(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    NH_TRY(nh_type_list(binding->arg_types[0], &binding->result, err));
+    binding->aggregator = (nh_aggregator){sizeof(nh_pile), binding->result, update_list,  merge_list,
+                                          read_collection, read_collection, .grows = true};
+    return NH_OK;
+}
+
+static nh_status bind_set(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    static const nh_aggregator sliding = {sizeof(collection), .update = update_tallies, .finish = finish_tallied_set,
+                                          .remove = remove_tallies};
+    if (!nh_type_is_orderable(binding->arg_types[0]))
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE",
+                               "its values cannot be compared");
+    NH_TRY(nh_type_list(binding->arg_types[0], &binding->result, err));
+    binding->aggregator = (nh_aggregator){offsetof(collection, tallies),
+                                          binding->result,
+                                          update_set,
+                                          merge_set,
+                                          read_collection,
+                                          read_collection,
+                                          .grows = true,
+                                          .sliding = &sliding};
+    return NH_OK;
+}
+
 static nh_status bind_mode(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
+    static const nh_aggregator sliding = {sizeof(collection), .update = update_tallies, .finish = finish_mode,
+                                          .remove = remove_tallies};
     const nh_type *pair;
     NH_TRY(nh_flag_option(binding, 1, &(bool){false}, err));
     NH_TRY(nh_type_struct((nh_field[]){{"value", binding->result}, {"tally", nh_type_of(NH_INT64)}}, 2, &pair, err));
-    binding->data = &tally_kind;
-    binding->aggregator = (nh_aggregator){sizeof(collection), NULL,        update_collection, merge_tallies,
-                                          save_tallies,       finish_mode, .grows = true};
+    binding->aggregator = (nh_aggregator){sizeof(collection), NULL,        update_tallies, merge_tallies,
+                                          save_tallies,       finish_mode, .grows = true,  .sliding = &sliding};
     return nh_type_list(pair, &binding->aggregator.saved_type, err);
 }
 

@@ -46,7 +46,7 @@ typedef struct {
 
 /* A state starts as zero bytes, is 8-byte aligned, may be moved with memcpy and needs no clean-up. The rows of a
  * group, and its saved states, arrive in input order. Each step works on call->count rows. */
-typedef struct {
+typedef struct nh_aggregator {
     size_t state_bytes;
     const nh_type *saved_type; /* A state as a value, to shuffle or spill. */
     nh_status (*update)(nh_call *call, const nh_states *states, nh_error *err);
@@ -58,6 +58,9 @@ typedef struct {
      * lower numbers. It may share what they point at, so none of them is updated afterwards. */
     void (*combine)(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs);
     bool grows; /* A state keeps its rows, so to merge it costs as much as to fold them again. */
+    /* Optional, if it grows: another form of it for wide frames, which has `remove` and cannot be saved or merged. */
+    const struct nh_aggregator *sliding;
+    nh_status (*remove)(nh_call *call, const nh_states *states, nh_error *err); /* Undoes an update. */
 } nh_aggregator;
 
 typedef enum {

@@ -1,39 +1,19 @@
 /* percentile.c: exact percentiles. A state is a pile of words: the keys, each followed by its frequency if the call has
  * any. Finishing reorders them, which changes no answer. */
-#include "functions/quantile.h"
+#include "functions/ranked_keys.h"
 #include <math.h>
-#include <stdlib.h>
 
-typedef struct {
-    nh_percentages wanted;
-    bool is_weighted;
-} percentile_call;
-
-typedef struct {
-    uint64_t key, frequency;
-} weighted_key;
-
-static nh_status update_keys(nh_call *call, const nh_states *states, nh_error *err) {
-    uint64_t *keys;
-    NH_TRY(nh_quantile_keys(call->scratch, call->args, &keys, err));
-    for (size_t row = 0; row < call->count; row++)
-        if (!nh_arg_is_null(call, 0, row))
-            NH_TRY(nh_pile_append(nh_state_at(states, row), states->heap, sizeof *keys, &keys[row], 1, err));
-    return NH_OK;
-}
-
-static nh_status update_weighted(nh_call *call, const nh_states *states, nh_error *err) {
+static nh_status update_words(nh_call *call, const nh_states *states, nh_error *err) {
+    bool is_weighted = ((const nh_percentages *)call->binding->data)->is_weighted;
     uint64_t *keys;
     NH_TRY(nh_quantile_keys(call->scratch, call->args, &keys, err));
     for (size_t row = 0; row < call->count; row++) {
-        int64_t frequency = NH_ARG(int64_t, call, 2, row);
-        if (nh_arg_is_null(call, 0, row) || nh_arg_is_null(call, 2, row) || frequency == 0)
-            continue;
-        if (frequency < 0)
-            return nh_fail(err, "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
-                           "the frequency of a percentile must not be negative, but is %lld", (long long)frequency);
-        weighted_key item = {keys[row], (uint64_t)frequency};
-        NH_TRY(nh_pile_append(nh_state_at(states, row), states->heap, sizeof *keys, &item, 2, err));
+        int64_t weight;
+        NH_TRY(nh_quantile_weight(call, row, &weight, err));
+        if (weight > 0)
+            NH_TRY(nh_pile_append(nh_state_at(states, row), states->heap, sizeof *keys, &keys[row], 1, err));
+        if (weight > 0 && is_weighted)
+            NH_TRY(nh_pile_append(nh_state_at(states, row), states->heap, sizeof weight, &weight, 1, err));
     }
     return NH_OK;
 }
@@ -66,7 +46,7 @@ static nh_status answer_plainly(nh_call *call, void *state, nh_vector *out, size
                                 NH_UNUSED nh_error *err) {
     enum { MOST_SELECTIONS = 6 }; /* More cost as much as one sort. */
     const nh_pile *pile = state;
-    nh_percentages wanted = ((const percentile_call *)call->binding->data)->wanted;
+    nh_percentages wanted = *(const nh_percentages *)call->binding->data;
     uint64_t *keys = (uint64_t *)pile->items;
     *is_empty = pile->count == 0;
     if (wanted.count > MOST_SELECTIONS)
@@ -81,67 +61,52 @@ static nh_status answer_plainly(nh_call *call, void *state, nh_vector *out, size
     return NH_OK;
 }
 
-static int compare_keys(const void *left, const void *right) {
-    uint64_t a = nh_load64(left), b = nh_load64(right);
-    return (a > b) - (a < b);
-}
-
-/* `ends` has the number of values up to and including each item. */
-static uint64_t key_at(const weighted_key *items, const double *ends, size_t count, double position) {
-    size_t low = 0, high = count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ends[middle] <= position)
-            low = middle + 1;
-        else
-            high = middle;
+static nh_status answer_ranked(nh_call *call, void *state, nh_vector *out, size_t first, bool *is_empty,
+                               NH_UNUSED nh_error *err) {
+    const nh_percentages *wanted = call->binding->data;
+    uint64_t total = nh_ranked_total(state);
+    *is_empty = total == 0;
+    for (size_t i = 0; i < wanted->count && !*is_empty; i++) {
+        double position = (double)(total - 1) * wanted->fractions[i];
+        uint64_t lower = nh_ranked_at(state, (uint64_t)position),
+                 higher = nh_ranked_at(state, (uint64_t)ceil(position));
+        NH_TRY(put_between(call, position, lower, higher, out, first + i));
     }
-    return items[low].key;
+    return NH_OK;
 }
 
 static nh_status answer_weighted(nh_call *call, void *state, nh_vector *out, size_t first, bool *is_empty,
                                  nh_error *err) {
     const nh_pile *pile = state;
-    nh_percentages wanted = ((const percentile_call *)call->binding->data)->wanted;
-    weighted_key *items = (weighted_key *)pile->items;
-    size_t count = pile->count / 2;
-    *is_empty = count == 0;
-    if (*is_empty)
-        return NH_OK;
-    double *ends, total = 0;
-    NH_TAKE(call->scratch, ends, count, err);
-    qsort(items, count, sizeof *items, compare_keys);
-    for (size_t i = 0; i < count; i++)
-        ends[i] = total += (double)items[i].frequency;
-    for (size_t i = 0; i < wanted.count; i++) {
-        double position = (total - 1) * wanted.fractions[i];
-        NH_TRY(put_between(call, position, key_at(items, ends, count, floor(position)),
-                           key_at(items, ends, count, ceil(position)), out, first + i));
-    }
-    return NH_OK;
+    const uint64_t *words = (const uint64_t *)pile->items;
+    nh_ranked_keys ranked = {0};
+    for (size_t i = 0; i < pile->count; i += 2)
+        NH_TRY(nh_ranked_add(&ranked, call->scratch, words[i], (int64_t)words[i + 1], err));
+    return answer_ranked(call, &ranked, out, first, is_empty, err);
 }
+NH_READ(finish_plainly, nh_finish_percentages(call, states, answer_plainly, out, err))
+NH_READ(finish_weighted, nh_finish_percentages(call, states, answer_weighted, out, err))
+NH_READ(finish_ranked, nh_finish_percentages(call, states, answer_ranked, out, err))
 
-static nh_status finish_percentile(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
-    const percentile_call *how = call->binding->data;
-    return nh_finish_percentages(call, states, how->wanted, how->is_weighted ? answer_weighted : answer_plainly, out,
-                                 err);
-}
+static const nh_aggregator sliding = {sizeof(nh_ranked_keys), .update = nh_ranked_update, .finish = finish_ranked,
+                                      .remove = nh_ranked_remove};
 
 static nh_status bind_percentile(nh_arena *arena, nh_binding *binding, nh_error *err) {
     NH_TRY(nh_take_amount(binding, 0, err));
     const nh_type *type = binding->arg_types[0], *element = nh_type_is_numeric(type) ? nh_type_of(NH_DOUBLE) : type;
     if (type->kind == NH_DECIMAL)
         binding->arg_types[0] = element;
-    percentile_call *how;
+    nh_percentages *how;
     int64_t frequency;
     NH_NEW(arena, how, 1, err);
-    NH_TRY(nh_bind_percentages(arena, binding, element, &how->wanted, err));
+    NH_TRY(nh_bind_percentages(arena, binding, element, how, err));
     how->is_weighted = binding->arg_count > 2 && !(nh_constant_int(binding, 2, &frequency) && frequency == 1);
     binding->data = how;
     binding->flags |= how->is_weighted ? NH_MAY_FAIL : 0;
-    binding->aggregator = (nh_aggregator){sizeof(nh_pile), NULL,       how->is_weighted ? update_weighted : update_keys,
-                                          merge_words,     save_words, finish_percentile,
-                                          .grows = true};
+    binding->aggregator = (nh_aggregator){sizeof(nh_pile), NULL,
+                                          update_words,    merge_words,
+                                          save_words,      how->is_weighted ? finish_weighted : finish_plainly,
+                                          .grows = true,   .sliding = &sliding};
     return nh_type_list(nh_type_of(NH_INT64), &binding->aggregator.saved_type, err);
 }
 

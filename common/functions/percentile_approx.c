@@ -1,6 +1,6 @@
 /* percentile_approx.c: Greenwald and Khanna's summary, with Spark's buffer size and rules, so that the same values in
  * the same order give its answers. The rank of an answer is off by at most count / accuracy. */
-#include "functions/quantile.h"
+#include "functions/ranked_keys.h"
 #include <math.h>
 
 enum { DEFAULT_ACCURACY = 10000, PENDING_KEYS = 50000, UNCOMPRESSED_SAMPLES = 10000 };
@@ -195,8 +195,24 @@ static nh_status answer(nh_call *call, void *state, nh_vector *out, size_t first
     }
     return NH_OK;
 }
-NH_READ(finish_summaries,
-        nh_finish_percentages(call, states, ((const approx_call *)call->binding->data)->wanted, answer, out, err))
+NH_READ(finish_summaries, nh_finish_percentages(call, states, answer, out, err))
+
+/* Over wide frames the answer has just the rank wanted. */
+static nh_status answer_ranked(nh_call *call, void *state, nh_vector *out, size_t first, bool *is_empty,
+                               NH_UNUSED nh_error *err) {
+    const nh_percentages *wanted = call->binding->data;
+    uint64_t total = nh_ranked_total(state);
+    *is_empty = total == 0;
+    for (size_t i = 0; i < wanted->count && !*is_empty; i++) {
+        uint64_t rank = nh_max((uint64_t)ceil(wanted->fractions[i] * (double)total), 1);
+        NH_TRY(nh_quantile_put(out, first + i, nh_ranked_at(state, rank - 1)));
+    }
+    return NH_OK;
+}
+NH_READ(finish_ranked, nh_finish_percentages(call, states, answer_ranked, out, err))
+
+static const nh_aggregator sliding = {sizeof(nh_ranked_keys), .update = nh_ranked_update, .finish = finish_ranked,
+                                      .remove = nh_ranked_remove};
 
 static nh_status bind_approx(nh_arena *arena, nh_binding *binding, nh_error *err) {
     if (!nh_type_is_datetime(binding->arg_types[0]))
@@ -209,8 +225,9 @@ static nh_status bind_approx(nh_arena *arena, nh_binding *binding, nh_error *err
     NH_TRY(nh_positive_option(binding, 2, &accuracy, err));
     how->error = 1 / (double)accuracy;
     binding->data = how;
-    binding->aggregator = (nh_aggregator){
-        sizeof(summary), NULL, update_summaries, merge_summaries, save_summaries, finish_summaries, .grows = true};
+    binding->aggregator =
+        (nh_aggregator){sizeof(summary),  NULL,          update_summaries,   merge_summaries, save_summaries,
+                        finish_summaries, .grows = true, .sliding = &sliding};
     NH_TRY(nh_type_list(nh_type_of(NH_INT64), &words, err));
     return nh_type_struct((nh_field[]){{"pending", words}, {"samples", words}}, 2, &binding->aggregator.saved_type,
                           err);

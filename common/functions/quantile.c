@@ -132,22 +132,23 @@ static nh_status read_percentages(nh_arena *arena, const nh_binding *binding, nh
             return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
                                    "a percentage must be from 0 to 1");
     }
-    *out = (nh_percentages){fractions, numbers.count, is_list};
+    *out = (nh_percentages){fractions, numbers.count, .is_list = is_list};
     return NH_OK;
 }
 
 nh_status nh_bind_percentages(nh_arena *arena, nh_binding *binding, const nh_type *element, nh_percentages *out,
                               nh_error *err) {
     static const double half = 0.5;
-    *out = (nh_percentages){&half, 1, false};
+    *out = (nh_percentages){&half, .count = 1};
     if (binding->arg_count > 1)
         NH_TRY(read_percentages(arena, binding, out, err));
     binding->result = element;
     return out->is_list ? nh_type_list(element, &binding->result, err) : NH_OK;
 }
 
-nh_status nh_finish_percentages(nh_call *call, const nh_states *states, nh_percentages wanted,
-                                nh_answer_percentages answer, nh_vector *out, nh_error *err) {
+nh_status nh_finish_percentages(nh_call *call, const nh_states *states, nh_answer_percentages answer, nh_vector *out,
+                                nh_error *err) {
+    nh_percentages wanted = *(const nh_percentages *)call->binding->data;
     nh_vector *answers = wanted.is_list ? out->children : out;
     if (wanted.is_list) {
         NH_TRY(nh_check_elements(call->count * wanted.count, err));

@@ -16,7 +16,19 @@ typedef struct {
     const double *fractions;
     size_t count;
     bool is_list;
+    bool is_weighted; /* The third argument is each value's frequency. */
 } nh_percentages;
+
+/* How many times a row counts. The binding's data starts with its percentages. */
+static NH_ALWAYS_INLINE nh_status nh_quantile_weight(const nh_call *call, size_t row, int64_t *out, nh_error *err) {
+    *out = !nh_arg_is_null(call, 0, row);
+    if (*out && ((const nh_percentages *)call->binding->data)->is_weighted)
+        *out = nh_arg_is_null(call, 2, row) ? 0 : NH_ARG(int64_t, call, 2, row);
+    if (*out < 0)
+        return nh_fail(err, "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
+                       "the frequency of a percentile must not be negative, but is %lld", (long long)*out);
+    return NH_OK;
+}
 
 /* Reads the second argument, or takes one half if there is none. Sets the result: the element, or a list of them. */
 NH_MUST_USE nh_status nh_bind_percentages(nh_arena *arena, nh_binding *binding, const nh_type *element,
@@ -26,5 +38,5 @@ NH_MUST_USE nh_status nh_bind_percentages(nh_arena *arena, nh_binding *binding, 
 typedef nh_status (*nh_answer_percentages)(nh_call *call, void *state, nh_vector *out, size_t first, bool *is_empty,
                                            nh_error *err);
 /* A finish step. What `answer` takes from the scratch arena is given back after each state. */
-NH_MUST_USE nh_status nh_finish_percentages(nh_call *call, const nh_states *states, nh_percentages wanted,
-                                            nh_answer_percentages answer, nh_vector *out, nh_error *err);
+NH_MUST_USE nh_status nh_finish_percentages(nh_call *call, const nh_states *states, nh_answer_percentages answer,
+                                            nh_vector *out, nh_error *err);

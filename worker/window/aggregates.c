@@ -3,15 +3,16 @@
 #include "data/gather.h"
 
 enum {
-    NARROW_ROWS = 4,        /* To fold this many rows costs about as much as to slide by one. */
-    ROWS_AT_ONCE = 1 << 16, /* Bounds the states that keep their rows. */
+    NARROW_ROWS = 4,          /* To fold this many rows costs about as much as to slide by one. */
+    NARROW_GROWING_ROWS = 24, /* Or to move a state that grows. */
+    ROWS_AT_ONCE = 1 << 16,   /* Bounds the states that keep their rows. */
 };
 
 nh_status nh_window_aggregate_open(nh_row_store *store, const nh_expr *expr, nh_window_frame frame,
                                    nh_row_view *const *args, nh_window_aggregate *out, nh_error *err) {
     nh_budget *budget = store->task->host->task_budget;
     out->heap = out->tree.heap = nh_arena_empty(budget);
-    out->is_running = frame.start.kind == NH_UNBOUNDED && frame.end.kind != NH_UNBOUNDED;
+    out->is_running = frame.start.kind == NH_UNBOUNDED;
     out->last_start = out->last_end = NH_NO_STORED_ROW;
     NH_TRY(nh_folder_open(store, expr, args, &out->folder, err));
     return nh_builder_new(budget, &expr->type, 1, &out->results, err);
@@ -26,6 +27,7 @@ void nh_window_aggregate_free(nh_window_aggregate *aggregate) {
 /* Folds each frame's rows from left to right, as Spark does. */
 static nh_status fold_directly(nh_window_aggregate *self, nh_row_ranges frames, size_t count, nh_error *err) {
     nh_folder *folder = &self->folder;
+    self->moving.end = 0; /* Its state goes with the heap. */
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (int64_t rows = 0; end < count && rows < ROWS_AT_ONCE; end++)
             rows += frames.ends[end] - frames.starts[end];
@@ -39,19 +41,23 @@ static nh_status fold_directly(nh_window_aggregate *self, nh_row_ranges frames, 
     return NH_OK;
 }
 
-/* Adds to one state the rows that each frame has more than the last. */
-static nh_status extend_state(nh_window_aggregate *self, nh_row_ranges frames, size_t count, nh_error *err) {
-    nh_folder *folder = &self->folder;
-    int64_t start = self->last_start, reached = self->last_end;
+/* Moves one state from frame to frame. It starts afresh once more rows have left than remain, since they leave traces.
+ */
+static nh_status move_state(nh_window_aggregate *self, nh_row_ranges frames, size_t count, nh_error *err) {
+    nh_folder adder = nh_sliding_folder(&self->folder, false), remover = nh_sliding_folder(&self->folder, true);
     for (size_t i = 0; i < count; i++) {
-        if (frames.starts[i] != start) {
-            start = reached = frames.starts[i];
+        int64_t start = frames.starts[i], end = frames.ends[i];
+        if (start >= self->moving.end || start - self->moving.origin > end - start) {
+            self->moving.origin = self->moving.start = self->moving.end = start;
             nh_arena_reset(&self->heap);
-            NH_TRY(nh_folder_new_states(folder, &self->heap, 1, 1, &self->running, err));
+            NH_TRY(nh_folder_new_states(&adder, &self->heap, 1, 1, &self->moving.state, err));
         }
-        NH_TRY(nh_fold_ranges(folder, (nh_row_ranges){&reached, &frames.ends[i]}, 1, self->running, err));
-        NH_TRY(nh_append_results(folder, self->running, folder->numbers, 1, self->results, err));
-        reached = frames.ends[i];
+        if (start > self->moving.start)
+            NH_TRY(nh_fold_ranges(&remover, (nh_row_ranges){&self->moving.start, &start}, 1, self->moving.state, err));
+        NH_TRY(nh_fold_ranges(&adder, (nh_row_ranges){&self->moving.end, &end}, 1, self->moving.state, err));
+        NH_TRY(nh_append_results(&adder, self->moving.state, adder.numbers, 1, self->results, err));
+        self->moving.start = start;
+        self->moving.end = end;
     }
     return NH_OK;
 }
@@ -61,15 +67,16 @@ static bool hardly_overlap(const nh_window_aggregate *self, nh_row_ranges frames
     int64_t rows = 0, new_rows = frames.ends[count - 1] - (self->last_end < 0 ? frames.starts[0] : self->last_end);
     for (size_t i = 0; i < count; i++)
         rows += frames.ends[i] - frames.starts[i];
-    return rows <= new_rows + (int64_t)(NARROW_ROWS * count + self->folder.task->spec->batch_rows);
+    size_t narrow = self->folder.aggregator->grows ? NARROW_GROWING_ROWS : NARROW_ROWS;
+    return rows <= new_rows + (int64_t)(narrow * count + self->folder.task->spec->batch_rows);
 }
 
 static nh_status append_results(nh_window_aggregate *self, nh_row_ranges frames, size_t count, nh_error *err) {
-    bool grows = self->folder.aggregator->grows;
-    if (grows && self->is_running)
-        return extend_state(self, frames, count, err);
-    if (grows || hardly_overlap(self, frames, count))
+    const nh_aggregator *aggregator = self->folder.aggregator;
+    if (hardly_overlap(self, frames, count))
         return fold_directly(self, frames, count, err);
+    if (aggregator->grows)
+        return (aggregator->sliding || self->is_running ? move_state : fold_directly)(self, frames, count, err);
     return nh_slide(&self->folder, &self->tree, &self->heap, frames, count, self->results, err);
 }
 

@@ -6,9 +6,13 @@ typedef struct {
     nh_folder folder;
     nh_arena heap; /* For the states in use. */
     nh_state_tree tree;
-    bool is_running;        /* Its frames start with the partition, and end before that does. */
-    nh_state_array running; /* If it grows too: the state of the last frame. */
-    nh_builder *results;    /* One for each frame of the last rows. */
+    bool is_running; /* Its frames start with the partition. */
+    /* For an aggregate that grows: the state of rows [start, end), to which those from `origin` on have been added. */
+    struct {
+        nh_state_array state;
+        int64_t origin, start, end;
+    } moving;
+    nh_builder *results; /* One for each frame of the last rows. */
     int64_t last_start, last_end;
 } nh_window_aggregate;
 

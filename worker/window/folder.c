@@ -16,6 +16,16 @@ nh_status nh_folder_open(nh_row_store *store, const nh_expr *expr, nh_row_view *
     return NH_OK;
 }
 
+nh_folder nh_sliding_folder(const nh_folder *folder, bool removes) {
+    nh_folder sliding = *folder;
+    if (folder->aggregator->sliding) {
+        sliding.aggregator = folder->aggregator->sliding;
+        sliding.state_bytes = sliding.aggregator->state_bytes;
+        sliding.removes = removes;
+    }
+    return sliding;
+}
+
 nh_status nh_folder_new_states(const nh_folder *folder, nh_arena *heap, size_t capacity, size_t empty_count,
                                nh_state_array *out, nh_error *err) {
     out->heap = heap;
@@ -45,7 +55,8 @@ static nh_status update(nh_folder *folder, const int64_t *rows, int64_t first, s
     for (size_t i = 0; i < folder->call.binding->arg_count; i++)
         NH_TRY(rows ? nh_row_view_fetch(folder->args[i], rows, count, &args[i], err)
                     : nh_row_view_read(folder->args[i], first, count, &args[i], err));
-    NH_TRY(folder->aggregator->update(call_on(folder, args, count), &states, err));
+    NH_TRY((folder->removes ? folder->aggregator->remove : folder->aggregator->update)(call_on(folder, args, count),
+                                                                                       &states, err));
     nh_arena_rewind(scratch, mark);
     return NH_OK;
 }

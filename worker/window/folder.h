@@ -14,12 +14,15 @@ typedef struct {
     nh_call call;
     const nh_aggregator *aggregator;
     size_t state_bytes;
+    bool removes; /* To fold a row is to take it out of its state. */
     nh_row_view *const *args;
     const uint32_t *numbers; /* 0, 1, 2 and so on, for a batch. */
 } nh_folder;
 
 NH_MUST_USE nh_status nh_folder_open(nh_row_store *store, const nh_expr *expr, nh_row_view *const *args, nh_folder *out,
                                      nh_error *err);
+/* The same call in the aggregator's sliding form, if it has one. */
+nh_folder nh_sliding_folder(const nh_folder *folder, bool removes);
 /* Room for `capacity` states in the heap, of which the first `empty_count` are made empty. */
 NH_MUST_USE nh_status nh_folder_new_states(const nh_folder *folder, nh_arena *heap, size_t capacity, size_t empty_count,
                                            nh_state_array *out, nh_error *err);

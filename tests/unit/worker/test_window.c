@@ -77,10 +77,14 @@ static void make_rows(trial *t, size_t count, int64_t partitions) {
     t->keys = (nh_ordering){t->order, 2};
 }
 
-/* An argument is a letter: a Number, a Value, a computed Expression, a Shift, a Place, or a Flag. */
+/* An argument is a letter: a Number, a Value, the Row, a computed Expression, a Shift, a Place, a Quantile or a Flag.
+ */
 static const nh_expr *random_arg(trial *t, char letter) {
     nh_planner *planner = &t->host.planner;
-    const nh_expr *arg = test_column(&t->host, t->input, letter == 'v' ? VALUE : NUMBER);
+    const nh_expr *arg = test_column(&t->host, t->input, letter == 'v' ? VALUE : letter == 'r' ? ROW : NUMBER);
+    if (letter == 'q')
+        assert_ok(nh_expr_scalar(planner, nh_type_of(NH_DOUBLE), &(double){(double)between(t, 0, 10) / 10}, &arg,
+                                 &test_error));
     if (letter == 'e')
         assert_ok(nh_expr_call_named(planner, "+", (const nh_expr *[]){arg, arg}, 2, &arg, &test_error));
     if (letter == 's' || letter == 'p') {
@@ -102,11 +106,38 @@ static const nh_expr *make_call(trial *t, const char *name, const char *letters)
 
 static const nh_expr *random_call(trial *t) {
     static const char *const calls[][2] = {
-        {"row_number", ""}, {"rank", ""},    {"dense_rank", ""}, {"percent_rank", ""}, {"cume_dist", ""},
-        {"ntile", "p"},     {"lag", "v"},    {"lag", "vsvf"},    {"lead", "nsef"},     {"nth_value", "vpf"},
-        {"count", ""},      {"count", "v"},  {"sum", "n"},       {"sum", "e"},         {"avg", "n"},
-        {"min", "n"},       {"max", "n"},    {"min", "v"},       {"first", "vf"},      {"last", "vf"},
-        {"sum", "p"},       {"lag", "psnf"},
+        {"row_number", ""},
+        {"rank", ""},
+        {"dense_rank", ""},
+        {"percent_rank", ""},
+        {"cume_dist", ""},
+        {"ntile", "p"},
+        {"lag", "v"},
+        {"lag", "vsvf"},
+        {"lead", "nsef"},
+        {"nth_value", "vpf"},
+        {"count", ""},
+        {"count", "v"},
+        {"sum", "n"},
+        {"sum", "e"},
+        {"avg", "n"},
+        {"min", "n"},
+        {"max", "n"},
+        {"min", "v"},
+        {"first", "vf"},
+        {"last", "vf"},
+        {"sum", "p"},
+        {"lag", "psnf"},
+        {"max_by", "vn"},
+        {"bit_xor", "r"},
+        {"collect_list", "v"},
+        {"collect_set", "v"},
+        {"mode", "v"},
+        {"median", "n"},
+        {"percentile", "nqr"},
+        {"percentile_approx", "nq"},
+        {"approx_count_distinct", "v"},
+        {"listagg", "r"},
     };
     const char *const *call = calls[random_below(&t->seed, NH_COUNT_OF(calls))];
     return make_call(t, call[0], call[1]);
@@ -218,6 +249,14 @@ static nh_vector model_aggregate(const nh_expr *expr, nh_batch args, const uint3
     return value;
 }
 
+static nh_vector sorted_elements(nh_arena *arena, const nh_vector *list) {
+    const nh_span *span = list->values;
+    nh_vector elements;
+    assert_ok(nh_vector_slice(arena, list->children, span->offset, span->length, &elements, &test_error));
+    nh_ordering ascending = {&(nh_ordered_column){0}, 1};
+    return *model_sort(arena, ascending, &(nh_batch){span->length, 1, &elements}, SIZE_MAX).columns;
+}
+
 static void check_row(model_place at, const nh_expr *expr, nh_window_frame frame, nh_batch args,
                       const nh_vector *actual, nh_arena *arena) {
     uint32_t *rows = nh_arena_take(arena, (at.end - at.start) * sizeof *rows);
@@ -233,6 +272,10 @@ static void check_row(model_place at, const nh_expr *expr, nh_window_frame frame
         double rank = model_rank(at, call);
         const void *value = expr->type->kind == NH_DOUBLE ? (void *)&rank : &(int32_t){(int32_t)rank};
         assert_ok(nh_vector_scalar(arena, expr->type, value, &expected, &test_error));
+    }
+    if (nh_expr_is_call(expr, "collect_set")) {
+        found = sorted_elements(arena, &found);
+        expected = sorted_elements(arena, &expected);
     }
     assert_vectors_equal(&found, &expected);
 }
@@ -285,7 +328,7 @@ static const nh_plan *random_window(trial *t) {
 static void agrees_with_the_model(NH_UNUSED void **state) {
     static const size_t budgets[] = {1, 30 << 10, 600 << 10, 64 << 20};
     size_t spills = 0;
-    for (uint64_t round = 0; round < 400; round++) {
+    for (uint64_t round = 0; round < 600; round++) {
         trial t = {.seed = round};
         test_host_open(&t.host, budgets[round % 4], SIZE_MAX);
         t.host.batch_rows = between(&t, 1, 8) * between(&t, 1, 8);
@@ -294,7 +337,7 @@ static void agrees_with_the_model(NH_UNUSED void **state) {
         spills += t.host.report.counters.spilled_bytes > 0;
         test_host_close(&t.host);
     }
-    assert_in_range(spills, 100, 300);
+    assert_in_range(spills, 150, 450);
 }
 
 static void handles_many_small_partitions(NH_UNUSED void **state) {
