@@ -23,7 +23,11 @@
     FAMILY(nh_fold_functions)                                                                                          \
     FAMILY(nh_logic_functions)                                                                                         \
     FAMILY(nh_string_functions)                                                                                        \
+    FAMILY(nh_piece_functions)                                                                                         \
+    FAMILY(nh_letter_functions)                                                                                        \
+    FAMILY(nh_formatting_functions)                                                                                    \
     FAMILY(nh_pattern_functions)                                                                                       \
+    FAMILY(nh_match_functions)                                                                                         \
     FAMILY(nh_encoding_functions)                                                                                      \
     FAMILY(nh_hash_functions)                                                                                          \
     FAMILY(nh_task_functions)                                                                                          \

@@ -2,6 +2,7 @@
 #pragma once
 #include "functions/kernel.h"
 #include <strings.h>
+#include <utf8proc.h>
 
 static const uint64_t NH_HIGH_BITS = 0x8080808080808080U;
 
@@ -37,6 +38,15 @@ static NH_ALWAYS_INLINE size_t nh_previous_character(nh_slice text, size_t offse
         offset--;
     while ((text.data[offset] & 0xc0) == 0x80);
     return offset;
+}
+
+static NH_ALWAYS_INLINE int32_t nh_code_point(nh_slice text, size_t offset) {
+    uint8_t lead = text.data[offset];
+    if (NH_LIKELY(lead < 0x80))
+        return lead;
+    int32_t character;
+    utf8proc_iterate((const uint8_t *)text.data + offset, (utf8proc_ssize_t)(text.size - offset), &character);
+    return character;
 }
 
 /* The offset `count` characters on, or the end. */
@@ -78,6 +88,14 @@ static NH_ALWAYS_INLINE nh_status nh_put_part(nh_vector *out, size_t row, nh_sli
     return NH_PUT(nh_string, out, row, nh_string_view(text.data + start, end - start));
 }
 
+/* Appends to the elements of a result that is an array of strings. */
+static inline nh_status nh_add_string(nh_call *call, nh_vector *elements, nh_string value, nh_error *err) {
+    nh_string *views = elements->values;
+    NH_PUSH(call->scratch, views, elements->count, value, err);
+    elements->values = views;
+    return NH_OK;
+}
+
 /* Room in the scratch for a result of a known size. */
 static NH_ALWAYS_INLINE nh_status nh_take_text(nh_call *call, size_t size, char **text, nh_error *err) {
     NH_TRY(nh_check_string_size(size, err));
@@ -87,3 +105,5 @@ static NH_ALWAYS_INLINE nh_status nh_take_text(nh_call *call, size_t size, char 
 
 /* The text in upper or lower case by Unicode's full mappings, in the arena. */
 NH_MUST_USE nh_status nh_change_case(nh_arena *arena, const nh_string *text, bool upper, nh_string *out, nh_error *err);
+/* The same, with a capital at the start and after each space. */
+NH_MUST_USE nh_status nh_title_case(nh_arena *arena, const nh_string *text, nh_string *out, nh_error *err);

@@ -15,18 +15,12 @@ char *nh_draft_grow(nh_draft *draft, size_t more) {
     return data + draft->size;
 }
 
-void nh_draft_fill(nh_draft *draft, nh_slice pattern, size_t size) {
-    char *room = size > 0 ? nh_draft_room(draft, size) : NULL;
-    if (!room)
-        return;
-    draft->size += size;
-    if (pattern.size == 1) {
-        memset(room, pattern.data[0], size);
-        return;
+void nh_draft_fill(nh_draft *draft, char byte, size_t count) {
+    char *room = count > 0 ? nh_draft_room(draft, count) : NULL;
+    if (room) {
+        memset(room, byte, count);
+        draft->size += count;
     }
-    memcpy(room, pattern.data, nh_min(pattern.size, size));
-    for (size_t done = pattern.size; done < size; done *= 2)
-        memcpy(room + done, room, nh_min(done, size - done));
 }
 
 static NH_ALWAYS_INLINE char *put_backwards(char *end, uint64_t value, unsigned base) {

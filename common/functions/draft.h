@@ -37,8 +37,14 @@ static NH_ALWAYS_INLINE void nh_draft_add_byte(nh_draft *draft, char byte) {
     nh_draft_add(draft, (nh_slice){&byte, 1});
 }
 static NH_ALWAYS_INLINE void nh_draft_put(nh_draft *draft, const char *text) { nh_draft_add(draft, nh_slice_of(text)); }
-/* Adds `size` bytes: the pattern, which is not empty, over and over. */
-void nh_draft_fill(nh_draft *draft, nh_slice pattern, size_t size);
+/* Quicker than nh_draft_add for what is usually one byte. */
+static NH_ALWAYS_INLINE void nh_draft_add_character(nh_draft *draft, nh_slice character) {
+    if (NH_LIKELY(character.size == 1))
+        nh_draft_add_byte(draft, character.data[0]);
+    else
+        nh_draft_add(draft, character);
+}
+void nh_draft_fill(nh_draft *draft, char byte, size_t count);
 /* In upper case, in a base from 2 to 36. */
 void nh_draft_add_unsigned(nh_draft *draft, uint64_t value, unsigned base);
 

@@ -1,7 +1,6 @@
-/* letter_case.c: upper and lower case as Java has them in no particular language. utf8proc maps one character to one;
- * the mappings that give several, or that depend on their neighbours, are added here. */
+/* letter_case.c: upper, lower and title case as Java has them in no particular language. utf8proc maps one character to
+ * one; the mappings that give several, or that depend on their neighbours, are added here. */
 #include "functions/characters.h"
-#include <utf8proc.h>
 
 enum {
     CAPITAL_DOTTED_I = 0x130,
@@ -11,12 +10,6 @@ enum {
     CAPITAL_SHARP_S = 0x1e9e,
     MOST_MAPPED = 3, /* Characters from one; and bytes from one byte. */
 };
-
-static int32_t character_at(nh_slice text, size_t offset) {
-    int32_t character;
-    utf8proc_iterate((const uint8_t *)text.data + offset, (utf8proc_ssize_t)(text.size - offset), &character);
-    return character;
-}
 
 static bool is_case_ignorable(int32_t character) {
     static const int32_t within_words[] = {'\'',   '.',    ':',    0xb7,   0x387,  0x55f,  0x5f4,  0x2018, 0x2019,
@@ -38,20 +31,20 @@ static bool is_cased(int32_t character) {
 /* Whether the character at `offset` follows a letter with case and precedes none. */
 static bool ends_word(nh_slice text, size_t offset) {
     size_t after = nh_next_character(text, offset);
-    while (after < text.size && is_case_ignorable(character_at(text, after)))
+    while (after < text.size && is_case_ignorable(nh_code_point(text, after)))
         after = nh_next_character(text, after);
-    if (after < text.size && is_cased(character_at(text, after)))
+    if (after < text.size && is_cased(nh_code_point(text, after)))
         return false;
     while (offset > 0) {
         offset = nh_previous_character(text, offset);
-        if (!is_case_ignorable(character_at(text, offset)))
-            return is_cased(character_at(text, offset));
+        if (!is_case_ignorable(nh_code_point(text, offset)))
+            return is_cased(nh_code_point(text, offset));
     }
     return false;
 }
 
 static size_t map_to_lower(nh_slice text, size_t offset, int32_t *mapped) {
-    int32_t character = character_at(text, offset);
+    int32_t character = nh_code_point(text, offset);
     mapped[0] = character == CAPITAL_SIGMA && ends_word(text, offset) ? FINAL_SIGMA : utf8proc_tolower(character);
     mapped[1] = DOT_ABOVE;
     return character == CAPITAL_DOTTED_I ? 2 : 1;
@@ -70,15 +63,41 @@ static size_t map_to_upper(int32_t character, int32_t *mapped) {
     return count;
 }
 
-static size_t change_characters(nh_slice text, bool upper, char *out) {
+/* Of several capitals for one character, only the first stays one. */
+static size_t map_to_title(int32_t character, int32_t *mapped) {
+    size_t count = map_to_upper(character, mapped);
+    int32_t title = utf8proc_totitle(character);
+    if (count == 1 || utf8proc_category(title) == UTF8PROC_CATEGORY_LT) {
+        mapped[0] = title;
+        return 1;
+    }
+    for (size_t i = 1; i < count; i++)
+        mapped[i] = is_cased(mapped[0]) ? utf8proc_tolower(mapped[i]) : mapped[i];
+    return count;
+}
+
+typedef enum { LOWER, UPPER, TITLE } letter_case;
+
+static NH_ALWAYS_INLINE bool starts_word(nh_slice text, size_t offset) {
+    return offset == 0 || text.data[offset - 1] == ' ';
+}
+
+static nh_status change_characters(nh_arena *arena, nh_slice text, letter_case wanted, nh_string *out, nh_error *err) {
+    uint8_t *bytes;
+    NH_TAKE(arena, bytes, text.size * MOST_MAPPED, err);
     size_t size = 0;
     for (size_t offset = 0; offset < text.size; offset = nh_next_character(text, offset)) {
         int32_t mapped[MOST_MAPPED];
-        size_t count = upper ? map_to_upper(character_at(text, offset), mapped) : map_to_lower(text, offset, mapped);
+        size_t count = wanted == UPPER ? map_to_upper(nh_code_point(text, offset), mapped)
+                       : wanted == TITLE && starts_word(text, offset)
+                           ? map_to_title(nh_code_point(text, offset), mapped)
+                           : map_to_lower(text, offset, mapped);
         for (size_t i = 0; i < count; i++)
-            size += utf8proc_encode_char(mapped[i], (uint8_t *)out + size);
+            size += utf8proc_encode_char(mapped[i], bytes + size);
     }
-    return size;
+    NH_TRY(nh_check_string_size(size, err));
+    *out = nh_string_view((const char *)bytes, size);
+    return NH_OK;
 }
 
 /* Eight ASCII characters at once: the sums carry into a byte's high bit from the first letter on, and past the last. */
@@ -105,14 +124,21 @@ static NH_ALWAYS_INLINE nh_status change_case(nh_arena *arena, const nh_string *
         *out = nh_string_view((const char *)words, text.size);
         return NH_OK;
     }
-    char *bytes;
-    NH_TAKE(arena, bytes, text.size * MOST_MAPPED, err);
-    size_t size = change_characters(text, upper, bytes);
-    NH_TRY(nh_check_string_size(size, err));
-    *out = nh_string_view(bytes, size);
-    return NH_OK;
+    return change_characters(arena, text, upper ? UPPER : LOWER, out, err);
 }
 
 nh_status nh_change_case(nh_arena *arena, const nh_string *text, bool upper, nh_string *out, nh_error *err) {
     return upper ? change_case(arena, text, true, out, err) : change_case(arena, text, false, out, err);
+}
+
+nh_status nh_title_case(nh_arena *arena, const nh_string *string, nh_string *out, nh_error *err) {
+    nh_slice text = nh_string_slice(string);
+    if (!nh_text_is_ascii(text))
+        return change_characters(arena, text, TITLE, out, err);
+    char *bytes;
+    NH_TAKE(arena, bytes, text.size, err);
+    for (size_t i = 0; i < text.size; i++)
+        bytes[i] = (char)change_word(text.data[i], starts_word(text, i));
+    *out = nh_string_view(bytes, text.size);
+    return NH_OK;
 }

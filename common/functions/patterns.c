@@ -68,10 +68,7 @@ static inline nh_status rlike_row(nh_call *call, size_t row, nh_vector *out, nh_
 NH_ROW_KERNEL(rlike_kernel, rlike_row)
 
 static nh_status add_piece(nh_call *call, nh_vector *pieces, nh_slice text, size_t start, size_t end, nh_error *err) {
-    nh_string *views = pieces->values;
-    NH_PUSH(call->scratch, views, pieces->count, nh_string_view(text.data + start, end - start), err);
-    pieces->values = views;
-    return NH_OK;
+    return nh_add_string(call, pieces, nh_string_view(text.data + start, end - start), err);
 }
 
 /* As in Java, an empty match at the start cuts nothing off. As in Spark, nor does the empty pattern at the end. */
@@ -81,15 +78,13 @@ static inline nh_status split_row(nh_call *call, size_t row, nh_vector *out, nh_
     nh_vector *pieces = out->children;
     size_t first = pieces->count, done = 0;
     NH_TRY(nh_regex_use(call->state, pattern, err));
-    for (size_t from = 0; from <= text.size && (limit <= 0 || pieces->count - first + 1 < (size_t)limit);) {
-        nh_match match;
-        NH_TRY(nh_regex_find(call->state, text, from, &match, err));
+    for (nh_match match = {0}; limit <= 0 || pieces->count - first + 1 < (size_t)limit;) {
+        NH_TRY(nh_regex_next(call->state, text, &match, err));
         if (!match.found || (pattern.size == 0 && match.start == text.size))
             break;
         if (match.end > 0)
             NH_TRY(add_piece(call, pieces, text, done, nh_max(match.start, done), err));
         done = match.end;
-        from = match.end > match.start ? done : done < text.size ? nh_next_character(text, done) : done + 1;
     }
     NH_TRY(add_piece(call, pieces, text, done, text.size, err));
     NH_TRY(nh_check_elements(pieces->count, err));
@@ -111,11 +106,6 @@ static nh_status split_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return nh_each_row(call, out, err, split_row);
 }
 
-static nh_status bind_regex(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
-    binding->prepare = nh_regex_prepare;
-    return NH_OK;
-}
-
 static nh_status words_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     nh_byte_class spaces = {0};
     for (const char *space = " \t\n\v\f\r"; *space; space++)
@@ -124,17 +114,17 @@ static nh_status words_kernel(nh_call *call, nh_vector *out, nh_error *err) {
 }
 
 static const nh_function functions[] = {
-    {"like", NULL, "str string, pattern string, escape string? -> boolean",
+    {"like", NULL, "str string, pattern string, escapeChar string? -> boolean",
      "Whether the whole string fits a pattern, in which % is any characters and _ is any one.",
      .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .kernel = like_kernel, .bind = bind_like},
-    {"ilike", NULL, "str string, pattern string, escape string? -> boolean", "As like, ignoring case.",
+    {"ilike", NULL, "str string, pattern string, escapeChar string? -> boolean", "As like, ignoring case.",
      .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .kernel = ilike_kernel, .bind = bind_like},
-    {"rlike", "regexp regexp_like", "str string, regex string -> boolean",
+    {"rlike", "regexp regexp_like", "str string, regexp string -> boolean",
      "Whether a regular expression matches somewhere in the string.", .flags = NH_KEEPS_NULLS | NH_MAY_FAIL,
-     .kernel = rlike_kernel, .bind = bind_regex},
-    {"split", NULL, "str string, regex string, limit int? -> array<string>",
+     .kernel = rlike_kernel, .bind = nh_bind_regex},
+    {"split", NULL, "str string, 'pattern string, limit int? -> array<string>",
      "The pieces between matches of a regular expression; at most `limit` of them, if that is positive.",
-     .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .kernel = split_kernel, .bind = bind_regex},
+     .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .kernel = split_kernel, .bind = nh_bind_regex},
     {"words", NULL, "str string -> array<string>", "The runs of characters between ASCII white space.",
      .flags = NH_KEEPS_NULLS, .kernel = words_kernel},
 };

@@ -14,7 +14,9 @@ struct nh_regex {
     pcre2_match_context *matching;
     pcre2_jit_stack *stack;
     pcre2_match_data *groups;
-    bool is_class;
+    const PCRE2_SIZE *bounds; /* Inside `groups`. */
+    uint32_t group_count;
+    bool is_jitted, is_class;
     nh_byte_class class;
     nh_cut cut;
 };
@@ -29,17 +31,21 @@ static void close_regex(void *object) {
     pcre2_match_data_free(regex->groups);
 }
 
-nh_status nh_regex_prepare(nh_call *call, nh_arena *arena, nh_error *err) {
+static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     nh_regex *regex;
     NH_NEW(arena, regex, 1, err);
     NH_TRY(nh_arena_defer(arena, close_regex, regex, err));
     NH_TRY(nh_check_allocated(regex->compiling = pcre2_compile_context_create(NULL), err));
     NH_TRY(nh_check_allocated(regex->matching = pcre2_match_context_create(NULL), err));
-    NH_TRY(nh_check_allocated(regex->groups = pcre2_match_data_create(1, NULL), err));
     pcre2_set_newline(regex->compiling, PCRE2_NEWLINE_ANYCRLF);
     regex->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL); /* NULL where there is no JIT. */
     pcre2_jit_stack_assign(regex->matching, NULL, regex->stack);
     call->state = regex;
+    return NH_OK;
+}
+
+nh_status nh_bind_regex(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
+    binding->prepare = prepare;
     return NH_OK;
 }
 
@@ -52,10 +58,16 @@ static nh_status fail_pattern(const char *pattern, const char *reason, nh_error 
 
 /* From Java's spelling to PCRE2's. Each step takes the rest of the pattern, and returns how much of it is done. */
 
+/* Java's flags, as bits in the order of FLAGS. */
+static const char FLAGS[] = "isxuUm";
+enum { ANY_CASE = 1, DOT_ALL = 2, COMMENTS = 4, UNICODE_CASE = 8, UNICODE_CLASSES = 16 };
+enum { MOST_GROUP_DEPTH = 250 }; /* As in PCRE2. */
+
 typedef struct {
     nh_bytes text;
     uint32_t options;
-    size_t class_depth;
+    uint8_t flags[MOST_GROUP_DEPTH + 1]; /* Of the pattern and of each open group. */
+    size_t group_depth, class_depth;
     const char *refusal;
 } translation;
 
@@ -108,25 +120,57 @@ static size_t translate_in_class(translation *out, const char *rest) {
     return copy(out, rest, 1);
 }
 
-/* In Java, U asks for Unicode classes, and u for Unicode case, which PCRE2 always has. */
-static size_t translate_flags(translation *out, const char *rest) {
-    size_t end = copy(out, rest, 2) + strspn(rest + 2, "imsxuU-");
-    for (size_t i = 2; i < end; i++) {
-        if (rest[i] == 'U' && !memchr(rest, '-', i))
-            out->options |= PCRE2_UCP;
-        if (rest[i] != 'U' && rest[i] != 'u')
-            copy(out, rest + i, 1);
+static void open_group(translation *out, unsigned flags) {
+    if (out->group_depth == MOST_GROUP_DEPTH)
+        out->refusal = "its groups are nested too deeply";
+    else
+        out->flags[++out->group_depth] = (uint8_t)flags;
+}
+
+/* Opens a group, or with (?flags) changes the open one. PCRE2 has no u or U in Java's sense. */
+static size_t translate_opening(translation *out, const char *rest) {
+    unsigned flags = out->flags[out->group_depth];
+    size_t done = copy(out, rest, 1 + (rest[1] == '?'));
+    for (bool clears = false; rest[1] == '?' && rest[done] && (rest[done] == '-' || strchr(FLAGS, rest[done]));
+         done++) {
+        clears |= rest[done] == '-';
+        unsigned flag = rest[done] == '-' ? 0 : 1U << (strchr(FLAGS, rest[done]) - FLAGS);
+        flags = clears ? flags & ~flag : flags | flag;
+        if (!(flag & (UNICODE_CASE | UNICODE_CLASSES)))
+            copy(out, rest + done, 1);
     }
-    return end;
+    if (flags & UNICODE_CLASSES)
+        out->options |= PCRE2_UCP;
+    if (rest[done] != ')') {
+        open_group(out, flags);
+        return done;
+    }
+    out->flags[out->group_depth] = (uint8_t)flags;
+    return done + copy(out, ")", 1);
 }
 
 static size_t translate_next(translation *out, const char *rest) {
+    unsigned flags = out->flags[out->group_depth];
     if (*rest == '\\')
         return translate_escape(out, rest);
     if (out->class_depth > 0)
         return translate_in_class(out, rest);
-    if (strncmp(rest, "(?", 2) == 0)
-        return translate_flags(out, rest);
+    if (*rest == '(')
+        return translate_opening(out, rest);
+    if (*rest == ')' && out->group_depth > 0)
+        out->group_depth--;
+    if (*rest == '#' && flags & COMMENTS)
+        return strcspn(rest, "\r\n");
+    if (*rest == '.' && !(flags & DOT_ALL)) {
+        nh_bytes_put(&out->text, "[^\\n\\r\\x{85}\\x{2028}\\x{2029}]");
+        return 1;
+    }
+    /* Java ignores the case of ASCII letters only, unless it is asked for more. */
+    if ((uint8_t)*rest >= 0xc0 && (flags & (ANY_CASE | UNICODE_CASE | UNICODE_CLASSES)) == ANY_CASE) {
+        size_t size = nh_next_character((nh_slice){rest, 1}, 0);
+        nh_bytes_printf(&out->text, "(?-i:%.*s)", (int)size, rest);
+        return size;
+    }
     if (*rest != '[')
         return copy(out, rest, 1);
     out->class_depth = 1;
@@ -147,7 +191,11 @@ static nh_status compile_translation(nh_regex *regex, const translation *source,
         pcre2_get_error_message(code, reason, sizeof reason);
         return fail_pattern(regex->pattern.data, (const char *)reason, err);
     }
-    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* If it cannot, matching interprets. */
+    regex->is_jitted = pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
+    pcre2_match_data_free(regex->groups);
+    NH_TRY(nh_check_allocated(regex->groups = pcre2_match_data_create_from_pattern(regex->code, NULL), err));
+    regex->bounds = pcre2_get_ovector_pointer(regex->groups);
     return NH_OK;
 }
 
@@ -213,6 +261,7 @@ bool nh_regex_as_class(const nh_regex *regex, nh_byte_class *class, nh_cut *cut)
 static nh_status adopt(nh_regex *regex, nh_slice pattern, nh_error *err) {
     pcre2_code_free(regex->code);
     regex->code = NULL;
+    regex->group_count = 0;
     regex->is_class = false;
     regex->pattern.size = 0;
     nh_bytes_append(&regex->pattern, pattern.data, pattern.size);
@@ -238,13 +287,37 @@ nh_status nh_regex_find(nh_regex *regex, nh_slice text, size_t offset, nh_match 
         *out = (nh_match){start != NH_NO_MATCH, start, start + pattern_of(regex).size};
         return NH_OK;
     }
-    int result = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, offset, PCRE2_NO_UTF_CHECK, regex->groups,
-                             regex->matching);
+    int result = (regex->is_jitted ? pcre2_jit_match : pcre2_match)(
+        regex->code, (PCRE2_SPTR)text.data, text.size, offset, PCRE2_NO_UTF_CHECK, regex->groups, regex->matching);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         return nh_fail(err, "REGEX_TOO_COMPLEX",
                        "the regular expression \"%.*s\" backtracks too much on a string of %zu bytes", SHOWN_BYTES,
                        regex->pattern.data, text.size);
-    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(regex->groups);
-    *out = result < 0 ? (nh_match){0} : (nh_match){true, bounds[0], bounds[1]};
+    *out = result < 0 ? (nh_match){0} : (nh_match){true, regex->bounds[0], regex->bounds[1]};
     return NH_OK;
+}
+
+/* After an empty match the search moves on by a character. */
+nh_status nh_regex_next(nh_regex *regex, nh_slice text, nh_match *match, nh_error *err) {
+    bool was_empty = match->found && match->start >= match->end;
+    if (was_empty && match->end == text.size) {
+        match->found = false;
+        return NH_OK;
+    }
+    return nh_regex_find(regex, text, was_empty ? nh_next_character(text, match->end) : match->end, match, err);
+}
+
+size_t nh_regex_group_count(const nh_regex *regex) { return regex->group_count; }
+
+size_t nh_regex_group_named(const nh_regex *regex, nh_slice name) {
+    char terminated[SHOWN_BYTES] = ""; /* PCRE2's names are shorter. */
+    memcpy(terminated, name.data, nh_min(name.size, sizeof terminated - 1));
+    int group = regex->code ? pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)terminated) : -1;
+    return group < 0 ? NH_NO_MATCH : (size_t)group;
+}
+
+nh_slice nh_regex_group(const nh_regex *regex, nh_slice text, nh_match match, size_t group) {
+    size_t start = group > 0 ? regex->bounds[2 * group] : match.start;
+    size_t end = group > 0 ? regex->bounds[2 * group + 1] : match.end;
+    return start < end ? (nh_slice){text.data + start, end - start} : (nh_slice){text.data, 0};
 }

@@ -6,8 +6,8 @@
 
 typedef struct nh_regex nh_regex;
 
-/* A binding's `prepare`: makes call->state a matcher. */
-NH_MUST_USE nh_status nh_regex_prepare(nh_call *call, nh_arena *arena, nh_error *err);
+/* A bind rule that makes call->state a matcher. */
+NH_MUST_USE nh_status nh_bind_regex(nh_arena *arena, nh_binding *binding, nh_error *err);
 /* Costs little if it is the pattern already held. Fails with INVALID_PARAMETER_VALUE.PATTERN. */
 NH_MUST_USE nh_status nh_regex_use(nh_regex *regex, nh_slice pattern, nh_error *err);
 
@@ -17,6 +17,15 @@ typedef struct {
 } nh_match;
 /* The first match from `offset` on. Fails with REGEX_TOO_COMPLEX if the pattern backtracks beyond reason. */
 NH_MUST_USE nh_status nh_regex_find(nh_regex *regex, nh_slice text, size_t offset, nh_match *out, nh_error *err);
+/* Moves *match, which starts as {0}, on to the next match, as Java's find does. */
+NH_MUST_USE nh_status nh_regex_next(nh_regex *regex, nh_slice text, nh_match *match, nh_error *err);
+
+/* Groups are numbered from one; group zero is the whole match. */
+size_t nh_regex_group_count(const nh_regex *regex);
+/* NH_NO_MATCH if there is no such group. */
+size_t nh_regex_group_named(const nh_regex *regex, nh_slice name);
+/* Of the latest match. It is empty if the group took no part in that. */
+nh_slice nh_regex_group(const nh_regex *regex, nh_slice text, nh_match match, size_t group);
 
 /* Whether splitting at the pattern is the same as cutting at a class of bytes, as for "," or "\s+". */
 bool nh_regex_as_class(const nh_regex *regex, nh_byte_class *class, nh_cut *cut);

@@ -1,19 +1,14 @@
 /* strings.c: measuring, cutting, joining and searching strings. Positions count characters from one; those of a binary
  * value count bytes. A result that is part of an argument is a view of it. */
-#include "functions/characters.h"
 #include "functions/collection.h"
-
-static NH_ALWAYS_INLINE bool is_binary(const nh_call *call) { return call->args->type->kind == NH_BINARY; }
-
-static inline size_t length_of(const nh_call *call, nh_slice text) {
-    return is_binary(call) ? text.size : nh_count_characters(text);
-}
+#include "functions/text.h"
 
 static inline nh_status length_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
-    return nh_put_int32(out, row, length_of(call, nh_arg_text(call, 0, row)));
+    return nh_put_int32(out, row, nh_text_length(call, nh_arg_text(call, 0, row)));
 }
 NH_ROW_KERNEL(length_kernel, length_row)
 NH_UNARY_KERNEL(octet_length_kernel, nh_string, int32_t, a.length)
+NH_UNARY_KERNEL(bit_length_kernel, nh_string, uint32_t, a.length * 8)
 
 static inline nh_status upper_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     return nh_change_case(call->scratch, nh_arg_string(call, 0, row), true, (nh_string *)out->values + row, err);
@@ -21,6 +16,10 @@ static inline nh_status upper_row(nh_call *call, size_t row, nh_vector *out, nh_
 static inline nh_status lower_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     return nh_change_case(call->scratch, nh_arg_string(call, 0, row), false, (nh_string *)out->values + row, err);
 }
+static inline nh_status initcap_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    return nh_title_case(call->scratch, nh_arg_string(call, 0, row), (nh_string *)out->values + row, err);
+}
+NH_ROW_KERNEL(initcap_kernel, initcap_row)
 NH_ROW_KERNEL(upper_kernel, upper_row)
 NH_ROW_KERNEL(lower_kernel, lower_row)
 
@@ -64,17 +63,9 @@ NH_ROW_KERNEL(rtrim_kernel, rtrim_row)
 
 /* Cutting. */
 
-static NH_ALWAYS_INLINE size_t skip(const nh_call *call, nh_slice text, size_t offset, int64_t count) {
-    size_t steps = count > 0 ? count : 0;
-    return is_binary(call) ? nh_min(offset + steps, text.size) : nh_skip_characters(text, offset, steps);
-}
-
-/* A negative position counts from the end, and what then lies before the start counts towards the length. */
 static NH_ALWAYS_INLINE nh_status cut(nh_call *call, size_t row, nh_vector *out, int64_t position, int64_t length) {
-    nh_slice text = nh_arg_text(call, 0, row);
-    int64_t first = position < 0 ? (int64_t)length_of(call, text) + position : position - (position > 0);
-    size_t start = skip(call, text, 0, first);
-    return nh_put_part(out, row, text, start, skip(call, text, start, first < 0 ? length + first : length));
+    nh_slice part = nh_substring(call, nh_arg_text(call, 0, row), position, length);
+    return nh_put_part(out, row, part, 0, part.size);
 }
 static inline nh_status substring_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
     int32_t length = call->binding->arg_count > 2 ? NH_ARG(int32_t, call, 2, row) : INT32_MAX;
@@ -208,26 +199,25 @@ NH_ROW_KERNEL(locate_kernel, locate_row)
 
 /* Binding. */
 
-/* The first `count` arguments stay binary if all of them are, and otherwise become strings. */
-static nh_status want_text(nh_binding *binding, size_t count, nh_error *err) {
-    bool all_binary = count > 0;
-    for (size_t arg = 0; arg < count; arg++) {
+nh_status nh_want_text(nh_binding *binding, size_t first, size_t end, nh_error *err) {
+    bool all_binary = end > first;
+    for (size_t arg = first; arg < end; arg++) {
         if (nh_type_is_nested(binding->arg_types[arg]) || binding->arg_types[arg]->kind == NH_OBJECT)
             return nh_fail_arg_type(binding, arg, "a string or binary value", err);
         all_binary &= binding->arg_types[arg]->kind == NH_BINARY;
     }
     const nh_type *type = nh_type_of(all_binary ? NH_BINARY : NH_STRING);
-    for (size_t arg = 0; arg < count; arg++)
+    for (size_t arg = first; arg < end; arg++)
         binding->arg_types[arg] = type;
     if (!binding->result)
         binding->result = type;
     return NH_OK;
 }
 static nh_status bind_first_text(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    return want_text(binding, 1, err);
+    return nh_want_text(binding, 0, 1, err);
 }
 static nh_status bind_all_text(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    return want_text(binding, binding->arg_count, err);
+    return nh_want_text(binding, 0, binding->arg_count, err);
 }
 
 static nh_status bind_concat(nh_arena *arena, nh_binding *binding, nh_error *err) {
@@ -251,20 +241,25 @@ static nh_status bind_concat_ws(NH_UNUSED nh_arena *arena, nh_binding *binding, 
 
 /* "text" is a string or a binary value. */
 static const nh_function functions[] = {
-    {"length", "len char_length character_length", "str any -> int",
+    {"length", "len char_length character_length", "col any -> int",
      "The characters in a string, or the bytes in a binary value.", .flags = NH_KEEPS_NULLS, .kernel = length_kernel,
      .bind = bind_first_text},
-    {"octet_length", NULL, "str any -> int", "The bytes in a string or binary value.", .flags = NH_KEEPS_NULLS,
+    {"octet_length", NULL, "col any -> int", "The bytes in a string or binary value.", .flags = NH_KEEPS_NULLS,
      .kernel = octet_length_kernel, .bind = bind_first_text},
-    {"upper", "ucase", "str string -> string", "The string in upper case.", .flags = NH_KEEPS_NULLS,
+    {"bit_length", NULL, "col any -> int", "The bits in a string or binary value.", .flags = NH_KEEPS_NULLS,
+     .kernel = bit_length_kernel, .bind = bind_first_text},
+    {"upper", "ucase", "col string -> string", "The string in upper case.", .flags = NH_KEEPS_NULLS,
      .kernel = upper_kernel},
-    {"lower", "lcase", "str string -> string", "The string in lower case.", .flags = NH_KEEPS_NULLS,
+    {"lower", "lcase", "col string -> string", "The string in lower case.", .flags = NH_KEEPS_NULLS,
      .kernel = lower_kernel},
+    {"initcap", NULL, "col string -> string",
+     "The string in lower case, with a capital at the start and after each space.", .flags = NH_KEEPS_NULLS,
+     .kernel = initcap_kernel},
     {"trim", NULL, "first string, second string? -> string",
      "trim(str) drops spaces from both ends, and trim(characters, str) any of those characters.",
      .flags = NH_KEEPS_NULLS, .kernel = trim_kernel},
-    {"btrim", NULL, "str string, characters string? -> string", "As trim, with the string first.",
-     .flags = NH_KEEPS_NULLS, .kernel = btrim_kernel},
+    {"btrim", NULL, "str string, trim string? -> string", "As trim, with the string first.", .flags = NH_KEEPS_NULLS,
+     .kernel = btrim_kernel},
     {"ltrim", NULL, "first string, second string? -> string", "As trim, at the start only.", .flags = NH_KEEPS_NULLS,
      .kernel = ltrim_kernel},
     {"rtrim", NULL, "first string, second string? -> string", "As trim, at the end only.", .flags = NH_KEEPS_NULLS,
@@ -276,22 +271,23 @@ static const nh_function functions[] = {
      .bind = bind_first_text},
     {"right", NULL, "str string, len int -> string", "The last characters.", .flags = NH_KEEPS_NULLS,
      .kernel = right_kernel},
-    {"concat", NULL, "str any?... -> text", "The strings, binary values or arrays, one after another.",
+    {"concat", NULL, "cols any?... -> text", "The strings, binary values or arrays, one after another.",
      .flags = NH_KEEPS_NULLS, .kernel = concat_kernel, .bind = bind_concat},
-    {"concat_ws", NULL, "separator string, str any?... -> string",
+    {"concat_ws", NULL, "'sep string, cols any?... -> string",
      "Joins strings and arrays of strings with a separator, skipping nulls.", .kernel = concat_ws_kernel,
      .bind = bind_concat_ws},
-    {"replace", NULL, "str string, search string, replacement string? -> string",
+    {"replace", NULL, "src string, search string, replace string? -> string",
      "Replaces or removes each occurrence of a string.", .flags = NH_KEEPS_NULLS, .kernel = replace_kernel},
-    {"contains", NULL, "str any, part any -> boolean", "Whether the part occurs in the string.",
+    {"contains", NULL, "left any, right any -> boolean", "Whether the second string occurs in the first.",
      .flags = NH_KEEPS_NULLS, .kernel = contains_kernel, .bind = bind_all_text},
     {"startswith", NULL, "str any, prefix any -> boolean", "Whether the string starts with the prefix.",
      .flags = NH_KEEPS_NULLS, .kernel = startswith_kernel, .bind = bind_all_text},
     {"endswith", NULL, "str any, suffix any -> boolean", "Whether the string ends with the suffix.",
      .flags = NH_KEEPS_NULLS, .kernel = endswith_kernel, .bind = bind_all_text},
-    {"instr", NULL, "str string, part string -> int", "The position at which the part first occurs, or 0.",
+    {"instr", NULL, "str string, 'substr string -> int", "The position at which the part first occurs, or 0.",
      .flags = NH_KEEPS_NULLS, .kernel = instr_kernel},
-    {"locate", "position", "part string, str string, start int? -> int",
+    {"position", NULL, "substr string, str string, start int? -> int", "The same as locate.", .kernel = locate_kernel},
+    {"locate", NULL, "'substr string, str string, pos int? -> int",
      "As instr, with the part first, from a position on.", .kernel = locate_kernel},
 };
 NH_FAMILY(nh_string_functions, "Strings", functions);
