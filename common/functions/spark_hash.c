@@ -3,7 +3,11 @@
 #include "data/interval.h"
 #include <math.h>
 #define XXH_INLINE_ALL
+/* GCC 12 warns about the loop for 32 bytes or more, which a short buffer never reaches. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #include <xxhash.h>
+#pragma GCC diagnostic pop
 
 typedef enum { MURMUR3, XXHASH64 } algorithm;
 
