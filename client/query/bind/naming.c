@@ -41,6 +41,14 @@ static const struct {
     {"last", 2, "last($1)"},
     {"last_value", 2, "last_value($1)"},
     {"any_value", 2, "any_value($1)"},
+    {"array_agg", 1, "collect_list($1)"},
+    {"listagg", 1, "listagg($1, NULL)"},
+    {"string_agg", 1, "string_agg($1, NULL)"},
+    {"mode", 2, "mode($1)"},
+    {"percentile", 2, "percentile($*, 1)"},
+    {"percentile_approx", 2, "percentile_approx($*, 10000)"},
+    {"approx_percentile", 2, "approx_percentile($*, 10000)"},
+    {"approx_count_distinct", 2, "approx_count_distinct($1)"},
     {"rank", 0, "RANK()"},
     {"dense_rank", 0, "DENSE_RANK()"},
     {"percent_rank", 0, "PERCENT_RANK()"},
@@ -230,6 +238,17 @@ static void print_omitted_fields(const char *name, size_t given, nh_bytes *out) 
         nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", has_seconds && i + 1 == count ? "0.000000" : "0");
 }
 
+static bool is_true_literal(const nh_term *term) {
+    return term->kind == NH_TERM_LITERAL && term->literal.type->kind == NH_BOOLEAN &&
+           *(const bool *)term->literal.values;
+}
+
+static nh_status print_spelling(nh_resolver *r, const char *pattern, bool distinct, nh_terms args, nh_bytes *out) {
+    size_t head = distinct ? strcspn(pattern, "$") : 0;
+    nh_bytes_printf(out, "%.*s%s", (int)head, pattern, distinct ? "DISTINCT " : "");
+    return print_pattern(r, pattern + head, args, out);
+}
+
 static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
     const char *by_type = nh_map_get(&r->spellings, (uintptr_t)call);
     if (by_type)
@@ -238,10 +257,12 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
     nh_terms args = call->args;
     if (!call->distinct && strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
         args.count = 0;
-    for (size_t i = 0; !call->distinct && i < NH_COUNT_OF(spellings); i++)
+    if (strcasecmp(name, "mode") == 0 && args.count == 2 && is_true_literal(args.items[1]))
+        return print_pattern(r, "mode() WITHIN GROUP (ORDER BY $1 DESC)", args, out);
+    for (size_t i = 0; i < NH_COUNT_OF(spellings); i++)
         if ((spellings[i].arg_count == ANY_COUNT || (size_t)spellings[i].arg_count == args.count) &&
             strcasecmp(name, spellings[i].name) == 0)
-            return print_pattern(r, spellings[i].pattern, args, out);
+            return print_spelling(r, spellings[i].pattern, call->distinct, args, out);
     if (strcasecmp(name, "case") == 0)
         return print_case(r, args, out);
     if (strcasecmp(name, "and") == 0 || strcasecmp(name, "or") == 0)
