@@ -102,13 +102,16 @@ static NH_ALWAYS_INLINE nh_status nh_merge_words(const nh_call *call, const nh_s
     return NH_OK;
 }
 
-/* The aggregator's `combine`, for a state of at most NH_MOST_STATE_WORDS. */
+/* The aggregator's `combine`. `sum` is a local state, which stays in registers. */
 static NH_ALWAYS_INLINE void nh_combine_words(const nh_call *call, char *states, size_t first,
-                                              const nh_state_pair *pairs, size_t state_bytes,
+                                              const nh_state_pair *pairs, void *sum, size_t state_bytes,
                                               void (*combine)(void *state, const uint64_t *later)) {
     for (size_t i = 0, count = call->count; i < count; i++) {
-        char *state = memcpy(states + (first + i) * state_bytes, states + pairs[i].earlier * state_bytes, state_bytes);
-        combine(state, (const uint64_t *)(states + pairs[i].later * state_bytes));
+        /* In a running total, each pair starts with the state that the one before made. */
+        if (i == 0 || pairs[i].earlier != first + i - 1)
+            memcpy(sum, states + pairs[i].earlier * state_bytes, state_bytes);
+        combine(sum, (const uint64_t *)(states + pairs[i].later * state_bytes));
+        memcpy(states + (first + i) * state_bytes, sum, state_bytes);
     }
 }
 
@@ -116,7 +119,7 @@ static NH_ALWAYS_INLINE void nh_combine_words(const nh_call *call, char *states,
 #define NH_MERGE_WORDS(name, type, add)                                                                                \
     NH_FOLD(merge_##name, nh_merge_words(call, states, sizeof(type), add))                                             \
     static void combine_##name(const nh_call *call, char *states, size_t first, const nh_state_pair *pairs) {          \
-        nh_combine_words(call, states, first, pairs, sizeof(type), add);                                               \
+        nh_combine_words(call, states, first, pairs, &(type){0}, sizeof(type), add);                                   \
     }
 
 /* Writes a row of the result, or makes it null with nh_put_null. It may simply fail under NH_LENIENT. */

@@ -48,7 +48,7 @@ static NH_ALWAYS_INLINE uint64_t hash_long(algorithm kind, int64_t value, uint64
 static uint64_t hash_wide(algorithm kind, nh_int128 value, uint64_t seed) {
     uint64_t words[] = {__builtin_bswap64((uint64_t)(value >> 64)), __builtin_bswap64((uint64_t)value)};
     size_t size = 1;
-    for (nh_int128 rest = value < 0 ? ~value : value; rest > INT8_MAX; rest >>= 8)
+    for (nh_int128 rest = value < 0 ? ~value : value; size < sizeof words && rest > INT8_MAX; rest >>= 8)
         size++;
     return hash_bytes(kind, (const char *)words + sizeof words - size, size, seed);
 }

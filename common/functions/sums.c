@@ -192,7 +192,7 @@ static NH_ALWAYS_INLINE nh_status put_interval(bool mean, nh_call *call, const d
         return nh_put_null(call, out, row, err);
     nh_int128 value = sum->low, most = nh_int_max(out->type->layout);
     if (value > most || value < -most - 1)
-        return nh_fail(err, "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "\"%s\" overflows %s",
+        return nh_fail(err, "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION", "\"%s\" overflows %s",
                        call->binding->function->name, nh_type_label(out->type).text);
     if (mean)
         nh_decimal_divide(value, 0, sum->count, NH_MAX_PRECISION, &value);

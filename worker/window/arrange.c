@@ -6,7 +6,7 @@
 #include "worker/sort/sorter.h"
 
 enum {
-    BUCKETS = 64,
+    BUCKETS = 16,
     SMALL_INPUT_BYTES = 1 << 20,
     MOST_HELD_BYTES = 1 << 28,
     SORT_BYTES_PER_ROW = sizeof(nh_radix_entry),
