@@ -62,7 +62,7 @@ static void cut_digits(nh_numeral *number, int64_t kept, bool carry) {
         number->digits[number->count++] = '0';
         number->point++;
     }
-    if (carry)
+    if (carry && number->count > 0)
         number->digits[number->count - 1]++;
     drop_last_zeros(number);
 }
