@@ -8,13 +8,17 @@ cd "$NH_ROOT"
 install_build_tools
 install_packages libcmocka-dev python3-pytest python3-pytest-xdist
 
+# run_tests FOLDER [VARIABLE=VALUE...]: the variables are for an interpreter that loads the extension.
 run_tests() {
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --timeout 300 --no-tests=error
     # Debian's interpreter is the one that has the packages above.
-    NH_BUILD=$1 /usr/bin/python3 -m pytest -q -n "$(nproc)" tests/e2e
+    local pytest=(/usr/bin/python3 -m pytest -q -n "$(nproc)")
+    NH_BUILD=$1 "${pytest[@]}" tests/e2e
+    NH_BUILD=$1 env "${@:2}" "${pytest[@]}" tests/python --ignore tests/python/interop
 }
 
 build build -DNH_TESTS=ON
 run_tests build
 build build-asan -DNH_TESTS=ON -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g1" -DNH_SANITIZE=address,undefined
-run_tests build-asan
+# The interpreter is not built with ASan, and does not free all that it holds when it exits.
+run_tests build-asan "LD_PRELOAD=$(cc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc

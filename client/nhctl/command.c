@@ -9,7 +9,7 @@ const char nh_help_text[] =
     "Runs MapReduce, dataframe and SQL jobs on all cores, or on a few workers.\n"
     "\n"
     "Usage:\n"
-    "  nhctl submit [OPTIONS] JOB [ARGS...]    run a .c, .so or .sql job\n"
+    "  nhctl submit [OPTIONS] JOB [ARGS...]    run a .py, .sql, .c or .so job\n"
     "  nhctl sql [OPTIONS] QUERY               run a query\n"
     "  nhctl explain [OPTIONS] JOB [ARGS...]   show the stages of a job or query; writes nothing\n"
     "\n"
@@ -25,6 +25,7 @@ const char nh_help_text[] =
     "Examples:\n"
     "  nhctl submit jobs/wordcount.c jobs/data/sample.txt counts\n"
     "  nhctl submit --workers 2 --memory 1G jobs/sales.c jobs/data/sales.csv\n"
+    "  nhctl submit jobs/sales.py jobs/data/sales.csv\n"
     "  nhctl sql \"SELECT region, sum(quantity) FROM 'jobs/data/sales.csv' GROUP BY region\"\n"
     "  nhctl sql --format json \"SELECT * FROM 'logs/*.csv' WHERE status >= 500\"\n"
     "  nhctl explain jobs/sales.sql\n"
@@ -109,9 +110,9 @@ static nh_status find_kind(const char *verb, const char *subject, nh_command_kin
     else if (strcmp(extension, ".sql") == 0)
         *out = NH_DO_SQL_JOB;
     else if (strcmp(extension, ".py") == 0)
-        return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not run Python jobs");
+        *out = NH_DO_PYTHON_JOB;
     else if (!explaining)
-        return nh_fail(err, USAGE, "a job is a .c, .so or .sql file, not \"%s\"", subject);
+        return nh_fail(err, USAGE, "a job is a .py, .sql, .c or .so file, not \"%s\"", subject);
     return NH_OK;
 }
 
@@ -158,6 +159,6 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
     if (out->kind == NH_DO_QUERY || out->kind == NH_DO_SQL_JOB)
         NH_TRY(finish_sql(&self, err));
     else if (self.format || out->output)
-        return nh_fail(err, USAGE, "--format and --output are for SQL; a C job writes its own output");
+        return nh_fail(err, USAGE, "--format and --output are for SQL; any other job writes its own output");
     return nh_config_complete(&out->host.config, err);
 }

@@ -2,7 +2,15 @@
 #pragma once
 #include "api/host.h"
 
-typedef enum { NH_DO_HELP, NH_DO_VERSION, NH_DO_QUERY, NH_DO_SQL_JOB, NH_DO_C_JOB, NH_DO_COMPILED_JOB } nh_command_kind;
+typedef enum {
+    NH_DO_HELP,
+    NH_DO_VERSION,
+    NH_DO_QUERY,
+    NH_DO_SQL_JOB,
+    NH_DO_C_JOB,
+    NH_DO_COMPILED_JOB,
+    NH_DO_PYTHON_JOB
+} nh_command_kind;
 typedef enum { NH_AS_TABLE, NH_AS_CSV, NH_AS_JSON } nh_result_style;
 
 typedef struct {

@@ -1,6 +1,9 @@
 /* config.c: see config.h. */
 #include "session/config.h"
 #include "base/text.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_WORKERS = 256, MAX_THREADS = 1024, MAX_BATCH_ROWS = 1 << 20 };
@@ -86,5 +89,24 @@ nh_status nh_config_complete(nh_config *config, nh_error *err) {
     }
     if (config->coordinator && config->workers)
         return nh_fail(err, "INVALID_OPTION", "name either a coordinator or a number of workers to start, not both");
+    return NH_OK;
+}
+
+/* An empty variable counts as unset. */
+nh_status nh_config_export(const nh_config *config, nh_error *err) {
+    const char *texts[SETTING_COUNT] = {
+        [COORDINATOR] = config->coordinator, [OPTIMIZER] = config->tuning.skip_optimizer ? "off" : NULL};
+    const uint64_t numbers[SETTING_COUNT] = {[WORKERS] = config->workers,
+                                             [THREADS] = config->threads,
+                                             [MEMORY] = config->memory,
+                                             [BATCH_ROWS] = config->tuning.batch_rows,
+                                             [SPLIT_BYTES] = config->tuning.split_bytes};
+    for (setting which = 0; which < SETTING_COUNT; which++) {
+        char number[24] = "";
+        if (numbers[which] > 0)
+            snprintf(number, sizeof number, "%" PRIu64, numbers[which]);
+        if (setenv(settings[which].variable, texts[which] ? texts[which] : number, 1) != 0)
+            return nh_fail_errno(err, errno, "cannot set %s", settings[which].variable);
+    }
     return NH_OK;
 }

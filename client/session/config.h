@@ -17,3 +17,5 @@ NH_MUST_USE nh_status nh_config_set(nh_config *config, const char *name, const c
                                     nh_error *err);
 /* Takes what has not been set from the environment, and checks that the settings go together. */
 NH_MUST_USE nh_status nh_config_complete(nh_config *config, nh_error *err);
+/* Sets the NH_* variables from a complete config, so that another program's sessions get the same. */
+NH_MUST_USE nh_status nh_config_export(const nh_config *config, nh_error *err);

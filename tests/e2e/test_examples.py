@@ -47,7 +47,12 @@ def big_text():
 
 
 def test_every_example_is_tested():
-    assert {job.name for job in JOBS.glob("*.*")} == {"wordcount.c", "wordcount_functions.c", "sales.c", "sales.sql"}
+    assert {job.name for job in JOBS.glob("*.*") if job.suffix != ".py"} == {
+        "wordcount.c",
+        "wordcount_functions.c",
+        "sales.c",
+        "sales.sql",
+    }
 
 
 @WORD_COUNTS

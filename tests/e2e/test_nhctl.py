@@ -30,7 +30,7 @@ def test_version(nhctl):
         (["sbumit", "job.c"], 'did you mean "submit"'),
         (["submit"], "needs a job"),
         (["submit", "job.txt"], "job.txt"),
-        (["submit", "job.py"], "Python"),
+        (["submit", "--output", "out", "job.py"], "--output"),
         (["submit", "--format", "csv", "job.c"], "--format"),
         (["workers"], "this version"),
         (["sql", "--warehouse", "duckdb:x", "SELECT 1"], "--warehouse"),

@@ -2,6 +2,7 @@
 #include "nhctl/c_job.h"
 #include "nhctl/process.h"
 #include "nhctl/progress.h"
+#include "nhctl/python_job.h"
 #include "nhctl/sql_job.h"
 #include "session/console.h"
 #include <stdio.h>
@@ -13,6 +14,8 @@ static nh_status print(const char *text, nh_error *err) {
 }
 
 static nh_status run(nh_command *command, nh_error *err) {
+    if (command->kind == NH_DO_PYTHON_JOB)
+        return nh_run_python_job(command, err);
     NH_TRY(nh_process_start(err));
     command->host.observer = nh_progress_observer();
     switch (command->kind) {

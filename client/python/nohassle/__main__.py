@@ -28,12 +28,18 @@ def main() -> int:
     sys.path.insert(0, os.path.dirname(os.path.realpath(job)))
     Session._only_explains = verb == "explain"
     nohassle.activate()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         runpy.run_path(job, run_name="__main__")
     except KeyboardInterrupt:
         print("nhctl: interrupted", file=sys.stderr)
         return INTERRUPTED
+    except SystemExit as stop:
+        if isinstance(stop.code, int) and stop.code not in (0, WRONG_USAGE):
+            return FAILED
+        raise
     except Exception as error:
         report(error, job)
         return FAILED

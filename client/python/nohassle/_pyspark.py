@@ -12,7 +12,18 @@ __all__ = ["Row", "SparkConf", "SparkContext", "StorageLevel"]
 __version__ = SPARK_VERSION
 __path__: list[str] = []
 
-_SQL_MODULES = "catalog column conf dataframe functions group readwriter session types window".split()
+_SQL_MODULES = [
+    "catalog",
+    "column",
+    "conf",
+    "dataframe",
+    "functions",
+    "group",
+    "readwriter",
+    "session",
+    "types",
+    "window",
+]
 _MODULES = {
     "": sys.modules[__name__],
     ".sql": sql,

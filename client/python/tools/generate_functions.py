@@ -12,7 +12,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Reached through operators and methods of Column.
-NOT_IN_PYTHON = {"any", "between", "case", "cast", "div", "drop_fields", "with_field", "get_field", "get_item", "len", "map", "try_cast"}
+NOT_IN_PYTHON = {
+    "any",
+    "between",
+    "case",
+    "cast",
+    "div",
+    "drop_fields",
+    "with_field",
+    "get_field",
+    "get_item",
+    "len",
+    "map",
+    "try_cast",
+}
 # PySpark names these columns after another function.
 CALLED_AS = {"array_agg": "collect_list", "create_map": "map", "mean": "avg", "negate": "negative", "pow": "power"}
 # What to pass for an optional parameter that is left out when a later one is given.

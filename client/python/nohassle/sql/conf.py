@@ -41,12 +41,40 @@ _DEFAULTS = {
     "spark.sql.sources.default": "parquet",
 }
 # Prefixes after "spark.sql.". Settings outside that are all about Spark's processes, or are the user's own.
-_HARMLESS = tuple(
-    "adaptive. analyzer.maxIterations autoBroadcastJoinThreshold broadcastTimeout catalogImplementation cbo. codegen. "
-    "constraintPropagation. debug. exchange. execution.arrow. execution.pyspark. files.max files.min files.openCost "
-    "hive. inMemoryColumnarStorage. join. leafNodeDefaultParallelism maxPlanStringLength optimizer. orc. parquet. "
-    "pyspark.jvmStacktrace. repl.eagerEval. shuffle. sources.default statistics. streaming. tungsten. ui. "
-    "warehouse.dir windowExec.".split()
+_HARMLESS = (
+    "adaptive.",
+    "analyzer.maxIterations",
+    "autoBroadcastJoinThreshold",
+    "broadcastTimeout",
+    "catalogImplementation",
+    "cbo.",
+    "codegen.",
+    "constraintPropagation.",
+    "debug.",
+    "exchange.",
+    "execution.arrow.",
+    "execution.pyspark.",
+    "files.max",
+    "files.min",
+    "files.openCost",
+    "hive.",
+    "inMemoryColumnarStorage.",
+    "join.",
+    "leafNodeDefaultParallelism",
+    "maxPlanStringLength",
+    "optimizer.",
+    "orc.",
+    "parquet.",
+    "pyspark.jvmStacktrace.",
+    "repl.eagerEval.",
+    "shuffle.",
+    "sources.default",
+    "statistics.",
+    "streaming.",
+    "tungsten.",
+    "ui.",
+    "warehouse.dir",
+    "windowExec.",
 )
 
 

@@ -26,9 +26,31 @@ _JOIN_KINDS = {
     **{"leftsemi": "semi", "leftanti": "anti"},
 }
 _NOT_IMPLEMENTED = frozenset(
-    "asTable colRegex foreach foreachPartition inputFiles lateralJoin mapInArrow mapInPandas mergeInto metadataColumn "
-    "observe pandas_api plot rdd repartitionById sameSemantics semanticHash sql transpose withMetadata withWatermark "
-    "writeStream writeTo".split()
+    [
+        "asTable",
+        "colRegex",
+        "foreach",
+        "foreachPartition",
+        "inputFiles",
+        "lateralJoin",
+        "mapInArrow",
+        "mapInPandas",
+        "mergeInto",
+        "metadataColumn",
+        "observe",
+        "pandas_api",
+        "plot",
+        "rdd",
+        "repartitionById",
+        "sameSemantics",
+        "semanticHash",
+        "sql",
+        "transpose",
+        "withMetadata",
+        "withWatermark",
+        "writeStream",
+        "writeTo",
+    ]
 )
 
 

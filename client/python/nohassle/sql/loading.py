@@ -89,8 +89,26 @@ def _from_pandas(session: Session, data: Any, schema: Schema) -> DataFrame:
     fields = schema.fields if isinstance(schema, StructType) else []
     wanted = dict(enumerate(field.dataType for field in fields))
     columns = [_pandas_values(data.iloc[:, i], wanted.get(i)) for i in range(data.shape[1])]
-    names = [str(name) for name in data.columns]
-    return _from_rows(session, list(zip(*columns, strict=True)), names if schema is None else schema, True)
+    rows = list(zip(*columns, strict=True))
+    if not isinstance(schema, types.DataType):
+        inferred = types.from_description(_nohassle.infer_schema(rows))
+        return _renamed(
+            _from_pandas_rows(session, data, rows, inferred), schema or [str(name) for name in data.columns]
+        )
+    return _from_pandas_rows(session, data, rows, schema)
+
+
+def _from_pandas_rows(session: Session, data: Any, rows: list[Any], schema: types.DataType) -> DataFrame:
+    """Times with no zone are loaded as they read, and then cast, which puts them in the session's."""
+    if not isinstance(schema, StructType):
+        schema = StructType([StructField("value", schema)])
+    naive = {i for i, dtype in enumerate(data.dtypes) if dtype.kind == "M" and not hasattr(dtype, "tz")}
+    as_read = StructType(
+        StructField(field.name, types.TimestampNTZType(), field.nullable) if i in naive else field
+        for i, field in enumerate(schema)
+    )
+    frame = _from_rows(session, rows, as_read, True)
+    return _converted(frame, schema) if naive else frame
 
 
 def _from_numpy(session: Session, data: Any, schema: Schema) -> DataFrame:
