@@ -142,10 +142,11 @@ _AT_RUN_TIME = (
 
 def error(condition: str, message: str) -> PySparkException:
     """The exception for a condition."""
-    for kind, prefixes in [*_PREFIXES.items(), (SparkRuntimeException, _AT_RUN_TIME)]:
+    for kind, prefixes in _PREFIXES.items():
         if condition.startswith(tuple(prefixes.split())):
             return kind(message, condition)
-    return AnalysisException(message, condition)
+    at_run_time = condition.startswith(tuple(_AT_RUN_TIME.split()))
+    return (SparkRuntimeException if at_run_time else AnalysisException)(message, condition)
 
 
 def wrong_class(condition: str, name: str, wanted: str, given: object) -> PySparkException:

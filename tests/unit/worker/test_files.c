@@ -51,7 +51,7 @@ static const nh_plan *scan(nh_dataset dataset) {
 
 static nh_task_spec copy_task(nh_dataset dataset, const char *name) {
     static const nh_split whole = {0, 0, TABLE_BYTES, true};
-    nh_write write = {dataset.format, {csv_options, 1}, path_of("out")};
+    nh_write write = {dataset.format, {csv_options, 1}, path_of("out"), NH_WRITE_NEW};
     const nh_plan *plan = test_plan(&host, (nh_plan){.kind = NH_PLAN_WRITE, .input = scan(dataset), .write = write});
     return (nh_task_spec){.plan = plan, .splits = &whole, .split_count = 1, .output_path = path_of(name)};
 }

@@ -20,6 +20,20 @@ if TYPE_CHECKING:
     from nohassle.sql.terms import Term
 
 _USUAL_CELL_WIDTH = 20
+_KEEP_COLUMNS = {
+    "alias",
+    "broadcast",
+    "cache",
+    "deduplicate",
+    "distinct",
+    "drop_nulls",
+    "filter",
+    "limit",
+    "repartition",
+    "sample",
+    "sort",
+    "sort_within",
+}
 
 
 def checked_count(name: str, count: int) -> int:
@@ -49,7 +63,10 @@ class FrameBase:
         names: Iterable[str] = (),
         detail: tuple[object, ...] = (),
     ) -> DataFrame:
-        return self._session._frame(kind, (self._relation,), items, keys, names, detail)
+        frame = self._session._frame(kind, (self._relation,), items, keys, names, detail)
+        if kind in _KEEP_COLUMNS:
+            frame._declared_schema = self._declared_schema
+        return frame
 
     @property
     def sparkSession(self) -> Session:

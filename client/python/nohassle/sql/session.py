@@ -15,6 +15,7 @@ from nohassle.sql.catalog import Catalog
 from nohassle.sql.conf import RuntimeConfig
 from nohassle.sql.dataframe import DataFrame
 from nohassle.sql.readwriter import DataFrameReader
+from nohassle.sql.types import LongType, StructType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -187,7 +188,9 @@ class Session:
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         """One bigint column, "id", with the numbers of Python's `range`."""
         bounds = (0, start) if end is None else (start, end)
-        return self._frame("range", detail=(*map(int, bounds), int(step)))
+        frame = self._frame("range", detail=(*map(int, bounds), int(step)))
+        frame._declared_schema = StructType().add("id", LongType(), nullable=False)
+        return frame
 
     def table(self, tableName: str) -> DataFrame:
         """A temporary view."""

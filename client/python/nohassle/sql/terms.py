@@ -148,7 +148,7 @@ def call(name: str, *args: Term | Gap | None, distinct: bool = False) -> Term:
     count = len(args)
     while count > 0 and not isinstance(args[count - 1], Term):
         count -= 1
-    filled = []
+    filled: list[Term] = []
     for arg in args[:count]:
         if arg is None:
             raise error("ARGUMENT_REQUIRED", f"{name} needs its argument {len(filled) + 1}, since a later one is given")
