@@ -106,18 +106,26 @@ nh_status nh_chunk_writers_new(nh_task *task, nh_columns columns, nh_spool *spoo
     return NH_OK;
 }
 
+nh_status nh_rows_by_route(nh_arena *arena, const uint64_t *routes, size_t row_count, size_t route_count,
+                           uint32_t **out_rows, uint32_t **out_ends, nh_error *err) {
+    uint32_t *ends, *rows;
+    NH_NEW(arena, ends, route_count + 1, err);
+    NH_TAKE(arena, rows, row_count, err);
+    for (size_t i = 0; i < row_count; i++)
+        ends[routes[i] + 1]++;
+    for (size_t i = 1; i < route_count; i++)
+        ends[i] += ends[i - 1];
+    for (size_t i = 0; i < row_count; i++)
+        rows[ends[routes[i]]++] = (uint32_t)i;
+    *out_rows = rows;
+    *out_ends = ends;
+    return NH_OK;
+}
+
 nh_status nh_chunk_writers_scatter(nh_chunk_writer *writers, size_t count, const nh_batch *batch,
                                    const uint64_t *routes, nh_error *err) {
-    uint32_t *ends, *rows;
-    NH_NEW(&writers->task->scratch, ends, count + 1, err);
-    NH_TAKE(&writers->task->scratch, rows, batch->row_count, err);
-    for (size_t i = 0; i < batch->row_count; i++)
-        ends[routes[i] + 1]++;
-    for (size_t i = 1; i < count; i++)
-        ends[i] += ends[i - 1];
-    for (size_t i = 0; i < batch->row_count; i++)
-        rows[ends[routes[i]]++] = (uint32_t)i;
-
+    uint32_t *rows, *ends;
+    NH_TRY(nh_rows_by_route(&writers->task->scratch, routes, batch->row_count, count, &rows, &ends, err));
     for (size_t i = 0, first = 0; i < count; first = ends[i++])
         if (ends[i] > first)
             NH_TRY(nh_chunk_writer_add(&writers[i], batch, rows + first, ends[i] - first, err));

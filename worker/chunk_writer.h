@@ -35,6 +35,9 @@ void nh_chunk_writer_free(nh_chunk_writer *writer);
 /* A writer for each of the first `count` partitions, in the task's arena. */
 NH_MUST_USE nh_status nh_chunk_writers_new(nh_task *task, nh_columns columns, nh_spool *spool, size_t count,
                                            nh_chunk_writer **out, nh_error *err);
+/* Lists the rows of each route in turn, in their order, and where each route's rows end. */
+NH_MUST_USE nh_status nh_rows_by_route(nh_arena *arena, const uint64_t *routes, size_t row_count, size_t route_count,
+                                       uint32_t **out_rows, uint32_t **out_ends, nh_error *err);
 /* Adds each row to the writer that `routes` gives for it. */
 NH_MUST_USE nh_status nh_chunk_writers_scatter(nh_chunk_writer *writers, size_t count, const nh_batch *batch,
                                                const uint64_t *routes, nh_error *err);

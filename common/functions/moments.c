@@ -139,7 +139,7 @@ STATISTIC(regr_sxy, use_points, comoments, s->count > 0, s->xy)
 STATISTIC(regr_syy, use_points, comoments, s->count > 0, s->yy)
 STATISTIC(regr_slope, use_points, comoments, s->xx != 0, s->xy / s->xx)
 STATISTIC(regr_intercept, use_points, comoments, s->xx != 0, s->mean_y - s->xy / s->xx * s->mean_x)
-STATISTIC(regr_r2, use_points, comoments, s->yy != 0, s->xx == 0 ? 1 : correlation(s) * correlation(s))
+STATISTIC(regr_r2, use_points, comoments, s->xx != 0, s->yy == 0 ? 1 : correlation(s) * correlation(s))
 
 static inline nh_status corr_of(nh_call *call, const void *state, nh_vector *out, size_t row, nh_error *err) {
     const comoments *s = state;

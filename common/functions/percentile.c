@@ -93,7 +93,8 @@ static const nh_aggregator sliding = {sizeof(nh_ranked_keys), .update = nh_ranke
 
 static nh_status bind_percentile(nh_arena *arena, nh_binding *binding, nh_error *err) {
     NH_TRY(nh_take_amount(binding, 0, err));
-    const nh_type *type = binding->arg_types[0], *element = nh_type_is_numeric(type) ? nh_type_of(NH_DOUBLE) : type;
+    const nh_type *type = binding->arg_types[0],
+                  *element = nh_type_of(nh_type_is_numeric(type) ? NH_DOUBLE : type->kind);
     if (type->kind == NH_DECIMAL)
         binding->arg_types[0] = element;
     nh_percentages *how;

@@ -50,19 +50,15 @@ static nh_status deal_rows(arranger *self, const nh_batch *batch, nh_error *err)
     size_t count = batch->row_count;
     nh_vector *keys;
     uint64_t *hashes;
-    uint32_t *rows, ends[BUCKETS + 1] = {0};
+    uint32_t *rows, *ends;
     NH_TAKE(scratch, keys, self->partition_key_count, err);
     NH_TAKE(scratch, hashes, count, err);
-    NH_TAKE(scratch, rows, count, err);
     for (size_t i = 0; i < self->partition_key_count; i++)
         keys[i] = batch->columns[self->sorter.buffer.spec.ordering.columns[i].position];
     nh_hash_rows(keys, self->partition_key_count, hashes);
     for (size_t i = 0; i < count; i++)
-        ends[hashes[i] % BUCKETS + 1]++;
-    for (size_t i = 1; i < BUCKETS; i++)
-        ends[i] += ends[i - 1];
-    for (size_t i = 0; i < count; i++)
-        rows[ends[hashes[i] % BUCKETS]++] = (uint32_t)i;
+        hashes[i] %= BUCKETS;
+    NH_TRY(nh_rows_by_route(scratch, hashes, count, BUCKETS, &rows, &ends, err));
     for (size_t i = 0, first = 0; i < BUCKETS; first = ends[i++])
         if (ends[i] > first)
             NH_TRY(hold_rows(self, &self->buckets[i], batch, rows + first, ends[i] - first, err));
