@@ -208,7 +208,8 @@ static nh_status save_tallies(nh_call *call, const nh_states *states, nh_vector 
     return NH_OK;
 }
 
-static nh_status finish_mode(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
+/* `sign` is 1 to give the least of tied values, and -1 for the greatest. */
+static nh_status pick_mode(nh_call *call, const nh_states *states, int sign, nh_vector *out, nh_error *err) {
     nh_span *spans;
     uint32_t *picks;
     nh_vector fields[2];
@@ -220,12 +221,14 @@ static nh_status finish_mode(nh_call *call, const nh_states *states, nh_vector *
         uint32_t best = spans[row].offset;
         for (uint32_t i = best + 1, end = best + spans[row].length; i < end; i++)
             if (tallies[i] > tallies[best] ||
-                (tallies[i] == tallies[best] && nh_compare_rows(fields, i, fields, best) < 0))
+                (tallies[i] == tallies[best] && sign * nh_compare_rows(fields, i, fields, best) < 0))
                 best = i;
         picks[row] = spans[row].length > 0 && tallies[best] > 0 ? best : NH_NO_ROW;
     }
     return nh_vector_gather_or_null(call->scratch, fields, picks, call->count, out, err);
 }
+NH_READ(finish_least_mode, pick_mode(call, states, 1, out, err))
+NH_READ(finish_greatest_mode, pick_mode(call, states, -1, out, err))
 
 static nh_status finish_tallied_set(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
     nh_vector fields[2];
@@ -270,13 +273,19 @@ static nh_status bind_set(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_err
 }
 
 static nh_status bind_mode(NH_UNUSED nh_arena *arena, nh_binding *binding, nh_error *err) {
-    static const nh_aggregator sliding = {sizeof(collection), .update = update_tallies, .finish = finish_mode,
-                                          .remove = remove_tallies};
+    static const nh_aggregator sliding[] = {
+        {sizeof(collection), .update = update_tallies, .finish = finish_least_mode, .remove = remove_tallies},
+        {sizeof(collection), .update = update_tallies, .finish = finish_greatest_mode, .remove = remove_tallies},
+    };
     const nh_type *pair;
+    bool greatest = false;
     NH_TRY(nh_flag_option(binding, 1, &(bool){false}, err));
+    NH_TRY(nh_flag_option(binding, 2, &greatest, err));
     NH_TRY(nh_type_struct((nh_field[]){{"value", binding->result}, {"tally", nh_type_of(NH_INT64)}}, 2, &pair, err));
-    binding->aggregator = (nh_aggregator){sizeof(collection), NULL,        update_tallies, merge_tallies,
-                                          save_tallies,       finish_mode, .grows = true,  .sliding = &sliding};
+    binding->aggregator = (nh_aggregator){sizeof(collection), NULL,
+                                          update_tallies,     merge_tallies,
+                                          save_tallies,       sliding[greatest].finish,
+                                          .grows = true,      .sliding = &sliding[greatest]};
     return nh_type_list(pair, &binding->aggregator.saved_type, err);
 }
 
@@ -333,7 +342,8 @@ static const nh_function functions[] = {
     {"collect_set", NULL, "col any -> array", "The distinct values that are not null.", NH_AGGREGATE, .bind = bind_set},
     {"listagg", "string_agg", "col any, 'delimiter any? -> string",
      "The values that are not null, joined in input order.", NH_AGGREGATE, .bind = bind_listagg},
-    {"mode", NULL, "col orderable, deterministic boolean? -> col", "The most frequent value; of several, the least.",
-     NH_AGGREGATE, .flags = NH_IGNORES_ORDER, .bind = bind_mode},
+    {"mode", NULL, "col orderable, deterministic boolean?, greatest boolean? -> col",
+     "The most frequent value; of several, the least, or the greatest if asked.", NH_AGGREGATE,
+     .flags = NH_IGNORES_ORDER, .bind = bind_mode},
 };
 NH_FAMILY(nh_collect_functions, "Aggregates that collect", functions);

@@ -25,7 +25,6 @@ static const struct {
     {"!=", 2, "(NOT ($1 = $2))"},
     {"~", 1, "~$1"},
     {"div", 2, "($1 div $2)"},
-    {"negative", 1, "(- $1)"},
     {"positive", 1, "(+ $1)"},
     {"not", 1, "(NOT $1)"},
     {"isnull", 1, "($1 IS NULL)"},
@@ -58,7 +57,6 @@ static const struct {
     {"lead", 1, "lead($1, 1, NULL)"},
     {"lead", 2, "lead($*, NULL)"},
     {"lead", 4, "lead($1, $2, $3)"},
-    {"nth_value", 3, "nth_value($1, $2)"},
     {"trim", 2, "TRIM(BOTH $1 FROM $2)"},
     {"ltrim", 2, "TRIM(LEADING $1 FROM $2)"},
     {"rtrim", 2, "TRIM(TRAILING $1 FROM $2)"},
@@ -249,10 +247,47 @@ static nh_status print_spelling(nh_resolver *r, const char *pattern, bool distin
     return print_pattern(r, pattern + head, args, out);
 }
 
+static nh_status print_order(nh_resolver *r, const nh_term *key, nh_bytes *out) {
+    nh_sort_key direction = nh_key_direction(&key);
+    NH_TRY(print_term(r, key, out));
+    nh_bytes_printf(out, " %s NULLS %s", direction.descending ? "DESC" : "ASC",
+                    direction.nulls_first ? "FIRST" : "LAST");
+    return NH_OK;
+}
+
+/* Spark shows the direction of a mode the wrong way round. */
+static NH_NOINLINE nh_status print_within_group(nh_resolver *r, const nh_term *call, nh_bytes *out) {
+    nh_terms order = nh_group_order(call), args = {call->args.items, call->args.count - order.count};
+    bool is_mode = strcasecmp(call->name, "mode") == 0, lists = !is_mode && tolower(call->name[0]) != 'p';
+    size_t start = out->size;
+    nh_bytes_put(out, call->name);
+    change_case(out, start, tolower);
+    NH_TRY(print_pattern(r, call->distinct ? "(DISTINCT $*" : "($*", args, out));
+    nh_bytes_printf(out, "%s) WITHIN GROUP (ORDER BY ", lists && args.count == 1 ? ", NULL" : "");
+    if (lists)
+        return print_pattern(r, "$*)", order, out);
+    return print_pattern(r, order.items[0]->descending != is_mode ? "$1 DESC)" : "$1)", order.items[0]->args, out);
+}
+
+/* For the calls whose name depends on more than the function and its count of arguments; else NULL. */
+static const char *special_pattern(const nh_term *call) {
+    if (strcmp(call->name, "negative") == 0 && call->place.text && call->place.text[call->place.offset] == '-')
+        return "(- $1)";
+    if (strcasecmp(call->name, "nth_value") != 0)
+        return NULL;
+    const nh_term *flag = call->args.count == 3 ? call->args.items[2] : NULL;
+    bool ignores = call->ignore_nulls || (flag && is_true_literal(flag));
+    return ignores ? "nth_value($1, $2) ignore nulls" : "nth_value($1, $2)";
+}
+
 static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
     const char *by_type = nh_map_get(&r->spellings, (uintptr_t)call);
     if (by_type)
         return print_pattern(r, by_type, call->args, out);
+    if (nh_ordered_aggregate(call))
+        return print_within_group(r, call, out);
+    if (special_pattern(call))
+        return print_pattern(r, special_pattern(call), call->args, out);
     const char *name = call->name;
     nh_terms args = call->args;
     if (!call->distinct && strcasecmp(name, "count") == 0 && args.count == 1 && args.items[0]->kind == NH_TERM_STAR)
@@ -276,14 +311,6 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
     if (nh_word_position(nh_slice_of(name), "make_interval try_make_interval make_dt_interval make_ym_interval") >= 0)
         print_omitted_fields(name, args.count, out);
     nh_bytes_put(out, ")");
-    return NH_OK;
-}
-
-static nh_status print_order(nh_resolver *r, const nh_term *key, nh_bytes *out) {
-    nh_sort_key direction = nh_key_direction(&key);
-    NH_TRY(print_term(r, key, out));
-    nh_bytes_printf(out, " %s NULLS %s", direction.descending ? "DESC" : "ASC",
-                    direction.nulls_first ? "FIRST" : "LAST");
     return NH_OK;
 }
 

@@ -86,7 +86,7 @@ nh_status nh_resolve_ordered(nh_resolver *r, const nh_term *call, const nh_expr 
     nh_binder *b = r->b;
     ordered_kind kind = kind_of(call);
     nh_terms order = nh_group_order(call);
-    const nh_expr *args[2];
+    const nh_expr *args[3];
     NH_TRY(check_shape(b, call, kind, order.count));
     NH_TRY(kind == LIST ? resolve_listed(r, call, order, &args[0])
                         : nh_resolve(r, order.items[0]->args.items[0], &args[0]));
@@ -95,9 +95,10 @@ nh_status nh_resolve_ordered(nh_resolver *r, const nh_term *call, const nh_expr 
     if (kind == DISCRETE && !nh_type_is_interval(args[0]->type))
         NH_TRY(nh_located(nh_expr_cast(b->planner, args[0], nh_type_of(NH_DOUBLE), &args[0], b->err), call->place,
                           b->err));
-    if (kind == MODE && order.items[0]->descending)
-        return nh_fail_unsupported(b->err, call->place, "modes in descending order");
-    return nh_call_of(b, call->place, nh_ordered_aggregate(call), (nh_exprs){args, 1 + (kind == CONTINUOUS)}, out);
+    size_t count = 1 + (kind == CONTINUOUS);
+    while (kind == MODE && order.items[0]->descending && count < 3)
+        NH_TRY(nh_true_literal(b, &args[count++]));
+    return nh_call_of(b, call->place, nh_ordered_aggregate(call), (nh_exprs){args, count}, out);
 }
 
 /* The first value whose share of all, counting itself, reaches the fraction. */

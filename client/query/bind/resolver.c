@@ -1,6 +1,7 @@
 /* resolver.c: a typed expression for each kind of term. */
 #include "data/parse.h"
 #include "eval/eval.h"
+#include "query/bind/subquery.h"
 #include "query/bind/times.h"
 #include "query/bind/windows.h"
 #include <ctype.h>
@@ -15,7 +16,8 @@ nh_status nh_call_of(nh_binder *b, nh_place place, const char *name, nh_exprs ar
 }
 
 static bool uses_input(const nh_expr *expr) {
-    bool found = expr->kind == NH_EXPR_COLUMN || expr->kind == NH_EXPR_USER;
+    bool found = expr->kind == NH_EXPR_COLUMN || expr->kind == NH_EXPR_USER || nh_stand_in_of(expr, NH_FOR_SUBQUERY) ||
+                 nh_stand_in_of(expr, NH_FOR_OUTER_VALUE);
     for (size_t i = 0; !found && i < expr->arg_count; i++)
         found = uses_input(expr->args[i]);
     return found;

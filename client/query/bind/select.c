@@ -22,6 +22,7 @@ typedef struct {
     entry *entries;
     size_t count;
     uint64_t added_keys; /* By position, for the grouping set that is being read. */
+    bool lists_sets;     /* Then a key that several of them share is selected once. */
 } selection;
 
 /* Stars can double the width at each level, so it has a limit. */
@@ -148,19 +149,19 @@ static nh_status select_key(selection *s, const nh_term *key) {
     return NH_OK;
 }
 
-/* A key that several sets share is selected once. */
 static nh_status add_frame_key(void *context, const nh_term *key, uint64_t *set) {
     selection *s = context;
     size_t column_count = s->count, key_count = s->grouping.keys.count;
     s->added_keys = *set;
     NH_TRY(select_key(s, key));
     *set = s->added_keys;
-    if (s->grouping.keys.count == key_count)
+    if (s->lists_sets && s->grouping.keys.count == key_count)
         s->count = column_count;
     return NH_OK;
 }
 
 static nh_status add_keys(selection *s, nh_terms keys, bool in_sql) {
+    s->lists_sets = keys.count > 0 && keys.items[0]->kind == NH_TERM_GROUPING_SETS;
     if (nh_has_grouping_sets(keys))
         return nh_group_by_sets(s->resolver.b, keys, in_sql ? add_sql_key : add_frame_key, s, &s->grouping);
     for (size_t i = 0; i < keys.count; i++)

@@ -51,6 +51,10 @@ static nh_status resolve_operands(nh_resolver *r, const nh_term *term, nh_window
         const nh_term *key = term->args.items[1 + i];
         use->keys[i] = nh_key_direction(&key);
         NH_TRY(nh_resolve(r, key, &use->operands[FIRST_KEY + i]));
+        const nh_type *type = use->operands[FIRST_KEY + i]->type;
+        if (!nh_type_is_orderable(type))
+            return nh_fail_at(r->b->err, key->place, "EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+                              "a window cannot have a key of type %s", nh_type_label(type).text);
     }
     const nh_expr *none = NULL;
     const nh_expr **key = term->window->order.count == 1 ? &use->operands[FIRST_KEY + use->key_count - 1] : &none;

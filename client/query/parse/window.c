@@ -50,8 +50,10 @@ static nh_status parse_spec(nh_parser *p, nh_window_spec *spec, const char **nam
     nh_term_list partition = {0}, order = {0};
     if (nh_token_is_name(p->token) && nh_token_is(p->token + 1, ")"))
         NH_TRY(nh_parse_name(p, name));
-    if (nh_accept_pair(p, "partition", "by") || nh_accept_pair(p, "distribute", "by"))
+    if (nh_token_is_one_of(p->token, "partition distribute cluster") && nh_token_is(p->token + 1, "by")) {
+        p->token += 2;
         NH_TRY(nh_parse_list(p, nh_parse_expression, &partition));
+    }
     if (nh_accept_pair(p, "order", "by") || nh_accept_pair(p, "sort", "by"))
         NH_TRY(nh_parse_plain_order(p, &order));
     spec->partition = nh_terms_of(partition);

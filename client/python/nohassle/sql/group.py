@@ -40,8 +40,11 @@ class GroupedData:
         self._frame = frame
         self._keys = keys
         self._pivot = pivot
+        self._has_no_values = False
 
     def _aggregate(self, aggregates: Sequence[Term]) -> DataFrame:
+        if self._has_no_values:
+            return self._frame._then("group", (), self._keys)
         return self._frame._then("pivot" if self._pivot else "group", aggregates, self._keys, detail=self._pivot)
 
     def agg(self, *exprs: Column | dict[str, str]) -> DataFrame:
@@ -66,7 +69,9 @@ class GroupedData:
         """Gives each value of a column its own aggregates. Without `values`, a query finds them."""
         if self._pivot:
             raise error("REPEATED_CLAUSE", "pivot can be called only once for each groupBy")
-        return GroupedData(self._frame, self._keys, (terms.column(pivot_col), *map(terms.value, values or ())))
+        pivoted = GroupedData(self._frame, self._keys, (terms.column(pivot_col), *map(terms.value, values or ())))
+        pivoted._has_no_values = values is not None and not values
+        return pivoted
 
     apply = unavailable("GroupedData.apply")
     applyInArrow = unavailable("GroupedData.applyInArrow")
