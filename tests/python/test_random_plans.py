@@ -1,0 +1,46 @@
+"""A random plan has one answer, however it is run. PLAN_SEEDS=FIRST-LAST tries other seeds."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+from random_plans import answer
+
+from nohassle.sql import Session, Window, functions
+
+FIRST, LAST = map(int, os.environ.get("PLAN_SEEDS", "0-119").split("-"))
+SMALL_WAYS = {
+    "optimiser off": {"optimizer": "off"},
+    "tiny batches": {"batch_rows": 3},
+    "many tasks": {"split_bytes": 200},
+    "1 worker": {"workers": 1},
+    "3 workers": {"workers": 3, "split_bytes": 200, "batch_rows": 5},
+}
+# Operators keep a few batches whatever the budget, so spilling takes larger tables.
+LARGE_WAYS = {
+    "spilling": {"memory": "256K"},
+    "spilling on 3 workers": {"workers": 3, "memory": "256K", "split_bytes": "64K"},
+}
+
+
+@pytest.fixture(scope="module")
+def sessions():
+    with ExitStack() as stack:
+        ways = {"default": {}} | SMALL_WAYS | LARGE_WAYS
+        yield {name: stack.enter_context(Session(**settings)) for name, settings in ways.items()}
+
+
+def check(sessions, ways, seed, rows):
+    expected = answer(sessions["default"], functions, Window, seed, rows)
+    for way in ways:
+        assert answer(sessions[way], functions, Window, seed, rows) == expected, way
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_small_tables(sessions, seed):
+    check(sessions, SMALL_WAYS, seed, 18)
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1, 10))
+def test_large_tables(sessions, seed):
+    check(sessions, LARGE_WAYS, seed, 9000)
