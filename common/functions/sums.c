@@ -190,7 +190,7 @@ static NH_ALWAYS_INLINE nh_status put_interval(bool mean, nh_call *call, const d
                                                size_t row, nh_error *err) {
     if (sum->count == 0)
         return nh_put_null(call, out, row, err);
-    nh_int128 value = sum->low, most = nh_int_max(out->type->layout);
+    nh_int128 value = sum->low, most = out->type->kind == NH_YEAR_MONTH ? INT32_MAX : INT64_MAX;
     if (value > most || value < -most - 1)
         return nh_fail(err, "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION", "\"%s\" overflows %s",
                        call->binding->function->name, nh_type_label(out->type).text);

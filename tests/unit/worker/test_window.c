@@ -7,6 +7,7 @@
 #include "support/order.h"
 #include "support/random.h"
 #include "support/test.h"
+#include <stdlib.h>
 
 /* LOW and HIGH are the order key moved by a range's offsets. */
 enum { PARTITION, ORDER, LOW, HIGH, NUMBER, VALUE, ROW, COLUMN_COUNT, MOST_FUNCTIONS = 4 };
