@@ -31,6 +31,9 @@
     FAMILY(nh_encoding_functions)                                                                                      \
     FAMILY(nh_hash_functions)                                                                                          \
     FAMILY(nh_task_functions)                                                                                          \
+    FAMILY(nh_json_functions)                                                                                          \
+    FAMILY(nh_json_path_functions)                                                                                     \
+    FAMILY(nh_csv_functions)                                                                                           \
     FAMILY(nh_sum_functions)                                                                                           \
     FAMILY(nh_pick_functions)                                                                                          \
     FAMILY(nh_product_functions)                                                                                       \

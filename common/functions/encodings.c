@@ -1,5 +1,6 @@
 /* encodings.c: bytes and numbers in hexadecimal, Base64 and other bases. */
 #include "functions/encodings.h"
+#include "base/base64.h"
 #include "functions/cast.h"
 #include "functions/draft.h"
 #include <stdlib.h>
@@ -70,89 +71,36 @@ NH_ROW_KERNEL(strict_unhex_kernel, strict_unhex_row)
 
 /* Base64, as MIME has it: in lines, and read past any character that is not one of its digits. */
 
-static const char BASE64_DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-enum { LINE_BYTES = 57, NO_DIGIT = 64 };
-
-static NH_ALWAYS_INLINE char *put_base64_line(char *out, nh_slice bytes) {
-    for (size_t done = 0; done < bytes.size; done += 3) {
-        uint64_t group = __builtin_bswap64(nh_text_word(bytes, done));
-        for (int i = 0; i < 4; i++)
-            *out++ = BASE64_DIGITS[group >> (58 - 6 * i) & 63];
-    }
-    if (bytes.size % 3 > 0)
-        out[-1] = '=';
-    if (bytes.size % 3 == 1)
-        out[-2] = '=';
-    return out;
-}
+enum { LINE_BYTES = 57 };
 
 static inline nh_status base64_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     nh_slice bytes = nh_arg_text(call, 0, row);
-    size_t size = (bytes.size + 2) / 3 * 4 + (bytes.size > 0 ? (bytes.size - 1) / LINE_BYTES * 2 : 0);
+    size_t size = nh_base64_size(bytes.size) + (bytes.size > 0 ? (bytes.size - 1) / LINE_BYTES * 2 : 0);
     char *text;
     NH_TRY(nh_take_text(call, size, &text, err));
     char *next = text;
     for (size_t done = 0; done < bytes.size; done += LINE_BYTES) {
         if (done > 0)
             next = mempcpy(next, "\r\n", 2);
-        next = put_base64_line(next, (nh_slice){bytes.data + done, nh_min(LINE_BYTES, bytes.size - done)});
+        next += nh_base64_encode((nh_slice){bytes.data + done, nh_min(LINE_BYTES, bytes.size - done)}, next);
     }
     return NH_PUT(nh_string, out, row, nh_string_view(text, size));
 }
 NH_ROW_KERNEL(base64_kernel, base64_row)
 
-/* What follows the last digit, of which the last group has `left_over`. */
-static bool ends_well(const uint8_t *values, nh_slice rest, size_t left_over) {
-    for (size_t i = 0; i < rest.size; i++)
-        if (values[(uint8_t)rest.data[i]] != NO_DIGIT)
-            return false;
-    if (rest.size == 0)
-        return left_over != 1;
-    return left_over == 3 || (left_over == 2 && rest.size > 1 && rest.data[1] == '=');
-}
-
-static bool has_strays(const uint8_t *values, nh_slice text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (values[(uint8_t)text.data[i]] == NO_DIGIT && !memchr("= \t\n\v\f\r", text.data[i], 7))
-            return true;
-    return false;
-}
-
 static inline nh_status unbase64_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
-    const uint8_t *values = call->binding->data;
     nh_slice text = nh_arg_text(call, 0, row);
-    size_t done = 0, size = 0;
-    unsigned held = 0, held_bits = 0;
+    size_t size;
     char *bytes;
     NH_TRY(nh_take_text(call, text.size, &bytes, err));
-    for (; done < text.size && text.data[done] != '='; done++) {
-        unsigned value = values[(uint8_t)text.data[done]];
-        if (NH_UNLIKELY(value == NO_DIGIT))
-            continue;
-        held = held << 6 | value;
-        held_bits += 6;
-        bytes[size] = (char)(held >> held_bits % 8);
-        size += held_bits / 8;
-        held_bits %= 8;
-    }
     bool is_strict = call->binding->arg_count > 1; /* As to_binary is. */
-    if (!ends_well(values, (nh_slice){text.data + done, text.size - done}, (8 - held_bits) / 2 % 4) ||
-        (is_strict && has_strays(values, text)))
+    if (!nh_base64_decode(text, is_strict, bytes, &size))
         return fail_conversion(call, row, "Base64", err);
     return NH_PUT(nh_string, out, row, nh_string_view(bytes, size));
 }
 NH_ROW_KERNEL(unbase64_kernel, unbase64_row)
 
-static nh_status bind_unbase64(nh_arena *arena, nh_binding *binding, nh_error *err) {
-    uint8_t *values;
-    NH_TAKE(arena, values, 256, err);
-    memset(values, NO_DIGIT, 256);
-    for (int value = 0; value < NO_DIGIT; value++)
-        values[(uint8_t)BASE64_DIGITS[value]] = value;
-    binding->data = values;
-    binding->kernel = unbase64_kernel;
-    return NH_OK;
-}
+NH_BIND_RULE(bind_unbase64, (binding->kernel = unbase64_kernel, NH_OK))
 
 static nh_status bind_to_binary(nh_arena *arena, nh_binding *binding, nh_error *err) {
     binding->kernel = strict_unhex_kernel;

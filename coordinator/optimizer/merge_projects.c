@@ -27,10 +27,25 @@ static void note_use(void *context, const nh_expr *column) {
     check->used[position] = true;
 }
 
+/* The evaluator would have to compute it for each element, lest it raise for a row that has none. */
+static void note_use_in_lambda(void *context, const nh_expr *column) {
+    merge *check = context;
+    check->refused |=
+        ((const nh_output *)nh_map_get(&check->definitions, column->column.id))->expr->flags & NH_MAY_FAIL;
+}
+
+static void check_lambdas(merge *check, const nh_expr *expr) {
+    if (expr->kind == NH_EXPR_LAMBDA)
+        nh_expr_visit_columns(expr, note_use_in_lambda, check);
+    for (size_t i = 0; expr->kind != NH_EXPR_LAMBDA && i < expr->arg_count; i++)
+        check_lambdas(check, expr->args[i]);
+}
+
 static void check_expr(void *context, const nh_expr *expr) {
     merge *check = context;
     check->user = expr;
     nh_expr_visit_columns(expr, note_use, check);
+    check_lambdas(check, expr);
 }
 
 nh_status nh_merge_projects(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {

@@ -387,7 +387,10 @@ static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) 
     case NH_TERM_TYPED: NH_TRY(nh_resolve(r, term, &typed)); return print_literal(r->b, &typed->literal, out);
     case NH_TERM_COLUMN: return print_column(r, term, out);
     case NH_TERM_POSITION: nh_bytes_put(out, nh_term_own_name(r, term)); return NH_OK;
-    case NH_TERM_CALL: return print_call(r, term, out);
+    case NH_TERM_CALL:
+        if (nh_map_get(&r->field_terms, (uintptr_t)term))
+            return print_pattern(r, "entries", term->args, out);
+        return print_call(r, term, out);
     case NH_TERM_FILTERED: return print_pattern(r, "$1 FILTER (WHERE $2)", term->args, out);
     case NH_TERM_WINDOW: return print_window(r, term, out);
     case NH_TERM_ORDER: return print_order(r, term, out);

@@ -174,6 +174,8 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
     nh_items items = {0};
     const nh_expr **args;
     NH_TRY(nh_resolve_arguments(r, call, &items));
+    if (function && nh_is_collection_call(function))
+        return nh_resolve_collection_call(r, call, function, items, out);
     NH_TAKE(&b->scratch, args, items.count, b->err);
     for (size_t i = 0; i < items.count; i++) {
         args[i] = items.items[i].expr;

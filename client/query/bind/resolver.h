@@ -67,8 +67,9 @@ typedef struct {
     nh_windows *windows;       /* NULL where there can be no window function. */
     const nh_expr *pivot_test; /* If set, aggregates see only the rows where it is true. */
     nh_multimap aliases;       /* Of nh_alias, by name. */
-    nh_map field_terms;        /* The extractions that turned out to be from a struct, which Spark names with a dot. */
-    nh_map spellings;          /* The patterns of the calls that Spark names by their types. */
+    /* Terms that their types give other names: extractions of fields, and from_json where it gives a map. */
+    nh_map field_terms;
+    nh_map spellings;                  /* The patterns of the calls that Spark names by their types. */
     const nh_time_window *time_window; /* Or NULL. */
     const nh_lambda_scope *lambda;     /* The innermost, or NULL. */
     bool in_aggregate;
@@ -163,9 +164,9 @@ NH_MUST_USE nh_status nh_find_parameter(const nh_resolver *r, const nh_term *col
 
 /* collections.c */
 
-/* For the functions that need more than their arguments' values: a schema, constant options or names. Does nothing
- * for others, and leaves *out NULL. */
-NH_MUST_USE nh_status nh_resolve_collection_call(nh_binder *b, nh_place place, const nh_function *function,
+/* For the functions that need more than their arguments' values: a schema, constant options or names. */
+bool nh_is_collection_call(const nh_function *function);
+NH_MUST_USE nh_status nh_resolve_collection_call(nh_resolver *r, const nh_term *call, const nh_function *function,
                                                  nh_items args, const nh_expr **out);
 
 /* items.c: each adds to *items. */

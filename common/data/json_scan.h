@@ -1,0 +1,76 @@
+/* json_scan.h: checks JSON text and lists its values on a tape, in the order in which they start. An array is followed
+ * by its elements and an object by a key and a value for each member, and each knows where it ends, so a reader skips
+ * what it does not want in one step. Nothing is copied or decoded until it is asked for. */
+#pragma once
+#include "base/bytes.h"
+
+/* As for Spark, deeper text is malformed. So every walk of a tape may recurse. */
+enum { NH_MAX_JSON_DEPTH = 1000 };
+
+typedef enum {
+    NH_JSON_NULL,
+    NH_JSON_BOOLEAN,
+    NH_JSON_INTEGER,
+    NH_JSON_REAL, /* With a fraction or an exponent, or not finite. */
+    NH_JSON_STRING,
+    NH_JSON_ARRAY,
+    NH_JSON_OBJECT,
+} nh_json_kind;
+
+typedef struct {
+    const char *text; /* As written, but for a string's quotes. Borrowed. */
+    uint32_t size;    /* Of the text, or for an array or object the number of its elements or members. */
+    uint32_t end;     /* The token after this one and all that it holds. */
+    uint8_t kind;
+    bool has_escapes;
+} nh_json_token;
+
+/* What is accepted beyond RFC 8259. */
+typedef enum {
+    NH_JSON_SINGLE_QUOTES = 1 << 0,
+    NH_JSON_CONTROL_CHARACTERS = 1 << 1, /* In strings, without an escape. */
+    NH_JSON_NON_FINITE = 1 << 2,         /* NaN, Infinity and INF, without quotes. */
+    NH_JSON_LEADING_ZEROS = 1 << 3,
+    NH_JSON_ANY_ESCAPE = 1 << 4,
+    NH_JSON_BARE_KEYS = 1 << 5,
+    NH_JSON_COMMENTS = 1 << 6,
+} nh_json_leniency;
+
+/* Start with `budget` and `leniency` set. To reuse it, set `count` to zero. */
+typedef struct {
+    nh_budget *budget;
+    unsigned leniency;
+    nh_json_token *tokens;
+    size_t count, capacity;
+} nh_json_tape;
+void nh_json_tape_free(nh_json_tape *tape);
+
+/* In place of a token: there is no value, as in text that is blank, or the text is not JSON. */
+#define NH_JSON_ABSENT UINT32_MAX
+#define NH_JSON_MALFORMED (UINT32_MAX - 1)
+static inline bool nh_json_is(const nh_json_tape *tape, uint32_t token, nh_json_kind kind) {
+    return token < NH_JSON_MALFORMED && tape->tokens[token].kind == kind;
+}
+
+/* Adds the first value of the text, and leaves what follows it in *text. That is valid UTF-8 of at most 1 GiB, and is
+ * followed by padding. */
+NH_MUST_USE nh_status nh_json_scan(nh_json_tape *tape, nh_slice *text, uint32_t *root, nh_error *err);
+
+/* Writes a string without its escapes, which never makes it longer, and gives the size. */
+size_t nh_json_unescape(const nh_json_token *string, char *out);
+/* What a string stands for, or how any other scalar is written. It is in the arena if it had escapes. */
+static inline NH_MUST_USE nh_status nh_json_text(nh_arena *arena, const nh_json_token *scalar, nh_slice *out,
+                                                 nh_error *err) {
+    *out = (nh_slice){scalar->text, scalar->size};
+    if (NH_LIKELY(!scalar->has_escapes))
+        return NH_OK;
+    char *text;
+    NH_TAKE(arena, text, scalar->size, err);
+    *out = (nh_slice){text, nh_json_unescape(scalar, text)};
+    return NH_OK;
+}
+
+/* Moves *key on to the first of an object's keys, from there, that is this name, or else to the object's end. The
+ * first key of all follows the object, and a key's value follows it. */
+NH_MUST_USE nh_status nh_json_find_key(nh_arena *arena, const nh_json_tape *tape, uint32_t object, nh_slice name,
+                                       uint32_t *key, nh_error *err);
