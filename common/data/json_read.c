@@ -40,6 +40,15 @@ static nh_status prepare_quoted(nh_arena *arena, nh_kind kind, nh_slice *text, n
         char *bytes;
         NH_TAKE(arena, bytes, text->size, err);
         text->data = nh_base64_decode(*text, true, bytes, &text->size) ? bytes : NULL;
+    } else if (kind == NH_DECIMAL) {
+        char *digits;
+        size_t size = 0;
+        NH_TAKE(arena, digits, text->size, err);
+        for (size_t i = 0; i < text->size; i++) {
+            digits[size] = text->data[i];
+            size += text->data[i] != ',';
+        }
+        *text = (nh_slice){digits, size};
     } else if ((kind == NH_FLOAT || kind == NH_DOUBLE) && (text->size == 0 || text->data[text->size - 1] <= '9')) {
         text->data = NULL; /* Only NaN and the infinities may be in quotes. */
     }

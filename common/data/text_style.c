@@ -90,7 +90,7 @@ static NH_ALWAYS_INLINE bool parse_value(nh_kind kind, const nh_text_style *styl
         nh_decimal_store(type->layout, out->values, row, parsed ? unscaled : 0);
         return parsed;
     case NH_STRING: ((nh_string *)out->values)[row] = nh_string_view(text.data, text.size); return true;
-    default: return parse_time(style, type->kind, text, out->values, row);
+    default: return parse_time(style, type->kind, nh_trim_space(text, true, true), out->values, row);
     }
 }
 

@@ -9,6 +9,15 @@ typedef struct {
     const nh_time_pattern *date, *timestamp, *timestamp_ntz;
 } nh_text_style;
 
+/* Of spaces and control characters, at either end or both. */
+static inline nh_slice nh_trim_space(nh_slice text, bool start, bool end) {
+    while (start && text.size > 0 && (uint8_t)text.data[0] <= ' ')
+        text = (nh_slice){text.data + 1, text.size - 1};
+    while (end && text.size > 0 && (uint8_t)text.data[text.size - 1] <= ' ')
+        text.size--;
+    return text;
+}
+
 /* As nh_print_vector. */
 NH_MUST_USE nh_status nh_print_styled(nh_arena *arena, const nh_text_style *style, const nh_vector *values,
                                       nh_vector *out, nh_error *err);

@@ -49,14 +49,6 @@ static nh_status bind_options(nh_arena *arena, nh_binding *binding, size_t arg, 
     return nh_option_boolean("quoteAll", quotes_all, &options->quotes_all, err);
 }
 
-static nh_slice trim(nh_slice text, bool start, bool end) {
-    while (start && text.size > 0 && (uint8_t)text.data[0] <= ' ')
-        text = (nh_slice){text.data + 1, text.size - 1};
-    while (end && text.size > 0 && (uint8_t)text.data[text.size - 1] <= ' ')
-        text.size--;
-    return text;
-}
-
 /* Reading. */
 
 /* Takes a quoted field off the record, up to its closing quote. A quote inside is escaped or written twice. */
@@ -82,7 +74,7 @@ static nh_status take_quoted(nh_arena *arena, const csv_options *options, nh_sli
 /* A null has no data, and neither has the rest after the last field. */
 static nh_status take_field(nh_arena *arena, const csv_options *options, nh_slice *rest, nh_slice *out, nh_error *err) {
     const char *start = rest->data, *end = start + rest->size;
-    nh_slice after = trim(*rest, options->trims_start && (uint8_t)options->separator.data[0] > ' ', false);
+    nh_slice after = nh_trim_space(*rest, options->trims_start && (uint8_t)options->separator.data[0] > ' ', false);
     bool is_quoted = options->quote && after.size > 0 && after.data[0] == options->quote;
     if (is_quoted)
         NH_TRY(take_quoted(arena, options, &after, out, err));
@@ -91,9 +83,9 @@ static nh_status take_field(nh_arena *arena, const csv_options *options, nh_slic
                  : (nh_slice){0};
     stop = stop ? stop : end;
     /* Text after a closing quote makes the whole field plain text. */
-    is_quoted &= trim((nh_slice){after.data, (size_t)(stop - after.data)}, true, false).size == 0;
+    is_quoted &= nh_trim_space((nh_slice){after.data, (size_t)(stop - after.data)}, true, false).size == 0;
     if (!is_quoted)
-        *out = trim((nh_slice){start, (size_t)(stop - start)}, options->trims_start, options->trims_end);
+        *out = nh_trim_space((nh_slice){start, (size_t)(stop - start)}, options->trims_start, options->trims_end);
     if ((!is_quoted && out->size == 0) || nh_slice_compare(*out, options->null_value) == 0)
         out->data = NULL;
     return NH_OK;
@@ -102,14 +94,14 @@ static nh_status take_field(nh_arena *arena, const csv_options *options, nh_slic
 static nh_status read_column(nh_call *call, nh_slice *rests, nh_slice *texts, uint8_t *malformed, nh_vector *out,
                              nh_error *err) {
     const csv_options *options = call->binding->data;
-    bool is_trimmed = nh_type_is_float(out->type) || nh_type_is_datetime(out->type);
+    bool is_trimmed = nh_type_is_float(out->type);
     for (size_t row = 0; row < call->count; row++) {
         texts[row] = (nh_slice){0};
         malformed[row] |= !rests[row].data && !nh_arg_is_null(call, 0, row) && nh_arg_string(call, 0, row)->length > 0;
         if (rests[row].data)
             NH_TRY(take_field(call->scratch, options, &rests[row], &texts[row], err));
         if (is_trimmed && texts[row].data)
-            texts[row] = trim(texts[row], true, true);
+            texts[row] = nh_trim_space(texts[row], true, true);
     }
     nh_text_style style = nh_document_style(call, &options->shared);
     NH_TRY(nh_parse_styled(call->scratch, &style, texts, call->count, out->type, out, err));
@@ -164,7 +156,7 @@ static nh_status infer_field(nh_call *call, nh_slice text, const nh_type **out, 
             (kinds[i] == NH_DATE && !style.date && text.size != strlen("yyyy-MM-dd")))
             continue;
         nh_vector value;
-        nh_slice tried = trim(text, kinds[i] == NH_DOUBLE, kinds[i] == NH_DOUBLE);
+        nh_slice tried = nh_trim_space(text, kinds[i] == NH_DOUBLE, kinds[i] == NH_DOUBLE);
         *out = kinds[i] == NH_DECIMAL ? nh_type_decimal((int)digits, 0) : nh_type_of(kinds[i]);
         NH_TRY(nh_parse_styled(call->scratch, &style, &tried, 1, *out, &value, err));
         if (!nh_vector_is_null(&value, 0))
@@ -206,7 +198,7 @@ static bool needs_quotes(const csv_options *options, nh_slice text) {
 static void put_field(nh_bytes *out, const csv_options *options, const nh_vector *column, size_t row) {
     bool is_null = !nh_valid(column->validity, row);
     nh_slice text = is_null ? options->null_value : nh_string_slice((const nh_string *)column->values + row);
-    text = trim(text, options->trims_start, options->trims_end);
+    text = nh_trim_space(text, options->trims_start, options->trims_end);
     bool is_empty = text.size == 0 && !is_null;
     if (is_empty || !options->quote || !needs_quotes(options, text)) {
         text = is_empty ? options->empty_value : text;
