@@ -33,6 +33,20 @@ def test_no_row_escapes_with_the_sampled_type(nhctl):
     assert query(nhctl, "SELECT v FROM 'in.csv' LIMIT 1") == ["1.0"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT sum(v) FROM range(1), 'in.csv'",
+        "SELECT sum(v) FROM (SELECT 0 v UNION ALL SELECT v FROM 'in.csv')",
+        "WITH t AS (TABLE 'in.csv') SELECT (SELECT sum(v) FROM t WHERE id >= r.id) FROM range(1) r",
+        "CREATE TEMP VIEW t AS TABLE 'in.csv'; SELECT (SELECT sum(v) FROM t)",
+    ],
+)
+def test_a_file_is_found_wherever_a_query_names_it(nhctl, text):
+    surprising(nhctl, "1", "0.5")
+    assert query(nhctl, text) == [f"{ROWS - 0.5}"]
+
+
 def test_a_write_is_redone(anywhere):
     surprising(anywhere, "1", "007")
     anywhere("sql", "--output", "out", f"SELECT v FROM 'in.csv' WHERE id = {SURPRISE_AT}")

@@ -6,10 +6,6 @@
 
 static const nh_relation *table(void) { return query("SELECT 1 a, 'x' b, 2L c"); }
 
-static const nh_term *column_of(const nh_relation *frame, const char *name) {
-    return make_term((nh_term){.kind = NH_TERM_COLUMN, .names = {&name, 1}, .origin = frame});
-}
-
 static const nh_term *wrap(nh_term_kind kind, const nh_term *arg) {
     return make_term((nh_term){.kind = kind, .args = {&arg, 1}});
 }

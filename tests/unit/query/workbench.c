@@ -30,6 +30,10 @@ const nh_term *make_term(nh_term draft) {
     return made;
 }
 
+const nh_term *column_of(const nh_relation *frame, const char *name) {
+    return make_term((nh_term){.kind = NH_TERM_COLUMN, .names = {&name, 1}, .origin = frame});
+}
+
 const nh_relation *make_relation(nh_relation draft) {
     const nh_relation *made;
     assert_ok(nh_relation_make(&bench.arena, &draft, &made, &test_error));

@@ -19,6 +19,7 @@ int close_bench(void **state);
 const nh_relation *query(const char *sql);
 const nh_term *term(const char *sql);
 const nh_term *make_term(nh_term draft);
+const nh_term *column_of(const nh_relation *frame, const char *name); /* frame.name */
 const nh_relation *make_relation(nh_relation draft);
 /* A relation whose terms are those of a select list. */
 const nh_relation *step(const nh_relation *input, nh_relation_kind kind, const char *terms);
