@@ -168,6 +168,9 @@ nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_exp
     if (call != term && (!function || function->kind != NH_AGGREGATE))
         return nh_fail_at(b->err, term->place, "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
                           "only an aggregate function takes FILTER");
+    NH_TRY(nh_resolve_outer_aggregate(r, term, out));
+    if (*out)
+        return NH_OK;
     NH_TRY(check_aggregate_allowed(r, call->place));
     r->in_aggregate = true;
     NH_TRY(nh_resolve_set_function(r, call, function, &output.expr));

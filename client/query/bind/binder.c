@@ -130,13 +130,25 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
 };
 
 static bool passes_concealed_on(nh_relation_kind kind) {
-    return kind == NH_RELATION_FILTER || kind == NH_RELATION_SORT || kind == NH_RELATION_LIMIT ||
-           kind == NH_RELATION_WITH_COLUMNS || kind == NH_RELATION_DROP || kind == NH_RELATION_RENAME;
+    switch (kind) {
+    case NH_RELATION_SELECT:
+    case NH_RELATION_WITH_COLUMNS:
+    case NH_RELATION_DROP:
+    case NH_RELATION_RENAME:
+    case NH_RELATION_FILTER:
+    case NH_RELATION_SORT:
+    case NH_RELATION_SORT_WITHIN:
+    case NH_RELATION_REPARTITION:
+    case NH_RELATION_LIMIT:
+    case NH_RELATION_LATERAL_VIEW:
+    case NH_RELATION_CACHE: return true;
+    default: return false;
+    }
 }
 
 static bool uses_concealed(nh_relation_kind kind) {
-    return passes_concealed_on(kind) || kind == NH_RELATION_SELECT || kind == NH_RELATION_GROUP ||
-           kind == NH_RELATION_GROUP_BY || kind == NH_RELATION_JOIN;
+    return passes_concealed_on(kind) || kind == NH_RELATION_GROUP || kind == NH_RELATION_GROUP_BY ||
+           kind == NH_RELATION_JOIN;
 }
 
 /* Widens the projection with which a rule has dropped the concealed columns, and narrows it again. */
@@ -145,7 +157,7 @@ static nh_status pass_concealed_on(nh_binder *b, const nh_scope *concealed, nh_s
     nh_items shown = {0}, rest = {0};
     nh_output *outputs;
     scope->concealed = NULL;
-    if (top->kind != NH_PLAN_PROJECT)
+    if (top->kind != NH_PLAN_PROJECT || scope->grouped)
         return NH_OK;
     NH_NEW(&b->scratch, outputs, top->project.count + concealed->count, b->err);
     nh_copy(outputs, top->project.outputs, top->project.count * sizeof *outputs);

@@ -115,38 +115,24 @@ static nh_status join_unknown_rows(use *self, nh_join_kind kind, nh_pulled rows,
     return join_rows(self, kind, tests, rows, plan);
 }
 
-/* Joins on the rows that are equal and then, but for a semi join, on those that nulls leave in doubt. */
-static nh_status join_in(use *self, nh_join_kind kind, const nh_plan **plan, nh_exprs *marks) {
+/* Joins on the rows that pass an EXISTS or IN. Under a NOT, those for which nulls leave an IN in doubt count too. So,
+ * as in Spark, neither IN nor NOT IN is ever null: both are false when in doubt. */
+static nh_status join_test(use *self, nh_join_kind kind, bool negated, const nh_plan **plan, nh_exprs *marks) {
+    if (self->kind == NH_TERM_EXISTS) {
+        NH_TRY(join_exists(self, kind, plan));
+        return add_mark(self->d.b, *plan, marks);
+    }
     nh_pulled rows;
     nh_exprs columns, tests = {0};
     NH_TRY(pull_rows(self, &rows, &columns));
     NH_TRY(nh_compare_lists(self->d.b, "=", self->operands, columns, &tests));
     NH_TRY(join_rows(self, kind, tests, rows, plan));
-    if (kind == NH_JOIN_SEMI)
-        return NH_OK;
     NH_TRY(add_mark(self->d.b, *plan, marks));
-    return columns.count == 1 ? join_unknown_value(self, kind, rows, columns, plan)
-                              : join_unknown_rows(self, kind, rows, columns, plan, marks);
-}
-
-/* With a mark join, the first mark says that it is true, and any other that it is unknown. */
-static nh_status join_test(use *self, nh_join_kind kind, const nh_plan **plan, nh_exprs *marks) {
-    NH_TRY(self->kind == NH_TERM_EXISTS ? join_exists(self, kind, plan) : join_in(self, kind, plan, marks));
-    return add_mark(self->d.b, *plan, marks);
-}
-
-static nh_status attach_test(use *self, const nh_plan **plan, const nh_expr **out) {
-    nh_binder *b = self->d.b;
-    nh_exprs marks = {0};
-    const nh_expr *doubt, *null;
-    NH_TRY(join_test(self, NH_JOIN_MARK, plan, &marks));
-    *out = marks.items[0];
-    if (marks.count == 1)
+    if (!negated)
         return NH_OK;
-    NH_TRY(any_of(b, (nh_exprs){marks.items + 1, marks.count - 1}, &doubt));
-    NH_TRY(nh_expr_null(b->planner, doubt->type, &null, b->err));
-    NH_TRY(nh_call_on(b, "and", NH_EXPRS(doubt, null), &doubt));
-    return nh_call_on(b, "or", NH_EXPRS(*out, doubt), out);
+    NH_TRY(columns.count == 1 ? join_unknown_value(self, kind, rows, columns, plan)
+                              : join_unknown_rows(self, kind, rows, columns, plan, marks));
+    return add_mark(self->d.b, *plan, marks);
 }
 
 /* Scalars */
@@ -259,6 +245,7 @@ typedef struct {
 
 typedef struct {
     const nh_expr *call, *value;
+    bool negated;
 } result;
 
 typedef struct {
@@ -271,7 +258,7 @@ static void note_side(void *context, const nh_expr *column) {
     check->uses[nh_columns_find(check->self->inputs[0]->columns, column->column.id) == NH_NOT_FOUND] = true;
 }
 
-static nh_status attach(attacher *self, const nh_expr *call, const nh_expr **out) {
+static NH_NOINLINE nh_status attach(attacher *self, const nh_expr *call, bool negated, const nh_expr **out) {
     side_check check = {.self = self};
     nh_expr_visit_columns(call, note_side, &check);
     const nh_plan **plan = &self->inputs[check.uses[1]];
@@ -279,31 +266,49 @@ static nh_status attach(attacher *self, const nh_expr *call, const nh_expr **out
     if (check.uses[0] && check.uses[1])
         return nh_fail_unsupported(self->b->err, one.d.correlation.query->place,
                                    "subqueries on both sides of an outer, semi or anti join");
-    return (one.kind == NH_TERM_SCALAR_QUERY ? attach_scalar : attach_test)(&one, plan, out);
+    if (one.kind == NH_TERM_SCALAR_QUERY)
+        return attach_scalar(&one, plan, out);
+    nh_exprs marks = {0};
+    NH_TRY(join_test(&one, NH_JOIN_MARK, negated, plan, &marks));
+    return any_of(self->b, marks, out);
 }
 
-static nh_status replace_subquery(NH_UNUSED nh_planner *planner, void *context, const nh_expr **expr, nh_error *err) {
-    attacher *self = context;
+static nh_status replace_subquery(attacher *self, bool negated, const nh_expr **expr) {
+    nh_error *err = self->b->err;
     uint64_t key = (uintptr_t)nh_stand_in_of(*expr, NH_FOR_SUBQUERY);
     if (!key)
         return NH_OK;
     for (const nh_entry *entry = nh_multimap_find(&self->results, key); entry; entry = entry->next) {
         const result *known = entry->value;
-        if (nh_expr_equal(known->call, *expr)) {
+        if (known->negated == negated && nh_expr_equal(known->call, *expr)) {
             *expr = known->value;
             return NH_OK;
         }
     }
     result *added;
     NH_TAKE(&self->b->scratch, added, 1, err);
-    added->call = *expr;
-    NH_TRY(attach(self, added->call, expr));
+    *added = (result){.call = *expr, .negated = negated};
+    NH_TRY(attach(self, added->call, negated, expr));
     added->value = *expr;
     return nh_multimap_add(&self->b->scratch, &self->results, key, added, err);
 }
 
-static nh_status replace_subqueries(nh_planner *planner, void *context, const nh_expr **expr, nh_error *err) {
-    return nh_expr_rewrite(planner, expr, replace_subquery, context, err);
+/* `negated` is for an odd number of NOTs above it, with only ANDs and ORs between. */
+static nh_status replace_within(attacher *self, bool negated, const nh_expr **expr) {
+    nh_binder *b = self->b;
+    const nh_expr *old = *expr, **args = nh_arena_copy(&b->scratch, old->args, old->arg_count * sizeof *args);
+    bool args_negated =
+        nh_expr_is_call(old, "not") ? !negated : negated && (nh_expr_is_call(old, "and") || nh_expr_is_call(old, "or"));
+    NH_TRY(nh_check_allocated(args, b->err));
+    for (size_t i = 0; i < old->arg_count; i++)
+        NH_TRY(replace_within(self, args_negated, &args[i]));
+    NH_TRY(nh_expr_with_args(b->planner, old, args, expr, b->err));
+    return replace_subquery(self, negated, expr);
+}
+
+static nh_status replace_subqueries(NH_UNUSED nh_planner *planner, void *self, const nh_expr **expr,
+                                    NH_UNUSED nh_error *err) {
+    return replace_within(self, false, expr);
 }
 
 static bool has_subquery(const nh_expr *expr) { return nh_holds_stand_in(expr, NH_FOR_SUBQUERY); }
@@ -323,9 +328,9 @@ static nh_status apply_conjunct(attacher *self, const nh_expr *conjunct) {
     const nh_expr *test = negated ? conjunct->args[0] : conjunct;
     if (is_lone_test(test)) {
         use one = use_of(self->b, test, self->inputs[0]);
-        return join_test(&one, negated ? NH_JOIN_ANTI : NH_JOIN_SEMI, self->inputs, &(nh_exprs){0});
+        return join_test(&one, negated ? NH_JOIN_ANTI : NH_JOIN_SEMI, negated, self->inputs, &(nh_exprs){0});
     }
-    NH_TRY(replace_subqueries(self->b->planner, self, &conjunct, self->b->err));
+    NH_TRY(replace_within(self, false, &conjunct));
     return nh_filter_onto(self->b, NH_EXPRS(conjunct), self->inputs);
 }
 

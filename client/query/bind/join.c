@@ -94,7 +94,7 @@ static nh_status find_natural_names(joining *j, nh_names *out) {
         const char *name = j->sides[0].shown.items[i].name;
         nh_match match;
         NH_TRY(nh_scope_find(j->b, &j->sides[1].scope, (nh_pattern){.name = name}, &match));
-        if (match.attribute)
+        if (match.attribute && strcmp(nh_attribute_name(match.attribute), name) == 0) /* Case counts, as in Spark. */
             NH_PUSH(&j->b->scratch, names, count, name, j->b->err);
     }
     *out = (nh_names){names, count};
@@ -225,7 +225,12 @@ static nh_status resolve_condition(joining *j) {
     both.concealed = &rest;
     const nh_term *term = j->relation->terms.items[0];
     NH_TRY(split_equalities(j, &both, &term));
-    return nh_resolve(&(nh_resolver){.b = j->b, .clause = NH_IN_FILTER, .scope = &both}, term, &j->condition);
+    nh_status status =
+        nh_resolve(&(nh_resolver){.b = j->b, .clause = NH_IN_FILTER, .scope = &both}, term, &j->condition);
+    if (status != NH_OK && !j->b->wanted && nh_error_is(j->b->err, "INVALID_WHERE_CONDITION"))
+        return nh_fail_at(j->b->err, term->place, "UNSUPPORTED_EXPR_FOR_OPERATOR",
+                          "a join condition cannot hold an aggregate");
+    return status;
 }
 
 static nh_status bind_right(nh_binder *b, const nh_relation *relation, const nh_scope *left, nh_correlation *lateral,

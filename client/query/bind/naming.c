@@ -400,12 +400,8 @@ static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out) 
         return print_pattern(r, nh_map_get(&r->field_terms, (uintptr_t)term) ? "$1.$2" : "$1[$2]", term->args, out);
     case NH_TERM_LAMBDA: return print_lambda(r, term, out);
     case NH_TERM_SCALAR_QUERY:
-    case NH_TERM_EXISTS: return nh_print_subquery(r, term, out);
-    case NH_TERM_IN_QUERY:
-        NH_TRY(print_pattern(r, term->args.count == 1 ? "($1 IN (" : "(named_struct($*) IN (", term->args, out));
-        NH_TRY(nh_print_subquery(r, term, out));
-        nh_bytes_put(out, "))");
-        return NH_OK;
+    case NH_TERM_EXISTS:
+    case NH_TERM_IN_QUERY: return nh_print_subquery(r, term, out);
     case NH_TERM_STAR: return print_star(r, term, out);
     default:
         assert(term->kind == NH_TERM_ALIAS);

@@ -143,8 +143,9 @@ NH_MUST_USE nh_status nh_prefer_column_named_all(nh_resolver *r, const nh_term *
 /* subquery.c */
 
 NH_MUST_USE nh_status nh_resolve_subquery(nh_resolver *r, const nh_term *term, const nh_expr **out);
-/* Its part of a default name. */
 NH_MUST_USE nh_status nh_print_subquery(nh_resolver *r, const nh_term *term, nh_bytes *out);
+/* In the WHERE of a subquery, an aggregate of outer columns alone belongs to the outer query. Else *out is NULL. */
+NH_MUST_USE nh_status nh_resolve_outer_aggregate(nh_resolver *r, const nh_term *term, const nh_expr **out);
 /* As nh_look_up, in the queries around the one that is being bound. */
 NH_MUST_USE nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_found *out);
 

@@ -7,7 +7,13 @@ typedef struct {
     nh_items left, right;
 } pairing;
 
-static nh_status pair_by_name(nh_binder *b, bool allow_missing, pairing *pair);
+typedef struct {
+    bool allow_missing;
+    unsigned depth; /* Of the structs and arrays around what is being matched. */
+} matching;
+
+static nh_status pair_by_name(nh_binder *b, matching how, pairing *pair);
+static nh_status align_values(nh_binder *b, matching how, const nh_expr **left, const nh_expr **right);
 
 static nh_status rebuild_struct(nh_binder *b, nh_items fields, const nh_expr **value) {
     nh_exprs args = {0};
@@ -24,15 +30,41 @@ static nh_status rebuild_struct(nh_binder *b, nh_items fields, const nh_expr **v
     return nh_call_on(b, "nvl2", NH_EXPRS(*value, rebuilt, null), value);
 }
 
-static nh_status align_fields(nh_binder *b, bool allow_missing, const nh_expr **left, const nh_expr **right) {
-    if ((*left)->type->kind != NH_STRUCT || (*right)->type->kind != NH_STRUCT || (*left)->type == (*right)->type)
-        return NH_OK;
+static nh_status align_fields(nh_binder *b, matching how, const nh_expr **left, const nh_expr **right) {
     pairing fields = {0};
     NH_TRY(nh_add_fields(b, (nh_place){0}, *left, &fields.left));
     NH_TRY(nh_add_fields(b, (nh_place){0}, *right, &fields.right));
-    NH_TRY(pair_by_name(b, allow_missing, &fields));
+    NH_TRY(pair_by_name(b, how, &fields));
     NH_TRY(rebuild_struct(b, fields.left, left));
     return rebuild_struct(b, fields.right, right);
+}
+
+static nh_status align_elements(nh_binder *b, matching how, const nh_expr **left, const nh_expr **right) {
+    const nh_expr **arrays[2] = {left, right}, *lambdas[2][2], *lambda; /* Each a parameter and a body. */
+    for (size_t i = 0; i < 2; i++) {
+        NH_TRY(nh_expr_parameter(b->planner, how.depth, "element", (*arrays[i])->type->fields[0].type, lambdas[i],
+                                 b->err));
+        lambdas[i][1] = lambdas[i][0];
+    }
+    NH_TRY(align_values(b, how, &lambdas[0][1], &lambdas[1][1]));
+    for (size_t i = 0; i < 2; i++) {
+        if (lambdas[i][1] == lambdas[i][0])
+            continue;
+        NH_TRY(nh_expr_lambda(b->planner, lambdas[i], 2, &lambda, b->err));
+        NH_TRY(nh_call_on(b, "transform", NH_EXPRS(*arrays[i], lambda), arrays[i]));
+    }
+    return NH_OK;
+}
+
+/* Puts the fields of structs, however deep, in the same order. */
+static nh_status align_values(nh_binder *b, matching how, const nh_expr **left, const nh_expr **right) {
+    nh_kind kind = (*left)->type->kind;
+    how.depth++;
+    if ((*left)->type == (*right)->type || kind != (*right)->type->kind)
+        return NH_OK;
+    return kind == NH_STRUCT ? align_fields(b, how, left, right)
+           : kind == NH_LIST ? align_elements(b, how, left, right)
+                             : NH_OK;
 }
 
 static const nh_item *item_called(const nh_multimap *by_name, const char *name) {
@@ -53,33 +85,52 @@ static nh_status index_by_name(nh_binder *b, nh_items items, nh_multimap *out) {
 }
 
 /* One of the two may be NULL, and is then filled with nulls. */
-static nh_status add_pair(nh_binder *b, bool allow_missing, const nh_item *left, const nh_item *right, pairing *out) {
+static nh_status add_pair(nh_binder *b, matching how, const nh_item *left, const nh_item *right, pairing *out) {
     const nh_item *present = left ? left : right;
     nh_item pair[2] = {*present, right ? *right : *present};
     if (!left || !right) {
-        if (!allow_missing)
-            return nh_fail(b->err, left ? "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES" : "NUM_COLUMNS_MISMATCH",
+        if (!how.allow_missing)
+            return nh_fail(b->err,
+                           how.depth > 0 ? "FIELD_NOT_FOUND"
+                           : left        ? "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES"
+                                         : "NUM_COLUMNS_MISMATCH",
                            "the %s side of a union by name has no \"%s\"", left ? "second" : "first", present->name);
         pair[!right].source = NULL;
         NH_TRY(nh_expr_null(b->planner, present->expr->type, &pair[!right].expr, b->err));
     }
-    NH_TRY(align_fields(b, allow_missing, &pair[0].expr, &pair[1].expr));
+    NH_TRY(align_values(b, how, &pair[0].expr, &pair[1].expr));
     NH_TRY(nh_items_add(b, &out->left, pair[0]));
     return nh_items_add(b, &out->right, pair[1]);
 }
 
-static nh_status pair_by_name(nh_binder *b, bool allow_missing, pairing *pair) {
+static nh_status pair_by_name(nh_binder *b, matching how, pairing *pair) {
     pairing given = *pair;
     nh_multimap left = {0}, right = {0};
     NH_TRY(index_by_name(b, given.left, &left));
     NH_TRY(index_by_name(b, given.right, &right));
     *pair = (pairing){0};
     for (const nh_item *item = given.left.items; item < given.left.items + given.left.count; item++)
-        NH_TRY(add_pair(b, allow_missing, item, item_called(&right, item->name), pair));
+        NH_TRY(add_pair(b, how, item, item_called(&right, item->name), pair));
     for (const nh_item *item = given.right.items; item < given.right.items + given.right.count; item++)
         if (!item_called(&left, item->name))
-            NH_TRY(add_pair(b, allow_missing, NULL, item, pair));
+            NH_TRY(add_pair(b, how, NULL, item, pair));
     return NH_OK;
+}
+
+/* Fields are matched by position, so *type takes the names of `like` wherever their shapes agree. */
+static nh_status name_fields_like(nh_binder *b, const nh_type *like, const nh_type **type) {
+    const nh_type *old = *type;
+    if (old == like || old->kind != like->kind || !nh_type_is_nested(old) || old->field_count != like->field_count)
+        return NH_OK;
+    nh_field *fields;
+    NH_TAKE(&b->scratch, fields, old->field_count, b->err);
+    for (size_t i = 0; i < old->field_count; i++) {
+        fields[i] = (nh_field){like->fields[i].name, old->fields[i].type};
+        NH_TRY(name_fields_like(b, like->fields[i].type, &fields[i].type));
+    }
+    return old->kind == NH_LIST  ? nh_type_list(fields[0].type, type, b->err)
+           : old->kind == NH_MAP ? nh_type_map(fields[0].type, fields[1].type, type, b->err)
+                                 : nh_type_struct(fields, old->field_count, type, b->err);
 }
 
 static nh_status widen_pairs(nh_binder *b, const nh_relation *relation, pairing *pair) {
@@ -89,8 +140,10 @@ static nh_status widen_pairs(nh_binder *b, const nh_relation *relation, pairing 
                           pair->right.count);
     for (size_t i = 0; i < pair->left.count; i++) {
         nh_item *left = &pair->left.items[i], *right = &pair->right.items[i];
-        const nh_type *common;
-        NH_TRY(nh_common_type(left->expr->type, right->expr->type, &common, b->err));
+        const nh_type *common = right->expr->type;
+        if (!relation->set.by_name)
+            NH_TRY(name_fields_like(b, left->expr->type, &common));
+        NH_TRY(nh_common_type(left->expr->type, common, &common, b->err));
         if (!common)
             return nh_fail_at(b->err, relation->place, "INCOMPATIBLE_COLUMN_TYPE",
                               "the column \"%s\" is %s on the first side, but %s on the second", left->name,
@@ -113,7 +166,7 @@ static nh_status align_sides(nh_binder *b, const nh_relation *relation, const nh
     NH_TRY(nh_items_add_scope(b, &pair.left, input));
     NH_TRY(nh_items_add_scope(b, &pair.right, other));
     if (relation->set.by_name)
-        NH_TRY(pair_by_name(b, relation->set.allow_missing, &pair));
+        NH_TRY(pair_by_name(b, (matching){.allow_missing = relation->set.allow_missing}, &pair));
     NH_TRY(widen_pairs(b, relation, &pair));
     NH_TRY(nh_scope_project(b, input->plan, pair.left, &sides[0]));
     return nh_scope_project(b, other->plan, pair.right, &sides[1]);

@@ -49,9 +49,11 @@ const nh_relation *nh_plan_stands_for(const nh_plan *node) {
 }
 
 nh_status nh_bind_cache(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
-    *out = *input;
-    out->hidden = out->grouped = NULL;
-    return nh_stand_for(b, relation, &out->plan);
+    const nh_plan *plan = input->plan;
+    nh_items items = {0};
+    NH_TRY(nh_stand_for(b, relation, &plan));
+    NH_TRY(nh_items_add_scope(b, &items, input));
+    return nh_scope_project(b, plan, items, out);
 }
 
 nh_status nh_bind_last_level(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {

@@ -14,10 +14,16 @@ static nh_status add_outer_value(nh_binder *b, nh_correlation *correlation, cons
     return nh_exprs_add(b, &correlation->values, value);
 }
 
+/* For a column, which may not be there, or an aggregate. */
+static nh_status find_value(nh_resolver *r, const nh_term *term, nh_found *out) {
+    *out = (nh_found){0};
+    return term->kind == NH_TERM_COLUMN ? nh_look_up(r, term, out) : nh_resolve(r, term, &out->expr);
+}
+
 nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_found *out) {
     nh_outer *outer = b->outer;
     b->outer = outer->parent;
-    nh_status status = nh_look_up(outer->resolver, term, out);
+    nh_status status = find_value(outer->resolver, term, out);
     b->outer = outer;
     if (status != NH_OK || !out->expr)
         return status;
@@ -34,12 +40,35 @@ nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_found *out) {
     return NH_OK;
 }
 
+/* Counts the columns of a term, and how many of them the resolver's own scope has. */
+static nh_status count_columns(nh_resolver *r, const nh_term *term, size_t *all, size_t *own) {
+    nh_found found = {0};
+    if (term->kind == NH_TERM_COLUMN)
+        NH_TRY(nh_look_up(&(nh_resolver){.b = r->b, .clause = NH_IN_CONSTANT, .scope = r->scope}, term, &found));
+    *all += term->kind == NH_TERM_COLUMN;
+    *own += found.expr != NULL;
+    for (size_t i = 0; i < term->args.count; i++)
+        NH_TRY(count_columns(r, term->args.items[i], all, own));
+    return NH_OK;
+}
+
+nh_status nh_resolve_outer_aggregate(nh_resolver *r, const nh_term *term, const nh_expr **out) {
+    nh_found found = {0};
+    size_t all = 0, own = 0;
+    if (r->b->outer && r->clause == NH_IN_FILTER)
+        NH_TRY(count_columns(r, term, &all, &own));
+    if (all > 0 && own == 0)
+        NH_TRY(nh_look_up_outside(r->b, term, &found));
+    *out = found.expr;
+    return NH_OK;
+}
+
 /* A subquery depends on its outer values only by their types, so it is bound once however often it is resolved. */
 static nh_status reuse(nh_resolver *r, nh_subquery *known, nh_correlation *out) {
     nh_exprs values = {0};
     for (size_t i = 0; i < known->outer_count; i++) {
         nh_found found;
-        NH_TRY(nh_look_up(r, known->outer[i].term, &found));
+        NH_TRY(find_value(r, known->outer[i].term, &found));
         if (!found.expr || found.expr->type != known->outer[i].stand_in->type)
             return NH_OK;
         NH_TRY(nh_exprs_add(r->b, &values, found.expr));
@@ -124,16 +153,37 @@ nh_status nh_resolve_subquery(nh_resolver *r, const nh_term *term, const nh_expr
     return nh_call_stand_in(b, &use.query->stand_in, args, out);
 }
 
+static nh_status print_operands(nh_resolver *r, nh_terms operands, nh_bytes *out) {
+    nh_bytes_put(out, operands.count > 1 ? "(named_struct(" : "(");
+    for (size_t i = 0; i < operands.count; i++) {
+        const char *text, *name = nh_term_own_name(r, operands.items[i]);
+        NH_TRY(nh_term_text(r, operands.items[i], &text));
+        nh_bytes_put(out, i > 0 ? ", " : "");
+        if (operands.count > 1 && name)
+            nh_bytes_printf(out, "'%s', ", name);
+        else if (operands.count > 1)
+            nh_bytes_printf(out, "'_%zu', ", i);
+        nh_bytes_put(out, text);
+    }
+    nh_bytes_put(out, operands.count > 1 ? ")" : "");
+    return NH_OK;
+}
+
 nh_status nh_print_subquery(nh_resolver *r, const nh_term *term, nh_bytes *out) {
     nh_correlation use;
     NH_TRY(find_subquery(r, term, &use));
+    if (term->kind == NH_TERM_IN_QUERY)
+        NH_TRY(print_operands(r, term->args, out));
     nh_bytes_put(out, term->kind == NH_TERM_EXISTS     ? "exists("
-                      : term->kind == NH_TERM_IN_QUERY ? "listquery("
+                      : term->kind == NH_TERM_IN_QUERY ? " IN (listquery("
                                                        : "scalarsubquery(");
     for (size_t i = 0; i < use.query->outer_count; i++) {
-        nh_names names = use.query->outer[i].term->names;
-        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", names.items[names.count - 1]);
+        const nh_term *value = use.query->outer[i].term;
+        const char *name = nh_term_own_name(r, value);
+        if (!name)
+            NH_TRY(nh_term_text(r, value, &name));
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", name);
     }
-    nh_bytes_put(out, ")");
+    nh_bytes_put(out, term->kind == NH_TERM_IN_QUERY ? ")))" : ")");
     return NH_OK;
 }

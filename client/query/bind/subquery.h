@@ -30,7 +30,7 @@ NH_MUST_USE nh_status nh_stand_for(nh_binder *b, const nh_relation *relation, co
 /* subquery.c */
 
 typedef struct {
-    const nh_term *term; /* The column that names it. */
+    const nh_term *term; /* The column or aggregate that names it. */
     const nh_expr *stand_in;
 } nh_outer_value;
 

@@ -7,8 +7,7 @@ struct nh_cte {
     uint64_t name_hash;
     const nh_relation *definition;
     unsigned subquery_level;
-    size_t use_count;
-    nh_place first_use;
+    nh_place first_use; /* Without text until there is one. */
     nh_cte *earlier;
 };
 
@@ -26,7 +25,7 @@ void nh_refer_to_cte(nh_parser *p, nh_relation *table) {
         return;
     table->cte.definition = cte->definition;
     table->cte.levels_up = p->subquery_level - cte->subquery_level;
-    if (cte->use_count++ == 0)
+    if (!cte->first_use.text)
         cte->first_use = table->place;
 }
 
@@ -52,9 +51,6 @@ static nh_status check_recursion(nh_parser *p, const nh_cte *cte, const nh_relat
                           "\"%s\" may use itself only after the last UNION ALL of its query", cte->name);
     if (!body->set.all)
         return nh_fail_at(p->err, body->place, "UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "a recursion needs UNION ALL");
-    if (cte->use_count > 1)
-        return nh_fail_at(p->err, cte->first_use, "INVALID_RECURSIVE_REFERENCE.NUMBER",
-                          "\"%s\" may use itself only once", cte->name);
     return NH_OK;
 }
 
@@ -83,7 +79,7 @@ static nh_status parse_definition(nh_parser *p, bool is_recursive, nh_cte *cte) 
         p->ctes = cte;
     }
     NH_TRY(nh_parse_enclosed_query(p, &body));
-    if (previous && cte->use_count > 0) {
+    if (previous && cte->first_use.text) {
         NH_TRY(check_recursion(p, cte, body));
         NH_TRY(make_recursion(p, &recursion, previous, &body));
     } else {
@@ -104,7 +100,8 @@ nh_status nh_parse_with(nh_parser *p) {
         nh_cte *cte;
         NH_NEW(&p->scratch, cte, 1, p->err);
         NH_TRY(nh_parse_name(p, &cte->name));
-        if (find_cte(p->ctes, outside, cte->name))
+        const nh_cte *namesake = find_cte(p->ctes, outside, cte->name);
+        if (namesake && strcmp(namesake->name, cte->name) == 0)
             return nh_fail_at(p->err, place, "DUPLICATED_CTE_NAMES", "\"%s\" is defined twice", cte->name);
         cte->name_hash = nh_name_hash(cte->name);
         cte->subquery_level = p->subquery_level;

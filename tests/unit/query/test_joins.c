@@ -8,8 +8,8 @@ static const nh_term *call(const char *name, const nh_term *left, const nh_term 
 }
 
 static const nh_relation *join_on(const nh_relation *left, const nh_relation *right, const nh_term *condition) {
-    return make_relation(
-        (nh_relation){.kind = NH_RELATION_JOIN, .input = left, .other = right, .terms = {&condition, condition != NULL}});
+    return make_relation((nh_relation){
+        .kind = NH_RELATION_JOIN, .input = left, .other = right, .terms = {&condition, condition != NULL}});
 }
 
 static const nh_relation *join_by_id(const nh_relation *left, const nh_relation *right) {
@@ -115,6 +115,9 @@ static void unions_match_columns_and_fields_by_name(NH_UNUSED void **state) {
                    "a double, s struct<x:bigint,y:string>");
     assert_columns(by_name("SELECT 1 a, struct(1 x) s", "SELECT struct('' y) s, true b", true),
                    "a int, s struct<x:int,y:string>, b boolean");
+    assert_columns(by_name("SELECT array(struct(1 x, 2 y)) s", "SELECT array(struct(3L y, 4 x)) s", false),
+                   "s array<struct<x:int,y:bigint>>");
+    assert_fails(try_bind(by_name("SELECT struct(1 x) s", "SELECT struct(1 y) s", false)), "FIELD_NOT_FOUND");
     assert_fails(try_bind(by_name("SELECT 1 a", "SELECT 1 b", false)), "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES");
     assert_fails(try_bind(by_name("SELECT 1 a", "SELECT 1 a, 2 b", false)), "NUM_COLUMNS_MISMATCH");
     assert_fails(try_bind(by_name("SELECT 1 a, 2 a", "SELECT 1 a", true)), "COLUMN_ALREADY_EXISTS");
@@ -125,7 +128,8 @@ static void chains_flatten_and_shared_frames_bind_once(NH_UNUSED void **state) {
     assert_int_equal(count_nodes(plan_of(query("SELECT 1 UNION SELECT 2 UNION SELECT 3")), NH_PLAN_AGGREGATE), 1);
     const nh_relation *frame = query("SELECT id FROM range(9) WHERE id IN (SELECT 1)");
     for (int i = 0; i < 200; i++) {
-        frame = make_relation((nh_relation){.kind = NH_RELATION_UNION, .input = frame, .other = frame, .set.all = true});
+        frame =
+            make_relation((nh_relation){.kind = NH_RELATION_UNION, .input = frame, .other = frame, .set.all = true});
         frame = join_by_id(frame, frame);
     }
     assert_columns(frame, "id bigint");

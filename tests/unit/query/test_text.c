@@ -114,7 +114,8 @@ static void damaged_queries_fail_with_a_user_error(NH_UNUSED void **state) {
         assert_ok(nh_bytes_finish(&text, &bench.arena, &sql, &test_error));
         if (try_sql(sql) == NH_OK)
             bound++;
-        else if (nh_error_is(&test_error, "INVALID_PLAN") || !strstr(test_error.message, "(line 1, column "))
+        else if (nh_error_is(&test_error, "INVALID_PLAN") ||
+                 !(nh_error_is(&test_error, "PATH_NOT_FOUND") || strstr(test_error.message, "(line 1, column ")))
             fail_msg("%s: %s %s", sql, test_error.condition, test_error.message);
     }
     assert_true(bound > 0);

@@ -73,8 +73,10 @@ static void a_view_in_sql_follows_those_that_it_names(NH_UNUSED void **state) {
     sql("CREATE GLOBAL TEMP VIEW a AS SELECT w + 1 FROM a");
     sql("CREATE OR REPLACE TEMP VIEW b AS SELECT 2 v");
     assert_int_equal(value_of(sql("TABLE global_temp.a")), 21);
-    assert_fails(try_sql("CREATE OR REPLACE TEMP VIEW b AS SELECT w v FROM a", (nh_sql_parameters){0}), "RECURSIVE_VIEW");
-    assert_fails(try_sql("CREATE TEMP VIEW b AS SELECT 3", (nh_sql_parameters){0}), "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS");
+    assert_fails(try_sql("CREATE OR REPLACE TEMP VIEW b AS SELECT w v FROM a", (nh_sql_parameters){0}),
+                 "RECURSIVE_VIEW");
+    assert_fails(try_sql("CREATE TEMP VIEW b AS SELECT 3", (nh_sql_parameters){0}),
+                 "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS");
     assert_int_equal(value_of(sql("TABLE a")), 20);
     nh_names names;
     assert_ok(nh_engine_list_views(engine, false, nh_engine_arena(engine), &names, &test_error));
