@@ -61,6 +61,7 @@ static nh_status join_exists(use *self, nh_join_kind kind, const nh_plan **plan)
 }
 
 static nh_status any_of(nh_binder *b, nh_exprs tests, const nh_expr **out) {
+    assert(tests.count > 0);
     *out = tests.items[0];
     return tests.count > 1 ? nh_call_on(b, "or", tests, out) : NH_OK;
 }
