@@ -1,4 +1,5 @@
 /* scan.c: reads the task's splits in order, and reports the seam by which the scheduler verifies their starts. */
+#include "base/utf8.h"
 #include "worker/pipeline.h"
 
 /* Provisional types hold for the whole input or not at all, so even rows that nobody wants must be checked. */
@@ -6,7 +7,35 @@ static bool wants_more(const nh_scan *scan, const nh_consumer *out) {
     return !out->satisfied || scan->dataset.provisional;
 }
 
-static nh_status push_batches(nh_task *task, const nh_scan *scan, nh_reader *reader, nh_consumer *out, nh_error *err) {
+static bool names_file(const nh_scan *scan) {
+    return !scan->survey && scan->columns.count > 0 &&
+           scan->positions[scan->columns.count - 1] == scan->dataset.schema->field_count;
+}
+
+/* As in Spark, what a URI's path cannot hold is escaped, but not what lies beyond ASCII. */
+static nh_status add_file_name(nh_arena *scratch, const char *path, nh_batch *batch, nh_error *err) {
+    nh_batch named;
+    NH_TRY(nh_batch_new(scratch, batch->column_count + 1, batch->row_count, &named, err));
+    nh_copy(named.columns, batch->columns, batch->column_count * sizeof *named.columns);
+    nh_vector *name = &named.columns[batch->column_count];
+    bool keeps_others = nh_utf8_valid(nh_slice_of(path));
+    nh_bytes uri = {0};
+    const char *text;
+    nh_bytes_put(&uri, "file://");
+    for (const uint8_t *byte = (const uint8_t *)path; *byte; byte++)
+        if (*byte > 0x7f ? keeps_others : *byte > ' ' && !strchr("\"#%<>?[\\]^`{|}\x7f", *byte))
+            nh_bytes_append(&uri, byte, 1);
+        else
+            nh_bytes_printf(&uri, "%%%02X", *byte);
+    NH_TRY(nh_bytes_finish(&uri, scratch, &text, err));
+    NH_TRY(nh_vector_text(scratch, NH_STRING, nh_slice_of(text), name, err));
+    name->count = batch->row_count;
+    *batch = named;
+    return NH_OK;
+}
+
+static nh_status push_batches(nh_task *task, const nh_scan *scan, const nh_file *file, nh_reader *reader,
+                              nh_consumer *out, nh_error *err) {
     uint64_t counted = 0;
     nh_arena_mark mark = nh_arena_here(&task->scratch);
     while (wants_more(scan, out)) {
@@ -14,6 +43,8 @@ static nh_status push_batches(nh_task *task, const nh_scan *scan, nh_reader *rea
         NH_TRY(reader->next(reader, &task->scratch, &batch, err));
         atomic_fetch_add(&task->host->input_bytes, reader->bytes_read - counted);
         counted = reader->bytes_read;
+        if (names_file(scan) && batch.row_count > 0)
+            NH_TRY(add_file_name(&task->scratch, file->path, &batch, err));
         NH_TRY(out->satisfied ? nh_check_cancelled(task, err) : nh_push(task, out, &batch, err));
         nh_arena_rewind(&task->scratch, mark);
         if (batch.row_count == 0)
@@ -27,7 +58,7 @@ static nh_status read_split(nh_task *task, const nh_scan *scan, nh_split split, 
     nh_read_request request = {.dataset = &scan->dataset,
                                .split = split,
                                .columns = scan->positions,
-                               .column_count = scan->columns.count,
+                               .column_count = scan->columns.count - names_file(scan),
                                .survey = scan->survey,
                                .batch_rows = task->spec->batch_rows,
                                .zone = task->spec->settings.zone,
@@ -36,7 +67,7 @@ static nh_status read_split(nh_task *task, const nh_scan *scan, nh_split split, 
     nh_reader *reader;
     nh_status status = scan->dataset.format->open_reader(&request, &reader, err);
     if (status == NH_OK) {
-        status = push_batches(task, scan, reader, out, err);
+        status = push_batches(task, scan, &scan->dataset.files[split.file], reader, out, err);
         *seam = reader->seam;
         reader->close(reader);
     }

@@ -29,6 +29,8 @@
     FAMILY(nh_pattern_functions)                                                                                       \
     FAMILY(nh_match_functions)                                                                                         \
     FAMILY(nh_encoding_functions)                                                                                      \
+    FAMILY(nh_charset_functions)                                                                                       \
+    FAMILY(nh_url_functions)                                                                                           \
     FAMILY(nh_hash_functions)                                                                                          \
     FAMILY(nh_task_functions)                                                                                          \
     FAMILY(nh_json_functions)                                                                                          \

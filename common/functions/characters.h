@@ -76,6 +76,29 @@ static NH_ALWAYS_INLINE nh_slice nh_text_from(nh_slice text, size_t offset) {
     return (nh_slice){text.data + offset, text.size - offset};
 }
 
+/* Steps over the character if the text starts with it. */
+static inline bool nh_text_accept(nh_slice *rest, char wanted) {
+    bool found = rest->size > 0 && rest->data[0] == wanted;
+    *rest = nh_text_from(*rest, found);
+    return found;
+}
+
+/* These three take a list of ASCII characters. */
+static inline bool nh_is_among(const char *characters, char character) {
+    return character && strchr(characters, character);
+}
+static inline size_t nh_skip_over(nh_slice text, size_t offset, const char *characters) {
+    while (offset < text.size && nh_is_among(characters, text.data[offset]))
+        offset++;
+    return offset;
+}
+static inline bool nh_has_any(nh_slice text, const char *characters) {
+    for (size_t i = 0; i < text.size; i++)
+        if (nh_is_among(characters, text.data[i]))
+            return true;
+    return false;
+}
+
 #define NH_NO_MATCH SIZE_MAX
 /* The offset of the first match from `offset` on, or NH_NO_MATCH. */
 static inline size_t nh_text_find(nh_slice text, size_t offset, nh_slice wanted) {

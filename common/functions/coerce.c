@@ -116,3 +116,9 @@ nh_status nh_unify_operands(nh_binding *binding, nh_error *err) {
     binding->arg_types[0] = binding->arg_types[1] = common;
     return NH_OK;
 }
+
+const nh_type *nh_decimal_type_near(const nh_type *type) {
+    return type->kind == NH_DOUBLE  ? nh_type_decimal(30, 15)
+           : type->kind == NH_FLOAT ? nh_type_decimal(14, 7)
+                                    : nh_decimal_type_for(type);
+}

@@ -12,3 +12,5 @@ void nh_match_decimal_operands(nh_binding *binding);
 /* Asks that both arguments of an operator be cast to their common type. Fails with
  * DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES. */
 NH_MUST_USE nh_status nh_unify_operands(nh_binding *binding, nh_error *err);
+/* The decimal type that a number is cast to where a function wants any decimal. */
+const nh_type *nh_decimal_type_near(const nh_type *type);

@@ -30,12 +30,6 @@ typedef struct {
 
 /* Reading the format. */
 
-static bool accept(nh_slice *rest, char wanted) {
-    bool found = rest->size > 0 && rest->data[0] == wanted;
-    *rest = nh_text_from(*rest, found);
-    return found;
-}
-
 static int64_t read_number(nh_slice *rest) {
     int64_t number = ABSENT;
     for (; rest->size > 0 && isdigit((uint8_t)rest->data[0]); *rest = nh_text_from(*rest, 1))
@@ -47,19 +41,19 @@ static int64_t read_number(nh_slice *rest) {
 static int64_t read_specifier(nh_slice *rest, specifier *out) {
     nh_slice indexed = *rest;
     int64_t index = read_number(&indexed);
-    if (index != ABSENT && accept(&indexed, '$'))
+    if (index != ABSENT && nh_text_accept(&indexed, '$'))
         *rest = indexed;
     else
         index = ABSENT;
     for (const char *flag; rest->size > 0 && (flag = memchr(FLAGS, rest->data[0], sizeof FLAGS - 1));) {
         out->flags |= 1U << (flag - FLAGS);
-        accept(rest, *flag);
+        nh_text_accept(rest, *flag);
     }
     out->width = read_number(rest);
-    bool has_point = accept(rest, '.');
+    bool has_point = nh_text_accept(rest, '.');
     out->precision = has_point ? read_number(rest) : ABSENT;
     char letter = (char)(rest->size > 0 && (!has_point || out->precision != ABSENT) ? rest->data[0] : '\0');
-    accept(rest, letter);
+    nh_text_accept(rest, letter);
     out->upper = letter && strchr("BSCXEG", letter);
     out->conversion = (char)(out->upper ? letter | 0x20 : letter);
     return index;
@@ -102,7 +96,7 @@ static nh_status read_format(nh_call *call, size_t row, formatter *self, nh_erro
     for (nh_slice rest = nh_string_slice(self->source); rest.size > 0;) {
         specifier spec = {.text = {rest.data, nh_min(nh_text_find(rest, 0, nh_slice_of("%")), rest.size)}};
         rest = nh_text_from(rest, spec.text.size);
-        bool converts = accept(&rest, '%');
+        bool converts = nh_text_accept(&rest, '%');
         int64_t index = converts ? read_specifier(&rest, &spec) : ABSENT;
         if (index == 0)
             return nh_fail(err, "INVALID_PARAMETER_VALUE.ZERO_INDEX", "a format counts its arguments from 1$, not 0$");

@@ -9,35 +9,20 @@ typedef struct {
     bool is_percent, keeps_point;
 } number_pattern;
 
-static bool is_among(const char *characters, char character) { return character && strchr(characters, character); }
-
-static size_t skip_over(nh_slice text, size_t offset, const char *characters) {
-    while (offset < text.size && is_among(characters, text.data[offset]))
-        offset++;
-    return offset;
-}
-
-static bool has_any(nh_slice text, const char *characters) {
-    for (size_t i = 0; i < text.size; i++)
-        if (is_among(characters, text.data[i]))
-            return true;
-    return false;
-}
-
 /* Reads a pattern like $#,##0.00#, which may have text on both sides. */
 static bool read_pattern(nh_slice text, number_pattern *out) {
     size_t start = 0;
-    while (start < text.size && !is_among("#0,.", text.data[start]))
+    while (start < text.size && !nh_is_among("#0,.", text.data[start]))
         start++;
-    size_t point = skip_over(text, skip_over(text, start, "#,"), "0,");
+    size_t point = nh_skip_over(text, nh_skip_over(text, start, "#,"), "0,");
     size_t fraction = point + (point < text.size && text.data[point] == '.');
-    size_t optional = fraction > point ? skip_over(text, fraction, "0") : point;
-    size_t end = fraction > point ? skip_over(text, optional, "#") : point;
+    size_t optional = fraction > point ? nh_skip_over(text, fraction, "0") : point;
+    size_t end = fraction > point ? nh_skip_over(text, optional, "#") : point;
     *out = (number_pattern){.prefix = {text.data, start},
                             .suffix = nh_text_from(text, end),
                             .least_decimals = (int64_t)(optional - fraction),
                             .most_decimals = (int64_t)(end - fraction),
-                            .is_percent = has_any(text, "%"),
+                            .is_percent = nh_has_any(text, "%"),
                             .keeps_point = fraction > point && (fraction == end || point == start)};
     for (size_t i = start; i < point; i++) {
         out->least_whole += text.data[i] == '0';
@@ -46,7 +31,7 @@ static bool read_pattern(nh_slice text, number_pattern *out) {
     /* With a point but no zero, the digit beside the point is always shown. */
     if (fraction > point && out->least_whole + out->least_decimals == 0)
         *(point > start ? &out->least_whole : &out->least_decimals) = 1;
-    return end > start && !has_any(text, ";'") && !has_any(out->suffix, "#0,.E");
+    return end > start && !nh_has_any(text, ";'") && !nh_has_any(out->suffix, "#0,.E");
 }
 
 static void add_digits(nh_draft *draft, const number_pattern *pattern, const nh_numeral *number) {
@@ -130,5 +115,13 @@ static const nh_function functions[] = {
     {"format_number", NULL, "col numeric, 'd any -> string",
      "The number with commas and so many decimals, or by a pattern such as #,##0.0#.",
      .flags = NH_KEEPS_NULLS | NH_MAY_FAIL, .bind = bind_format_number},
+    {"to_char", "to_varchar", "col any, format string -> string",
+     "A number by a format such as S$9,999.00, a time by a pattern, or bytes in hex, base64 or utf-8.",
+     .flags = NH_KEEPS_NULLS, .bind = nh_bind_to_char},
+    {"to_number", NULL, "col string, format string -> numeric",
+     "The decimal that a string spells in a format of to_char.", .flags = NH_KEEPS_NULLS | NH_MAY_FAIL,
+     .bind = nh_bind_to_number},
+    {"try_to_number", NULL, "col string, format string -> numeric", "As to_number, or null if the string does not fit.",
+     .flags = NH_KEEPS_NULLS | NH_LENIENT, .bind = nh_bind_to_number},
 };
 NH_FAMILY(nh_formatting_functions, "Formatting", functions);

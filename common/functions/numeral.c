@@ -49,11 +49,6 @@ bool nh_numeral_of_arg(const nh_call *call, size_t arg, size_t row, nh_numeral *
     return isfinite(value);
 }
 
-/* Zeros stand on both sides of the digits. */
-static NH_ALWAYS_INLINE char digit_at(const nh_numeral *number, int64_t index) {
-    return (char)(index >= 0 && index < number->count ? number->digits[index] : '0');
-}
-
 static void cut_digits(nh_numeral *number, int64_t kept, bool carry) {
     number->count = kept < 0 ? 0 : kept < number->count ? kept : number->count;
     while (carry && number->count > 0 && number->digits[number->count - 1] == '9')
@@ -69,11 +64,11 @@ static void cut_digits(nh_numeral *number, int64_t kept, bool carry) {
 
 void nh_numeral_round_half_up(nh_numeral *number, int64_t decimals) {
     int64_t kept = number->point + decimals;
-    cut_digits(number, kept, digit_at(number, kept) >= '5');
+    cut_digits(number, kept, nh_numeral_digit(number, kept) >= '5');
 }
 
 static bool is_tie(const nh_numeral *number, int64_t kept) {
-    return number->count == kept + 1 && digit_at(number, kept) == '5';
+    return number->count == kept + 1 && nh_numeral_digit(number, kept) == '5';
 }
 
 void nh_numeral_round_half_even(nh_numeral *number, int64_t decimals, double source) {
@@ -83,7 +78,8 @@ void nh_numeral_round_half_even(nh_numeral *number, int64_t decimals, double sou
         snprintf(precise, sizeof precise, "%.40e", source);
         read_scientific(precise, number);
     }
-    cut_digits(number, kept, is_tie(number, kept) ? digit_at(number, kept - 1) & 1 : digit_at(number, kept) >= '5');
+    cut_digits(number, kept,
+               is_tie(number, kept) ? nh_numeral_digit(number, kept - 1) & 1 : nh_numeral_digit(number, kept) >= '5');
 }
 
 void nh_draft_add_whole(nh_draft *draft, const nh_numeral *number, int64_t least_digits, int64_t group_size) {
@@ -94,13 +90,13 @@ void nh_draft_add_whole(nh_draft *draft, const nh_numeral *number, int64_t least
             nh_draft_add_byte(draft, ',');
             until_comma = group_size;
         }
-        nh_draft_add_byte(draft, digit_at(number, index));
+        nh_draft_add_byte(draft, nh_numeral_digit(number, index));
     }
 }
 
 void nh_draft_add_fraction(nh_draft *draft, const nh_numeral *number, int64_t decimals) {
     int64_t done = 0;
     for (; done < decimals && number->point + done < number->count; done++)
-        nh_draft_add_byte(draft, digit_at(number, number->point + done));
+        nh_draft_add_byte(draft, nh_numeral_digit(number, number->point + done));
     nh_draft_fill(draft, '0', (size_t)(decimals - done));
 }

@@ -10,6 +10,11 @@ typedef struct {
     bool negative;
 } nh_numeral;
 
+/* Zeros stand on both sides of the digits. */
+static NH_ALWAYS_INLINE char nh_numeral_digit(const nh_numeral *number, int64_t index) {
+    return (char)(index >= 0 && index < number->count ? number->digits[index] : '0');
+}
+
 /* A double has the fewest digits that read back as itself. */
 void nh_numeral_of_double(double value, nh_numeral *out);
 void nh_numeral_of_exact(nh_int128 unscaled, int scale, nh_numeral *out);

@@ -1,6 +1,7 @@
 /* rounding.c: round, bround, floor and ceil. */
 #include "functions/arithmetic.h"
 #include "functions/cast.h"
+#include "functions/coerce.h"
 #include <math.h>
 
 typedef enum { HALF_UP, HALF_EVEN, FLOOR, CEILING } direction;
@@ -119,9 +120,7 @@ static nh_status bind_digits(nh_binding *binding, nh_kernel on_exact, nh_error *
 static nh_status bind_directed(nh_binding *binding, nh_kernel on_exact, nh_kernel on_double, nh_error *err) {
     const nh_type **type = &binding->arg_types[0];
     if (binding->arg_count > 1) {
-        *type = (*type)->kind == NH_DOUBLE  ? nh_type_decimal(30, 15)
-                : (*type)->kind == NH_FLOAT ? nh_type_decimal(14, 7)
-                                            : nh_decimal_type_for(*type);
+        *type = nh_decimal_type_near(*type);
         return bind_digits(binding, on_exact, err);
     }
     if ((*type)->scale > 0)

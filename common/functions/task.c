@@ -24,6 +24,12 @@ static nh_status start_ids(nh_call *call, nh_arena *arena, nh_error *err) {
 }
 NH_BIND_RULE(bind_increasing_id, (binding->prepare = start_ids, NH_OK))
 
+/* Where the rows do come from files, the coordinator has put a column in its place. */
+static nh_status no_file_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    out->encoding = NH_CONSTANT;
+    return nh_put_text(call, out, 0, nh_slice_of(""), err);
+}
+
 static nh_status version_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     out->encoding = NH_CONSTANT;
     return nh_put_text(call, out, 0, nh_slice_of("4.1.0 nohassle-" NH_VERSION), err);
@@ -49,6 +55,8 @@ static const nh_function functions[] = {
      .kernel = partition_kernel},
     {"monotonically_increasing_id", NULL, "-> bigint", "A number of its own for each row; they rise, with gaps.",
      .flags = NH_VOLATILE, .kernel = increasing_id_kernel, .bind = bind_increasing_id},
+    {"input_file_name", NULL, "-> string", "The URI of the file that the row comes from, or the empty string.",
+     .flags = NH_VOLATILE, .kernel = no_file_kernel},
     {"version", NULL, "-> string", "The version of Spark whose answers are given, and that of nohassle.",
      .kernel = version_kernel},
     {"raise_error", NULL, "'errMsg string -> void", "Fails with the message.", .flags = NH_MAY_FAIL,

@@ -20,9 +20,10 @@ nh_status nh_make_scan(nh_maker *maker, nh_plan *node, nh_error *err) {
     NH_TAKE(&maker->scratch, fields, count, err);
     for (size_t i = 0; i < count; i++) {
         positions[i] = scan->columns.items && scan->positions ? scan->positions[i] : i;
-        if (positions[i] >= schema->field_count || (i > 0 && positions[i] <= positions[i - 1]))
+        if (positions[i] > schema->field_count || (i > 0 && positions[i] <= positions[i - 1]))
             return nh_fail_plan(err, "the columns of a scan are not in its schema's order");
-        fields[i] = schema->fields[positions[i]];
+        fields[i] = positions[i] < schema->field_count ? schema->fields[positions[i]]
+                                                       : (nh_field){"file", nh_type_of(NH_STRING)};
     }
     scan->positions = positions;
     return declare_all(maker, fields, count, &scan->columns, err);

@@ -57,7 +57,7 @@ typedef struct {
 
 typedef struct {
     nh_dataset dataset;      /* Its files and options are borrowed, not copied. */
-    const size_t *positions; /* Of each column in the dataset's schema, ascending. */
+    const size_t *positions; /* Of each column in the schema, ascending. One past the last is the file's URI. */
     nh_columns columns;      /* With NULL items in a draft: all of them. */
     bool survey;             /* The columns are those of the format's survey schema. */
 } nh_scan;

@@ -98,7 +98,8 @@ static nh_status run_passes(const nh_pass *const *passes, size_t pass_count, nh_
         nh_arena_reset(&arena);
         status = run_pass(&optimizer, passes[i], &arena, roots, root_count, err);
         /* A pass can add steps. One that makes the plan too deep has changed no root, and is done without. */
-        if (status != NH_OK && nh_error_is(err, "NESTING_TOO_DEEP") && passes[i] != &nh_split_distinct)
+        if (status != NH_OK && nh_error_is(err, "NESTING_TOO_DEEP") && passes[i] != &nh_split_distinct &&
+            passes[i] != &nh_name_files)
             status = NH_OK;
     }
     nh_arena_free(&arena);
@@ -109,14 +110,14 @@ static nh_status run_passes(const nh_pass *const *passes, size_t pass_count, nh_
 nh_status nh_optimize(nh_planner *planner, const nh_settings *settings, const nh_plan **roots, size_t root_count,
                       nh_error *err) {
     /* Pruning comes early so that the rules copy narrow nodes, and again for what they free. */
-    static const nh_pass *const passes[] = {&nh_drop_sorts,     &nh_prune_columns, &simplify,
-                                            &nh_split_distinct, &nh_order_joins,   &simplify,
-                                            &nh_find_join_keys, &nh_prune_columns, &simplify};
+    static const nh_pass *const passes[] = {&nh_name_files,     &nh_drop_sorts,  &nh_prune_columns, &simplify,
+                                            &nh_split_distinct, &nh_order_joins, &simplify,         &nh_find_join_keys,
+                                            &nh_prune_columns,  &simplify};
     nh_optimizer optimizer = {.planner = planner, .settings = settings};
     return run_passes(passes, NH_COUNT_OF(passes), optimizer, roots, root_count, err);
 }
 
 nh_status nh_make_runnable(nh_planner *planner, const nh_plan **roots, size_t root_count, nh_error *err) {
-    static const nh_pass *const passes[] = {&nh_split_distinct, &nh_find_join_keys};
+    static const nh_pass *const passes[] = {&nh_name_files, &nh_split_distinct, &nh_find_join_keys};
     return run_passes(passes, NH_COUNT_OF(passes), (nh_optimizer){.planner = planner}, roots, root_count, err);
 }

@@ -28,7 +28,8 @@ typedef struct {
     nh_status (*rewrite)(nh_optimizer *optimizer, const void *needs, size_t position, const nh_plan *node,
                          const nh_plan *const *inputs, const nh_plan **out, nh_error *err);
 } nh_pass;
-extern const nh_pass nh_split_distinct, nh_drop_sorts, nh_prune_columns, nh_order_joins, nh_find_join_keys;
+extern const nh_pass nh_name_files, nh_split_distinct, nh_drop_sorts, nh_prune_columns, nh_order_joins,
+    nh_find_join_keys;
 
 /* The node's input, if it is of this kind and has no other user; else NULL. Only such an input may be rewritten. */
 const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind);
