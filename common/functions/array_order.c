@@ -238,7 +238,7 @@ static nh_status shuffle_spans(nh_call *call, const nh_vector *compact, uint32_t
 NH_KERNEL(shuffle_kernel, rearrange(shuffle_spans, call, out, err))
 
 static nh_status seed_shuffle(nh_call *call, nh_arena *arena, nh_error *err) {
-    int64_t seed = call->settings->now;
+    int64_t seed = 0; /* The binder chooses one if the user gave none. */
     if (call->binding->arg_count > 1)
         nh_constant_int(call->binding, 1, &seed);
     call->state = nh_arena_copy(arena, &(uint64_t){nh_hash_pair((uint64_t)seed, call->partition)}, sizeof(uint64_t));

@@ -69,7 +69,7 @@ static bool accept(nh_slice *rest, const char *text) {
 
 static nh_slice take_until(nh_slice *rest, const char *stops) {
     nh_slice taken = {rest->data, 0};
-    while (taken.size < rest->size && !memchr(stops, rest->data[taken.size], strlen(stops)))
+    while (taken.size < rest->size && !strchr(stops, rest->data[taken.size]))
         taken.size++;
     *rest = (nh_slice){rest->data + taken.size, rest->size - taken.size};
     return taken;

@@ -123,7 +123,7 @@ static nh_status bind_drop_fields(nh_arena *arena, nh_binding *binding, nh_error
     NH_TRY(new_layout(arena, binding->arg_types[0], &root, err));
     for (size_t arg = 1; arg < binding->arg_count; arg++) {
         layout *level = root;
-        const char *name;
+        const char *name = "";
         NH_TRY(follow_path(arena, binding, arg, &level, &name, err));
         size_t kept = 0;
         for (size_t i = 0; i < level->count; i++)

@@ -21,7 +21,7 @@ static bool lacks_seed(const nh_term *call) {
     for (size_t i = 0; call->args.count == 0 && i < NH_COUNT_OF(seeded); i++)
         if (strcasecmp(call->name, seeded[i]) == 0)
             return true;
-    return false;
+    return call->args.count == 1 && strcasecmp(call->name, "shuffle") == 0;
 }
 
 bool nh_is_shorthand(const nh_term *call) {
@@ -30,13 +30,16 @@ bool nh_is_shorthand(const nh_term *call) {
 }
 
 /* The seed follows from the term, so a frame keeps its values when it is bound again, and two calls differ. */
-static nh_status add_seed(nh_binder *b, const nh_term *call, const nh_expr **out) {
+static nh_status add_seed(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out) {
     if (!b->entropy)
         NH_TRY(nh_system_random(&b->entropy, sizeof b->entropy, b->err));
     uint64_t seed = nh_hash_pair(b->entropy, (uintptr_t)call);
-    const nh_expr *literal;
-    NH_TRY(nh_expr_scalar(b->planner, nh_type_of(NH_INT64), &seed, &literal, b->err));
-    return nh_expr_call_named(b->planner, call->name, &literal, 1, out, b->err);
+    const nh_expr **exprs;
+    NH_TAKE(&b->scratch, exprs, args.count + 1, b->err);
+    for (size_t i = 0; i < args.count; i++)
+        exprs[i] = args.items[i].expr;
+    NH_TRY(nh_expr_scalar(b->planner, nh_type_of(NH_INT64), &seed, &exprs[args.count], b->err));
+    return nh_expr_call_named(b->planner, call->name, exprs, args.count + 1, out, b->err);
 }
 
 static nh_status choose_result(nh_binder *b, nh_items args, const nh_expr **out) {
@@ -57,7 +60,7 @@ nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args,
         return nh_fail_at(b->err, call->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "\"%s\" takes 1 argument, not %zu",
                           call->name, args.count);
     nh_status status = target             ? nh_expr_cast(b->planner, args.items[0].expr, target, out, b->err)
-                       : lacks_seed(call) ? add_seed(b, call, out)
+                       : lacks_seed(call) ? add_seed(b, call, args, out)
                                           : choose_result(b, args, out);
     return nh_located(status, call->place, b->err);
 }
