@@ -33,7 +33,13 @@ add_custom_command(OUTPUT ${generated} ${manual_page} DEPENDS list_catalog tools
                    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/tools/generate_functions.py
                            $<TARGET_FILE:list_catalog> ${generated} ${manual_page} ${by_hand})
 
-add_custom_target(python ALL DEPENDS ${package_files} ${generated})
+# Compiling the modules takes longer than all the rest of start-up, and whoever imports them may not keep the result.
+set(compiled ${CMAKE_CURRENT_BINARY_DIR}/compiled.stamp)
+add_custom_command(OUTPUT ${compiled} DEPENDS ${package_files} ${generated}
+                   COMMAND Python3::Interpreter -m compileall -q -f ${python_folder}/nohassle
+                   COMMAND ${CMAKE_COMMAND} -E touch ${compiled})
+
+add_custom_target(python ALL DEPENDS ${compiled})
 add_dependencies(python python_extension nh-worker)
 add_custom_target(update_functions_page DEPENDS ${manual_page}
                   COMMAND ${CMAKE_COMMAND} -E copy ${manual_page} ${PROJECT_SOURCE_DIR}/docs/functions.md)

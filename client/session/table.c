@@ -14,8 +14,7 @@ typedef struct {
     nh_bytes cells; /* Row after row, the header first. Each ends in a line feed, which escaping keeps out of them. */
     uint64_t row_count;
     bool has_more;
-    nh_arena scratch;
-    nh_bytes lines;
+    nh_bytes value, lines;
 } table;
 
 static size_t display_width(nh_slice text) {
@@ -46,13 +45,6 @@ static void put_escaped(nh_bytes *out, nh_slice text) {
     nh_bytes_append(out, text.data + start, text.size - start);
 }
 
-static void put_hex(nh_bytes *out, nh_slice bytes) {
-    nh_bytes_put(out, "[");
-    for (size_t i = 0; i < bytes.size; i++)
-        nh_bytes_printf(out, "%s%02X", i ? " " : "", (unsigned char)bytes.data[i]);
-    nh_bytes_put(out, "]");
-}
-
 /* The offset after so many characters, or the size if there are fewer. */
 static size_t skip_characters(nh_slice text, size_t count) {
     size_t offset = 0;
@@ -73,9 +65,9 @@ static void cut_cell(nh_bytes *cells, size_t start, size_t most) {
     nh_bytes_put(cells, has_room ? dots : "");
 }
 
-static nh_status add_cell(table *self, size_t column, nh_slice value, bool binary, size_t most, nh_error *err) {
+static nh_status add_cell(table *self, size_t column, nh_slice value, size_t most, nh_error *err) {
     size_t start = self->cells.size;
-    (binary ? put_hex : put_escaped)(&self->cells, value);
+    put_escaped(&self->cells, value);
     cut_cell(&self->cells, start, most);
     nh_bytes_put(&self->cells, "\n");
     NH_TRY(nh_bytes_check(&self->cells, err));
@@ -85,19 +77,13 @@ static nh_status add_cell(table *self, size_t column, nh_slice value, bool binar
 }
 
 static nh_status add_rows(table *self, const nh_batch *batch, size_t count, nh_error *err) {
-    nh_arena_reset(&self->scratch);
-    nh_vector *texts;
-    NH_NEW(&self->scratch, texts, self->column_count, err);
-    for (size_t i = 0; i < self->column_count; i++) {
-        texts[i] = batch->columns[i];
-        if (texts[i].type->kind != NH_BINARY)
-            NH_TRY(nh_print_vector(&self->scratch, &batch->columns[i], self->style.zone, &texts[i], err));
-    }
     for (size_t row = 0; row < count; row++)
         for (size_t i = 0; i < self->column_count; i++) {
-            bool valid = nh_valid(texts[i].validity, row);
-            nh_slice value = valid ? nh_string_slice((const nh_string *)texts[i].values + row) : nh_slice_of("NULL");
-            NH_TRY(add_cell(self, i, value, valid && texts[i].type->kind == NH_BINARY, self->style.truncate, err));
+            self->value.size = 0;
+            nh_print_shown(&batch->columns[i], row, self->style.zone, &self->value);
+            NH_TRY(nh_bytes_check(&self->value, err));
+            nh_slice text = {self->value.size > 0 ? self->value.data : "", self->value.size};
+            NH_TRY(add_cell(self, i, text, self->style.truncate, err));
         }
     self->row_count += count;
     return NH_OK;
@@ -105,7 +91,7 @@ static nh_status add_rows(table *self, const nh_batch *batch, size_t count, nh_e
 
 static nh_status read_rows(table *self, nh_result *result, nh_error *err) {
     for (size_t i = 0; i < self->column_count; i++)
-        NH_TRY(add_cell(self, i, nh_slice_of(nh_result_schema(result)->fields[i].name), false, 0, err));
+        NH_TRY(add_cell(self, i, nh_slice_of(nh_result_schema(result)->fields[i].name), 0, err));
     for (;;) {
         nh_chunk *chunk;
         NH_TRY(nh_result_next(result, &chunk, err));
@@ -251,13 +237,12 @@ static nh_status write_table(table *self, nh_result *result, nh_sink *sink, nh_e
 }
 
 nh_status nh_write_table(nh_result *result, nh_table_style style, nh_sink *sink, nh_error *err) {
-    table self = {
-        .style = style, .column_count = nh_result_schema(result)->field_count, .scratch = nh_arena_empty(NULL)};
+    table self = {.style = style, .column_count = nh_result_schema(result)->field_count};
     self.widths = nh_allocate_zeroed(NULL, (self.column_count + 1) * sizeof *self.widths);
     nh_status status = write_table(&self, result, sink, err);
     nh_free(self.widths);
     nh_bytes_free(&self.cells);
     nh_bytes_free(&self.lines);
-    nh_arena_free(&self.scratch);
+    nh_bytes_free(&self.value);
     return status;
 }

@@ -131,9 +131,16 @@ static void append_as_utf8(nh_bytes *out, nh_slice bytes) {
     }
 }
 
-static void append_value(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone);
+static void append_as_hex(nh_bytes *out, nh_slice bytes) {
+    nh_bytes_put(out, "[");
+    for (size_t i = 0; i < bytes.size; i++)
+        nh_bytes_printf(out, "%s%02X", i ? " " : "", (unsigned char)bytes.data[i]);
+    nh_bytes_put(out, "]");
+}
 
-static void append_nested(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone) {
+static void append_value(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone, bool shown);
+
+static void append_nested(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone, bool shown) {
     nh_kind kind = vector->type->kind;
     nh_span rows = kind == NH_STRUCT ? (nh_span){(uint32_t)slot, 1} : ((const nh_span *)vector->values)[slot];
     nh_bytes_put(out, kind == NH_LIST ? "[" : "{");
@@ -141,24 +148,30 @@ static void append_nested(nh_bytes *out, const nh_vector *vector, size_t slot, c
         for (size_t field = 0; field < vector->type->field_count; field++) {
             if (row + field > 0)
                 nh_bytes_put(out, kind == NH_MAP && field == 1 ? " -> " : ", ");
-            append_value(out, &vector->children[field], rows.offset + row, zone);
+            append_value(out, &vector->children[field], rows.offset + row, zone, shown);
         }
     nh_bytes_put(out, kind == NH_LIST ? "]" : "}");
 }
 
-static void append_value(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone) {
+static void append_value(nh_bytes *out, const nh_vector *vector, size_t slot, const nh_zone *zone, bool shown) {
     nh_kind kind = vector->type->kind;
     char text[NH_PRINT_BYTES];
     if (kind == NH_NULL || !nh_valid(vector->validity, slot))
-        nh_bytes_put(out, "null");
+        nh_bytes_put(out, shown ? "NULL" : "null");
+    else if (kind == NH_BINARY && shown)
+        append_as_hex(out, nh_string_slice((const nh_string *)vector->values + slot));
     else if (kind == NH_STRING || kind == NH_BINARY)
         append_as_utf8(out, nh_string_slice((const nh_string *)vector->values + slot));
     else if (nh_type_is_nested(vector->type))
-        append_nested(out, vector, slot, zone);
+        append_nested(out, vector, slot, zone, shown);
     else if (nh_type_is_interval(vector->type))
         nh_print_interval(vector->type, vector->values, slot, out);
     else
         nh_bytes_append(out, text, print_short(kind, vector, slot, zone, text));
+}
+
+void nh_print_shown(const nh_vector *flat, size_t row, const nh_zone *zone, nh_bytes *out) {
+    append_value(out, flat, row, zone, true);
 }
 
 static nh_status print_long_rows(nh_arena *arena, const nh_vector *flat, const nh_zone *zone, nh_bytes *text,
@@ -172,7 +185,7 @@ static nh_status print_long_rows(nh_arena *arena, const nh_vector *flat, const n
             continue;
         }
         text->size = 0;
-        append_value(text, flat, row, zone);
+        append_value(text, flat, row, zone, false);
         NH_TRY(nh_bytes_check(text, err));
         NH_TRY(nh_string_copy(arena, text->data, text->size, &strings[row], err));
     }

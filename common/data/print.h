@@ -15,3 +15,5 @@ size_t nh_print_timestamp(int64_t local, char *out);
 /* A flat string vector, with the same nulls, from a vector of any type and encoding. */
 NH_MUST_USE nh_status nh_print_vector(nh_arena *arena, const nh_vector *values, const nh_zone *zone, nh_vector *out,
                                       nh_error *err);
+/* Appends a value as show() has it, which differs from a cast in spelling NULL in capitals and binary in hex. */
+void nh_print_shown(const nh_vector *flat, size_t row, const nh_zone *zone, nh_bytes *out);

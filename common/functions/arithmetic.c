@@ -121,7 +121,7 @@ static nh_status bind_sign(nh_binding *binding, nh_kernel on_exact, nh_kernel on
 NH_BIND_RULE(bind_negative, bind_sign(binding, negate_exact, negate_float, negate_double, err))
 NH_BIND_RULE(bind_abs, bind_sign(binding, abs_exact, abs_float, abs_double, err))
 
-#define OPERANDS "a any, b any -> any"
+#define OPERANDS "left any, right any -> any"
 enum { STRICT = NH_KEEPS_NULLS | NH_MAY_FAIL, TRYING = NH_KEEPS_NULLS | NH_LENIENT };
 
 static const nh_function functions[] = {
@@ -131,12 +131,13 @@ static const nh_function functions[] = {
     {"/", NULL, OPERANDS, "The quotient, as a double or a decimal.", .flags = STRICT, .bind = bind_divide},
     {"div", NULL, OPERANDS, "The quotient without its fraction, as a bigint.", .flags = STRICT, .bind = bind_div},
     {"%", "mod", OPERANDS, "The remainder, with the sign of a.", .flags = STRICT, .bind = bind_remainder},
-    {"pmod", NULL, OPERANDS, "The remainder, not negative if b is positive.", .flags = STRICT, .bind = bind_pmod},
+    {"pmod", NULL, "dividend any, divisor any -> any", "The remainder, not negative if the divisor is positive.",
+     .flags = STRICT, .bind = bind_pmod},
     {"try_add", NULL, OPERANDS, "The sum, or null on overflow.", .flags = TRYING, .bind = bind_add},
     {"try_subtract", NULL, OPERANDS, "The difference, or null on overflow.", .flags = TRYING, .bind = bind_subtract},
     {"try_multiply", NULL, OPERANDS, "The product, or null on overflow.", .flags = TRYING, .bind = bind_multiply},
-    {"try_divide", NULL, OPERANDS, "The quotient, or null if b is zero.", .flags = TRYING, .bind = bind_divide},
-    {"try_mod", NULL, OPERANDS, "The remainder, or null if b is zero.", .flags = TRYING, .bind = bind_remainder},
+    {"try_divide", NULL, OPERANDS, "The quotient, or null if right is zero.", .flags = TRYING, .bind = bind_divide},
+    {"try_mod", NULL, OPERANDS, "The remainder, or null if right is zero.", .flags = TRYING, .bind = bind_remainder},
     {"negative", "negate", "x signed -> x", "The number with the other sign.", .flags = STRICT, .bind = bind_negative},
     {"positive", NULL, "x signed -> x", "The number itself.", .flags = NH_KEEPS_NULLS, .kernel = nh_relabel_kernel},
     {"abs", NULL, "x signed -> x", "The number without its sign.", .flags = STRICT, .bind = bind_abs},

@@ -118,7 +118,7 @@ static const nh_function functions[] = {
     {">=", NULL, COMPARES, "Whether a comes after b or equals it.", BY(at_least_kernel)},
     {"<=>", "equal_null", COMPARES, "Whether they are equal or both null.", .kernel = null_safe_equal_kernel,
      .bind = bind_comparison},
-    {"nullif", NULL, "a any, b any -> a", "Null if they are equal, else a.", .kernel = nullif_kernel,
+    {"nullif", NULL, "col1 any, col2 any -> col1", "Null if they are equal, else the first.", .kernel = nullif_kernel,
      .bind = bind_nullif},
     {"greatest", NULL, "a orderable, b orderable... -> a", "The greatest value that is not null.",
      .kernel = greatest_kernel, .bind = bind_extreme},

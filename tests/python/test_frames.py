@@ -50,6 +50,8 @@ def test_show(spark, capsys):
         "",
         "(0 rows)",
     ]
+    frame.select(F.array("b", F.lit(None)), F.lit("")).limit(1).show(truncate=False)
+    assert "|[[01], NULL]  |   |" in capsys.readouterr().out
     html = frame.select(F.col("s").alias("<b>")).offset(1)._repr_html_()
     assert html == "<table border='1'>\n<tr><th>&lt;b&gt;</th></tr>\n<tr><td>&lt;a&gt;\\n</td></tr>\n</table>\n"
 

@@ -32,6 +32,7 @@ _NOT_IMPLEMENTED = frozenset(
         "foreach",
         "foreachPartition",
         "inputFiles",
+        "isLocal",
         "lateralJoin",
         "mapInArrow",
         "mapInPandas",

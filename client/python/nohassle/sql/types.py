@@ -248,6 +248,10 @@ def _checked(name: str, kind: DataType) -> DataType:
 
 
 class _NestedType(DataType):
+    def toNullable(self) -> DataType:
+        """A copy that allows nulls everywhere."""
+        return parse(to_sql(self))
+
     def _describe(self) -> Description:
         return self.typeName(), tuple((name, kind._describe(), nullable) for name, kind, nullable in self._parts())
 
@@ -367,10 +371,6 @@ class StructType(_NestedType):
     def toDDL(self) -> str:
         """The schema as SQL, such as "id INT,name STRING"."""
         return ",".join(f"{_quoted(f.name)} {to_sql(f.dataType)}{'' if f.nullable else ' NOT NULL'}" for f in self)
-
-    def toNullable(self) -> DataType:
-        """A copy that allows nulls everywhere."""
-        return parse(to_sql(self))
 
     def treeString(self, maxDepth: int = 2**31 - 1) -> str:
         """What printSchema shows."""

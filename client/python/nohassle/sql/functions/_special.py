@@ -97,12 +97,16 @@ def count_distinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
 countDistinct = count_distinct
 
 
-def listagg_distinct(col: ColumnOrName, delimiter: Column | str | bytes | None = None) -> Column:
-    """The distinct values, joined into one string."""
-    return Column(terms.call("listagg", terms.column(col), terms.optional(terms.value, delimiter), distinct=True))
+def _join_distinct(name: str) -> Callable[..., Column]:
+    def function(col: ColumnOrName, delimiter: Column | str | bytes | None = None) -> Column:
+        """The distinct values, joined into one string."""
+        return Column(terms.call(name, terms.column(col), terms.optional(terms.value, delimiter), distinct=True))
+
+    return function
 
 
-string_agg_distinct = listagg_distinct
+listagg_distinct = _join_distinct("listagg")
+string_agg_distinct = _join_distinct("string_agg")
 
 
 def approxCountDistinct(col: ColumnOrName, rsd: float | None = None) -> Column:
