@@ -161,7 +161,7 @@ def test_examples(start_nhctl, paths, tmp_path):
     counts = sorted(Counter(sample.read_text().split()).items(), key=lambda item: (-item[1], item[0]))
     assert lines == [f"{word}\t{count}" for word, count in counts]
     sales = [jobs / "sales.py", jobs / "data/sales.csv"]
-    assert "| north|    kettle|   49.0|" in finish(start_nhctl("submit", *sales))[0]
+    assert "| north| kettle|   49.0|" in finish(start_nhctl("submit", *sales))[0]
     assert "kettle" not in finish(start_nhctl("explain", *sales))[0]
 
 
