@@ -13,7 +13,7 @@ typedef struct {
 
 static char *put_name(char *out, const char *name, bool is_short) {
     size_t size = is_short ? 3 : strlen(name);
-    return (char *)memcpy(out, name, size) + size;
+    return mempcpy(out, name, size);
 }
 
 /* For values below 100 and counts of 1 or 2. */

@@ -13,6 +13,12 @@ from sql_cases import DATA, FOLDER, Case, Row, parse_row, read_cases, write_case
 
 
 def run(spark: Any, sql: str) -> list[Row]:
+    if zoned := re.fullmatch(r"SET TIME ZONE '(.+?)';\s(.+);\sSET TIME ZONE 'UTC'", sql, re.DOTALL):
+        spark.conf.set("spark.sql.session.timeZone", zoned[1])
+        try:
+            return run(spark, zoned[2])
+        finally:
+            spark.conf.set("spark.sql.session.timeZone", "UTC")
     frame = spark.sql(re.sub(r"'(\w+)\.csv'", r"\1", sql))
     columns = [
         f"cast(c{i} as string) as c{i}" if kind.startswith(("date", "timestamp")) else f"c{i}"
