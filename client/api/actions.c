@@ -45,8 +45,8 @@ bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const ch
 static nh_status show(const nh_frame *frame, int64_t count, nh_error *err) {
     nh_result *result;
     NH_TRY(nh_frame_start(frame, &result, err));
-    nh_status status =
-        result ? nh_write_table(result, (nh_table_style){.row_limit = count}, nh_console_sink(), err) : NH_OK;
+    nh_table_style style = {.row_limit = count, .zone = nh_engine_zone(frame->session->engine)};
+    nh_status status = result ? nh_write_table(result, style, nh_console_sink(), err) : NH_OK;
     nh_result_close(result);
     return status;
 }

@@ -19,8 +19,9 @@ static nh_status copy_rows(nh_result *result, nh_writer *writer, nh_arena *scrat
     }
 }
 
-static nh_status open_writer(nh_result_style style, const nh_type *schema, nh_writer **out, nh_error *err) {
-    nh_write_request request = {.schema = schema, .sink = nh_console_sink()};
+static nh_status open_writer(nh_result_style style, const nh_type *schema, const nh_zone *zone, nh_writer **out,
+                             nh_error *err) {
+    nh_write_request request = {.schema = schema, .zone = zone, .sink = nh_console_sink()};
     if (style == NH_AS_JSON)
         return nh_json_open_writer(&request, out, err);
     const nh_format *csv;
@@ -30,12 +31,12 @@ static nh_status open_writer(nh_result_style style, const nh_type *schema, nh_wr
     return csv->open_writer(&request, out, err);
 }
 
-static nh_status print_rows(nh_result *result, nh_result_style style, nh_error *err) {
+static nh_status print_rows(nh_result *result, nh_result_style style, const nh_zone *zone, nh_error *err) {
     nh_sink *console = nh_console_sink();
     if (style == NH_AS_TABLE)
-        return nh_write_table(result, (nh_table_style){.row_limit = NH_NO_LIMIT}, console, err);
+        return nh_write_table(result, (nh_table_style){.row_limit = NH_NO_LIMIT, .zone = zone}, console, err);
     nh_writer *writer;
-    NH_TRY(open_writer(style, nh_result_schema(result), &writer, err));
+    NH_TRY(open_writer(style, nh_result_schema(result), zone, &writer, err));
     nh_arena scratch = nh_arena_empty(NULL);
     nh_status status = copy_rows(result, writer, &scratch, err);
     writer->close(writer);
@@ -57,7 +58,7 @@ static nh_status run_statement(nh_engine *engine, const nh_command *command, con
         return nh_engine_write(engine, &action, err);
     nh_result *result;
     NH_TRY(nh_engine_rows(engine, &action, &result, err));
-    nh_status status = print_rows(result, command->style, err);
+    nh_status status = print_rows(result, command->style, nh_engine_zone(engine), err);
     nh_result_close(result);
     return status;
 }

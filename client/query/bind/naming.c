@@ -281,7 +281,7 @@ static const char *special_pattern(const nh_term *call) {
 }
 
 static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
-    const char *by_type = nh_map_get(&r->spellings, (uintptr_t)call);
+    const char *by_type = nh_is_cast_shorthand(call) ? "$*" : nh_map_get(&r->spellings, (uintptr_t)call);
     if (by_type)
         return print_pattern(r, by_type, call->args, out);
     if (nh_ordered_aggregate(call))

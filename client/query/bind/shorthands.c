@@ -24,6 +24,8 @@ static bool lacks_seed(const nh_term *call) {
     return call->args.count == 1 && strcasecmp(call->name, "shuffle") == 0;
 }
 
+bool nh_is_cast_shorthand(const nh_term *call) { return cast_target(call->name) != NULL; }
+
 bool nh_is_shorthand(const nh_term *call) {
     return cast_target(call->name) || lacks_seed(call) ||
            (call->args.count > 2 && strcasecmp(call->name, "decode") == 0);
