@@ -7,11 +7,6 @@ static nh_status run_column(nh_step *step, const nh_frame *frame, nh_vector *out
     return out->encoding == NH_DICTIONARY ? nh_vector_flatten(frame->scratch, out, out, err) : NH_OK;
 }
 
-static nh_status run_encoded_column(nh_step *step, const nh_frame *frame, nh_vector *out, NH_UNUSED nh_error *err) {
-    *out = frame->input->columns[step->position];
-    return NH_OK;
-}
-
 static nh_status run_literal(nh_step *step, const nh_frame *frame, nh_vector *out, NH_UNUSED nh_error *err) {
     *out = step->expr->literal;
     out->count = frame->input->row_count;
@@ -73,8 +68,10 @@ nh_status nh_program_run(nh_program *program, nh_arena *scratch, const nh_batch 
     for (size_t i = 0; i < program->step_count; i++)
         NH_TRY(program->steps[i].run(&program->steps[i], &frame, &program->registers[i], err));
     NH_TRY(nh_batch_new(scratch, program->output_count, input->row_count, out, err));
-    for (size_t i = 0; i < program->output_count; i++)
-        out->columns[i] = program->registers[program->outputs[i]];
+    for (size_t i = 0; i < program->output_count; i++) {
+        nh_program_output output = program->outputs[i];
+        out->columns[i] = (output.is_input ? input->columns : program->registers)[output.source];
+    }
     return NH_OK;
 }
 
@@ -247,12 +244,12 @@ static nh_status compile_expr(compiler *self, const nh_expr *expr, size_t *out, 
     return nh_map_put(self->context->arena, &self->computed, expr->hash, (void *)(*out + 1), err);
 }
 
-static nh_status compile_output(compiler *self, const nh_expr *expr, size_t *out, nh_error *err) {
-    if (expr->kind != NH_EXPR_COLUMN || self->within)
-        return compile_expr(self, expr, out, err);
-    nh_step step = {.expr = expr, .run = run_encoded_column};
-    NH_TRY(compile_column(self, &step, err));
-    return add_step(self, &step, out, err);
+static nh_status compile_output(compiler *self, const nh_expr *expr, nh_program_output *out, nh_error *err) {
+    nh_step step = {.expr = expr};
+    out->is_input = expr->kind == NH_EXPR_COLUMN && !self->within;
+    NH_TRY(out->is_input ? compile_column(self, &step, err) : compile_expr(self, expr, &step.position, err));
+    out->source = (uint32_t)step.position;
+    return NH_OK;
 }
 
 static nh_status compile_program(compiler *self, const nh_expr *const *exprs, size_t count, nh_error *err) {
@@ -270,6 +267,7 @@ static nh_status compile_program(compiler *self, const nh_expr *const *exprs, si
 nh_status nh_program_compile(const nh_eval_context *context, nh_columns input, const nh_expr *const *exprs,
                              size_t count, nh_program **out, nh_error *err) {
     nh_map columns = {0};
+    NH_TRY(nh_map_reserve(context->arena, &columns, input.count, err));
     for (size_t i = 0; i < input.count; i++)
         NH_TRY(nh_map_put(context->arena, &columns, input.items[i].id, &input.items[i], err));
     compiler self = {.context = context, .input = input, .columns = &columns};

@@ -42,11 +42,17 @@ struct nh_step {
     nh_closure *closure;
 };
 
+/* An output that is just a column needs no step. */
+typedef struct {
+    uint32_t source; /* A register, or a position in the input. */
+    bool is_input;
+} nh_program_output;
+
 struct nh_program {
     nh_step *steps;
     size_t step_count;
     nh_vector *registers;
-    size_t *outputs; /* Registers. */
+    nh_program_output *outputs;
     size_t output_count;
     size_t *used_columns; /* Positions in the input, those of operands' programs included; some may repeat. */
     size_t used_count;

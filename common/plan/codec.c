@@ -14,14 +14,17 @@ static void transfer_ids(nh_transfer *transfer, const nh_column_id **ids, size_t
         NH_TRANSFER(transfer, items[i], INT32_MAX);
 }
 
+static void transfer_output(nh_transfer *transfer, nh_output *output) {
+    NH_TRANSFER(transfer, output->id, INT32_MAX);
+    NH_TRANSFER(transfer, output->distinct, true);
+    nh_transfer_text(transfer, &output->name);
+    nh_transfer_expr(transfer, &output->expr);
+}
+
 static void transfer_outputs(nh_transfer *transfer, const nh_output **outputs, size_t *count) {
     nh_output *items = NH_TRANSFER_ARRAY(transfer, *outputs, *count);
-    for (size_t i = 0; i < *count; i++) {
-        NH_TRANSFER(transfer, items[i].id, INT32_MAX);
-        NH_TRANSFER(transfer, items[i].distinct, true);
-        nh_transfer_text(transfer, &items[i].name);
-        nh_transfer_expr(transfer, &items[i].expr);
-    }
+    for (size_t i = 0; i < *count; i++)
+        transfer_output(transfer, &items[i]);
 }
 
 static void transfer_keys(nh_transfer *transfer, const nh_sort_key **keys, size_t *count) {
@@ -91,8 +94,26 @@ static void transfer_range(nh_transfer *transfer, nh_plan *node) {
 
 static void transfer_filter(nh_transfer *transfer, nh_plan *node) { nh_transfer_expr(transfer, &node->condition); }
 
+static bool passes_on(const nh_output *output, const nh_column *column) {
+    return output->id == column->id && output->expr->kind == NH_EXPR_COLUMN && output->expr->column.id == column->id &&
+           strcmp(output->name, column->name) == 0;
+}
+
+/* In a wide frame most outputs only pass on the input's column at their position, and those take one byte. */
 static void transfer_project(nh_transfer *transfer, nh_plan *node) {
-    transfer_outputs(transfer, &node->project.outputs, &node->project.count);
+    const nh_plan *input = node->input_count == 1 ? node->inputs[0] : NULL;
+    nh_output *items = NH_TRANSFER_ARRAY(transfer, node->project.outputs, node->project.count);
+    for (size_t i = 0; i < node->project.count; i++) {
+        bool has_column = input && i < input->columns.count;
+        bool is_passed = transfer->packer && has_column && passes_on(&items[i], &input->columns.items[i]);
+        NH_TRANSFER(transfer, is_passed, has_column);
+        if (!is_passed) {
+            transfer_output(transfer, &items[i]);
+        } else if (has_column && nh_transfer_can_build(transfer)) {
+            items[i] = (nh_output){.id = input->columns.items[i].id};
+            nh_transfer_note(transfer, nh_plan_column(transfer->planner, input, i, &items[i].expr, transfer->err));
+        }
+    }
 }
 
 static void transfer_generate(nh_transfer *transfer, nh_plan *node) {

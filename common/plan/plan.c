@@ -29,7 +29,7 @@ nh_status nh_maker_add(nh_maker *maker, nh_column column, nh_error *err) {
     if (nh_map_get(&maker->taken, column.id))
         return nh_fail_plan(err, "column \"%s\" has the id of another", column.name);
     const nh_column *input = nh_map_get(&maker->visible, column.id);
-    bool is_known = input && strcmp(input->name, column.name) == 0;
+    bool is_known = input && (input->name == column.name || strcmp(input->name, column.name) == 0);
     column.name = is_known ? input->name : nh_arena_text(maker->arena, column.name, strlen(column.name));
     NH_TRY(nh_check_allocated(column.name, err));
     maker->columns[maker->column_count++] = column;
@@ -210,6 +210,17 @@ void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context) 
         break;
     default: break;
     }
+}
+
+/* Shares the expression of a projection that only passes the column on, since these come in long runs. */
+nh_status nh_plan_column(nh_planner *planner, const nh_plan *node, size_t position, const nh_expr **out,
+                         nh_error *err) {
+    nh_column column = node->columns.items[position];
+    *out = node->kind == NH_PLAN_PROJECT ? node->project.outputs[position].expr : NULL;
+    if (*out && (*out)->kind == NH_EXPR_COLUMN && (*out)->column.id == column.id &&
+        strcmp((*out)->column.name, column.name) == 0)
+        return NH_OK;
+    return nh_expr_column(planner, column, out, err);
 }
 
 size_t nh_columns_find(nh_columns columns, nh_column_id id) {

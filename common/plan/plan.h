@@ -257,6 +257,10 @@ typedef void nh_expr_visitor(void *context, const nh_expr *expr);
 /* Calls `visit` for the root of each of the node's own expressions. */
 void nh_visit_exprs(const nh_plan *node, nh_expr_visitor *visit, void *context);
 
+/* An expression for the node's column at this position. */
+NH_MUST_USE nh_status nh_plan_column(nh_planner *planner, const nh_plan *node, size_t position, const nh_expr **out,
+                                     nh_error *err);
+
 #define NH_NOT_FOUND SIZE_MAX
 /* The position of a column, or NH_NOT_FOUND. */
 size_t nh_columns_find(nh_columns columns, nh_column_id id);

@@ -32,7 +32,6 @@ static const struct {
     {"in", ANY_COUNT, "($1 IN ($+))"},
     {"like", 2, "$1 LIKE $2"},
     {"like", 3, "$1 LIKE $2 ESCAPE '$3'"},
-    {"rlike", 2, "RLIKE($*)"},
     {"if", 3, "(IF($*))"},
     {"count", 0, "count(1)"},
     {"first", 2, "first($1)"},
@@ -48,9 +47,6 @@ static const struct {
     {"percentile_approx", 2, "percentile_approx($*, 10000)"},
     {"approx_percentile", 2, "approx_percentile($*, 10000)"},
     {"approx_count_distinct", 2, "approx_count_distinct($1)"},
-    {"rank", 0, "RANK()"},
-    {"dense_rank", 0, "DENSE_RANK()"},
-    {"percent_rank", 0, "PERCENT_RANK()"},
     {"lag", 1, "lag($1, 1, NULL)"},
     {"lag", 2, "lag($*, NULL)"},
     {"lag", 4, "lag($1, $2, $3)"},
@@ -93,14 +89,19 @@ static const struct {
     {"round", 1, "round($1, 0)"},
     {"bround", 1, "bround($1, 0)"},
     {"log", 1, "LOG(E(), $1)"},
-    {"log", 2, "LOG($*)"},
-    {"log2", 1, "LOG2($1)"},
-    {"log10", 1, "LOG10($1)"},
-    {"exp", 1, "EXP($1)"},
-    {"sqrt", 1, "SQRT($1)"},
     {"power", 2, "POWER($*)"},
     {"ceil", 1, "CEIL($1)"},
     {"floor", 1, "FLOOR($1)"},
+    {"random", ANY_COUNT, "rand($*)"},
+    {"regexp_instr", 2, "regexp_instr($*, 0)"},
+    {"mask", 1, "mask($*, X, x, n, NULL)"},
+    {"mask", 2, "mask($*, x, n, NULL)"},
+    {"mask", 3, "mask($*, n, NULL)"},
+    {"mask", 4, "mask($*, NULL)"},
+    {"assert_true", 1, "assert_true($1, '$1' is not true!)"},
+    {"raise_error", 1, "raise_error(USER_RAISED_EXCEPTION, map(errorMessage, $1))"},
+    {"date", 1, "$1"},
+    {"timestamp", 1, "$1"},
     {"window", ANY_COUNT, "window"},
     {"curdate", 0, "current_date()"},
     {"dateadd", 2, "date_add($*)"},
@@ -114,6 +115,11 @@ static const struct {
     {"to_unix_timestamp", 1, "to_unix_timestamp($1, yyyy-MM-dd HH:mm:ss)"},
     {"from_unixtime", 1, "from_unixtime($1, yyyy-MM-dd HH:mm:ss)"},
 };
+
+/* The functions that are shown in capitals. */
+static const char capitals[] =
+    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh cot csc degrees dense_rank e exp expm1 hypot log log10 log1p "
+    "log2 percent_rank pi radians rank regexp regexp_like rlike sec signum sin sinh spark_partition_id sqrt tan tanh";
 
 static nh_status print_term(nh_resolver *r, const nh_term *term, nh_bytes *out);
 
@@ -306,7 +312,7 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
         return print_chain(r, name, args, out);
     size_t start = out->size;
     nh_bytes_put(out, name);
-    change_case(out, start, tolower);
+    change_case(out, start, nh_word_position(nh_slice_of(name), capitals) >= 0 ? toupper : tolower);
     NH_TRY(print_pattern(r, call->distinct ? "(DISTINCT $*" : "($*", args, out));
     if (nh_word_position(nh_slice_of(name), "make_interval try_make_interval make_dt_interval make_ym_interval") >= 0)
         print_omitted_fields(name, args.count, out);
@@ -428,12 +434,13 @@ const char *nh_term_own_name(const nh_resolver *r, const nh_term *term) {
     return is_named ? term->names.items[term->names.count - 1] : NULL;
 }
 
-/* A cast keeps the name of a column, but not that of a field. */
+/* A cast keeps the name of a column, but not that of a field. In a dataframe call, so do several. */
 nh_status nh_term_default_name(nh_resolver *r, const nh_term *term, const char **out) {
-    const nh_term *named = term;
-    if (term->kind == NH_TERM_CAST && term->args.items[0]->kind != NH_TERM_EXTRACT) {
+    const nh_term *named = term, *value = term->kind == NH_TERM_CAST ? term->args.items[0] : NULL;
+    while (value && value->kind == NH_TERM_CAST && !term->place.text)
+        value = value->args.items[0];
+    if (value && value->kind != NH_TERM_EXTRACT) {
         size_t qualifiers = 0;
-        const nh_term *value = term->args.items[0];
         if (value->kind == NH_TERM_COLUMN)
             NH_TRY(count_qualifiers(r, value, &qualifiers));
         named = value->names.count <= qualifiers + 1 ? value : term;

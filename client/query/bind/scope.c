@@ -161,16 +161,6 @@ nh_status nh_keep_all_columns(nh_binder *b, nh_plan *generator) {
     return NH_OK;
 }
 
-/* Shares the expression of a projection that only passes the column on, since these come in long runs. */
-static nh_status column_of(nh_binder *b, const nh_plan *plan, size_t position, const nh_expr **out) {
-    nh_column column = plan->columns.items[position];
-    *out = plan->kind == NH_PLAN_PROJECT ? plan->project.outputs[position].expr : NULL;
-    if (*out && (*out)->kind == NH_EXPR_COLUMN && (*out)->column.id == column.id &&
-        strcmp((*out)->column.name, column.name) == 0)
-        return NH_OK;
-    return nh_expr_column(b->planner, column, out, b->err);
-}
-
 nh_status nh_add_columns(nh_binder *b, const nh_output *added, size_t count, const nh_plan **plan) {
     if (count == 0)
         return NH_OK;
@@ -178,7 +168,7 @@ nh_status nh_add_columns(nh_binder *b, const nh_output *added, size_t count, con
     size_t kept = (*plan)->columns.count;
     NH_NEW(&b->scratch, outputs, kept + count, b->err);
     for (size_t i = 0; i < kept; i++)
-        NH_TRY(column_of(b, *plan, i, &outputs[i].expr));
+        NH_TRY(nh_plan_column(b->planner, *plan, i, &outputs[i].expr, b->err));
     memcpy(outputs + kept, added, count * sizeof *added);
     nh_plan draft = {.kind = NH_PLAN_PROJECT, .input = *plan, .project = {outputs, kept + count}};
     return nh_plan_make(b->planner, &draft, plan, b->err);
