@@ -50,14 +50,25 @@ static nh_status make_int(nh_binder *b, int32_t value, const nh_expr **out) {
     return nh_expr_scalar(b->planner, nh_type_of(NH_INT32), &value, out, b->err);
 }
 
-static nh_status read_fraction(nh_binder *b, const nh_term *term, bool from_end, const nh_expr **out) {
+static nh_status read_fraction(nh_binder *b, const nh_term *term, const nh_expr **out) {
     NH_TRY(nh_resolve_constant(b, term, out));
     NH_TRY(nh_fold_constant(b, term->place, nh_type_of(NH_DOUBLE), out));
     double fraction = *(const double *)(*out)->literal.values;
     if (nh_vector_is_null(&(*out)->literal, 0) || !(fraction >= 0 && fraction <= 1))
         return nh_fail_at(b->err, term->place, "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
                           "a percentile must be from 0 to 1");
-    return from_end ? nh_expr_scalar(b->planner, (*out)->type, &(double){1 - fraction}, out, b->err) : NH_OK;
+    return NH_OK;
+}
+
+/* A percentile from the top is taken of the negated values, which rounds as Spark's does. Subtracting gives no -0.0. */
+static nh_status mirror_if_descending(nh_binder *b, const nh_term *call, const nh_expr **value) {
+    const nh_expr *zero;
+    if (!call->args.items[1]->descending)
+        return NH_OK;
+    if (nh_type_is_interval((*value)->type))
+        return nh_call_on(b, "negative", NH_EXPRS(*value), value);
+    NH_TRY(make_int(b, 0, &zero));
+    return nh_call_on(b, "-", NH_EXPRS(zero, *value), value);
 }
 
 /* What listagg collects: a struct of the text and then the keys, or null if there is no text. */
@@ -90,11 +101,13 @@ nh_status nh_resolve_ordered(nh_resolver *r, const nh_term *call, const nh_expr 
     NH_TRY(check_shape(b, call, kind, order.count));
     NH_TRY(kind == LIST ? resolve_listed(r, call, order, &args[0])
                         : nh_resolve(r, order.items[0]->args.items[0], &args[0]));
-    if (kind == CONTINUOUS)
-        NH_TRY(read_fraction(b, call->args.items[0], order.items[0]->descending, &args[1]));
-    if (kind == DISCRETE && !nh_type_is_interval(args[0]->type))
+    if ((kind == CONTINUOUS || kind == DISCRETE) && !nh_type_is_interval(args[0]->type))
         NH_TRY(nh_located(nh_expr_cast(b->planner, args[0], nh_type_of(NH_DOUBLE), &args[0], b->err), call->place,
                           b->err));
+    if (kind == CONTINUOUS) {
+        NH_TRY(read_fraction(b, call->args.items[0], &args[1]));
+        NH_TRY(mirror_if_descending(b, call, &args[0]));
+    }
     size_t count = 1 + (kind == CONTINUOUS);
     while (kind == MODE && order.items[0]->descending && count < 3)
         NH_TRY(nh_true_literal(b, &args[count++]));
@@ -104,7 +117,7 @@ nh_status nh_resolve_ordered(nh_resolver *r, const nh_term *call, const nh_expr 
 /* The first value whose share of all, counting itself, reaches the fraction. */
 static nh_status pick_discrete(nh_binder *b, const nh_term *call, const nh_expr **list) {
     const nh_expr *fraction, *position, *one, *ascends;
-    NH_TRY(read_fraction(b, call->args.items[0], false, &fraction));
+    NH_TRY(read_fraction(b, call->args.items[0], &fraction));
     NH_TRY(make_int(b, 1, &one));
     NH_TRY(nh_call_on(b, "size", NH_EXPRS(*list), &position));
     NH_TRY(nh_call_on(b, "*", NH_EXPRS(position, fraction), &position));
@@ -171,5 +184,7 @@ static nh_status join_in_order(nh_binder *b, const nh_term *call, const nh_expr 
 
 nh_status nh_finish_ordered(nh_binder *b, const nh_term *call, const nh_expr **value) {
     ordered_kind kind = kind_of(call);
+    if (kind == CONTINUOUS)
+        return mirror_if_descending(b, call, value);
     return kind == DISCRETE ? pick_discrete(b, call, value) : kind == LIST ? join_in_order(b, call, value) : NH_OK;
 }
