@@ -147,6 +147,12 @@ def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
     return Column(terms.call("ln" if arg2 is None else "log", terms.operand(arg1), terms.optional(terms.operand, arg2)))
 
 
+def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
+    """A time in one zone as a time in another. A source of None is the session's zone."""
+    source = call_function("current_timezone") if sourceTz is None else sourceTz
+    return call_function("convert_timezone", source, targetTz, sourceTs)
+
+
 def _trim(name: str, where: str) -> Callable[..., Column]:
     def function(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
         return call_function(name, col) if trim is None else call_function(name, trim, col)
