@@ -101,7 +101,8 @@ nh_status nh_bind_summary(nh_binder *b, const nh_relation *relation, const nh_sc
     NH_TRY(nh_make_groups(b, relation->place, &s.grouping, &plan));
     NH_TRY(nh_make_rows(b, relation->place, s.cells, names.count, &rows));
     NH_TRY(nh_generate_rows(b, relation->place, nh_generator_find("inline"), rows, &plan, &items));
-    for (size_t i = 0; i < items.count; i++)
-        items.items[i].name = i == 0 ? "summary" : columns.items[i - 1].name;
+    items.items[0].name = "summary";
+    for (size_t i = 0; i < columns.count; i++)
+        items.items[1 + i].name = columns.items[i].name;
     return nh_scope_project(b, plan, items, out);
 }
