@@ -287,7 +287,14 @@ nh_status nh_format_string_kernel(nh_call *call, nh_vector *out, nh_error *err) 
         out->validity = call->args->validity;
     else if (nh_arg_is_null(call, 0, 0))
         return nh_null_kernel(call, out, err);
+    nh_vector *args = nh_arena_copy(call->scratch, call->args, call->binding->arg_count * sizeof *args);
+    NH_TRY(nh_check_allocated(args, err));
+    /* Spark hands Java the number that it keeps for a time. */
+    for (size_t i = 0; i < call->binding->arg_count; i++)
+        if (nh_type_is_datetime(args[i].type) || nh_type_is_ansi_interval(args[i].type))
+            args[i].type = nh_type_of(args[i].type->layout == NH_LAYOUT_I32 ? NH_INT32 : NH_INT64);
     nh_call with_formatter = *call;
+    with_formatter.args = args;
     with_formatter.state = &self;
     return format_rows(&with_formatter, out, err);
 }

@@ -5,7 +5,7 @@
 
 #define REAL_KERNEL(name, ...) NH_UNARY_KERNEL(name, double, double, __VA_ARGS__)
 REAL_KERNEL(sqrt_kernel, sqrt(a))
-REAL_KERNEL(cbrt_kernel, cbrt(a))
+REAL_KERNEL(cbrt_kernel, (double)cbrtl(a)) /* glibc's cbrt misses exact roots, such as that of 27. */
 REAL_KERNEL(exp_kernel, exp(a))
 REAL_KERNEL(expm1_kernel, expm1(a))
 REAL_KERNEL(sin_kernel, sin(a))

@@ -24,6 +24,7 @@ NOT_IN_PYTHON = {
     "get_item",
     "len",
     "map",
+    "random",  # It would hide the module.
     "try_cast",
 }
 # PySpark names these columns after another function.

@@ -24,6 +24,7 @@ static const struct {
 } spellings[] = {
     {"!=", 2, "(NOT ($1 = $2))"},
     {"~", 1, "~$1"},
+    {"bitwise_not", 1, "~$1"},
     {"div", 2, "($1 div $2)"},
     {"positive", 1, "(+ $1)"},
     {"not", 1, "(NOT $1)"},
@@ -93,6 +94,7 @@ static const struct {
     {"ceil", 1, "CEIL($1)"},
     {"floor", 1, "FLOOR($1)"},
     {"random", ANY_COUNT, "rand($*)"},
+    {"regexp_extract_all", 2, "regexp_extract_all($*, 1)"},
     {"regexp_instr", 2, "regexp_instr($*, 0)"},
     {"mask", 1, "mask($*, X, x, n, NULL)"},
     {"mask", 2, "mask($*, x, n, NULL)"},
@@ -100,8 +102,6 @@ static const struct {
     {"mask", 4, "mask($*, NULL)"},
     {"assert_true", 1, "assert_true($1, '$1' is not true!)"},
     {"raise_error", 1, "raise_error(USER_RAISED_EXCEPTION, map(errorMessage, $1))"},
-    {"date", 1, "$1"},
-    {"timestamp", 1, "$1"},
     {"window", ANY_COUNT, "window"},
     {"curdate", 0, "current_date()"},
     {"dateadd", 2, "date_add($*)"},
@@ -292,6 +292,8 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
         return print_pattern(r, by_type, call->args, out);
     if (nh_ordered_aggregate(call))
         return print_within_group(r, call, out);
+    if (nh_is_cast_shorthand(call))
+        return print_pattern(r, "$*", call->args, out);
     if (special_pattern(call))
         return print_pattern(r, special_pattern(call), call->args, out);
     const char *name = call->name;

@@ -169,6 +169,20 @@ static nh_status pass_to_user(nh_binder *b, const nh_term *call, size_t index, c
     return cast(b, call->place, wanted, false, arg);
 }
 
+/* Where a function needs a literal, any constant will do. The first of several arguments is the data. */
+static nh_status call_folding(nh_binder *b, const nh_function *function, const nh_expr **args, size_t count,
+                              const nh_expr **out) {
+    if (nh_expr_call(b->planner, function, args, count, out, b->err) == NH_OK)
+        return NH_OK;
+    if (!nh_error_is(b->err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT") &&
+        !nh_error_is(b->err, "SEED_EXPRESSION_IS_UNFOLDABLE"))
+        return NH_FAILED;
+    for (size_t i = count > 1; i < count; i++)
+        if (nh_is_constant(args[i]))
+            NH_TRY(nh_eval_constant(b->planner, b->settings, args[i], &args[i], b->err));
+    return nh_expr_call(b->planner, function, args, count, out, b->err);
+}
+
 nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *function, const nh_expr **out) {
     nh_binder *b = r->b;
     nh_items items = {0};
@@ -182,7 +196,7 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
         if (!function)
             NH_TRY(pass_to_user(b, call, i, &args[i]));
     }
-    nh_status status = function ? nh_expr_call(b->planner, function, args, items.count, out, b->err)
+    nh_status status = function ? call_folding(b, function, args, items.count, out)
                                 : nh_expr_user(b->planner, &call->user.function, args, items.count, out, b->err);
     NH_TRY(nh_located(status, call->place, b->err));
     const char *spelling = function ? nh_time_operator_spelling(function->name, items) : NULL;
