@@ -153,6 +153,8 @@ nh_status nh_bind_to_number(nh_arena *arena, nh_binding *binding, nh_error *err)
 
 static char last_byte(const nh_draft *draft) { return (char)(draft->size > 0 ? draft->data[draft->size - 1] : '\0'); }
 
+static bool ends_in_sign(const nh_draft *draft) { return nh_is_among("+-<", last_byte(draft)); }
+
 static void write_sign(nh_draft *draft, char sign, bool negative) {
     if (sign == 'P')
         nh_draft_put(draft, negative ? ">" : "  ");
@@ -163,7 +165,7 @@ static void write_sign(nh_draft *draft, char sign, bool negative) {
 /* A sign moves up to the first digit. */
 static void write_blank(nh_draft *draft) {
     char sign = last_byte(draft);
-    bool moves = nh_is_among("+-<", sign);
+    bool moves = ends_in_sign(draft);
     if (moves)
         draft->data[draft->size - 1] = ' ';
     nh_draft_add_byte(draft, (char)(moves ? sign : ' '));
@@ -175,7 +177,7 @@ static void write_whole(nh_draft *draft, const picture *shape, const nh_numeral 
     for (size_t i = 0; i < shape->whole.size; i++) {
         char mark = shape->whole.data[i];
         is_filled = i == 0 || shape->whole.data[i - 1] == ',' ? mark == '0' : is_filled;
-        bool shows_zero = shape->has_point && i + 1 == shape->whole.size;
+        bool shows_zero = shape->has_point && i + 1 == shape->whole.size && !ends_in_sign(draft);
         if (mark == ',' ? !isdigit((uint8_t)last_byte(draft)) : fits && index < 0 && !is_filled && !shows_zero)
             write_blank(draft);
         else

@@ -292,8 +292,6 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
         return print_pattern(r, by_type, call->args, out);
     if (nh_ordered_aggregate(call))
         return print_within_group(r, call, out);
-    if (nh_is_cast_shorthand(call))
-        return print_pattern(r, "$*", call->args, out);
     if (special_pattern(call))
         return print_pattern(r, special_pattern(call), call->args, out);
     const char *name = call->name;

@@ -115,7 +115,9 @@ static void like_refuses_stray_escapes(NH_UNUSED void **state) {
 
 static nh_regex *new_regex(void) {
     nh_call call = {0};
-    assert_ok(nh_regex_prepare(&call, &arena, &test_error));
+    nh_binding binding = {0};
+    assert_ok(nh_bind_regex(&arena, &binding, &test_error));
+    assert_ok(binding.prepare(&call, &arena, &test_error));
     return call.state;
 }
 
