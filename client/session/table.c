@@ -12,6 +12,7 @@ typedef struct {
     size_t *widths;
     size_t name_width, value_width; /* Of the vertical layout. */
     nh_bytes cells; /* Row after row, the header first. Each ends in a line feed, which escaping keeps out of them. */
+    const char *header; /* Once all the cells are read. */
     uint64_t row_count;
     bool has_more;
     nh_bytes value, lines;
@@ -170,7 +171,7 @@ static void put_record(table *self, uint64_t row, const char **next) {
     nh_bytes_printf(&self->lines, "-RECORD %" PRIu64, row);
     put_repeated(&self->lines, '-', width - nh_min(width, self->lines.size - start));
     nh_bytes_put(&self->lines, self->column_count > 0 ? "\n" : "\n\n");
-    const char *name = self->cells.data;
+    const char *name = self->header;
     for (size_t i = 0; i < self->column_count; i++) {
         nh_bytes_put(&self->lines, " ");
         put_padded(&self->lines, take_cell(&name), self->name_width, false);
@@ -224,7 +225,7 @@ static nh_status flush_lines(table *self, nh_sink *sink, nh_error *err) {
 static nh_status write_table(table *self, nh_result *result, nh_sink *sink, nh_error *err) {
     NH_TRY(nh_check_allocated(self->widths, err));
     NH_TRY(read_rows(self, result, err));
-    const char *next = self->cells.data;
+    const char *next = self->header = self->cells.data ? self->cells.data : "";
     put_top(self, &next);
     for (uint64_t row = 0; row < self->row_count; row++) {
         put_row(self, row, &next);

@@ -239,6 +239,7 @@ static nh_status export_next(stream_state *self, struct ArrowArray *out, nh_erro
     NH_TRY(new_backing(self->chunks.items[self->next], &owner, err));
     self->chunks.items[self->next++] = NULL;
     const nh_batch *batch = nh_chunk_batch(owner->chunk);
+    assert(self->schema->kind == NH_STRUCT && self->schema->layout == NH_LAYOUT_FIELDS);
     nh_vector rows = {.type = self->schema, .count = batch->row_count, .children = batch->columns};
     if (export_vector(owner, &rows, out, err) == NH_OK)
         return NH_OK;

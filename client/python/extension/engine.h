@@ -23,15 +23,6 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
 /* Closes a result now or, if the engine is busy, at the end of that turn. Never waits for one. */
 void nh_py_abandon_result(PyObject *engine, nh_result *result);
 
-/* Returns NH_FAILED if the call, which is made without the GIL, does. */
-#define NH_TRY_WITHOUT_GIL(call)                                                                                       \
-    do {                                                                                                               \
-        PyThreadState *thread = PyEval_SaveThread();                                                                   \
-        nh_status outcome = (call);                                                                                    \
-        PyEval_RestoreThread(thread);                                                                                  \
-        NH_TRY(outcome);                                                                                               \
-    } while (0)
-
 PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused);
 PyObject *nh_py_close_engines(PyObject *module, PyObject *unused);
 

@@ -16,6 +16,15 @@ PyObject *nh_py_raise(const nh_error *err);
 /* None, or else raises. */
 PyObject *nh_py_finish(nh_status status, const nh_error *err);
 
+/* Returns NH_FAILED if the call, which is made without the GIL, does. */
+#define NH_TRY_WITHOUT_GIL(call)                                                                                       \
+    do {                                                                                                               \
+        PyThreadState *thread = PyEval_SaveThread();                                                                   \
+        nh_status outcome = (call);                                                                                    \
+        PyEval_RestoreThread(thread);                                                                                  \
+        NH_TRY(outcome);                                                                                               \
+    } while (0)
+
 /* Hands a new reference, or the NULL of a failed call, to the arena, which must be freed under the GIL. */
 NH_MUST_USE nh_status nh_py_hold(nh_arena *arena, PyObject *object, nh_error *err);
 /* Borrows the UTF-8 of a str. Fails if it holds a NUL. */

@@ -265,6 +265,7 @@ static PyObject *field_of(PyObject *record, Py_ssize_t position, PyObject *name)
 
 static nh_status load_fields(target to, const nh_py_shape *shape, PyObject *records) {
     nh_vector *parent = to.vector;
+    assert(shape->fields);
     Py_ssize_t count = PyList_Size(records);
     for (size_t i = 0; i < shape->type->field_count; i++) {
         to.name = shape->type->fields[i].name;
@@ -290,6 +291,7 @@ static nh_status extend(PyObject *list, PyObject *more, nh_error *err) {
 
 static nh_status load_elements(target to, const nh_py_shape *shape, PyObject *collections) {
     nh_vector *parent = to.vector;
+    assert(shape->fields);
     bool is_map = shape->type->kind == NH_MAP;
     PyObject *parts[2];
     for (size_t i = 0; i < NH_COUNT_OF(parts); i++)

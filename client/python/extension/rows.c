@@ -13,13 +13,6 @@ nh_status nh_py_rows_new(nh_py_rows **out, nh_error *err) {
     return nh_py_check(*out, err);
 }
 
-PyObject *nh_py_rows_finish(nh_py_rows *rows, nh_status status, const nh_error *err) {
-    if (status == NH_OK)
-        return (PyObject *)rows;
-    Py_DecRef((PyObject *)rows);
-    return nh_py_raise(err);
-}
-
 static void free_rows(PyObject *self) {
     nh_chunk_list_free(&((nh_py_rows *)self)->chunks);
     nh_py_free(self);
@@ -39,14 +32,21 @@ static nh_status load(nh_arena *arena, PyObject *args, nh_py_rows **out, nh_erro
     return nh_py_load_rows(records, &schema, lenient, &(*out)->chunks, err);
 }
 
-static PyObject *load_rows(PyObject *module NH_UNUSED, PyObject *args) {
+typedef nh_status loader(nh_arena *arena, PyObject *source, nh_py_rows **out, nh_error *err);
+
+static PyObject *load_with(loader *fill, PyObject *source) {
     nh_error err;
     nh_arena arena = nh_arena_empty(NULL);
     nh_py_rows *rows = NULL;
-    nh_status status = load(&arena, args, &rows, &err);
+    nh_status status = fill(&arena, source, &rows, &err);
     nh_arena_free(&arena);
-    return nh_py_rows_finish(rows, status, &err);
+    if (status == NH_OK)
+        return (PyObject *)rows;
+    Py_DecRef((PyObject *)rows);
+    return nh_py_raise(&err);
 }
+
+static PyObject *load_rows(PyObject *module NH_UNUSED, PyObject *args) { return load_with(load, args); }
 
 static nh_status load_one(nh_arena *arena, PyObject *value, nh_py_rows **out, nh_error *err) {
     nh_vector vector;
@@ -56,28 +56,19 @@ static nh_status load_one(nh_arena *arena, PyObject *value, nh_py_rows **out, nh
     return nh_chunk_list_add_copy(&(*out)->chunks, &(nh_batch){1, 1, &vector}, err);
 }
 
-static PyObject *load_literal(PyObject *module NH_UNUSED, PyObject *value) {
-    nh_error err;
-    nh_arena arena = nh_arena_empty(NULL);
-    nh_py_rows *rows = NULL;
-    nh_status status = load_one(&arena, value, &rows, &err);
-    nh_arena_free(&arena);
-    return nh_py_rows_finish(rows, status, &err);
-}
+static PyObject *load_literal(PyObject *module NH_UNUSED, PyObject *value) { return load_with(load_one, value); }
 
-static PyObject *load_arrow(PyObject *module NH_UNUSED, PyObject *capsule) {
+static nh_status load_stream(nh_arena *arena NH_UNUSED, PyObject *capsule, nh_py_rows **out, nh_error *err) {
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, stream_capsule);
-    nh_error err;
-    nh_py_rows *rows;
-    if (!stream || nh_py_rows_new(&rows, &err) != NH_OK)
-        return NULL;
+    NH_TRY(nh_py_check(stream, err));
+    NH_TRY(nh_py_rows_new(out, err));
     struct ArrowArrayStream taken = *stream;
     stream->release = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    nh_status status = nh_arrow_import(&taken, &rows->schema, &rows->chunks, &err);
-    PyEval_RestoreThread(thread);
-    return nh_py_rows_finish(rows, status, &err);
+    NH_TRY_WITHOUT_GIL(nh_arrow_import(&taken, &(*out)->schema, &(*out)->chunks, err));
+    return NH_OK;
 }
+
+static PyObject *load_arrow(PyObject *module NH_UNUSED, PyObject *capsule) { return load_with(load_stream, capsule); }
 
 PyMethodDef nh_py_rows_functions[] = {
     {"load_rows", load_rows, METH_VARARGS, NULL},

@@ -20,5 +20,3 @@ extern PyMethodDef nh_py_rows_functions[];
 
 /* With no chunks, and no schema yet. */
 NH_MUST_USE nh_status nh_py_rows_new(nh_py_rows **out, nh_error *err);
-/* Returns the rows, or else drops them and raises. */
-PyObject *nh_py_rows_finish(nh_py_rows *rows, nh_status status, const nh_error *err);

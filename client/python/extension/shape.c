@@ -20,11 +20,11 @@ static nh_status read_shape(nh_arena *arena, PyObject *description, unsigned dep
     NH_TRY(nh_py_choose(name, nested_names, NH_COUNT_OF(nested_names), &kind, err));
     size_t count = kind == NH_STRUCT ? (size_t)PyTuple_Size(parts) : kind == NH_MAP ? 2 : 1;
     nh_field *fields;
-    NH_TAKE(arena, fields, count, err);
+    NH_NEW(arena, fields, count, err);
     NH_TAKE(arena, out->fields, count, err);
     for (size_t i = 0; i < count; i++) {
-        PyObject *part = PyTuple_GetItem(parts, (Py_ssize_t)i), *inner;
-        int nullable;
+        PyObject *part = PyTuple_GetItem(parts, (Py_ssize_t)i), *inner = NULL;
+        int nullable = 1;
         NH_TRY(nh_py_check(part && PyArg_Parse(part, "(sOp)", &fields[i].name, &inner, &nullable), err));
         NH_TRY(read_shape(arena, inner, depth + 1, &out->fields[i], err));
         out->fields[i].nullable = nullable;
