@@ -1,5 +1,6 @@
 /* charsets.c: strings to and from bytes, in the character sets that Spark knows. */
 #include "base/utf8.h"
+#include "functions/cast.h"
 #include "functions/draft.h"
 #include <errno.h>
 #include <iconv.h>
@@ -28,7 +29,16 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     call->state = open;
     return nh_arena_defer(arena, close_converters, open, err);
 }
-NH_BIND_RULE(bind_charset, (binding->prepare = prepare, NH_OK))
+
+static nh_status bind_charset(NH_UNUSED nh_arena *arena, nh_binding *binding, NH_UNUSED nh_error *err) {
+    const nh_vector *name = nh_constant_arg(binding, 1);
+    if (binding->result->kind == NH_BINARY && name && nh_text_is_word(nh_string_slice(name->values), names[UTF_8])) {
+        binding->kernel = nh_relabel_kernel;
+        binding->flags &= ~(unsigned)NH_MAY_FAIL;
+    }
+    binding->prepare = prepare;
+    return NH_OK;
+}
 
 static nh_status find_charset(const nh_call *call, size_t row, charset *out, nh_error *err) {
     for (*out = UTF_8; *out <= UTF_32; ++*out)

@@ -3,9 +3,15 @@
 #include "functions/kernel.h"
 #include <math.h>
 
+/* glibc's misses exact roots, such as that of 27; one step of Newton's method with more bits finds them. */
+static inline double cube_root(double value) {
+    long double root = cbrt(value);
+    return value == 0 || !isfinite(value) ? value : (double)(root - (root - value / (root * root)) / 3);
+}
+
 #define REAL_KERNEL(name, ...) NH_UNARY_KERNEL(name, double, double, __VA_ARGS__)
 REAL_KERNEL(sqrt_kernel, sqrt(a))
-REAL_KERNEL(cbrt_kernel, (double)cbrtl(a)) /* glibc's cbrt misses exact roots, such as that of 27. */
+REAL_KERNEL(cbrt_kernel, cube_root(a))
 REAL_KERNEL(exp_kernel, exp(a))
 REAL_KERNEL(expm1_kernel, expm1(a))
 REAL_KERNEL(sin_kernel, sin(a))
