@@ -92,15 +92,27 @@ def report(title: str, contenders: list[Contender]) -> None:
     sys.stdout.flush()
 
 
+def first_query(name: str, code: str, is_peer: bool = False) -> Contender:
+    timed = f"import time; start = time.perf_counter(); {code}; print(time.perf_counter() - start)"
+    return Contender(name, [sys.executable, "-c", timed], is_peer, times_itself=True)
+
+
 def time_start_up(scratch: Path, runs: int) -> None:
-    contenders = [
-        Contender("DuckDB", ["duckdb", "-c", "select 1"], is_peer=True),
-        Contender("nohassle", [NHCTL, "sql", "select 1"]),
-    ]
-    for _ in range(10 * runs):
-        for contender in contenders:
-            contender.run(scratch)
-    report("select 1", contenders)
+    races = {
+        "select 1": [
+            Contender("DuckDB", ["duckdb", "-c", "select 1"], is_peer=True),
+            Contender("nohassle", [NHCTL, "sql", "select 1"]),
+        ],
+        "import, then select 1": [
+            first_query("DuckDB", "import duckdb; duckdb.sql('select 1').fetchall()", is_peer=True),
+            first_query("nohassle", "from nohassle.sql import Session; Session().sql('select 1').collect()"),
+        ],
+    }
+    for title, contenders in races.items():
+        for _ in range(4 * runs):
+            for contender in contenders:
+                contender.run(scratch)
+        report(title, contenders)
 
 
 def main() -> None:

@@ -31,7 +31,11 @@ def query(
 ) -> Workload:
     """A workload whose SQL is the same for us and for DuckDB."""
     arguments = ["--output", "{out}", sql]
-    ours = {"embedded": ["sql", *arguments], "2 workers": ["sql", *WORKERS, *arguments]}
+    ours = {
+        "embedded": ["sql", *arguments],
+        "2 workers": ["sql", *WORKERS, *arguments],
+        "Python": ["submit", str(Path(__file__).with_name("sql_job.py")), sql, "{out}"],
+    }
     return Workload(name, inputs, ours, sql, polars, ordered)
 
 
