@@ -197,11 +197,12 @@ static void add_bits(nh_draft *draft, const specifier *spec, const nh_call *call
 
 /* Values of any type. */
 
+/* The text need not be followed by padding. */
 static void add_text(nh_draft *draft, const specifier *spec, nh_slice text) {
-    size_t start = draft->size;
-    nh_draft_add(draft, text);
-    if (spec->precision != ABSENT && !draft->refused)
-        draft->size = start + nh_skip_characters((nh_slice){draft->data + start, text.size}, 0, spec->precision);
+    size_t end = spec->precision == ABSENT ? text.size : 0;
+    for (int64_t count = 0; count < spec->precision && end < text.size; count++)
+        end = nh_next_character(text, end);
+    nh_draft_add(draft, (nh_slice){text.data, end});
 }
 
 static nh_status add_printed(nh_draft *draft, const specifier *spec, nh_call *call, size_t row, nh_error *err) {

@@ -45,6 +45,7 @@ static int compare_places(const void *a, const void *b) {
 /* Of a character that is listed twice, the first place counts. */
 static nh_status make_translation(nh_arena *arena, const nh_string *matching, const nh_string *replacements,
                                   translation *out, nh_error *err) {
+    assert(matching && replacements);
     nh_slice sources = nh_string_slice(matching), targets = nh_string_slice(replacements);
     *out = (translation){.matching = matching, .replacements = replacements};
     size_t listed = 0;
