@@ -81,7 +81,7 @@ static void a_task_must_fit_its_plan(NH_UNUSED void **state) {
     const nh_plan *range = &(nh_plan){.kind = NH_PLAN_RANGE, .range.count = 10};
     nh_task_spec spec = {.plan = &(nh_plan){.kind = NH_PLAN_SEND, .inputs = &range, .input_count = 1}, .end = 10};
     assert_ok(nh_task_check(&spec, &test_error));
-    spec.end = 11;
+    spec.first = spec.end = 11;
     assert_fails(nh_task_check(&spec, &test_error), "CORRUPT_DATA");
     assert_fails(nh_task_check(&(nh_task_spec){.plan = range}, &test_error), "CORRUPT_DATA");
 }
