@@ -250,12 +250,12 @@ static nh_status uncache(nh_py_turn *turn) {
     return NH_OK;
 }
 
-#define METHODS(METHOD)                                                                                                \
-    METHOD(make_relation)                                                                                              \
-    METHOD(run_sql)                                                                                                    \
-    METHOD(list_columns)                                                                                               \
-    METHOD(find_schema) METHOD(collect) METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain)           \
-        METHOD(create_view) METHOD(drop_view) METHOD(has_view) METHOD(list_views) METHOD(time_zone) METHOD(uncache)
+// clang-format off
+#define METHODS(METHOD) \
+    METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
+    METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
+    METHOD(drop_view) METHOD(has_view) METHOD(list_views) METHOD(time_zone) METHOD(uncache)
+// clang-format on
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }
 #define ENTRY(body) {#body, call_##body, METH_VARARGS, NULL},
