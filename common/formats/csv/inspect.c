@@ -173,7 +173,7 @@ static nh_status refuse_title(inspection *job, nh_error *err) {
 }
 
 /* A first record of nothing but words is a header. If it also has numbers or dates, it is one only if more of its
- * fields are words above a column of another type; in doubt it is data, so that no row is dropped. */
+ * fields are words above a column of another type, and data only if none is. */
 static nh_status detect_header(inspection *job, nh_csv_names names, nh_error *err) {
     nh_shapes *first, *below;
     NH_NEW(&job->scratch, first, names.count, err);
@@ -193,6 +193,11 @@ static nh_status detect_header(inspection *job, nh_csv_names names, nh_error *er
     for (size_t i = 0; i < names.count; i++)
         titles += first[i] == NH_SHAPE_STRING && nh_shapes_type(below[i])->kind != NH_STRING;
     job->options.header = titles > values;
+    if (titles > 0 && titles <= values)
+        return nh_fail(err, "AMBIGUOUS_HEADER",
+                       "the first row of \"%s\" may be a header with numbers for names, or data with a word among its "
+                       "values; set the option \"header\" (csv.`path` reads every line as a row)",
+                       job->records.source->name);
     return NH_OK;
 }
 

@@ -88,7 +88,7 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         {"a,b\nx,y\n", "struct<a:string,b:string>", "x|y;"},
         {"a,b\n", "struct<a:string,b:string>", ""},
         {"x,1\ny,2\n", "struct<_c0:string,_c1:int>", "x|1;y|2;"},
-        {"1,n/a\n2,3\n", "struct<_c0:int,_c1:string>", "1|n/a;2|3;"},
+        {"id,n,2024\n1,2,3\n", "struct<id:int,n:int,2024:int>", "1|2|3;"},
         {"a;b\n1,5;2\n", "struct<a:string,b:int>", "1,5|2;"},
         {"\"a\"\t\"b\"\n\"x,y\"\t2\n", "struct<a:string,b:int>", "x,y|2;"},
         {"a|b\n1|2\n", "struct<a:int,b:int>", "1|2;"},
@@ -106,6 +106,11 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
     for (size_t i = 0; i < NH_COUNT_OF(refused); i++) {
         put_file("in.csv", refused[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), MALFORMED);
+    }
+    const char *doubtful[] = {"1,n/a\n2,3\n", "id,2023,2024\n1,5,6\n"};
+    for (size_t i = 0; i < NH_COUNT_OF(doubtful); i++) {
+        put_file("in.csv", doubtful[i]);
+        assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), "AMBIGUOUS_HEADER");
     }
     put_file("in.tsv", "a,b\tc\n");
     assert_ok(open_dataset("csv", "in.tsv", NO_OPTIONS, NULL, &dataset));
