@@ -70,6 +70,7 @@ nh_status nh_program_run(nh_program *program, nh_arena *scratch, const nh_batch 
     NH_TRY(nh_batch_new(scratch, program->output_count, input->row_count, out, err));
     for (size_t i = 0; i < program->output_count; i++) {
         nh_program_output output = program->outputs[i];
+        assert(!output.is_input || output.source < input->column_count);
         out->columns[i] = (output.is_input ? input->columns : program->registers)[output.source];
     }
     return NH_OK;
