@@ -2,6 +2,7 @@
 #include "functions/regex.h"
 #include "functions/characters.h"
 #include <ctype.h>
+#include <stdlib.h>
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -38,6 +39,7 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     NH_TRY(nh_check_allocated(regex->compiling = pcre2_compile_context_create(NULL), err));
     NH_TRY(nh_check_allocated(regex->matching = pcre2_match_context_create(NULL), err));
     pcre2_set_newline(regex->compiling, PCRE2_NEWLINE_ANYCRLF);
+    pcre2_set_compile_extra_options(regex->compiling, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
     regex->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL); /* NULL where there is no JIT. */
     pcre2_jit_stack_assign(regex->matching, NULL, regex->stack);
     call->state = regex;
@@ -67,7 +69,9 @@ typedef struct {
     nh_bytes text;
     uint32_t options;
     uint8_t flags[MOST_GROUP_DEPTH + 1]; /* Of the pattern and of each open group. */
-    size_t group_depth, class_depth;
+    size_t group_depth;
+    bool in_class;
+    const char *end; /* Of the pattern, which may hold NULs. */
     const char *refusal;
 } translation;
 
@@ -84,40 +88,49 @@ static size_t translate_property(translation *out, const char *rest) {
     for (size_t i = 0; i < NH_COUNT_OF(posix); i++) {
         if (name[length] != '}' || nh_slice_compare((nh_slice){name, length}, nh_slice_of(posix[i])) != 0)
             continue;
-        nh_bytes_printf(&out->text, "%s[:%s", out->class_depth ? "" : "[", rest[1] == 'P' ? "^" : "");
+        nh_bytes_printf(&out->text, "%s[:%s", out->in_class ? "" : "[", rest[1] == 'P' ? "^" : "");
         for (size_t letter = 0; letter < length; letter++)
             nh_bytes_printf(&out->text, "%c", name[letter] | 0x20);
-        nh_bytes_put(&out->text, out->class_depth ? ":]" : ":]]");
+        nh_bytes_put(&out->text, out->in_class ? ":]" : ":]]");
         return length + 4;
     }
     return copy(out, rest, 3) + (strncmp(name, "Is", 2) == 0 ? 2 : 0);
 }
+
+/* The UTF-16 unit that an escape such as \u00e9 spells, or -1. */
+static long escaped_unit(const char *rest) {
+    char digits[5] = "";
+    if (strncmp(rest, "\\u", 2) != 0)
+        return -1;
+    memcpy(digits, rest + 2, strnlen(rest + 2, 4));
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+}
+
+static size_t translate_units(translation *out, const char *rest) {
+    long first = escaped_unit(rest), second = escaped_unit(rest + 6);
+    bool is_pair = (first & ~0x3ffL) == 0xd800 && (second & ~0x3ffL) == 0xdc00;
+    nh_bytes_printf(&out->text, "\\x{%lx}", is_pair ? 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff)) : first);
+    return is_pair ? 12 : 6;
+}
+
+/* In Java 17 the letters of every script make a word for \b, though not for \w. */
+#define WORD "[_\\p{L}\\p{Nd}\\p{Mn}]"
 
 static size_t translate_escape(translation *out, const char *rest) {
     if (rest[1] == 'Q') {
         const char *end = strstr(rest + 2, "\\E");
         return copy(out, rest, end ? (size_t)(end + 2 - rest) : strlen(rest));
     }
-    if (rest[1] == 'u' && strspn(rest + 2, "0123456789abcdefABCDEF") >= 4) {
-        nh_bytes_printf(&out->text, "\\x{%.4s}", rest + 2);
-        return 6;
+    if (escaped_unit(rest) >= 0)
+        return translate_units(out, rest);
+    if ((rest[1] == 'b' || rest[1] == 'B') && !out->in_class) {
+        nh_bytes_put(&out->text, rest[1] == 'b' ? "(?(?<=" WORD ")(?!" WORD ")|(?=" WORD "))"
+                                                : "(?(?<=" WORD ")(?=" WORD ")|(?!" WORD "))");
+        return 2;
     }
     if ((rest[1] == 'p' || rest[1] == 'P') && rest[2] == '{')
         return translate_property(out, rest);
     return copy(out, rest, rest[1] ? 2 : 1);
-}
-
-/* Java nests classes to unite them. */
-static size_t translate_in_class(translation *out, const char *rest) {
-    if (strncmp(rest, "&&", 2) == 0 || strncmp(rest, "[^", 2) == 0)
-        out->refusal = "a character class with \"&&\" or a negated class inside it is not supported";
-    if (*rest == '[')
-        return out->class_depth++, 1;
-    if (*rest == ']')
-        return --out->class_depth == 0 ? copy(out, rest, 1) : 1;
-    if (strchr(":.=", *rest))
-        nh_bytes_put(&out->text, "\\"); /* Or PCRE2 might see a POSIX class. */
-    return copy(out, rest, 1);
 }
 
 static void open_group(translation *out, unsigned flags) {
@@ -125,6 +138,66 @@ static void open_group(translation *out, unsigned flags) {
         out->refusal = "its groups are nested too deeply";
     else
         out->flags[++out->group_depth] = (uint8_t)flags;
+}
+
+static bool ends_members(const translation *out, const char *rest) {
+    return rest == out->end || *rest == '[' || *rest == ']' || strncmp(rest, "&&", 2) == 0;
+}
+
+/* A run of characters, ranges and escapes in a class. A "]" that comes first is one of them. */
+static size_t translate_members(translation *out, const char *rest) {
+    size_t done = copy(out, rest, *rest == ']');
+    out->in_class = true;
+    for (bool after_set = false; !ends_members(out, rest + done);) {
+        const char *next = rest + done;
+        /* PCRE2 might take these for a negation, a POSIX class, or a range that starts at a set such as \w. */
+        if ((*next && strchr("^:.=", *next)) || (*next == '-' && after_set))
+            nh_bytes_put(&out->text, "\\");
+        after_set = *next == '\\' && next[1] && strchr("dDhHpPsSvVwW", next[1]);
+        done += *next == '\\' ? translate_escape(out, next) : copy(out, next, 1);
+    }
+    out->in_class = false;
+    return done;
+}
+
+static size_t translate_class(translation *out, const char *rest);
+
+/* Java nests classes to unite them and intersects them with &&. Each side of that becomes a lookahead. */
+static size_t translate_operands(translation *out, const char *rest) {
+    size_t done = 0;
+    nh_bytes_put(&out->text, "(?=");
+    for (const char *bar = ""; !out->refusal && rest + done < out->end && (done == 0 || rest[done] != ']');) {
+        bool intersects = strncmp(rest + done, "&&", 2) == 0;
+        nh_bytes_put(&out->text, intersects ? ")(?=" : bar);
+        bar = intersects ? "" : "|";
+        if (intersects) {
+            done += 2;
+        } else if (rest[done] == '[') {
+            done += translate_class(out, rest + done);
+        } else {
+            nh_bytes_put(&out->text, "[");
+            done += translate_members(out, rest + done);
+            nh_bytes_put(&out->text, "]");
+        }
+    }
+    nh_bytes_put(&out->text, ")");
+    return done;
+}
+
+static size_t translate_class(translation *out, const char *rest) {
+    size_t start = out->text.size, depth = out->group_depth, opening = copy(out, rest, 1 + (rest[1] == '^'));
+    size_t done = opening + translate_members(out, rest + opening);
+    if (rest[done] == ']')
+        return done + copy(out, "]", 1);
+    out->text.size = start;
+    open_group(out, out->flags[depth]);
+    nh_bytes_put(&out->text, rest[1] == '^' ? "(?:(?!" : "(?:(?=");
+    done = opening + translate_operands(out, rest + opening);
+    nh_bytes_put(&out->text, ")(?s:.))");
+    out->group_depth = depth;
+    if (rest[done] != ']' && !out->refusal)
+        out->refusal = "a character class is not closed";
+    return done + (rest[done] == ']');
 }
 
 /* Opens a group, or with (?flags) changes the open one. PCRE2 has no u or U in Java's sense. */
@@ -153,8 +226,6 @@ static size_t translate_next(translation *out, const char *rest) {
     unsigned flags = out->flags[out->group_depth];
     if (*rest == '\\')
         return translate_escape(out, rest);
-    if (out->class_depth > 0)
-        return translate_in_class(out, rest);
     if (*rest == '(')
         return translate_opening(out, rest);
     if (*rest == ')' && out->group_depth > 0)
@@ -171,11 +242,7 @@ static size_t translate_next(translation *out, const char *rest) {
         nh_bytes_printf(&out->text, "(?-i:%.*s)", (int)size, rest);
         return size;
     }
-    if (*rest != '[')
-        return copy(out, rest, 1);
-    out->class_depth = 1;
-    size_t opening = 1 + (rest[1] == '^');
-    return copy(out, rest, opening + (rest[opening] == ']'));
+    return *rest == '[' ? translate_class(out, rest) : copy(out, rest, 1);
 }
 
 static nh_status compile_translation(nh_regex *regex, const translation *source, nh_error *err) {
@@ -201,8 +268,8 @@ static nh_status compile_translation(nh_regex *regex, const translation *source,
 
 static nh_status compile(nh_regex *regex, nh_error *err) {
     nh_slice pattern = pattern_of(regex);
-    translation source = {.options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C};
-    for (size_t done = 0; done < pattern.size;)
+    translation source = {.options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, .end = pattern.data + pattern.size};
+    for (size_t done = 0; done < pattern.size && !source.refusal;)
         done += pattern.data[done] ? translate_next(&source, pattern.data + done) : copy(&source, "", 1);
     nh_status status = compile_translation(regex, &source, err);
     nh_bytes_free(&source.text);

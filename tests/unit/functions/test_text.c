@@ -126,12 +126,15 @@ static void regexes_are_spelt_as_in_java(NH_UNUSED void **state) {
         const char *pattern, *text, *match;
         bool is_class;
     } cases[] = {
-        {"::", "a::b", "::"},         {",", "a,b", ",", true},       {"\\s+", "a \t\vb", " \t\v", true},
-        {"\\W+", "aé b", "é ", true}, {"\\W", "aéb", "é"},           {"[^a-z]+", "a1é", "1é", true},
-        {"\\|", "a|b", "|", true},    {"\\p{Punct}+", "a!?", "!?"},  {"[\\P{Alpha}x]+", "ax1b", "x1"},
-        {"[a[bc]]+", "xcab]", "cab"}, {"[[:alpha:]]+", "b:a", ":a"}, {"\\u00e9", "aé", "é"},
-        {"(?U)\\w+", " éa ", "éa"},   {"\\w+", " éa ", "a", true},   {"\\Q[a\\E.", "x[ab", "[ab"},
-        {"(?iu)É", "é", "é"},         {".+", "a\rb", "a"},           {"\\p{IsGreek}", "aβ", "β"},
+        {"::", "a::b", "::"},           {",", "a,b", ",", true},       {"\\s+", "a \t\vb", " \t\v", true},
+        {"\\W+", "aé b", "é ", true},   {"\\W", "aéb", "é"},           {"[^a-z]+", "a1é", "1é", true},
+        {"\\|", "a|b", "|", true},      {"\\p{Punct}+", "a!?", "!?"},  {"[\\P{Alpha}x]+", "ax1b", "x1"},
+        {"[a[bc]]+", "xcab]", "cab"},   {"[[:alpha:]]+", "b:a", ":a"}, {"\\u00e9", "aé", "é"},
+        {"(?U)\\w+", " éa ", "éa"},     {"\\w+", " éa ", "a", true},   {"\\Q[a\\E.", "x[ab", "[ab"},
+        {"(?iu)É", "é", "é"},           {".+", "a\rb", "a"},           {"\\p{IsGreek}", "aβ", "β"},
+        {"[a-z&&[^b]]+", "bac1", "ac"}, {"[^a[^bc]]+", "abcd", "bc"},  {"[\\w-.]+", " a-b.c ", "a-b.c", true},
+        {"\\b\\w", "éa b", "b"},        {"\\B\\w", "a éb", "b"},       {"\\ud83d\\ude00", "a😀", "😀"},
+        {"[]a[b]]+", "x]ab", "]ab"},
     };
     nh_regex *regex = new_regex();
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++) {
@@ -148,7 +151,7 @@ static void regexes_are_spelt_as_in_java(NH_UNUSED void **state) {
 }
 
 static void bad_regexes_fail(NH_UNUSED void **state) {
-    static const char *const patterns[] = {"(", "(", "[a", "a\\", "[a-z&&[^b]]", "\\p{", "(?"};
+    static const char *const patterns[] = {"(", "(", "[a", "a\\", "[a-z&&[^b]", "[]", "\\p{", "(?"};
     nh_regex *regex = new_regex();
     for (size_t i = 0; i < NH_COUNT_OF(patterns); i++)
         assert_fails(nh_regex_use(regex, padded(patterns[i]), &test_error), "INVALID_PARAMETER_VALUE.PATTERN");
