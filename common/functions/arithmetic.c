@@ -138,8 +138,9 @@ static const nh_function functions[] = {
     {"try_multiply", NULL, OPERANDS, "The product, or null on overflow.", .flags = TRYING, .bind = bind_multiply},
     {"try_divide", NULL, OPERANDS, "The quotient, or null if right is zero.", .flags = TRYING, .bind = bind_divide},
     {"try_mod", NULL, OPERANDS, "The remainder, or null if right is zero.", .flags = TRYING, .bind = bind_remainder},
-    {"negative", "negate", "x signed -> x", "The number with the other sign.", .flags = STRICT, .bind = bind_negative},
-    {"positive", NULL, "x signed -> x", "The number itself.", .flags = NH_KEEPS_NULLS, .kernel = nh_relabel_kernel},
-    {"abs", NULL, "x signed -> x", "The number without its sign.", .flags = STRICT, .bind = bind_abs},
+    {"negative", "negate", "col signed -> col", "The number with the other sign.", .flags = STRICT,
+     .bind = bind_negative},
+    {"positive", NULL, "col signed -> col", "The number itself.", .flags = NH_KEEPS_NULLS, .kernel = nh_relabel_kernel},
+    {"abs", NULL, "col signed -> col", "The number without its sign.", .flags = STRICT, .bind = bind_abs},
 };
 NH_FAMILY(nh_arithmetic_functions, "Arithmetic", functions);

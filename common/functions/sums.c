@@ -252,6 +252,8 @@ static nh_status bind_adder(nh_binding *binding, bool mean, nh_error *err) {
 /* `flags` are set here, not in the entry, because text that is no number still raises under a try_ aggregate. */
 static nh_status bind_amounts(nh_binding *binding, bool mean, unsigned flags, nh_error *err) {
     binding->flags |= flags;
+    if (binding->arg_types[0]->kind == NH_TIMESTAMP)
+        binding->arg_types[0] = nh_type_of(NH_DOUBLE); /* Spark adds its seconds since 1970. */
     NH_TRY(nh_take_amount(binding, 0, err));
     return bind_adder(binding, mean, err);
 }

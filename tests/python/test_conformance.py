@@ -36,7 +36,7 @@ CASES = [
 
 def matches(got, expected):
     if isinstance(expected, list):
-        return isinstance(got, list | tuple) and len(got) == len(expected) and all(map(matches, got, expected))
+        return isinstance(got, list | tuple | bytes) and len(got) == len(expected) and all(map(matches, got, expected))
     if type(got) is not type(expected):
         return False
     if isinstance(expected, dict):

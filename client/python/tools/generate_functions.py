@@ -29,6 +29,11 @@ NOT_IN_PYTHON = {
 }
 # PySpark names these columns after another function.
 CALLED_AS = {"array_agg": "collect_list", "create_map": "map", "mean": "avg", "negate": "negative", "pow": "power"}
+# Aliases whose parameters PySpark names unlike those of the entry.
+PARAMETER_NAMES = {
+    **{name: ["str"] for name in ["char_length", "character_length", "lcase", "ucase"]},
+    "equal_null": ["col1", "col2"],
+}
 # What to pass for an optional parameter that is left out when a later one is given.
 GAPS: dict[str, object] = {
     **dict.fromkeys(["years", "months", "weeks", "days", "hours", "mins"], 0),
@@ -55,6 +60,11 @@ generated from the catalog by `cmake --build build --target update_functions_pag
 
 In a signature, `?` marks an optional parameter and `...` one that repeats; `same` ones are widened to one type. In
 Python a `str` names a column, except for a parameter with `'` before its name, where it is a literal.
+
+Of Spark's functions these are missing, and say so by name: those of XML, variants, the `time` type, collations,
+geometry, sketches, bitmaps, encryption, UTF-8 validation, Java reflection, table partitioning and the current user or
+catalog; `session_window`, `window_time`, `sentences`, `histogram_numeric`, `uniform`, `randstr` and
+`input_file_block_*`.
 """
 
 
@@ -96,6 +106,8 @@ def read_parameters(signature: str) -> list[Parameter]:
 
 def definition(name: str, function: Function) -> str:
     parameters = read_parameters(function.signature)
+    for index, other_name in enumerate(PARAMETER_NAMES.get(name, [])):
+        parameters[index] = parameters[index]._replace(name=other_name)
     arguments = [repr(CALLED_AS.get(name, name)), *(parameter.argument() for parameter in parameters)]
     return (
         f"\n\ndef {name}({', '.join(parameter.declaration() for parameter in parameters)}) -> Column:\n"

@@ -73,6 +73,7 @@ static const struct {
     {"aggregate", 3, "aggregate($*, lambdafunction(" VARIABLE ", " VARIABLE "))"},
     {"reduce", 3, "reduce($*, lambdafunction(" VARIABLE ", " VARIABLE "))"},
     {"shuffle", 2, "shuffle($1)"},
+    {"uuid", 1, "uuid()"},
     {"create_map", ANY_COUNT, "map($*)"},
     {"str_to_map", 1, "str_to_map($1, ,, :)"},
     {"str_to_map", 2, "str_to_map($*, :)"},
@@ -235,11 +236,12 @@ static nh_status print_case(nh_resolver *r, nh_terms args, nh_bytes *out) {
 }
 
 /* Ends the call of a function that makes an interval with the zeros that were left out. */
-static void print_omitted_fields(const char *name, size_t given, nh_bytes *out) {
+static void print_omitted_fields(const nh_term *call, nh_bytes *out) {
+    const char *name = call->name, *no_seconds = call->place.text ? "0.000000" : "0";
     bool has_seconds = strcasecmp(name, "make_ym_interval") != 0;
     size_t count = !has_seconds ? 2 : strcasecmp(name, "make_dt_interval") == 0 ? 4 : 7;
-    for (size_t i = given; i < count; i++)
-        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", has_seconds && i + 1 == count ? "0.000000" : "0");
+    for (size_t i = call->args.count; i < count; i++)
+        nh_bytes_printf(out, "%s%s", i > 0 ? ", " : "", has_seconds && i + 1 == count ? no_seconds : "0");
 }
 
 static bool is_true_literal(const nh_term *term) {
@@ -315,7 +317,7 @@ static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) 
     change_case(out, start, nh_word_position(nh_slice_of(name), capitals) >= 0 ? toupper : tolower);
     NH_TRY(print_pattern(r, call->distinct ? "(DISTINCT $*" : "($*", args, out));
     if (nh_word_position(nh_slice_of(name), "make_interval try_make_interval make_dt_interval make_ym_interval") >= 0)
-        print_omitted_fields(name, args.count, out);
+        print_omitted_fields(call, out);
     nh_bytes_put(out, ")");
     return NH_OK;
 }
@@ -365,10 +367,10 @@ static NH_NOINLINE nh_status print_window(nh_resolver *r, const nh_term *window,
     return NH_OK;
 }
 
+/* Spark does not show a cast to a nested type. */
 static nh_status print_cast(nh_resolver *r, const nh_term *cast, nh_bytes *out) {
-    const nh_term *value = cast->args.items[0];
-    if (value->kind == NH_TERM_LITERAL && value->literal.type->kind == NH_NULL && nh_type_is_nested(cast->type))
-        return print_term(r, value, out);
+    if (nh_type_is_nested(cast->type))
+        return print_term(r, cast->args.items[0], out);
     NH_TRY(print_pattern(r, cast->lenient ? "TRY_CAST($1 AS " : "CAST($1 AS ", cast->args, out));
     print_type(cast->type, out);
     nh_bytes_put(out, ")");

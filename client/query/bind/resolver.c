@@ -121,16 +121,26 @@ static nh_status cast(nh_binder *b, nh_place place, const nh_type *type, bool le
                       b->err);
 }
 
+/* The name that an argument gives to a field of a struct; it stays NULL if there is none. */
+static nh_status argument_name(nh_resolver *r, const nh_term *arg, const char **out) {
+    const nh_term *key = arg->kind == NH_TERM_EXTRACT ? arg->args.items[1] : NULL;
+    *out = nh_term_own_name(r, arg);
+    if (*out || !key || key->kind != NH_TERM_LITERAL || key->literal.type->kind != NH_STRING)
+        return NH_OK;
+    return nh_term_text(r, key, out);
+}
+
 nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out) {
     bool takes_stars = call->kind == NH_TERM_CALL && isalpha((unsigned char)call->name[0]);
     for (size_t i = 0; i < call->args.count; i++) {
         const nh_term *arg = call->args.items[i];
-        const nh_expr *expr;
+        nh_item item = {0};
         if (arg->kind == NH_TERM_STAR && takes_stars) {
             NH_TRY(nh_resolve_star(r, arg, out));
         } else {
-            NH_TRY(nh_resolve(r, arg, &expr));
-            NH_TRY(nh_items_add(r->b, out, (nh_item){.expr = expr, .name = nh_term_own_name(r, arg)}));
+            NH_TRY(nh_resolve(r, arg, &item.expr));
+            NH_TRY(argument_name(r, arg, &item.name));
+            NH_TRY(nh_items_add(r->b, out, item));
         }
     }
     return NH_OK;

@@ -28,6 +28,8 @@ static const char *shift_spelling(char symbol, const nh_type *a, const nh_type *
 }
 
 const char *nh_time_operator_spelling(const char *name, nh_items args) {
+    if (strcmp(name, "to_char") == 0 && nh_type_is_datetime(args.items[0].expr->type))
+        return "date_format($*)";
     if (args.count != 2 || !strchr("+-*/", name[0]))
         return NULL;
     const nh_type *a = args.items[0].expr->type, *b = args.items[1].expr->type;

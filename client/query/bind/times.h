@@ -4,7 +4,8 @@
 
 /* Whether the column term is current_date or current_timestamp, which are calls unless a column has that name. */
 bool nh_names_the_present(const nh_term *column);
-/* How Spark names an operator on arguments of these types, as a pattern of naming.c; NULL if as on numbers. */
+/* How Spark names an operator or to_char on arguments of these types, as a pattern of naming.c; NULL if as on numbers.
+ */
 const char *nh_time_operator_spelling(const char *name, nh_items args);
 
 /* The call of window in a select list or its keys. It gives each row once for every span of time that holds it. */

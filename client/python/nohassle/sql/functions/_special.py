@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nohassle.errors import unavailable
+from nohassle.errors import error, unavailable
 from nohassle.sql import terms, types
 from nohassle.sql.column import Column
 
@@ -147,6 +147,35 @@ def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
     return Column(terms.call("ln" if arg2 is None else "log", terms.operand(arg1), terms.optional(terms.operand, arg2)))
 
 
+def _extreme(name: str) -> Callable[..., Column]:
+    def function(*cols: ColumnOrName) -> Column:
+        if len(cols) < 2:
+            raise error("WRONG_NUM_COLUMNS", f"{name} takes at least two columns")
+        return call_function(name, *cols)
+
+    function.__doc__ = f"The {name} value that is not null."
+    return function
+
+
+greatest = _extreme("greatest")
+least = _extreme("least")
+
+
+def sha2(col: ColumnOrName, numBits: int) -> Column:
+    """The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal. 0 stands for 256."""
+    if numBits not in (0, 224, 256, 384, 512):
+        raise error("VALUE_NOT_ALLOWED", f"numBits must be 0, 224, 256, 384 or 512, not {numBits}")
+    return call_function("sha2", col, lit(numBits))
+
+
+def window(
+    timeColumn: ColumnOrName, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None
+) -> Column:
+    """The start and end of each span of time that holds the timestamp, with a row for each."""
+    durations = [windowDuration, slideDuration or windowDuration, startTime or "0 seconds"]
+    return call_function("window", timeColumn, *map(lit, durations))
+
+
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
     """A time in one zone as a time in another. A source of None is the session's zone."""
     source = call_function("current_timezone") if sourceTz is None else sourceTz
@@ -180,6 +209,11 @@ def rand(seed: int | None = None) -> Column:
 def randn(seed: int | None = None) -> Column:
     """A random double from the standard normal distribution."""
     return _seeded("randn", seed)
+
+
+def uuid(seed: Column | int | None = None) -> Column:
+    """A random UUID, of version 4. It is not fit to be a secret."""
+    return _seeded("uuid", seed)
 
 
 def shuffle(col: ColumnOrName, seed: Column | int | None = None) -> Column:
