@@ -176,3 +176,27 @@ def test_a_first_query_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-S", "-c", textwrap.dedent(code)], text=True).split()
     assert "nohassle.sql" in loaded
     assert not {"typing", "decimal", "datetime", "json", "re", "inspect", "collections"} & set(loaded)
+
+
+def test_deep_plans_run_on_a_short_stack(start_nhctl, job):
+    script = """
+        import threading
+        from nohassle.errors import AnalysisException
+        from nohassle.sql import Session, functions as F
+
+        def work():
+            frame = Session().range(3)
+            for i in range(3000):
+                frame = frame.where(F.col("id") != -1 - i)
+            print(len(frame.collect()))
+            try:
+                F.expr("f(" * 1000 + "1" + ")" * 1000)
+            except AnalysisException as failure:
+                print(failure.getCondition())
+
+        threading.stack_size(256 * 1024)
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    """
+    assert finish(start_nhctl("submit", job(script)))[0].split() == ["3", "NESTING_TOO_DEEP"]

@@ -1,6 +1,7 @@
 /* engine.c: see engine.h. The GIL guards every field; the lock is only for waiting on. */
 #include "engine.h"
 
+#include "base/system.h"
 #include <sys/queue.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ struct nh_py_engine {
     LIST_ENTRY(nh_py_engine) siblings;
 };
 
-enum { WAIT_STEP_MICROS = 50000 };
+enum { WAIT_STEP_MICROS = 50000, USUAL_STACK_BYTES = 8 << 20 };
 
 static LIST_HEAD(, nh_py_engine) open_engines;
 /* The process in which an engine was first used. Our threads and NNG's do not survive a fork, so in a child of that
@@ -93,6 +94,49 @@ static nh_status begin_turn(nh_py_engine *self, nh_error *err) {
     return nh_fail(err, "SESSION_STOPPED", "the session has been stopped");
 }
 
+/* Only the main thread hears Ctrl-C, so it never hands its turn over. */
+static bool has_short_stack(void) {
+    static _Thread_local size_t size;
+    pthread_attr_t attributes;
+    if (size == 0 && gettid() != getpid() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    if (size == 0)
+        size = USUAL_STACK_BYTES;
+    return size < USUAL_STACK_BYTES;
+}
+
+typedef struct {
+    nh_status (*body)(nh_py_turn *turn);
+    nh_py_turn *turn;
+    nh_status status;
+    PyObject *type, *exception, *traceback;
+} handed_turn;
+
+static void *run_handed_turn(void *argument) {
+    handed_turn *handed = argument;
+    PyGILState_STATE state = PyGILState_Ensure();
+    handed->turn->owner->holder = PyThread_get_thread_ident();
+    handed->status = handed->body(handed->turn);
+    PyErr_Fetch(&handed->type, &handed->exception, &handed->traceback);
+    PyGILState_Release(state);
+    return NULL;
+}
+
+/* The limits on nesting assume the usual stack, which threading.stack_size, musl and `ulimit -s unlimited` all cut. */
+static nh_status run_on_deep_stack(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn) {
+    handed_turn handed = {.body = body, .turn = turn};
+    pthread_t deep;
+    NH_TRY(nh_thread_start(&deep, run_handed_turn, &handed, turn->err));
+    PyThreadState *thread = PyEval_SaveThread();
+    pthread_join(deep, NULL);
+    PyEval_RestoreThread(thread);
+    turn->owner->holder = PyThread_get_thread_ident();
+    PyErr_Restore(handed.type, handed.exception, handed.traceback);
+    return handed.status;
+}
+
 PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh_py_turn *turn)) {
     nh_py_engine *self = (nh_py_engine *)engine;
     nh_error err;
@@ -107,7 +151,7 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
         .scratch = &scratch,
         .err = &err,
     };
-    nh_status status = body(&turn);
+    nh_status status = has_short_stack() ? run_on_deep_stack(body, &turn) : body(&turn);
     unlock(self);
     nh_arena_free(&scratch);
     if (status == NH_OK && !PyErr_Occurred())

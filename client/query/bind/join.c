@@ -145,17 +145,39 @@ static nh_status join_using(joining *j, nh_names names, nh_map *used) {
     return nh_conjoin(j->b->planner, equalities.items, equalities.count, &j->condition, j->b->err);
 }
 
+/* Equal for the copies of a column that have the same qualifier. */
+static uint64_t copy_key(const nh_attribute *attribute) {
+    return attribute->identity * UINT64_C(0x9E3779B97F4A7C15) + (uintptr_t)attribute->qualifier;
+}
+
+/* A column that both sides conceal under one qualifier cannot be told from its copy. Both go, or else their number
+ * would double each time that a loop joins a frame with itself. */
+static nh_status pass_on_concealed(joining *j, nh_items own, nh_items others) {
+    nh_map copies = {0};
+    for (size_t i = 0; i < others.count; i++)
+        NH_TRY(
+            nh_map_put(&j->b->scratch, &copies, copy_key(others.items[i].source), others.items[i].source, j->b->err));
+    for (size_t i = 0; i < own.count; i++) {
+        const nh_attribute *column = own.items[i].source, *copy = nh_map_get(&copies, copy_key(column));
+        if (!copy || copy->identity != column->identity)
+            NH_TRY(nh_items_add(j->b, &j->concealed, own.items[i]));
+    }
+    return NH_OK;
+}
+
 static nh_status choose_columns(joining *j) {
     nh_names names = j->relation->names;
     nh_map keys = {0};
     if (j->relation->join.natural)
         NH_TRY(find_natural_names(j, &names));
     NH_TRY(join_using(j, names, &keys));
-    for (const side *from = j->sides; from <= j->sides + nh_join_gives_right(j->relation->join.kind); from++) {
+    bool gives_right = nh_join_gives_right(j->relation->join.kind);
+    for (const side *from = j->sides; from <= j->sides + gives_right; from++) {
         for (size_t i = 0; i < from->shown.count; i++)
             if (!nh_map_get(&keys, from->shown.items[i].expr->column.id))
                 NH_TRY(nh_items_add(j->b, &j->shown, from->shown.items[i]));
-        NH_TRY(append_items(j->b, &j->concealed, from->concealed));
+        NH_TRY(
+            pass_on_concealed(j, from->concealed, gives_right ? j->sides[from == j->sides].concealed : (nh_items){0}));
     }
     return NH_OK;
 }
