@@ -23,11 +23,17 @@ bool nh_view_name_of(nh_names names, nh_view_name *out);
 
 typedef enum {
     NH_STATEMENT_QUERY,
-    NH_STATEMENT_EXPLAIN,     /* `query`. */
-    NH_STATEMENT_DESCRIBE,    /* `query`. */
+    NH_STATEMENT_EXPLAIN,      /* `query`. */
+    NH_STATEMENT_DESCRIBE,     /* `query`. */
+    NH_STATEMENT_SHOW_COLUMNS, /* `query`. */
+    NH_STATEMENT_SHOW_TABLES,
+    NH_STATEMENT_SHOW_VIEWS,
     NH_STATEMENT_CREATE_VIEW, /* `view`, `query` and `replace`; `text` is the statement, unless it has parameters. */
     NH_STATEMENT_DROP_VIEW,   /* `view` and `if_exists`. */
-    NH_STATEMENT_SET_ZONE,    /* `text`. */
+    NH_STATEMENT_CACHE,       /* `view` and `lazy`. With a `query`, it first makes that view. */
+    NH_STATEMENT_UNCACHE,     /* `view` and `if_exists`. */
+    NH_STATEMENT_CLEAR_CACHE,
+    NH_STATEMENT_SET_ZONE, /* `text`. */
 } nh_statement_kind;
 
 typedef struct {
@@ -36,7 +42,7 @@ typedef struct {
     const nh_relation *query;
     nh_view_name view;
     const char *text;
-    bool replace, if_exists;
+    bool replace, if_exists, lazy;
 } nh_statement;
 
 static inline bool nh_statement_gives_rows(const nh_statement *statement) {

@@ -2,6 +2,7 @@
 #include "session/engine.h"
 #include "base/system.h"
 #include "data/gather.h"
+#include "query/never_null.h"
 #include "session/engine_state.h"
 #include <time.h>
 
@@ -179,6 +180,13 @@ nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const
     NH_TRY(settle(engine, relation, &changed, err));
     NH_TRY(nh_engine_check(engine, relation, &columns, err));
     return nh_columns_schema(columns, out, err);
+}
+
+nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena, const bool **out,
+                               nh_error *err) {
+    const nh_plan *plan;
+    NH_TRY(with_right_types(engine, &(nh_action){.relation = relation}, try_binding, &plan, err));
+    return nh_find_never_null(arena, plan, out, err);
 }
 
 nh_status nh_engine_rows(nh_engine *engine, const nh_action *action, nh_result **out, nh_error *err) {

@@ -21,6 +21,9 @@ NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *rela
 /* The final types, as a struct. */
 NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out,
                                        nh_error *err);
+/* A flag for each column, in `arena`, as nh_find_never_null gives them. */
+NH_MUST_USE nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena,
+                                           const bool **out, nh_error *err);
 
 /* Temporary views. A query names a global one as global_temp.NAME. A relation keeps the view that it found when it was
  * first checked, whatever happens to that name later. Without `replace`, a name that is taken fails with
@@ -29,6 +32,7 @@ NH_MUST_USE nh_status nh_engine_create_view(nh_engine *engine, nh_view_name name
                                             bool replace, nh_error *err);
 bool nh_engine_drop_view(nh_engine *engine, nh_view_name name); /* Whether there was one. */
 bool nh_engine_has_view(const nh_engine *engine, nh_view_name name);
+bool nh_engine_caches_view(const nh_engine *engine, nh_view_name name); /* By CACHE TABLE. */
 /* The names in order, listed in `arena`. */
 NH_MUST_USE nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out,
                                            nh_error *err);

@@ -5,7 +5,19 @@ bool nh_engine_has_view(const nh_engine *engine, nh_view_name name) {
     return nh_views_get(&engine->views, name).relation != NULL;
 }
 
-bool nh_engine_drop_view(nh_engine *engine, nh_view_name name) { return nh_views_drop(&engine->views, name); }
+bool nh_engine_caches_view(const nh_engine *engine, nh_view_name name) {
+    return nh_views_get(&engine->views, name).is_cached;
+}
+
+static void free_view_rows(nh_engine *engine, nh_view_definition definition) {
+    if (definition.is_cached)
+        nh_engine_uncache(engine, definition.relation);
+}
+
+bool nh_engine_drop_view(nh_engine *engine, nh_view_name name) {
+    free_view_rows(engine, nh_views_get(&engine->views, name));
+    return nh_views_drop(&engine->views, name);
+}
 
 nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out, nh_error *err) {
     return nh_views_list(&engine->views, global, arena, out, err);
@@ -22,18 +34,21 @@ static nh_status define_view(nh_engine *engine, nh_view_name name, nh_view_defin
     engine->views.is_defining = definition.text != NULL;
     nh_status status = check(engine, definition.relation, err);
     engine->views.is_defining = false;
-    return status == NH_OK ? nh_views_set(&engine->views, name, definition, err) : status;
+    NH_TRY(status);
+    free_view_rows(engine, nh_views_get(&engine->views, name));
+    return nh_views_set(&engine->views, name, definition, err);
 }
 
 nh_status nh_engine_create_view(nh_engine *engine, nh_view_name name, const nh_relation *relation, bool replace,
                                 nh_error *err) {
-    return define_view(engine, name, (nh_view_definition){relation, NULL}, replace, err);
+    return define_view(engine, name, (nh_view_definition){.relation = relation}, replace, err);
 }
 
 /* The query is checked again once it has the name, in case it then reads itself. */
 static nh_status create_view(nh_engine *engine, const nh_statement *create, nh_error *err) {
     nh_view_definition old = nh_views_get(&engine->views, create->view);
-    NH_TRY(define_view(engine, create->view, (nh_view_definition){create->query, create->text}, create->replace, err));
+    NH_TRY(define_view(engine, create->view, (nh_view_definition){.relation = create->query, .text = create->text},
+                       create->replace, err));
     const nh_relation *query;
     if (nh_views_resolve(&engine->views, create->view, &query, err) == NH_OK && check(engine, query, err) == NH_OK)
         return NH_OK;
@@ -41,10 +56,62 @@ static nh_status create_view(nh_engine *engine, const nh_statement *create, nh_e
     return NH_FAILED;
 }
 
-static nh_status drop_view(nh_engine *engine, const nh_statement *drop, nh_error *err) {
-    if (nh_engine_drop_view(engine, drop->view) || drop->if_exists)
+static nh_status require_view(nh_engine *engine, const nh_statement *statement, nh_error *err) {
+    if (nh_engine_has_view(engine, statement->view) || statement->if_exists)
         return NH_OK;
-    return nh_fail(err, "TABLE_OR_VIEW_NOT_FOUND", "there is no view \"%s\"", drop->view.name);
+    return nh_fail(err, "TABLE_OR_VIEW_NOT_FOUND", "there is no view \"%s\"", statement->view.name);
+}
+
+static nh_status drop_view(nh_engine *engine, const nh_statement *drop, nh_error *err) {
+    NH_TRY(require_view(engine, drop, err));
+    nh_engine_drop_view(engine, drop->view);
+    return NH_OK;
+}
+
+/* An action fills the caches that it reads before it starts, so one row is enough to ask for. */
+static nh_status fill_cache(nh_engine *engine, const nh_relation *cache, nh_error *err) {
+    const nh_relation *relation;
+    nh_result *result;
+    nh_relation first_row = {.kind = NH_RELATION_LIMIT, .input = cache, .limit = {.count = 1}};
+    NH_TRY(nh_relation_make(&engine->arena, &first_row, &relation, err));
+    NH_TRY(nh_engine_rows(engine, &(nh_action){.relation = relation}, &result, err));
+    nh_result_close(result);
+    return NH_OK;
+}
+
+static nh_status cache_view(nh_engine *engine, const nh_statement *cache, nh_error *err) {
+    if (cache->query)
+        NH_TRY(nh_engine_create_view(engine, cache->view, cache->query, false, err));
+    NH_TRY(require_view(engine, cache, err));
+    const nh_relation *relation;
+    NH_TRY(nh_views_resolve(&engine->views, cache->view, &relation, err));
+    nh_view_definition definition = nh_views_get(&engine->views, cache->view);
+    if (!definition.is_cached) {
+        NH_TRY(nh_views_add_cache(&engine->views, &definition, err));
+        NH_TRY(nh_views_set(&engine->views, cache->view, definition, err));
+        NH_TRY(nh_views_resolve(&engine->views, cache->view, &relation, err));
+    }
+    return cache->lazy ? NH_OK : fill_cache(engine, relation, err);
+}
+
+static nh_status uncache_view(nh_engine *engine, nh_view_name name, nh_error *err) {
+    nh_view_definition cached = nh_views_get(&engine->views, name);
+    if (!cached.is_cached)
+        return NH_OK;
+    free_view_rows(engine, cached);
+    return nh_views_set(&engine->views, name,
+                        (nh_view_definition){.relation = cached.relation->input, .text = cached.text}, err);
+}
+
+static nh_status clear_cache(nh_engine *engine, nh_error *err) {
+    nh_engine_uncache(engine, NULL);
+    for (int global = 0; global < 2; global++) {
+        nh_names names;
+        NH_TRY(nh_views_list(&engine->views, global, &engine->arena, &names, err));
+        for (size_t i = 0; i < names.count; i++)
+            NH_TRY(uncache_view(engine, (nh_view_name){names.items[i], global}, err));
+    }
+    return NH_OK;
 }
 
 /* A table of strings that is being written. */
@@ -100,11 +167,44 @@ static nh_status describe(nh_engine *engine, const nh_relation *query, const nh_
     return finish_answer(&table, 3, out, err);
 }
 
+static nh_status show_columns(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
+    answer table = {.arena = &engine->arena};
+    nh_columns columns;
+    NH_TRY(nh_engine_check(engine, query, &columns, err));
+    for (size_t i = 0; i < columns.count; i++)
+        NH_TRY(add_cell(&table, "col_name", columns.items[i].name, err));
+    return finish_answer(&table, 1, out, err);
+}
+
+/* `query` shapes the names, which stand for its `?`, as Spark lists them. */
+static nh_status show_views(nh_engine *engine, const char *query, const nh_relation **out, nh_error *err) {
+    answer list = {.arena = &engine->arena};
+    nh_names names;
+    const nh_term *array;
+    NH_TRY(nh_views_list(&engine->views, false, list.arena, &names, err));
+    for (size_t i = 0; i < names.count; i++)
+        NH_TRY(add_cell(&list, "name", names.items[i], err));
+    NH_TRY(nh_term_call(list.arena, "array", (nh_terms){list.cells, list.count}, &array, err));
+    return nh_engine_sql(engine, query, (nh_sql_parameters){.values = {&array, 1}}, out, err);
+}
+
+#define VIEW_LIST(column)                                                                                              \
+    "SELECT '' AS namespace, CAST(col AS string) AS " column ", true AS isTemporary FROM explode(?)"
+
 nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, const nh_relation **out, nh_error *err) {
     switch (statement->kind) {
     case NH_STATEMENT_QUERY: *out = statement->query; return check(engine, *out, err);
     case NH_STATEMENT_EXPLAIN: return explain(engine, statement->query, out, err);
     case NH_STATEMENT_DESCRIBE: return describe(engine, statement->query, out, err);
+    case NH_STATEMENT_SHOW_COLUMNS: return show_columns(engine, statement->query, out, err);
+    case NH_STATEMENT_SHOW_TABLES: return show_views(engine, VIEW_LIST("tableName"), out, err);
+    case NH_STATEMENT_SHOW_VIEWS: return show_views(engine, VIEW_LIST("viewName"), out, err);
+    case NH_STATEMENT_CACHE: NH_TRY(cache_view(engine, statement, err)); break;
+    case NH_STATEMENT_UNCACHE:
+        NH_TRY(require_view(engine, statement, err));
+        NH_TRY(uncache_view(engine, statement->view, err));
+        break;
+    case NH_STATEMENT_CLEAR_CACHE: NH_TRY(clear_cache(engine, err)); break;
     case NH_STATEMENT_CREATE_VIEW: NH_TRY(create_view(engine, statement, err)); break;
     case NH_STATEMENT_DROP_VIEW: NH_TRY(drop_view(engine, statement, err)); break;
     case NH_STATEMENT_SET_ZONE: NH_TRY(nh_engine_set_zone(engine, statement->text, err)); break;

@@ -55,6 +55,13 @@ bool nh_views_drop(nh_views *views, nh_view_name name) {
     return true;
 }
 
+nh_status nh_views_add_cache(nh_views *views, nh_view_definition *definition, nh_error *err) {
+    nh_relation draft = {.kind = NH_RELATION_CACHE, .input = definition->relation};
+    NH_TRY(nh_relation_make(views->arena, &draft, &definition->relation, err));
+    definition->is_cached = true;
+    return NH_OK;
+}
+
 nh_status nh_views_resolve(nh_views *views, nh_view_name name, const nh_relation **out, nh_error *err) {
     nh_view *view = find_entry(views, name);
     *out = NULL;
@@ -64,7 +71,10 @@ nh_status nh_views_resolve(nh_views *views, nh_view_name name, const nh_relation
     if (view->definition.text && view->version != views->version) {
         nh_statement statement;
         NH_TRY(nh_sql_statement(views->arena, view->definition.text, (nh_sql_parameters){0}, &statement, err));
-        view->definition.relation = statement.query;
+        nh_view_definition fresh = {.relation = statement.query, .text = view->definition.text};
+        if (view->definition.is_cached)
+            NH_TRY(nh_views_add_cache(views, &fresh, err));
+        view->definition = fresh;
         view->version = views->version;
     }
     *out = view->definition.relation;

@@ -126,7 +126,7 @@ def test_statistics(people):
     assert people.cov("id", "id") == pytest.approx(5 / 3)
     assert people.approxQuantile(["id", "score"], [0, 1], 0) == [[1, 4], [1.5, 2.5]]
     assertDataFrameEqual(people.where("id > 2").crosstab("name", "age"), [("null", 1, 0), ("ann", 0, 1)])
-    assert people.freqItems(["name"], 0.5).collect() == [Row(name_freqItems=["ann"])]
+    assert people.freqItems(["name"], 0.5).collect() == [Row(name_freqItems=["ann", None])]
     assert ids(people.sampleBy("name", {"ann": 1, "bob": 0})) == [1, 4]
     assert people.describe("id").collect()[:2] == [("count", "4"), ("mean", "2.5")]
     assert people.fillna({"name": 5}).collect()[2].name == "5"
@@ -260,3 +260,30 @@ def test_every_function_is_documented():
 def test_the_page_of_functions_is_current(paths):
     generated, committed = paths["build"] / "functions.md", paths["root"] / "docs/functions.md"
     assert generated.read_bytes() == committed.read_bytes(), "run: cmake --build build --target update_functions_page"
+
+
+def test_a_loop_of_self_joins_stays_small(spark):
+    frame = spark.range(3)
+    for _ in range(50):
+        frame = frame.join(frame.select("id"), "id")
+    assert frame.count() == 3
+
+
+def test_schemas_know_columns_that_are_never_null(spark):
+    def nullable(query):
+        return [field.nullable for field in spark.sql(query).schema]
+
+    assert nullable("select id + 1, id / 2, count(*), sum(id) from range(2) group by id") == [False, True, False, True]
+    assert nullable("select * from range(2) a left join range(1) b on a.id = b.id") == [False, True]
+    assert nullable("select 1, 2 union all select null, 3") == [True, False]
+    assert nullable("select id, if(id > 0, 1, null) from range(2) group by rollup(id)") == [True, True]
+
+
+def test_cache_table_reads_at_once(spark, tmp_path):
+    (tmp_path / "in.csv").write_text("a\n")
+    spark.read.csv(tmp_path / "in.csv", encoding="utf-8", multiLine=True, mode="FAILFAST").createTempView("kept")
+    spark.sql("cache table kept")
+    (tmp_path / "in.csv").unlink()
+    assert spark.table("kept").collect() == [("a",)]
+    spark.catalog.clearCache()
+    assert not spark.catalog.isCached("kept") and spark.catalog.dropTempView("kept")

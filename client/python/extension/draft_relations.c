@@ -3,7 +3,7 @@
 #include "rows.h"
 #include "shape.h"
 
-static const char capsule_name[] = "nohassle.relation";
+static const char capsule_name[] = "nohassle.relation", correlated_name[] = "nohassle.correlated_relation";
 
 static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_READ] = "read",
@@ -41,14 +41,16 @@ static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
 };
 
 PyObject *nh_py_wrap_relation(const nh_py_drafter *drafter, const nh_relation *relation) {
-    PyObject *capsule = PyCapsule_New((void *)relation, capsule_name, NULL);
+    PyObject *capsule = PyCapsule_New((void *)relation, drafter->is_correlated ? correlated_name : capsule_name, NULL);
     if (capsule)
         PyCapsule_SetContext(capsule, (void *)drafter->engine); /* NOLINT(performance-no-int-to-ptr): never followed */
     return capsule;
 }
 
+static bool is_correlated(PyObject *capsule) { return capsule && PyCapsule_IsValid(capsule, correlated_name); }
+
 nh_status nh_py_unwrap_relation(const nh_py_drafter *drafter, PyObject *capsule, const nh_relation **out) {
-    *out = PyCapsule_GetPointer(capsule, capsule_name);
+    *out = PyCapsule_GetPointer(capsule, is_correlated(capsule) ? correlated_name : capsule_name);
     NH_TRY(nh_py_check(*out, drafter->err));
     if ((uintptr_t)PyCapsule_GetContext(capsule) != drafter->engine)
         return nh_fail(drafter->err, "SESSION_NOT_SAME",
@@ -127,8 +129,9 @@ static nh_status read_join(nh_py_drafter *d, PyObject *detail, nh_relation *draf
     static const char *const names[] = {[NH_JOIN_INNER] = "inner", [NH_JOIN_LEFT] = "left", [NH_JOIN_RIGHT] = "right",
                                         [NH_JOIN_FULL] = "full",   [NH_JOIN_SEMI] = "semi", [NH_JOIN_ANTI] = "anti"};
     const char *name;
-    int kind;
-    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "s", &name), d->err));
+    int kind, lateral = 0;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "s|p", &name, &lateral), d->err));
+    draft->join.lateral = lateral;
     NH_TRY(nh_py_choose(name, names, NH_COUNT_OF(names), &kind, d->err));
     draft->join.kind = (nh_join_kind)kind;
     return NH_OK;
@@ -178,5 +181,7 @@ nh_status nh_py_draft_relation(nh_py_drafter *drafter, PyObject *args, const nh_
     NH_TRY(nh_py_draft_names(drafter, names, &draft.names));
     if (detail_readers[kind])
         NH_TRY(detail_readers[kind](drafter, detail, &draft));
+    bool is_lateral = kind == NH_RELATION_JOIN && draft.join.lateral;
+    drafter->is_correlated |= is_correlated(input) || (is_correlated(other) && !is_lateral);
     return nh_relation_make(drafter->arena, &draft, out, drafter->err);
 }

@@ -5,8 +5,8 @@
 
 #include "query/parser.h"
 
-/* A kind of our own, past those of syntax.h: the text of an expression. */
-enum { TERM_SQL = 64 };
+/* Kinds of our own, past those of syntax.h: the text of an expression, and a mark on an outer column. */
+enum { TERM_SQL = 64, TERM_OUTER };
 
 static const char *const kind_names[] = {
     [NH_TERM_LITERAL] = "literal",
@@ -28,6 +28,7 @@ static const char *const kind_names[] = {
     [NH_TERM_GROUPING_SETS] = "grouping_sets",
     [NH_TERM_TUPLE] = "tuple",
     [TERM_SQL] = "sql",
+    [TERM_OUTER] = "outer",
 };
 
 static nh_status draft_term(nh_py_drafter *d, PyObject *term, const nh_term **out);
@@ -176,6 +177,11 @@ static nh_status make_term(nh_py_drafter *d, PyObject *term, const nh_term **out
     NH_TRY(nh_py_draft_names(d, names, &draft.names));
     if (kind == TERM_SQL)
         return nh_sql_expression(d->arena, draft.names.items[0], out, d->err);
+    if (kind == TERM_OUTER) {
+        d->is_correlated = true;
+        *out = draft.args.items[0];
+        return NH_OK;
+    }
     if (kind == NH_TERM_WINDOW)
         return make_window(d, draft.args.items[0], detail, out);
     draft.kind = (nh_term_kind)kind;

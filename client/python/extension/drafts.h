@@ -13,6 +13,7 @@ typedef struct {
     nh_error *err;
     nh_map made; /* The term of each Term, so that shared parts stay shared. */
     unsigned depth;
+    bool is_correlated; /* The relation uses columns of a query that is yet to come, so it cannot be checked. */
 } nh_py_drafter;
 
 /* These take tuples, and their results may borrow from those and from the scratch arena. */

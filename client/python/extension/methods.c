@@ -45,7 +45,8 @@ static nh_status make_relation(nh_py_turn *turn) {
     const nh_relation *relation;
     nh_columns columns;
     NH_TRY(nh_py_draft_relation(&turn->drafter, turn->args, &relation));
-    NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
+    if (!turn->drafter.is_correlated)
+        NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
     return give(turn, nh_py_wrap_relation(&turn->drafter, relation));
 }
 
@@ -79,9 +80,11 @@ static nh_status list_columns(nh_py_turn *turn) {
 static nh_status find_schema(nh_py_turn *turn) {
     const nh_relation *relation;
     const nh_type *schema;
+    const bool *never_null;
     NH_TRY(read_relation(turn, &relation, ""));
     NH_TRY_WITHOUT_GIL(nh_engine_schema(turn->engine, relation, &schema, turn->err));
-    return give(turn, nh_py_describe(schema));
+    NH_TRY_WITHOUT_GIL(nh_engine_never_null(turn->engine, relation, turn->scratch, &never_null, turn->err));
+    return give(turn, nh_py_describe_columns(schema, never_null));
 }
 
 /* Adds at most `most` chunks to new Rows, which become the turn's result. */
@@ -226,6 +229,12 @@ static nh_status has_view(nh_py_turn *turn) {
     return give(turn, PyBool_FromLong(nh_engine_has_view(turn->engine, name)));
 }
 
+static nh_status caches_view(nh_py_turn *turn) {
+    nh_view_name name;
+    NH_TRY(read_view_name(turn, &name));
+    return give(turn, PyBool_FromLong(nh_engine_caches_view(turn->engine, name)));
+}
+
 static nh_status list_views(nh_py_turn *turn) {
     int global;
     nh_names names;
@@ -243,9 +252,8 @@ static nh_status time_zone(nh_py_turn *turn) {
 }
 
 static nh_status uncache(nh_py_turn *turn) {
-    const nh_relation *cache = NULL;
-    if (PyTuple_Size(turn->args) > 0)
-        NH_TRY(read_relation(turn, &cache, ""));
+    const nh_relation *cache;
+    NH_TRY(read_relation(turn, &cache, ""));
     nh_engine_uncache(turn->engine, cache);
     return NH_OK;
 }
@@ -254,7 +262,7 @@ static nh_status uncache(nh_py_turn *turn) {
 #define METHODS(METHOD) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
     METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
-    METHOD(drop_view) METHOD(has_view) METHOD(list_views) METHOD(time_zone) METHOD(uncache)
+    METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(list_views) METHOD(time_zone) METHOD(uncache)
 // clang-format on
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }

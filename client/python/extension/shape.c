@@ -52,13 +52,15 @@ nh_status nh_py_read_type(nh_arena *arena, PyObject *description, const nh_type 
     return NH_OK;
 }
 
-PyObject *nh_py_describe(const nh_type *type) {
+PyObject *nh_py_describe(const nh_type *type) { return nh_py_describe_columns(type, NULL); }
+
+PyObject *nh_py_describe_columns(const nh_type *type, const bool *never_null) {
     if (!nh_type_is_nested(type))
         return PyUnicode_FromString(nh_type_label(type).text);
     PyObject *parts = PyTuple_New((Py_ssize_t)type->field_count);
     for (size_t i = 0; parts && i < type->field_count; i++) {
         const nh_field *field = &type->fields[i];
-        PyObject *nullable = type->kind == NH_MAP && i == 0 ? Py_False : Py_True;
+        PyObject *nullable = (never_null ? never_null[i] : type->kind == NH_MAP && i == 0) ? Py_False : Py_True;
         PyObject *part = Py_BuildValue("sNO", field->name, nh_py_describe(field->type), nullable);
         if (!part || PyTuple_SetItem(parts, (Py_ssize_t)i, part) != 0)
             Py_CLEAR(parts);

@@ -16,3 +16,5 @@ PyObject *nh_py_describe(const nh_type *type);
 /* A list, map or struct of these fields. */
 NH_MUST_USE nh_status nh_py_nested_type(nh_kind kind, const nh_field *fields, size_t count, const nh_type **out,
                                         nh_error *err);
+/* The same, with a flag for each field of a struct, or NULL. */
+PyObject *nh_py_describe_columns(const nh_type *type, const bool *never_null);

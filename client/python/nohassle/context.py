@@ -125,6 +125,10 @@ class StorageLevel:
     def __repr__(self) -> str:
         return f"StorageLevel{tuple(vars(self).values())}"
 
+    def __str__(self) -> str:
+        places = "Disk " * self.useDisk + "Memory " * self.useMemory + "OffHeap " * self.useOffHeap
+        return f"{places}{'Deserialized' if self.deserialized else 'Serialized'} {self.replication}x Replicated"
+
 
 StorageLevel.NONE = StorageLevel(False, False, False, False)
 StorageLevel.DISK_ONLY = StorageLevel(True, False, False, False)

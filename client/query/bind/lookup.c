@@ -2,6 +2,8 @@
 #include "query/bind/times.h"
 #include <inttypes.h>
 
+static const char MISSING[] = "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT";
+
 const char *nh_dotted_name(nh_binder *b, nh_names names) {
     nh_bytes text = {0};
     const char *result;
@@ -161,9 +163,12 @@ nh_status nh_find_column(nh_resolver *r, const nh_term *term, nh_found *out) {
     NH_TRY(find_by_name(r->b, origin, term, out));
     if (!out->expr)
         return fail_unresolved(r->b, origin, term);
-    return nh_fail(r->b->err, "CANNOT_RESOLVE_DATAFRAME_COLUMN",
-                   "the column \"%s\" belongs to another frame, or has been replaced",
-                   nh_dotted_name(r->b, term->names));
+    nh_match namesake;
+    NH_TRY(
+        nh_scope_find(r->b, nh_visible_scope(r), (nh_pattern){.name = nh_attribute_name(out->attribute)}, &namesake));
+    return nh_fail(
+        r->b->err, namesake.attribute ? "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION" : MISSING,
+        "the column \"%s\" belongs to another frame, or has been replaced", nh_dotted_name(r->b, term->names));
 }
 
 static nh_status add_qualified(nh_binder *b, const nh_scope *scope, const char *qualifier, nh_items *items) {
@@ -183,8 +188,7 @@ static nh_status add_frame(nh_resolver *r, const nh_relation *frame, nh_items *i
         nh_match match;
         NH_TRY(nh_scope_find_copy(r->b, nh_visible_scope(r), frame, origin->items[i], &match));
         if (!match.attribute || match.ambiguous)
-            return nh_fail(r->b->err,
-                           match.ambiguous ? "AMBIGUOUS_COLUMN_REFERENCE" : "CANNOT_RESOLVE_DATAFRAME_COLUMN",
+            return nh_fail(r->b->err, match.ambiguous ? "AMBIGUOUS_COLUMN_REFERENCE" : MISSING,
                            "the frame's column \"%s\" is here %s", name, match.ambiguous ? "twice" : "no longer");
         NH_TRY(nh_items_add(r->b, items, nh_item_of(match.attribute)));
     }

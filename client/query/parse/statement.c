@@ -50,19 +50,53 @@ static nh_status parse_describe(nh_parser *p, nh_statement *out) {
     return is_query ? nh_parse_query(p, &out->query) : nh_parse_table(p, &out->query);
 }
 
+static nh_status parse_cache(nh_parser *p, nh_statement *out) {
+    out->kind = NH_STATEMENT_CACHE;
+    out->lazy = nh_accept(p, "lazy");
+    NH_TRY(nh_expect(p, "TABLE"));
+    NH_TRY(parse_view_name(p, &out->view));
+    NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"options", "options of CACHE TABLE"}, {0}}));
+    bool has_query = nh_accept(p, "as") || nh_token_is_one_of(p->token, "select with values (");
+    return has_query ? nh_parse_query(p, &out->query) : NH_OK;
+}
+
+static nh_status parse_show(nh_parser *p, nh_statement *out) {
+    if (nh_accept_pair(p, "columns", "in") || nh_accept_pair(p, "columns", "from")) {
+        out->kind = NH_STATEMENT_SHOW_COLUMNS;
+        return nh_parse_table(p, &out->query);
+    }
+    out->kind = nh_at(p, "views") ? NH_STATEMENT_SHOW_VIEWS : NH_STATEMENT_SHOW_TABLES;
+    if ((nh_accept(p, "tables") || nh_accept(p, "views")) && (p->token->kind == NH_TOKEN_END || nh_at(p, ";")))
+        return NH_OK;
+    return nh_fail_unsupported(p->err, nh_here(p), "SHOW statements other than plain TABLES, VIEWS and COLUMNS");
+}
+
+static nh_status parse_removal(nh_parser *p, nh_statement_kind kind, nh_statement *out) {
+    out->kind = kind;
+    out->if_exists = nh_accept_pair(p, "if", "exists");
+    return parse_view_name(p, &out->view);
+}
+
 static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
     static const nh_missing_syntax missing[] = {
-        {"alter analyze cache declare delete drop insert merge refresh reset set show truncate uncache update use",
+        {"alter analyze declare delete drop insert merge refresh reset set truncate update use",
          "statements other than queries, EXPLAIN, DESCRIBE, SET TIME ZONE and those on temporary views"},
         {0},
     };
     if (nh_accept(p, "create"))
         return parse_create(p, out);
-    if (nh_accept_pair(p, "drop", "view") || nh_accept_pair(p, "drop", "table")) {
-        out->kind = NH_STATEMENT_DROP_VIEW;
-        out->if_exists = nh_accept_pair(p, "if", "exists");
-        return parse_view_name(p, &out->view);
+    if (nh_accept_pair(p, "drop", "view") || nh_accept_pair(p, "drop", "table"))
+        return parse_removal(p, NH_STATEMENT_DROP_VIEW, out);
+    if (nh_accept(p, "cache"))
+        return parse_cache(p, out);
+    if (nh_accept_pair(p, "uncache", "table"))
+        return parse_removal(p, NH_STATEMENT_UNCACHE, out);
+    if (nh_accept_pair(p, "clear", "cache")) {
+        out->kind = NH_STATEMENT_CLEAR_CACHE;
+        return NH_OK;
     }
+    if (nh_accept(p, "show"))
+        return parse_show(p, out);
     if (nh_accept_pair(p, "set", "time"))
         return parse_zone(p, out);
     if (nh_accept(p, "describe") || nh_accept(p, "desc"))

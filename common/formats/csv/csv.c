@@ -28,17 +28,40 @@ static nh_status parse_dialect(const char *separator, const char *quote, const c
     return NH_OK;
 }
 
+/* Some of Spark's options are taken only with the value that says what happens anyway. */
+static nh_status check_fixed(const char *name, const char *value, const char *only, nh_error *err) {
+    if (value && strcasecmp(value, only) != 0)
+        return nh_fail(err, "UNSUPPORTED_OPTION", "the option \"%s\" can only be \"%s\", not \"%s\"", name, only,
+                       value);
+    return NH_OK;
+}
+
 static nh_status parse_options(nh_options options, bool reading, nh_csv_options *out, nh_error *err) {
     const char *separator = NULL, *quote = "\"", *escape = "", *null_value = "", *header = "false", *infer = "false";
     *out = (nh_csv_options){.untyped = "", .first_header = ""};
-    enum { READING_ONLY = 3 };
+    /* Quoted line breaks are always read, and types are always those of the whole input. */
+    const char *encoding = NULL, *mode = NULL, *without_effect;
+    enum { READING_ONLY = 6 };
     const nh_option_slot slots[] = {
-        {"sep", &separator},     {"delimiter", &separator},       {"quote", &quote},
-        {"escape", &escape},     {"nullValue", &null_value},      {"header", &header},
-        {"inferSchema", &infer}, {NH_CSV_UNTYPED, &out->untyped}, {NH_CSV_FIRST_HEADER, &out->first_header},
+        {"sep", &separator},
+        {"delimiter", &separator},
+        {"quote", &quote},
+        {"escape", &escape},
+        {"nullValue", &null_value},
+        {"header", &header},
+        {"encoding", &encoding},
+        {"charset", &encoding},
+        {"mode", &mode},
+        {"multiLine", &without_effect},
+        {"samplingRatio", &without_effect},
+        {"inferSchema", &infer},
+        {NH_CSV_UNTYPED, &out->untyped},
+        {NH_CSV_FIRST_HEADER, &out->first_header},
     };
     NH_TRY(nh_options_match(options, slots, NH_COUNT_OF(slots) - (reading ? 0 : READING_ONLY),
                             reading ? "reading CSV" : "writing CSV", err));
+    NH_TRY(check_fixed("encoding", encoding && strcasecmp(encoding, "utf8") == 0 ? NULL : encoding, "UTF-8", err));
+    NH_TRY(check_fixed("mode", mode, "FAILFAST", err));
     out->detect_separator = reading && separator && strcasecmp(separator, "auto") == 0;
     out->separator_given = separator && !out->detect_separator;
     NH_TRY(parse_dialect(out->separator_given ? separator : ",", quote, escape, &out->dialect, err));

@@ -35,7 +35,7 @@ static void a_frames_column_is_not_confused_with_its_name(NH_UNUSED void **state
     assert_columns(step_with(twins, NH_RELATION_SELECT, column_of(t, "a")), "a int");
     assert_columns(step_with(twins, NH_RELATION_DROP, column_of(t, "a")), "a string");
     assert_fails(try_bind(step_with(table(), NH_RELATION_SELECT, column_of(t, "a"))),
-                 "CANNOT_RESOLVE_DATAFRAME_COLUMN");
+                 "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION");
     assert_fails(try_bind(step_with(t, NH_RELATION_SELECT, column_of(t, "z"))), "UNRESOLVED_COLUMN.WITH_SUGGESTION");
     const nh_relation *unbound = step(t, NH_RELATION_FILTER, "a > 0");
     assert_columns(step_with(t, NH_RELATION_SELECT, column_of(unbound, "c")), "c bigint");

@@ -55,7 +55,7 @@ static void a_column_binds_to_the_side_of_its_frame(NH_UNUSED void **state) {
     const nh_relation *dropped = step_with(both, NH_RELATION_DROP, column_of(b, "id"));
     assert_columns(dropped, "id bigint, boss bigint, boss bigint");
     assert_fails(try_bind(step_with(dropped, NH_RELATION_SELECT, column_of(b, "id"))),
-                 "CANNOT_RESOLVE_DATAFRAME_COLUMN");
+                 "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION");
     const nh_plan *of_b = plan_of(step_with(both, NH_RELATION_SELECT, make_term((nh_term){NH_TERM_STAR, .origin = b})));
     assert_int_equal(of_b->columns.count, 2);
     assert_int_equal(of_b->columns.items[0].id, plan_of(both)->columns.items[2].id);

@@ -9,7 +9,6 @@ from nohassle.sql.terms import split_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nohassle.context import StorageLevel
-    from nohassle.sql.dataframe import DataFrame
     from nohassle.sql.session import Session
 
 _GLOBAL = "global_temp"
@@ -87,42 +86,26 @@ class Catalog:
 
     def dropTempView(self, viewName: str) -> bool:
         """Returns whether there was one."""
-        return self._drop(viewName, False)
+        return self._engine.drop_view(viewName, False)
 
     def dropGlobalTempView(self, viewName: str) -> bool:
         """Returns whether there was one."""
-        return self._drop(viewName, True)
-
-    def _drop(self, name: str, is_global: bool) -> bool:
-        self._uncache(name, is_global)
-        return self._engine.drop_view(name, is_global)
-
-    def _uncache(self, name: str, is_global: bool) -> None:
-        cached = self._session._cached_views.pop((name.lower(), is_global), None)
-        if cached is not None:
-            cached.unpersist()
+        return self._engine.drop_view(viewName, True)
 
     def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
         """Keeps the rows of a view from when they are first computed."""
-        if not self.isCached(tableName):
-            name, is_global = _locate(tableName)
-            cached: DataFrame = self._session.table(tableName).cache()
-            self._engine.create_view(cached._relation, name, is_global, True)
-            self._session._cached_views[name.lower(), is_global] = cached
+        self._session.sql("CACHE LAZY TABLE IDENTIFIER(?)", [tableName])
 
     def uncacheTable(self, tableName: str) -> None:
-        self._session.table(tableName)
-        self._uncache(*_locate(tableName))
+        self._session.sql("UNCACHE TABLE IDENTIFIER(?)", [tableName])
 
     def isCached(self, tableName: str) -> bool:
         self._session.table(tableName)
-        name, is_global = _locate(tableName)
-        return (name.lower(), is_global) in self._session._cached_views
+        return self._engine.caches_view(*_locate(tableName))
 
     def clearCache(self) -> None:
         """Frees the rows of every cached view and DataFrame."""
-        self._session._cached_views.clear()
-        self._engine.uncache()
+        self._session.sql("CLEAR CACHE")
 
     add_table = unavailable("Catalog.add_table")
     createTable = unavailable("Catalog.createTable")

@@ -181,7 +181,7 @@ class Column(terms.Expression):
 
     def outer(self) -> Column:
         """Marks a column of the query around a subquery."""
-        raise not_implemented("Column.outer (write a correlated subquery in SQL)")
+        return Column(Term("outer", [self._term]))
 
     def transform(self, f: Callable[[Column], Column]) -> Column:
         """`f(self)`, for chaining."""

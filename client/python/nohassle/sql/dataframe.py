@@ -11,6 +11,7 @@ from nohassle.sql.missing import NO_VALUE, DataFrameNaFunctions
 from nohassle.sql.readwriter import DataFrameWriter
 from nohassle.sql.statistics import DataFrameStatFunctions
 from nohassle.sql.terms import Term
+from nohassle.sql.types import StructType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,22 +19,20 @@ if TYPE_CHECKING:
     from typing import Any, overload
 
     from nohassle.sql.hints import ColumnOrName, Columns, Keys, Names, Scalar
-    from nohassle.sql.types import StructType
 
 _JOIN_KINDS = {
     **{kind: kind for kind in ("inner", "left", "right", "full", "semi", "anti")},
     **{"cross": "inner", "outer": "full", "fullouter": "full", "leftouter": "left", "rightouter": "right"},
     **{"leftsemi": "semi", "leftanti": "anti"},
 }
+_MOST_TRANSPOSED = 500
 _NOT_IMPLEMENTED = frozenset(
     [
         "asTable",
-        "colRegex",
         "foreach",
         "foreachPartition",
         "inputFiles",
         "isLocal",
-        "lateralJoin",
         "mapInArrow",
         "mapInPandas",
         "mergeInto",
@@ -46,7 +45,6 @@ _NOT_IMPLEMENTED = frozenset(
         "sameSemantics",
         "semanticHash",
         "sql",
-        "transpose",
         "withMetadata",
         "withWatermark",
         "writeStream",
@@ -124,6 +122,15 @@ class DataFrame(FrameBase):
 
     def _ipython_key_completions_(self) -> list[str]:
         return self.columns
+
+    def colRegex(self, colName: str) -> Column:
+        """For `select`: the columns whose names match a regular expression in backticks, whatever their case."""
+        if not (colName.startswith("`") and colName.endswith("`")):
+            return self[colName]
+        import re
+
+        unmatched = {name for name in self.columns if not re.fullmatch(colName[1:-1], name, re.IGNORECASE)}
+        return Column(Term("star", map(terms.exact, unmatched), detail=(self._relation,)))
 
     def select(self, *cols: Columns) -> DataFrame:
         """A DataFrame of these columns and expressions."""
@@ -273,6 +280,24 @@ class DataFrame(FrameBase):
 
     melt = unpivot
 
+    def transpose(self, indexColumn: ColumnOrName | None = None) -> DataFrame:
+        """Runs the job, and gives a row for each column and a column for each value of the index, or first column."""
+        key = self[0] if indexColumn is None else Column(terms.column(indexColumn))
+        index = self.select(key).columns[0]
+        others = [name for name in self.columns if name != index]
+        if not others:
+            raise error("UNPIVOT_REQUIRES_VALUE_COLUMNS", "transpose needs a column besides the index")
+        cells = Column(terms.call("array", *map(terms.exact, others)))
+        table = self.where(key.isNotNull()).sort(key).select(key.cast("string"), cells)
+        rows = table.take(_MOST_TRANSPOSED + 1)
+        if len(rows) > _MOST_TRANSPOSED:
+            raise error("TRANSPOSE_EXCEED_ROW_LIMIT", f"transpose takes at most {_MOST_TRANSPOSED} rows")
+        cell_type = table.dtypes[1][1].removeprefix("array<").removesuffix(">")
+        schema = StructType().add("key", "string", nullable=False)
+        for title, _ in rows:
+            schema.add(title, cell_type)
+        return self._session.createDataFrame(zip(others, *(row[1] for row in rows), strict=True), schema)
+
     def _with(
         self, other: DataFrame, kind: str, *detail: object, on: Iterable[Term] = (), using: Iterable[str] = ()
     ) -> DataFrame:
@@ -285,14 +310,22 @@ class DataFrame(FrameBase):
 
         `how` is inner (the default), cross, left, right, full, semi or anti, or one of Spark's spellings of those.
         """
+        return self._join(other, on, how, is_lateral=False)
+
+    def lateralJoin(self, other: DataFrame, on: Column | None = None, how: str | None = None) -> DataFrame:
+        """An inner or left join in which `other` may use this one's columns, marked with `Column.outer`."""
+        return self._join(other, on, how, is_lateral=True)
+
+    def _join(self, other: DataFrame, on: Columns | None, how: str | None, is_lateral: bool) -> DataFrame:
         kind = _JOIN_KINDS.get((how or "inner").lower().replace("_", ""))
         if kind is None:
             raise error("UNSUPPORTED_JOIN_TYPE", f'"{how}" is not a kind of join; use one of {", ".join(_JOIN_KINDS)}')
         given = [] if on is None else terms.unpacked([on])
         if all(isinstance(item, str) for item in given):
-            return self._with(other, "join", kind, using=given)
+            return self._with(other, "join", kind, is_lateral, using=given)
         conditions = [terms.only_column("on", item) for item in given]
-        return self._with(other, "join", kind, on=[terms.call("and", *conditions)] if len(given) > 1 else conditions)
+        condition = terms.call("and", *conditions) if len(given) > 1 else conditions[0]
+        return self._with(other, "join", kind, is_lateral, on=[condition])
 
     def crossJoin(self, other: DataFrame) -> DataFrame:
         """Every pair of rows."""

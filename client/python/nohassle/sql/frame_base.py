@@ -50,7 +50,7 @@ class FrameBase:
         self._engine = session._engine
         self._relation = relation
         self._names: tuple[str, ...] | None = None
-        # Only this says that a column is not nullable: the engine lets every column hold nulls.
+        # What the user gave createDataFrame, of which the engine keeps only the names and types.
         self._declared_schema: types.StructType | None = None
         self._uncached: Relation | None = None
         self._storage_level = StorageLevel.NONE
@@ -223,7 +223,6 @@ class FrameBase:
 
     def _create_view(self, name: str, is_global: bool, replace: bool) -> None:
         self._engine.create_view(self._relation, view_name(name), is_global, replace)
-        self._session.catalog._uncache(view_name(name), is_global)
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
         """Keeps the rows from when they are first computed, for it and for DataFrames made from it from now on."""

@@ -52,7 +52,10 @@ class GroupedData:
         if not exprs:
             raise error("CANNOT_BE_EMPTY", "agg needs at least one aggregate")
         if len(exprs) == 1 and isinstance(exprs[0], dict):
-            calls = [(_DICT_SPELLINGS.get(name.lower(), name), column) for column, name in exprs[0].items()]
+            from nohassle.sql.map_order import in_spark_order
+
+            named = [(exprs[0][column], column) for column in in_spark_order(list(exprs[0]))]
+            calls = [(_DICT_SPELLINGS.get(name.lower(), name), column) for name, column in named]
             return self._aggregate([terms.call(name, terms.named(column)) for name, column in calls])
         return self._aggregate([terms.only_column("exprs", expr) for expr in exprs])
 

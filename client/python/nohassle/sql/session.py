@@ -15,7 +15,6 @@ from nohassle.sql.catalog import Catalog
 from nohassle.sql.conf import RuntimeConfig
 from nohassle.sql.dataframe import DataFrame
 from nohassle.sql.readwriter import DataFrameReader
-from nohassle.sql.types import LongType, StructType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,7 +107,6 @@ class Session:
     def __init__(self, sparkContext: SparkContext | None = None, /, **settings: str | int | None) -> None:
         self._settings = {name.replace("_", "-"): str(value) for name, value in settings.items() if value is not None}
         self._engine = _nohassle.Engine(self._settings)
-        self._cached_views: dict[tuple[str, bool], DataFrame] = {}
         self.conf = RuntimeConfig(self._engine)
         for key, value in sparkContext.getConf().getAll() if sparkContext else ():
             self.conf.set(key, value)
@@ -188,9 +186,7 @@ class Session:
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         """One bigint column, "id", with the numbers of Python's `range`."""
         bounds = (0, start) if end is None else (start, end)
-        frame = self._frame("range", detail=(*map(int, bounds), int(step)))
-        frame._declared_schema = StructType().add("id", LongType(), nullable=False)
-        return frame
+        return self._frame("range", detail=(*map(int, bounds), int(step)))
 
     def table(self, tableName: str) -> DataFrame:
         """A temporary view."""
@@ -209,8 +205,15 @@ class Session:
             from nohassle.sql.templates import run_template
 
             return run_template(self, sqlQuery, args, kwargs)
+        if sqlQuery.lstrip()[:4].lower() == "set " and "=" in sqlQuery:
+            return self._set(*sqlQuery.strip().rstrip(";")[4:].split("=", 1))
         names, values = (tuple(args), args.values()) if isinstance(args, dict) else (None, args or ())
         return DataFrame(self, self._engine.run_sql(sqlQuery, tuple(map(terms.value, values)), names))
+
+    def _set(self, key: str, value: str) -> DataFrame:
+        """SET key = value. The settings are kept here, not in the engine, and a value is plain text."""
+        self.conf.set(key.strip(), value.strip())
+        return self.sql("SELECT ? AS key, ? AS value", [key.strip(), value.strip()])
 
     def __getattr__(self, name: str) -> NoReturn:
         if name in ("dataSource", "readStream", "streams", "tvf", "udf", "udtf"):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nohassle.sql.dataframe import DataFrame
     from nohassle.sql.hints import ColumnOrName, Names
 
+_LEAST_SUPPORT = 1e-4
 _MOST_ACCURACY = 2**31 - 1
 
 
@@ -67,11 +68,16 @@ class DataFrameStatFunctions:
         return pairs.groupBy(1).pivot("across").count().fillna(0)
 
     def freqItems(self, cols: Sequence[str], support: float | None = None) -> DataFrame:
-        """One row with, for each column, the values that fill at least a share of the rows, by default 1%."""
-        least = (0.01 if support is None else support) * self.df.count()
+        """One row with, for each column, its 1 / `support` commonest values; by default, 100.
+
+        As in Spark, they hold every value that fills that share of the rows, and may hold rarer ones.
+        """
+        if support is not None and not _LEAST_SUPPORT <= support <= 1:
+            raise error("ILLEGAL_ARGUMENT", f"the support is from {_LEAST_SUPPORT} to 1, not {support}")
+        most = int(1 / (support or 0.01))
         result = self.df.sparkSession.range(1).select()
         for name in cols:
-            frequent = self.df.groupBy(F.col(name).alias("item")).count().where(F.col("count") >= least)
+            frequent = self.df.groupBy(F.col(name).alias("item")).count().sort(-2, 1).limit(most)
             # The struct keeps a null item, which collect_list would drop.
             items = F.call_function("collect_list", F.struct("item"))["item"]
             result = result.crossJoin(frequent.agg(items.alias(f"{name}_freqItems")))
