@@ -205,15 +205,17 @@ class Session:
             from nohassle.sql.templates import run_template
 
             return run_template(self, sqlQuery, args, kwargs)
-        if sqlQuery.lstrip()[:4].lower() == "set " and "=" in sqlQuery:
-            return self._set(*sqlQuery.strip().rstrip(";")[4:].split("=", 1))
+        before, equals, setting = sqlQuery.partition("=")
+        words = before.split(maxsplit=2)
+        if equals and len(words) == 2 and words[0].lower() == "set":
+            return self._set(words[1], setting.strip().rstrip("; "))
         names, values = (tuple(args), args.values()) if isinstance(args, dict) else (None, args or ())
         return DataFrame(self, self._engine.run_sql(sqlQuery, tuple(map(terms.value, values)), names))
 
     def _set(self, key: str, value: str) -> DataFrame:
         """SET key = value. The settings are kept here, not in the engine, and a value is plain text."""
-        self.conf.set(key.strip(), value.strip())
-        return self.sql("SELECT ? AS key, ? AS value", [key.strip(), value.strip()])
+        self.conf.set(key, value)
+        return self.sql("SELECT ? AS key, ? AS value", [key, value])
 
     def __getattr__(self, name: str) -> NoReturn:
         if name in ("dataSource", "readStream", "streams", "tvf", "udf", "udtf"):
