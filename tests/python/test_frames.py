@@ -287,3 +287,11 @@ def test_cache_table_reads_at_once(spark, tmp_path):
     assert spark.table("kept").collect() == [("a",)]
     spark.catalog.clearCache()
     assert not spark.catalog.isCached("kept") and spark.catalog.dropTempView("kept")
+
+
+def test_missing_values_tell_the_sides_of_a_self_join_apart(spark):
+    frame = spark.createDataFrame([(1, None, 5)], "id int, x int, y int")
+    both = frame.alias("a").join(frame.alias("b"), "id")
+    assert both.fillna(0, ["b.x"]).collect() == [(1, None, 5, 0, 5)]
+    assert both.fillna({"a.x": 1, "b.x": 2}).collect() == [(1, 1, 5, 2, 5)]
+    assert both.replace(5, 6, "a.y").collect() == [(1, None, 6, None, 5)]

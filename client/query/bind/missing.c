@@ -58,11 +58,21 @@ static bool suits(const nh_expr *literal, const nh_expr *column) {
 typedef nh_status (*column_change)(nh_binder *b, const nh_relation *relation, nh_exprs literals, size_t position,
                                    const nh_expr **value);
 
+/* The sides of a self-join share identities, so the route counts too. */
+static const nh_item *find_chosen(const nh_multimap *by_identity, const nh_attribute *column) {
+    for (const nh_entry *entry = nh_multimap_find(by_identity, column->identity); entry; entry = entry->next) {
+        const nh_item *item = entry->value;
+        if (item->source->route == column->route)
+            return item;
+    }
+    return NULL;
+}
+
 static nh_status change_columns(nh_binder *b, const nh_relation *relation, const nh_scope *input, column_change change,
                                 nh_scope *out) {
     nh_items subset = {0}, items = {0};
     nh_exprs literals = {0};
-    nh_map positions = {0}; /* From a column's identity to its item in the subset. */
+    nh_multimap by_identity = {0}; /* The items of the subset. */
     for (size_t i = 0; i < relation->terms.count; i++) {
         const nh_expr *literal;
         NH_TRY(nh_resolve_constant(b, relation->terms.items[i], &literal));
@@ -71,14 +81,14 @@ static nh_status change_columns(nh_binder *b, const nh_relation *relation, const
     NH_TRY(nh_resolve_subset(b, relation->keys, input, &subset));
     for (const nh_item *item = subset.items; item < subset.items + subset.count; item++) {
         if (item->source)
-            NH_TRY(nh_map_put(&b->scratch, &positions, item->source->identity, item, b->err));
+            NH_TRY(nh_multimap_add(&b->scratch, &by_identity, item->source->identity, item, b->err));
         else if (relation->kind == NH_RELATION_REPLACE)
             return nh_fail(b->err, "UNSUPPORTED_FEATURE.REPLACE_NESTED_COLUMN",
                            "cannot replace values in \"%s\", which is a field", item->name);
     }
     NH_TRY(nh_items_add_scope(b, &items, input));
     for (nh_item *item = items.items; item < items.items + items.count; item++) {
-        const nh_item *chosen = nh_map_get(&positions, item->source->identity);
+        const nh_item *chosen = find_chosen(&by_identity, item->source);
         if (chosen && literals.count > 0)
             NH_TRY(change(b, relation, literals, (size_t)(chosen - subset.items), &item->expr));
         if (item->expr != item->source->expr)

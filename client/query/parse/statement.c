@@ -23,7 +23,9 @@ static nh_status parse_create(nh_parser *p, nh_statement *out) {
     nh_names columns = {0};
     nh_place place = nh_here(p);
     NH_TRY(nh_parse_column_names(p, &columns));
-    NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"using", "views with USING"}, {0}}));
+    NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"using", "views with USING"},
+                                                    {"comment tblproperties", "comments and properties of views"},
+                                                    {0}}));
     NH_TRY(nh_expect(p, "AS"));
     NH_TRY(nh_parse_query(p, &out->query));
     if (p->parameters_used == 0) {

@@ -270,3 +270,9 @@ call_udf = unavailable("call_udf")
 pandas_udf = unavailable("pandas_udf")
 udf = unavailable("udf")
 udtf = unavailable("udtf")
+
+
+# Scripts name columns after functions, as in f"{f.__name__}_{column}", so those made above take their public names.
+for _name, _function in list(globals().items()):
+    if getattr(_function, "__name__", None) == "function":
+        _function.__name__ = _function.__qualname__ = _name
