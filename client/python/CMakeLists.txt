@@ -29,7 +29,8 @@ set_target_properties(list_catalog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 set(generated ${python_folder}/nohassle/sql/functions/_catalog.py)
 set(manual_page ${PROJECT_BINARY_DIR}/functions.md)
 file(GLOB by_hand CONFIGURE_DEPENDS nohassle/sql/functions/_[a-z]*.py)
-add_custom_command(OUTPUT ${generated} ${manual_page} DEPENDS list_catalog tools/generate_functions.py ${by_hand}
+add_custom_command(OUTPUT ${generated} ${manual_page}
+                   DEPENDS list_catalog tools/generate_functions.py tools/differences.md ${by_hand}
                    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/tools/generate_functions.py
                            $<TARGET_FILE:list_catalog> ${generated} ${manual_page} ${by_hand})
 

@@ -262,6 +262,13 @@ def test_the_page_of_functions_is_current(paths):
     assert generated.read_bytes() == committed.read_bytes(), "run: cmake --build build --target update_functions_page"
 
 
+def test_the_page_of_functions_ends_with_the_differences(paths):
+    page = (paths["build"] / "functions.md").read_text()
+    assert page.rpartition("\n## ")[2].startswith("Differences from Spark\n")
+    for name in ["dataframes", "sql", "time", "files"]:
+        assert "(functions.md#differences-from-spark)" in (paths["root"] / f"docs/{name}.md").read_text()
+
+
 def test_a_loop_of_self_joins_stays_small(spark):
     frame = spark.range(3)
     for _ in range(50):

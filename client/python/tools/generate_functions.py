@@ -1,4 +1,4 @@
-"""Writes the Python functions and the manual's page of functions from the C catalog.
+"""Writes the Python functions and the manual's page of functions from the C catalog. The page ends with differences.md.
 
 Usage: generate_functions.py LIST_CATALOG MODULE.py PAGE.md HAND_WRITTEN.py...
 """
@@ -55,16 +55,11 @@ if TYPE_CHECKING:
 PAGE_HEAD = """# Functions
 
 Every function of SQL, `F.expr` and `nohassle.sql.functions`, with the answers of Spark 4.1 in ANSI mode. The page is
-generated from the catalog by `cmake --build build --target update_functions_page`. [SQL](sql.md) and
-[DataFrames](dataframes.md) list the differences from Spark.
+generated from the catalog by `cmake --build build --target update_functions_page`. It ends with what is
+missing and the other [differences from Spark](#differences-from-spark).
 
 In a signature, `?` marks an optional parameter and `...` one that repeats; `same` ones are widened to one type. In
 Python a `str` names a column, except for a parameter with `'` before its name, where it is a literal.
-
-Of Spark's functions these are missing, and say so by name: those of XML, variants, the `time` type, collations,
-geometry, sketches, bitmaps, encryption, UTF-8 validation, Java reflection, table partitioning and the current user or
-catalog; `session_window`, `window_time`, `sentences`, `histogram_numeric`, `uniform`, `randstr` and
-`input_file_block_*`.
 """
 
 
@@ -155,7 +150,7 @@ def write_page(functions: list[Function]) -> str:
             cells = [names, f"`{function.signature}`", function.summary]
             lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
         lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, Path(__file__).with_name("differences.md").read_text(encoding="utf-8")])
 
 
 def main(lister: str, module: str, page: str, *hand_written: str) -> None:
