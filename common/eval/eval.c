@@ -44,13 +44,11 @@ static nh_status run_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return NH_OK;
 }
 
-static nh_status run_call(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
+nh_status nh_run_on_args(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
     size_t arg_count = step->expr->arg_count;
     bool is_constant = step->expr->kind == NH_EXPR_CALL && !(step->call.binding->flags & NH_VOLATILE);
-    for (size_t i = 0; i < arg_count; i++) {
-        step->args[i] = frame->registers[step->operands[i].source];
+    for (size_t i = 0; i < arg_count; i++)
         is_constant &= step->args[i].encoding == NH_CONSTANT;
-    }
     for (size_t i = 0; is_constant && i < arg_count; i++)
         step->args[i].count = 1;
     step->call.scratch = frame->scratch;
@@ -61,6 +59,12 @@ static nh_status run_call(nh_step *step, const nh_frame *frame, nh_vector *out, 
         out->encoding = NH_CONSTANT;
     out->count = frame->input->row_count;
     return NH_OK;
+}
+
+static nh_status run_call(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
+    for (size_t i = 0; i < step->expr->arg_count; i++)
+        step->args[i] = frame->registers[step->operands[i].source];
+    return nh_run_on_args(step, frame, out, err);
 }
 
 nh_status nh_program_run(nh_program *program, nh_arena *scratch, const nh_batch *input, nh_batch *out, nh_error *err) {
@@ -217,7 +221,7 @@ static nh_status compile_call(compiler *self, nh_step *step, nh_error *err) {
     for (size_t i = 0; i < expr->arg_count; i++)
         NH_TRY(compile_operand(self, expr->args[i], form != NH_EAGER && i > 0, &step->operands[i], err));
     step->run = form == NH_EAGER ? run_call : nh_form_runner(form);
-    return form == NH_EAGER ? nh_call_open(self->context, expr, &step->call, err) : NH_OK;
+    return form == NH_EAGER || expr->binding.kernel ? nh_call_open(self->context, expr, &step->call, err) : NH_OK;
 }
 
 static nh_status compile_step(compiler *self, nh_step *step, nh_error *err) {

@@ -1,4 +1,4 @@
-/* forms.c: AND, OR, CASE, COALESCE and NVL2, whose later arguments count only for the rows that the earlier ones left
+/* forms.c: AND, OR, CASE and their kin, whose later arguments count only for the rows that the earlier ones left
  * open. A set of rows is a byte for each row, 0 or 1, so that sets combine in vectorised loops. */
 #include "data/gather.h"
 #include "eval/program.h"
@@ -194,11 +194,37 @@ static nh_status run_nvl2(nh_step *step, const nh_frame *frame, nh_vector *out, 
     return finish_choice(step, frame, &step->operands[2], &self, out, err);
 }
 
+static nh_status run_pick(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
+    uint8_t *wanted;
+    NH_TRY(new_set(frame, false, &wanted, err));
+    step->args[0] = frame->registers[step->operands[0].source];
+    const int32_t *positions = step->args[0].values;
+    size_t stride = step->args[0].encoding != NH_CONSTANT;
+    for (size_t i = 1; i < step->expr->arg_count; i++) {
+        nh_vector_find_present(&step->args[0], wanted);
+        for (size_t row = 0, count = frame->input->row_count; row < count; row++)
+            wanted[row] &= (size_t)positions[row * stride] == i;
+        NH_TRY(run_operand(&step->operands[i], frame, wanted, &step->args[i], err));
+    }
+    return nh_run_on_args(step, frame, out, err);
+}
+
+static nh_status run_unless(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
+    uint8_t *open, *found;
+    NH_TRY(new_set(frame, true, &open, err));
+    NH_TRY(new_set(frame, false, &found, err));
+    step->args[0] = frame->registers[step->operands[0].source];
+    find_equal(&step->args[0], true, found);
+    close_rows(open, found, frame->input->row_count);
+    for (size_t i = 1; i < step->expr->arg_count; i++)
+        NH_TRY(run_operand(&step->operands[i], frame, open, &step->args[i], err));
+    return nh_run_on_args(step, frame, out, err);
+}
+
 nh_step_runner nh_form_runner(nh_form form) {
-    static const nh_step_runner runners[] = {[NH_FORM_AND] = run_and,
-                                             [NH_FORM_OR] = run_or,
-                                             [NH_FORM_CASE] = run_case,
-                                             [NH_FORM_COALESCE] = run_coalesce,
-                                             [NH_FORM_NVL2] = run_nvl2};
+    static const nh_step_runner runners[] = {
+        [NH_FORM_AND] = run_and,           [NH_FORM_OR] = run_or,     [NH_FORM_CASE] = run_case,
+        [NH_FORM_COALESCE] = run_coalesce, [NH_FORM_NVL2] = run_nvl2, [NH_FORM_PICK] = run_pick,
+        [NH_FORM_UNLESS] = run_unless};
     return runners[form];
 }

@@ -58,6 +58,8 @@ struct nh_program {
     size_t used_count;
 };
 
+/* Calls the step's kernel on step->args. */
+nh_status nh_run_on_args(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err);
 /* The step for a lambda. */
 nh_status nh_run_closure(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err);
 /* The step for a function that skips arguments. */

@@ -99,7 +99,7 @@ struct nh_binding {
 /* A window function, such as rank or lag, has a meaning only over a window; an aggregate may be used there too. */
 typedef enum { NH_SCALAR, NH_AGGREGATE, NH_WINDOW } nh_function_kind;
 
-/* Functions that skip arguments have no kernel; the evaluator runs them. */
+/* The evaluator runs the functions that skip arguments. Only the last two forms have a kernel, which it then calls. */
 typedef enum {
     NH_EAGER,
     NH_FORM_AND,      /* Two or more booleans. */
@@ -107,6 +107,8 @@ typedef enum {
     NH_FORM_CASE,     /* condition, value, ..., and an optional last value */
     NH_FORM_COALESCE, /* One or more values. */
     NH_FORM_NVL2,     /* A value, what to give where it is present, and what where it is null. */
+    NH_FORM_PICK,     /* An int, and values of which only the one at that position, from 1, is needed. */
+    NH_FORM_UNLESS,   /* A condition, and values that are needed only where it is not true. */
 } nh_form;
 
 typedef enum { NH_POSTGRES, NH_DIALECT_COUNT } nh_dialect;

@@ -201,6 +201,6 @@ static const nh_function functions[] = {
     {"find_in_set", NULL, "str string, str_array string -> int", "The position in a list with commas, or 0.",
      .flags = NH_KEEPS_NULLS, .kernel = find_in_set_kernel},
     {"elt", NULL, "n int, inputs any... -> text", "The n-th of the other arguments.", .flags = NH_MAY_FAIL,
-     .kernel = elt_kernel, .bind = bind_elt},
+     .form = NH_FORM_PICK, .kernel = elt_kernel, .bind = bind_elt},
 };
 NH_FAMILY(nh_piece_functions, "Pieces of strings", functions);

@@ -62,6 +62,6 @@ static const nh_function functions[] = {
     {"raise_error", NULL, "'errMsg string -> void", "Fails with the message.", .flags = NH_MAY_FAIL,
      .kernel = raise_error_kernel},
     {"assert_true", NULL, "col boolean, 'errMsg string? -> void", "Null if the condition is true; else it fails.",
-     .flags = NH_MAY_FAIL, .kernel = assert_true_kernel},
+     .form = NH_FORM_UNLESS, .flags = NH_MAY_FAIL, .kernel = assert_true_kernel},
 };
 NH_FAMILY(nh_task_functions, "The running job", functions);
