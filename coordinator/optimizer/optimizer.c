@@ -4,19 +4,11 @@
 /* A filter or limit sinks past at most so many steps in a pass, which keeps the time linear in the plan. */
 enum { DEEPEST_SINK = 128 };
 
-static nh_rule *const rules[] = {nh_fold_constants,
-                                 nh_drop_idle_steps,
-                                 nh_merge_projects,
-                                 nh_factor_conditions,
-                                 nh_merge_filters,
-                                 nh_push_filter,
-                                 nh_push_filter_into_join,
-                                 nh_push_join_condition,
-                                 nh_merge_limits,
-                                 nh_push_into_union,
-                                 nh_push_limit,
-                                 nh_make_top_n,
-                                 nh_merge_sorts};
+static nh_rule *const rules[] = {nh_fold_constants,        nh_drop_idle_steps,     nh_merge_projects,
+                                 nh_factor_conditions,     nh_merge_filters,       nh_push_filter,
+                                 nh_push_filter_into_join, nh_push_join_condition, nh_merge_limits,
+                                 nh_push_into_union,       nh_push_limit,          nh_make_top_n,
+                                 nh_merge_sorts,           nh_merge_windows};
 
 bool nh_is_shared(const nh_optimizer *optimizer, const nh_plan *node) {
     return nh_map_get(&optimizer->shared, (uintptr_t)node) != NULL;
