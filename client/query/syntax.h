@@ -136,7 +136,7 @@ typedef enum {
     /* With one: */
     NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
     NH_RELATION_WITH_COLUMNS, /* `terms`, as in a select list: each replaces the columns of its name, or is added. */
-    NH_RELATION_DROP,         /* `terms`: columns or positions. A name that is not there is ignored. */
+    NH_RELATION_DROP,         /* `terms`: columns or positions, if there. `keys`: the same, but never ambiguous. */
     NH_RELATION_RENAME,       /* `terms`: aliases of columns or positions. A name that is not there is ignored. */
     NH_RELATION_NAME_COLUMNS, /* `names`: one for each column, as in toDF. */
     NH_RELATION_ALIAS,        /* `names`: the one qualifier of every column. */

@@ -89,6 +89,7 @@ static void transfer_range(nh_transfer *transfer, nh_plan *node) {
     nh_transfer_int(transfer, &node->range.start);
     nh_transfer_int(transfer, &node->range.step);
     NH_TRANSFER(transfer, node->range.count, UINT64_MAX);
+    NH_TRANSFER(transfer, node->range.partition_count, NH_MAX_PARTITIONS);
     nh_transfer_column(transfer, &node->range.column);
 }
 

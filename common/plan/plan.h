@@ -72,7 +72,8 @@ typedef struct {
 typedef struct {
     int64_t start, step;
     uint64_t count;
-    nh_column column; /* A bigint. */
+    nh_column column;       /* A bigint. */
+    size_t partition_count; /* Zero leaves it to the coordinator. */
 } nh_range;
 
 typedef struct {

@@ -166,7 +166,9 @@ static nh_status cut_node(nh_cutter *cut, const nh_dag *dag, nh_fragment *parts,
     NH_TRY(check_node(node, err));
     if (node->input_count == 0) {
         uint64_t bytes = nh_source_bytes(node);
-        *part = nh_fragment_start(node, nh_fits_one_task(bytes, cut->tuning), bytes);
+        size_t wanted = nh_source_partition_count(node);
+        *part = nh_fragment_start(node, wanted ? wanted == 1 : nh_fits_one_task(bytes, cut->tuning), bytes);
+        part->stage.most_tasks = wanted;
         part->stage.source = node;
         return NH_OK;
     }

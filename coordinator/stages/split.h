@@ -58,6 +58,10 @@ static inline uint64_t nh_shares_end(uint64_t total, size_t taken, size_t count)
 
 /* split_source.c */
 uint64_t nh_source_bytes(const nh_plan *source);
+/* As many as the job asks for, or zero. */
+static inline size_t nh_source_partition_count(const nh_plan *source) {
+    return source->kind == NH_PLAN_RANGE ? source->range.partition_count : 0;
+}
 NH_MUST_USE nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error *err);
 
 /* split_shuffle.c. A share names keys or partitions, never chunks, so it stays valid when a sender runs again. */

@@ -52,8 +52,23 @@ static void take_items(const nh_plan *source, cursor *at, uint64_t end, bool is_
     share->end = at->item;
 }
 
+/* At the rows where Spark cuts it, so that what depends on the partition agrees. */
+static nh_status split_range_evenly(nh_arena *arena, uint64_t rows, size_t count, nh_shares *out, nh_error *err) {
+    NH_NEW(arena, out->items, count, err);
+    out->count = count;
+    for (size_t i = 0; i < count; i++) {
+        nh_share *share = &out->items[i];
+        share->first = (uint64_t)((nh_uint128)rows * i / count);
+        share->end = (uint64_t)((nh_uint128)rows * (i + 1) / count);
+        share->bytes = nh_min(share->end - share->first, UINT64_MAX / RANGE_ROW_BYTES) * RANGE_ROW_BYTES;
+    }
+    return NH_OK;
+}
+
 nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error *err) {
     const nh_plan *source = splitter->stage->source;
+    if (nh_source_partition_count(source) > 0 && splitter->stage->most_tasks > 0 && !splitter->stage->single)
+        return split_range_evenly(splitter->arena, source->range.count, splitter->stage->most_tasks, out, err);
     uint64_t total = nh_source_bytes(source);
     size_t count = nh_share_count(splitter, NULL, total), reached = 1;
     cursor at = {0};

@@ -76,11 +76,6 @@ static nh_status read_rows(nh_py_drafter *d, PyObject *detail, nh_relation *draf
     return NH_OK;
 }
 
-static nh_status read_range(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
-    return nh_py_check(PyArg_ParseTuple(detail, "lll", &draft->range.start, &draft->range.end, &draft->range.step),
-                       d->err);
-}
-
 /* (offset) or (offset, count) */
 static nh_status read_limit(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
     draft->limit.count = NH_NO_LIMIT;
@@ -149,7 +144,6 @@ static nh_status read_set(nh_py_drafter *d, PyObject *detail, nh_relation *draft
 static nh_status (*const detail_readers[NH_RELATION_KIND_COUNT])(nh_py_drafter *, PyObject *, nh_relation *) = {
     [NH_RELATION_READ] = read_files,
     [NH_RELATION_CHUNKS] = read_rows,
-    [NH_RELATION_RANGE] = read_range,
     [NH_RELATION_LIMIT] = read_limit,
     [NH_RELATION_TAIL] = read_limit,
     [NH_RELATION_REPARTITION] = read_repartition,

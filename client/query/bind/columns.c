@@ -68,6 +68,12 @@ nh_status nh_bind_drop(nh_binder *b, const nh_relation *relation, const nh_scope
     NH_NEW(&b->scratch, dropped, input->count, b->err);
     for (size_t i = 0; i < relation->terms.count; i++)
         NH_TRY(mark_columns(b, input, relation->terms.items[i], "", dropped));
+    for (size_t i = 0; i < relation->keys.count; i++) {
+        const nh_term *key = relation->keys.items[i];
+        if (key->kind == NH_TERM_COLUMN) /* Fails if it is ambiguous. */
+            NH_TRY(nh_look_up(&(nh_resolver){.b = b, .clause = NH_IN_SELECT, .scope = input}, key, &(nh_found){0}));
+        NH_TRY(mark_columns(b, input, key, "", dropped));
+    }
     for (size_t i = 0; i < input->count; i++)
         if (!dropped[i])
             NH_TRY(nh_items_add(b, &items, nh_item_of(input->items[i])));

@@ -111,9 +111,10 @@ nh_status nh_bind_values(nh_binder *b, const nh_relation *relation, NH_UNUSED co
     return status;
 }
 
-/* range(end), or range(start, end [, step [, partitions]]). The last only tunes Spark. */
-static nh_status read_bounds(nh_binder *b, nh_terms terms, int64_t *start, int64_t *end, int64_t *step) {
-    int64_t partitions, *targets[] = {start, end, step, &partitions};
+/* range(end), or range(start, end [, step [, partitions]]). */
+static nh_status read_bounds(nh_binder *b, nh_terms terms, int64_t *start, int64_t *end, int64_t *step,
+                             int64_t *partitions) {
+    int64_t *targets[] = {start, end, step, partitions};
     assert(terms.count <= NH_COUNT_OF(targets));
     *start = 0;
     *step = 1;
@@ -126,16 +127,19 @@ static nh_status read_bounds(nh_binder *b, nh_terms terms, int64_t *start, int64
             return nh_fail_at(b->err, place, "FAILED_FUNCTION_CALL", "range cannot take a null");
         *targets[terms.count == 1 ? 1 : i] = *(const int64_t *)value->literal.values;
     }
+    if (terms.count == NH_COUNT_OF(targets) && (*partitions < 1 || *partitions > NH_MAX_PARTITIONS))
+        return nh_fail_at(b->err, terms.items[terms.count - 1]->place, "ILLEGAL_ARGUMENT",
+                          "a range has from 1 to %d partitions", NH_MAX_PARTITIONS);
     return NH_OK;
 }
 
 nh_status nh_bind_range(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
-    int64_t start = relation->range.start, end = relation->range.end, step = relation->range.step;
+    int64_t start = relation->range.start, end = relation->range.end, step = relation->range.step, partitions = 0;
     if (relation->terms.count > 0)
-        NH_TRY(read_bounds(b, relation->terms, &start, &end, &step));
+        NH_TRY(read_bounds(b, relation->terms, &start, &end, &step, &partitions));
     if (step == 0)
         return nh_fail_at(b->err, relation->place, "FAILED_FUNCTION_CALL", "the step of a range cannot be zero");
     nh_int128 count = ((nh_int128)end - start + step - (step > 0 ? 1 : -1)) / step;
-    nh_range range = {start, step, count > 0 ? (uint64_t)count : 0, {.name = "id"}};
+    nh_range range = {start, step, count > 0 ? (uint64_t)count : 0, {.name = "id"}, (size_t)partitions};
     return nh_scope_of_leaf(b, &(nh_plan){.kind = NH_PLAN_RANGE, .range = range}, out);
 }

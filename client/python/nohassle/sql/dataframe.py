@@ -177,8 +177,9 @@ class DataFrame(FrameBase):
         )
 
     def drop(self, *cols: ColumnOrName) -> DataFrame:
-        """Leaves out these columns. One that is not there is ignored."""
-        return self._then("drop", [terms.exact(col) if isinstance(col, str) else terms.column(col) for col in cols])
+        """Leaves out these columns. One that is not there is ignored. A str may name several, but a Column only one."""
+        names = [terms.exact(col) for col in cols if isinstance(col, str)]
+        return self._then("drop", names, [terms.column(col) for col in cols if not isinstance(col, str)])
 
     def alias(self, alias: str) -> DataFrame:
         """Gives it a qualifier, so that `F.col("alias.column")` tells the sides of a join apart."""

@@ -186,7 +186,8 @@ class Session:
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         """One bigint column, "id", with the numbers of Python's `range`."""
         bounds = (0, start) if end is None else (start, end)
-        return self._frame("range", detail=(*map(int, bounds), int(step)))
+        numbers = (*bounds, step) if numPartitions is None else (*bounds, step, numPartitions)
+        return self._frame("range", (), [terms.value(int(number)) for number in numbers])
 
     def table(self, tableName: str) -> DataFrame:
         """A temporary view."""

@@ -1,0 +1,77 @@
+"""What a job computes and what it skips: branches not taken, the partitions of a range, and stacked windows."""
+
+import pytest
+
+from nohassle.sql import Session, Window
+from nohassle.sql import functions as F
+
+
+def test_elt_computes_only_the_value_that_it_picks(spark, fails):
+    picked = spark.range(4).selectExpr("elt(nullif(id, 3) + 1, 'a', 6 div id, 8 div (id - 1))")
+    assert picked.collect() == [("a",), ("6",), ("8",), (None,)]
+    assert spark.sql("select elt(1, 'a', raise_error('no'))").collect() == [("a",)]
+    with fails("DIVIDE_BY_ZERO"):
+        spark.range(3).selectExpr("elt(id + 1, 1 div id, 'b', 'c')").collect()
+    with fails("INVALID_ARRAY_INDEX"):
+        spark.range(3).selectExpr("elt(-1, 1 div id)").collect()
+
+
+def test_assert_true_computes_its_message_only_to_fail(spark, fails):
+    assert spark.range(2).selectExpr("assert_true(id < 2, string(1 div id))").collect() == [(None,), (None,)]
+    with fails("USER_RAISED_EXCEPTION", match="21"):
+        spark.range(3).selectExpr("assert_true(id < 2, string(42 div id))").collect()
+
+
+@pytest.mark.parametrize("workers", [None, 2])
+def test_a_range_has_the_partitions_asked_for(workers, fails):
+    def partitions(frame):
+        return [row[0] for row in frame.select(F.spark_partition_id()).collect()]
+
+    with Session(workers=workers) as spark:
+        assert partitions(spark.range(10, numPartitions=3)) == [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
+        assert partitions(spark.sql("select * from range(0, 2, 1, 5)")) == [2, 4]
+        assert spark.range(0, 10**6, 1, 1).select(F.spark_partition_id()).distinct().collect() == [(0,)]
+        assert spark.range(0, 0, 1, 4).count() == 0
+        split = spark.range(9, 0, -2, 4)
+        assert split.coalesce(2).collect() == [(9,), (7,), (5,), (3,), (1,)]
+        assert split.union(spark.range(4)).join(split, "id").count() == 7
+        assert split.sort("id").limit(2).collect() == [(1,), (3,)]
+        with fails("ILLEGAL_ARGUMENT"):
+            spark.range(5, numPartitions=0)
+
+
+def test_drop_refuses_an_ambiguous_column_but_not_its_name(people, fails):
+    both = people.select("id", "name").alias("a").join(people.select("id", "age").alias("b"))
+    assert both.drop("id").columns == ["name", "age"]
+    assert both.drop(F.col("b.id"), F.col("absent"), "name").columns == ["id", "age"]
+    with fails("AMBIGUOUS_REFERENCE"):
+        both.drop(F.col("id"))
+
+
+def test_stacked_windows_with_the_same_keys_sort_once(spark, capsys):
+    def count_windows(frame):
+        frame.explain()
+        return sum(line.strip().startswith("window") for line in capsys.readouterr().out.splitlines())
+
+    window = Window.partitionBy("k").orderBy("id")
+    first = spark.range(4).withColumn("k", F.col("id") % 2).withColumn("n", F.row_number().over(window))
+    stacked = first.withColumn("m", F.col("n") * 10).withColumn("s", F.sum("id").over(window))
+    stacked = stacked.withColumnRenamed("id", "t").withColumn(
+        "p", F.lag("t").over(Window.partitionBy("k").orderBy("t"))
+    )
+    assert count_windows(stacked) == 1
+    assert sorted(stacked.collect()) == [
+        (0, 0, 1, 10, 0, None),
+        (1, 1, 1, 10, 1, None),
+        (2, 0, 2, 20, 2, 0),
+        (3, 1, 2, 20, 4, 1),
+    ]
+    for apart, expected in [
+        (F.sum("n").over(window), [1, 1, 3, 3]),
+        (F.rank().over(Window.partitionBy("k").orderBy(F.desc("id"))), [2, 2, 1, 1]),
+        (F.rank().over(Window.orderBy("k", "id")), [1, 3, 2, 4]),
+        (F.count("id").over(window.rangeBetween(-2, 0)), [1, 1, 2, 2]),
+    ]:
+        frame = first.withColumn("x", apart)
+        assert count_windows(frame) == 2
+        assert [row.x for row in sorted(frame.collect())] == expected
