@@ -43,7 +43,7 @@ def test_a_range_has_the_partitions_asked_for(workers, fails):
 def test_drop_refuses_an_ambiguous_column_but_not_its_name(people, fails):
     both = people.select("id", "name").alias("a").join(people.select("id", "age").alias("b"))
     assert both.drop("id").columns == ["name", "age"]
-    assert both.drop(F.col("b.id"), F.col("absent"), "name").columns == ["id", "age"]
+    assert both.drop(F.col("b.id"), F.col("absent"), F.col("age") + 1, "name").columns == ["id", "age"]
     with fails("AMBIGUOUS_REFERENCE"):
         both.drop(F.col("id"))
 

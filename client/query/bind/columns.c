@@ -70,8 +70,10 @@ nh_status nh_bind_drop(nh_binder *b, const nh_relation *relation, const nh_scope
         NH_TRY(mark_columns(b, input, relation->terms.items[i], "", dropped));
     for (size_t i = 0; i < relation->keys.count; i++) {
         const nh_term *key = relation->keys.items[i];
-        if (key->kind == NH_TERM_COLUMN) /* Fails if it is ambiguous. */
-            NH_TRY(nh_look_up(&(nh_resolver){.b = b, .clause = NH_IN_SELECT, .scope = input}, key, &(nh_found){0}));
+        if (key->kind != NH_TERM_COLUMN) /* As in Spark, a computed value is no column, so it is not there. */
+            continue;
+        /* Fails if it is ambiguous. */
+        NH_TRY(nh_look_up(&(nh_resolver){.b = b, .clause = NH_IN_SELECT, .scope = input}, key, &(nh_found){0}));
         NH_TRY(mark_columns(b, input, key, "", dropped));
     }
     for (size_t i = 0; i < input->count; i++)
