@@ -4,7 +4,8 @@
 #include "data/gather.h"
 #include "worker/chunk_writer.h"
 
-enum { WINDOW_ROWS = 256 };
+/* Small, so that the windows of many runs stay in cache together. */
+enum { WINDOW_ROWS = 64 };
 
 typedef struct {
     const nh_slice *key, *keys_end; /* The next row's key, and the end of the window. NULL once the run is over. */
@@ -197,6 +198,14 @@ static NH_ALWAYS_INLINE bool is_short_repeat(const nh_slice *key) {
     return nh_load64(key[0].data) == nh_load64(key[-1].data) && key->size <= sizeof(uint64_t);
 }
 
+/* The other cursors push this one's keys out of the nearest cache before its turn comes again. */
+static NH_ALWAYS_INLINE void prefetch_next_keys(const cursor *at) {
+    if (at->key + 1 < at->keys_end) {
+        __builtin_prefetch(at->key[1].data);
+        __builtin_prefetch(at->key + 4); /* The next cache line of them; at worst, the keys' bytes. */
+    }
+}
+
 /* Stops early when the winner's chunk is used up, since picks point into it. */
 static nh_status pick_rows(const merger *self, tournament *game, size_t most, size_t *picked, nh_error *err) {
     cursor *cursors = self->cursors;
@@ -212,6 +221,7 @@ static nh_status pick_rows(const merger *self, tournament *game, size_t most, si
         } else if (is_short_repeat(at->key)) {
             continue;
         }
+        prefetch_next_keys(at);
         winner = replay(cursors, cursor_count, game->losers, winner).cursor;
     }
     game->winner = winner;
