@@ -10,6 +10,8 @@ typedef struct nh_consumer {
     nh_status (*push)(struct nh_consumer *consumer, const nh_batch *batch, nh_error *err);
     /* No more rows are wanted. A streaming operator copies this from its own consumer after each push. */
     bool satisfied;
+    /* Optional. A receiver calls it between hash partitions: no row to come has the shuffle key of one before. */
+    nh_status (*end_partition)(struct nh_consumer *consumer, nh_error *err);
 } nh_consumer;
 
 typedef struct {

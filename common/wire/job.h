@@ -31,7 +31,8 @@ typedef struct {
     size_t first_chunk, chunk_count;
 } nh_segment;
 
-/* What one receiver reads: the segments one after another, or, for a range, merged with ties in segment order. */
+/* What one receiver reads: the segments one after another, or, for a range, merged with ties in segment order.
+ * The segments of one hash partition are adjacent. */
 typedef struct {
     const nh_segment *segments;
     size_t segment_count;

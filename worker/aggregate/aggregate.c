@@ -185,7 +185,8 @@ static nh_status make_room(aggregate_pass *pass, size_t more, nh_error *err) {
     bool full = is_full(pass, more);
     if (pass->shared->mode != NH_AGGREGATE_PARTIAL)
         return full && group_count(pass) > 1 && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
-    bool reduces = pass->table.count < pass->table_rows - pass->table_rows / 8;
+    /* A table that saves less than a quarter of the rows costs more in cache misses than sending them does. */
+    bool reduces = pass->table.count < pass->table_rows - pass->table_rows / 4;
     if (!full && (reduces || pass->table_rows < TRIAL_ROWS))
         return NH_OK;
     pass->bypass_rows = reduces ? 0 : pass->table_rows * BYPASS_FACTOR;
@@ -228,6 +229,18 @@ static nh_status take_batch(nh_consumer *consumer, const nh_batch *batch, nh_err
     return NH_OK;
 }
 
+/* A final aggregate's groups are complete at the end of a partition, and a table of one partition stays in cache.
+ * Those of a pass that has spilled may be partly in its spool, and a few are not worth a batch. */
+static nh_status end_partition(nh_consumer *consumer, nh_error *err) {
+    aggregate_pass *pass = (aggregate_pass *)consumer;
+    if (pass->spool || pass->table.count < NH_BATCH_ROWS)
+        return NH_OK;
+    NH_TRY(push_groups(pass, err));
+    clear_groups(pass);
+    consumer->satisfied = pass->shared->out->satisfied;
+    return NH_OK;
+}
+
 /* Passes. */
 
 /* The node's input, or else a partition of the spool. */
@@ -260,6 +273,8 @@ static nh_status run_pass(aggregation *shared, pass_input input, nh_error *err) 
                            .depth = input.depth,
                            .merging = input.spool || shared->mode == NH_AGGREGATE_FINAL,
                            .table = nh_group_table_empty(&shared->budget, shared->layout, shared->calls.payload_bytes)};
+    if (shared->mode == NH_AGGREGATE_FINAL)
+        pass.consumer.end_partition = end_partition;
     pass.memo = (nh_group_memo){.table = &pass.table, .windows = shared->windows};
     nh_status status = drain_input(&pass, input, err);
     nh_group_memo_free(&pass.memo);

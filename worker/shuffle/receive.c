@@ -44,8 +44,13 @@ static nh_status receive_in_turn(nh_task *task, nh_columns columns, const nh_tas
                                  nh_error *err) {
     nh_chunk_list chunks = {0};
     nh_status status = NH_OK;
-    for (size_t i = 0; i < input->segment_count && status == NH_OK; i++)
-        status = receive_segment(task, columns, &input->segments[i], &chunks, out, err);
+    for (size_t i = 0; i < input->segment_count && status == NH_OK; i++) {
+        const nh_segment *segment = &input->segments[i];
+        if (out->end_partition && i > 0 && segment->partition != segment[-1].partition)
+            status = out->end_partition(out, err);
+        if (status == NH_OK)
+            status = receive_segment(task, columns, segment, &chunks, out, err);
+    }
     nh_chunk_list_free(&chunks);
     return status;
 }

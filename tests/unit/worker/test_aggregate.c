@@ -191,18 +191,54 @@ static const nh_plan *plan_pairs(test_host *host, size_t groups, bool split) {
     return plan_calls(host, values, 1, calls, NH_COUNT_OF(calls), split);
 }
 
+static void assert_totals(const nh_batch *result, size_t groups, int64_t repeats) {
+    assert_int_equal(result->row_count, groups);
+    for (size_t i = 0; i < groups; i++) {
+        assert_int_equal(((const int64_t *)result->columns[1].values)[i], repeats);
+        assert_int_equal(((const int64_t *)result->columns[2].values)[i],
+                         repeats * ((int64_t *)result->columns->values)[i]);
+    }
+}
+
 static void partitions_spill_in_turn(NH_UNUSED void **state) {
     enum { GROUPS = 220000 };
     test_host host;
     test_host_open(&host, TINY, ROOMY);
     nh_batch result = test_collect(&host, (nh_task_spec){.plan = plan_pairs(&host, GROUPS, true)});
-    assert_int_equal(result.row_count, GROUPS);
-    for (size_t i = 0; i < GROUPS; i++) {
-        assert_int_equal(((const int64_t *)result.columns[1].values)[i], 2);
-        assert_int_equal(((const int64_t *)result.columns[2].values)[i], 2 * ((int64_t *)result.columns->values)[i]);
-    }
+    assert_totals(&result, GROUPS, 2);
     assert_in_range(host.task_budget.peak, 1, 2 << 20);
     test_host_close(&host);
+}
+
+/* One task merges every partition of two senders. Returns how many bytes it spilled. */
+static uint64_t merge_hash_partitions(size_t groups, size_t budget) {
+    enum { SENDERS = 2, PARTITIONS = 16 };
+    test_host host;
+    test_host_open(&host, budget, ROOMY);
+    const nh_plan *whole = plan_pairs(&host, groups, true);
+    nh_sort_key key = {.column = whole->input->columns.items[0].id};
+    nh_exchange exchange = {.route = NH_ROUTE_HASH, .keys = &key, .key_count = 1, .partition_count = PARTITIONS};
+    const nh_plan *sender = test_send(&host, whole->input, exchange);
+    nh_segment segments[PARTITIONS * SENDERS];
+    for (size_t i = 0; i < SENDERS; i++) {
+        assert_ok(test_run(&host, (nh_task_spec){.plan = sender}));
+        for (size_t partition = 0; partition < PARTITIONS; partition++)
+            segments[partition * SENDERS + i] = test_segment(&host, host.report.attempt, partition);
+    }
+    nh_plan final = {NH_PLAN_AGGREGATE, .input = test_receive(&host, sender), .aggregate = whole->aggregate};
+    nh_task_input input = {.segments = segments, .segment_count = NH_COUNT_OF(segments)};
+    nh_batch result =
+        test_collect(&host, (nh_task_spec){.plan = test_plan(&host, final), .inputs = &input, .input_count = 1});
+    assert_totals(&result, groups, (int64_t)2 * SENDERS);
+    uint64_t spilled = host.report.counters.spilled_bytes;
+    test_host_close(&host);
+    return spilled;
+}
+
+static void a_final_aggregate_holds_one_hash_partition_at_a_time(NH_UNUSED void **state) {
+    assert_int_equal(merge_hash_partitions(100, ROOMY), 0);
+    assert_int_equal(merge_hash_partitions(100000, 1 << 20), 0);
+    assert_true(merge_hash_partitions(100000, TINY) > 0);
 }
 
 static void no_rows_give_one_row_only_without_keys(NH_UNUSED void **state) {
@@ -242,6 +278,7 @@ int main(void) {
         cmocka_unit_test(random_schemas_match_the_model),
         cmocka_unit_test(spilling_keeps_answers_and_order),
         cmocka_unit_test(partitions_spill_in_turn),
+        cmocka_unit_test(a_final_aggregate_holds_one_hash_partition_at_a_time),
         cmocka_unit_test(no_rows_give_one_row_only_without_keys),
         cmocka_unit_test(faults_are_reported_and_leak_nothing),
     };
