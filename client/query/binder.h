@@ -2,6 +2,7 @@
  * has bound, so binding one that builds on those costs only the new node: bind each frame as it is made, and a mistake
  * surfaces at the call that made it. One thread at a time. */
 #pragma once
+#include "base/map.h"
 #include "query/syntax.h"
 
 typedef struct nh_binder nh_binder;
@@ -23,8 +24,9 @@ void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
 /* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
 NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);
 
-/* The cache, recursion or last level that a node of a plan stands for, or NULL. Such a node cannot run: rows must take
- * its place. Beneath a cache is its plan, and beneath a recursion the union of its anchor and its step. */
+/* The given rows, cache, recursion or last level that a node of a plan stands for, or NULL. Such a node cannot run:
+ * rows must take its place. Beneath a cache is its plan, and beneath a recursion the union of its anchor and its step.
+ */
 const nh_relation *nh_plan_stands_for(const nh_plan *node);
 
 typedef struct {
@@ -39,3 +41,13 @@ NH_MUST_USE nh_status nh_binder_provisional(nh_binder *binder, const nh_relation
                                             nh_datasets *out, nh_error *err);
 /* Makes nh_bind work everything out again, from the datasets as they now are. Earlier plans stay valid. */
 void nh_binder_forget(nh_binder *binder);
+
+typedef struct {
+    const nh_relation **items; /* Built by NH_PUSH. */
+    size_t count;
+} nh_relations;
+
+/* Maps the address of every relation and term that binding or running the roots could ever use. The list of roots,
+ * which may hold NULLs, is used up. */
+NH_MUST_USE nh_status nh_binder_reach(const nh_binder *binder, nh_relations roots, nh_arena *arena, nh_map *out,
+                                      nh_error *err);

@@ -130,6 +130,7 @@ typedef enum {
     /* Without an input: */
     NH_RELATION_READ,   /* `read`. */
     NH_RELATION_CHUNKS, /* `chunks`. */
+    NH_RELATION_GIVEN,  /* `chunks.schema`. The session keeps the rows, so that they can go before the arena does. */
     NH_RELATION_VALUES, /* `terms`: constants, row after row, `width` in each. A width of 0 is one row of no columns. */
     NH_RELATION_RANGE,  /* `range`, or constant `terms` as SQL's range() takes them: a bigint column "id". */
     NH_RELATION_TABLE,  /* `names`: a table or view, or else that of `cte`. */

@@ -72,6 +72,27 @@ const nh_zone *nh_engine_zone(const nh_engine *engine) { return engine->settings
 
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache) { nh_keeper_release(engine->keeper, cache, true); }
 
+nh_status nh_engine_give(nh_engine *engine, nh_chunks rows, const nh_relation **out, nh_error *err) {
+    nh_relation draft = {.kind = NH_RELATION_GIVEN, .chunks = {.schema = rows.schema}};
+    NH_TRY(nh_relation_make(&engine->arena, &draft, out, err));
+    return nh_keeper_give(engine->keeper, *out, rows, err);
+}
+
+/* Without memory for the search, the rows wait for a later one. */
+void nh_engine_sweep(nh_engine *engine, nh_list_roots *list, void *context) {
+    if (!nh_keeper_wants_sweep(engine->keeper))
+        return;
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_relations roots = {0};
+    nh_map reached;
+    nh_error err;
+    if (list(context, &scratch, &roots, &err) == NH_OK &&
+        nh_views_add_roots(&engine->views, &scratch, &roots, &err) == NH_OK &&
+        nh_binder_reach(engine->binder, roots, &scratch, &reached, &err) == NH_OK)
+        nh_keeper_sweep(engine->keeper, &reached, roots.count);
+    nh_arena_free(&scratch);
+}
+
 static nh_status settle_from(nh_result *survey, nh_dataset *dataset, nh_arena *scratch, nh_error *err) {
     nh_batch *batches = NULL;
     size_t count = 0;
@@ -151,19 +172,35 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
 }
 
 static nh_status try_binding(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
-    const nh_plan **root = out;
-    NH_TRY(nh_bind(engine->binder, action->relation, root, err));
+    return nh_bind(engine->binder, action->relation, out, err);
+}
+
+/* What only one action needs stays out of the engine's arena. */
+typedef struct {
+    nh_arena arena;
+    const nh_plan *root;
+} action_plan;
+
+static nh_status try_planning(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
+    action_plan *plan = out;
+    NH_TRY(nh_bind(engine->binder, action->relation, &plan->root, err));
     if (!action->output.format)
         return NH_OK;
-    nh_plan draft = {.kind = NH_PLAN_WRITE, .input = *root, .write = action->output};
-    NH_TRY(nh_absolute_path(&engine->arena, action->output.path, &draft.write.path, err));
-    return nh_plan_make(&engine->planner, &draft, root, err);
+    nh_plan draft = {.kind = NH_PLAN_WRITE, .input = plan->root, .write = action->output};
+    NH_TRY(nh_absolute_path(&plan->arena, action->output.path, &draft.write.path, err));
+    nh_planner planner = {.arena = &plan->arena, .last_id = engine->planner.last_id};
+    NH_TRY(nh_plan_make(&planner, &draft, &plan->root, err));
+    engine->planner.last_id = planner.last_id;
+    return NH_OK;
 }
 
 static nh_status try_running(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
-    const nh_plan *root;
-    NH_TRY(try_binding(engine, action, &root, err));
-    return nh_keeper_start(engine->keeper, root, out, err);
+    action_plan plan = {.arena = nh_arena_empty(NULL)};
+    nh_status status = try_planning(engine, action, &plan, err);
+    if (status == NH_OK)
+        status = nh_keeper_start(engine->keeper, plan.root, out, err);
+    nh_arena_free(&plan.arena);
+    return status;
 }
 
 nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
@@ -203,8 +240,11 @@ nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *
 }
 
 nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err) {
-    const nh_plan *root;
-    NH_TRY(with_right_types(engine, action, try_binding, &root, err));
-    NH_TRY(nh_keeper_explain(engine->keeper, root, out, err));
+    action_plan plan = {.arena = nh_arena_empty(NULL)};
+    nh_status status = with_right_types(engine, action, try_planning, &plan, err);
+    if (status == NH_OK)
+        status = nh_keeper_explain(engine->keeper, plan.root, out, err);
+    nh_arena_free(&plan.arena);
+    NH_TRY(status);
     return nh_bytes_check(out, err);
 }

@@ -2,6 +2,7 @@
  * provisional type: when one may matter, the engine examines the whole input and binds and runs again. One thread uses
  * an engine at a time. */
 #pragma once
+#include "query/binder.h"
 #include "query/parser.h"
 #include "session/runner.h"
 
@@ -51,6 +52,14 @@ const nh_zone *nh_engine_zone(const nh_engine *engine);
 
 /* Frees the rows kept for an NH_RELATION_CACHE, or with NULL for every one, and keeps none for it again. */
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache);
+
+/* A relation of these rows, which unlike an NH_RELATION_CHUNKS can let go of them before the engine closes. */
+NH_MUST_USE nh_status nh_engine_give(nh_engine *engine, nh_chunks rows, const nh_relation **out, nh_error *err);
+/* Appends every relation that the front end may still use, itself or as a part of a new one. */
+typedef nh_status nh_list_roots(void *context, nh_arena *arena, nh_relations *roots, nh_error *err);
+/* Frees the given and cached rows that neither a root nor a view leads to. An open result holds its own. Call it after
+ * each change; with very many live relations, only some calls do the work. */
+void nh_engine_sweep(nh_engine *engine, nh_list_roots *list, void *context);
 
 typedef struct {
     const nh_relation *relation;

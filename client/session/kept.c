@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 typedef struct cache_entry {
-    enum { CACHE_EMPTY, CACHE_FILLED, CACHE_UNUSED } state;
+    enum { CACHE_EMPTY, CACHE_FILLED, CACHE_UNUSED, CACHE_GIVEN } state;
+    const nh_relation *relation;
     nh_chunk_list rows;
     size_t bytes;
     struct cache_entry *older;
@@ -19,7 +20,10 @@ struct nh_keeper {
     size_t free_bytes;
     nh_map caches; /* By the relation's address. */
     cache_entry *newest;
+    size_t sweep_credit, sweep_cost; /* In relations and terms visited. */
 };
+
+enum { CREDIT_PER_CALL = 512, BYTES_PER_CREDIT = 64 };
 
 static void empty_cache(nh_keeper *keeper, cache_entry *cache, bool for_good) {
     nh_chunk_list_free(&cache->rows);
@@ -31,11 +35,30 @@ static void empty_cache(nh_keeper *keeper, cache_entry *cache, bool for_good) {
 void nh_keeper_release(nh_keeper *keeper, const nh_relation *cache, bool for_good) {
     const cache_entry *only = nh_map_get(&keeper->caches, (uintptr_t)cache);
     for (cache_entry *entry = keeper->newest; entry; entry = entry->older)
-        if (!cache || entry == only)
+        if (entry->state != CACHE_GIVEN && (!cache || entry == only))
             empty_cache(keeper, entry, for_good);
 }
 
-static void release_all(void *keeper) { nh_keeper_release(keeper, NULL, true); }
+bool nh_keeper_wants_sweep(nh_keeper *keeper) {
+    keeper->sweep_credit += CREDIT_PER_CALL;
+    return keeper->newest && keeper->sweep_credit >= keeper->sweep_cost;
+}
+
+void nh_keeper_sweep(nh_keeper *keeper, const nh_map *reached, size_t root_count) {
+    for (cache_entry **link = &keeper->newest; *link;) {
+        cache_entry *entry = *link;
+        if (nh_map_get(reached, (uintptr_t)entry->relation)) {
+            link = &entry->older;
+        } else {
+            empty_cache(keeper, entry, true);
+            *link = entry->older;
+        }
+    }
+    keeper->sweep_credit = 0;
+    keeper->sweep_cost = reached->count + root_count;
+}
+
+static void release_all(void *keeper) { nh_keeper_sweep(keeper, &(nh_map){0}, 0); }
 
 nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings, size_t most_bytes,
                         nh_keeper **out, nh_error *err) {
@@ -48,9 +71,20 @@ static nh_status find_cache(nh_keeper *keeper, const nh_relation *relation, cach
     if ((*out = nh_map_get(&keeper->caches, (uintptr_t)relation)))
         return NH_OK;
     NH_TAKE(keeper->planner->arena, *out, 1, err);
-    **out = (cache_entry){.older = keeper->newest};
+    **out = (cache_entry){.relation = relation, .older = keeper->newest};
     keeper->newest = *out;
     return nh_map_put(keeper->planner->arena, &keeper->caches, (uintptr_t)relation, *out, err);
+}
+
+nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given, nh_chunks rows, nh_error *err) {
+    cache_entry *entry;
+    NH_TRY(find_cache(keeper, given, &entry, err));
+    entry->state = CACHE_GIVEN;
+    for (size_t i = 0; i < rows.count; i++) {
+        NH_TRY(nh_chunk_list_add(&entry->rows, rows.items[i], err));
+        keeper->sweep_credit += nh_chunk_bytes(rows.items[i]) / BYTES_PER_CREDIT;
+    }
+    return NH_OK;
 }
 
 /* Rows being gathered. Gathering stops once they are past either limit. */
@@ -140,6 +174,7 @@ static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *
     cache->state = CACHE_FILLED;
     cache->bytes = rows.bytes;
     keeper->free_bytes -= rows.bytes;
+    keeper->sweep_credit += rows.bytes / BYTES_PER_CREDIT;
     return NH_OK;
 }
 
@@ -152,6 +187,13 @@ static nh_status use_cache(rewriting *self, const nh_relation *relation, const n
         return replace_with_rows(self, cache->rows, plan);
     *plan = (*plan)->input;
     return put_in_rows(self, NH_NO_LIMIT, plan);
+}
+
+static nh_status use_given(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
+    const cache_entry *entry = nh_map_get(&self->keeper->caches, (uintptr_t)relation);
+    if (!entry || entry->state != CACHE_GIVEN)
+        return nh_fail(self->err, "INTERNAL_ERROR", "the rows of a DataFrame were freed while it was in use");
+    return replace_with_rows(self, entry->rows, plan);
 }
 
 /* `parts` is the union of the anchor and the step. */
@@ -182,6 +224,8 @@ static NH_NOINLINE nh_status replace_stand_in(rewriting *self, const nh_relation
                                               const nh_plan **plan) {
     if (relation->kind == NH_RELATION_CACHE)
         return use_cache(self, relation, plan);
+    if (relation->kind == NH_RELATION_GIVEN)
+        return use_given(self, relation, plan);
     if (!self->computes) {
         *plan = (*plan)->input;
         return put_in_rows(self, wanted, plan);

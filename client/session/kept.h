@@ -1,5 +1,4 @@
-/* kept.h: the rows that a session computes ahead of an action and holds itself: those of caches, and the levels of a
- * recursion. */
+/* kept.h: the rows that a session holds itself: those it was given, those of caches, and the levels of a recursion. */
 #pragma once
 #include "query/binder.h"
 #include "session/runner.h"
@@ -18,3 +17,11 @@ NH_MUST_USE nh_status nh_keeper_collect(nh_keeper *keeper, const nh_plan *root, 
 
 /* Frees the rows of a cache, or with NULL of all. With `for_good`, it is not filled again. */
 void nh_keeper_release(nh_keeper *keeper, const nh_relation *cache, bool for_good);
+
+/* Keeps a reference to each chunk, as the rows of an NH_RELATION_GIVEN. */
+NH_MUST_USE nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given, nh_chunks rows, nh_error *err);
+/* Whether it is time to look for what is still reached. Looking is paid for by these calls and by rows newly kept, so
+ * a session with many live relations looks less often. */
+bool nh_keeper_wants_sweep(nh_keeper *keeper);
+/* Frees the rows of every relation whose address is not in the map. Those must never be run again. */
+void nh_keeper_sweep(nh_keeper *keeper, const nh_map *reached, size_t root_count);

@@ -96,3 +96,9 @@ nh_status nh_views_list(const nh_views *views, bool global, nh_arena *arena, nh_
     *out = (nh_names){names, count};
     return NH_OK;
 }
+
+nh_status nh_views_add_roots(const nh_views *views, nh_arena *arena, nh_relations *roots, nh_error *err) {
+    for (const nh_view *view = views->newest; view; view = view->older)
+        NH_PUSH(arena, roots->items, roots->count, view->definition.relation, err);
+    return NH_OK;
+}

@@ -1,6 +1,7 @@
 /* views.h: a session's temporary views. As in Spark, one that SQL defined follows the views that it names when those
  * are replaced, and one made from a frame does not. */
 #pragma once
+#include "query/binder.h"
 #include "query/multimap.h"
 #include "query/parser.h"
 
@@ -29,3 +30,5 @@ NH_MUST_USE nh_status nh_views_add_cache(nh_views *views, nh_view_definition *de
 /* What a query that names the view reads now; NULL if there is none. */
 NH_MUST_USE nh_status nh_views_resolve(nh_views *views, nh_view_name name, const nh_relation **out, nh_error *err);
 NH_MUST_USE nh_status nh_views_list(const nh_views *views, bool global, nh_arena *arena, nh_names *out, nh_error *err);
+/* Appends the relation of each view, and a NULL for each that was dropped. */
+NH_MUST_USE nh_status nh_views_add_roots(const nh_views *views, nh_arena *arena, nh_relations *roots, nh_error *err);

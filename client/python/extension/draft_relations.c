@@ -1,5 +1,5 @@
 /* draft_relations.c: see drafts.h. */
-#include "drafts.h"
+#include "engine.h"
 #include "rows.h"
 #include "shape.h"
 
@@ -40,21 +40,31 @@ static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_EXCEPT] = "except",
 };
 
+static bool is_correlated(PyObject *capsule) { return capsule && PyCapsule_IsValid(capsule, correlated_name); }
+
+static nh_py_root *root_of(PyObject *capsule) {
+    return PyCapsule_GetPointer(capsule, is_correlated(capsule) ? correlated_name : capsule_name);
+}
+
+static void free_capsule(PyObject *capsule) { nh_py_root_free(root_of(capsule)); }
+
 PyObject *nh_py_wrap_relation(const nh_py_drafter *drafter, const nh_relation *relation) {
-    PyObject *capsule = PyCapsule_New((void *)relation, drafter->is_correlated ? correlated_name : capsule_name, NULL);
-    if (capsule)
-        PyCapsule_SetContext(capsule, (void *)drafter->engine); /* NOLINT(performance-no-int-to-ptr): never followed */
+    nh_py_root *root;
+    if (nh_py_root_new(drafter->owner, relation, &root, drafter->err) != NH_OK)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(root, drafter->is_correlated ? correlated_name : capsule_name, free_capsule);
+    if (!capsule)
+        nh_py_root_free(root);
     return capsule;
 }
 
-static bool is_correlated(PyObject *capsule) { return capsule && PyCapsule_IsValid(capsule, correlated_name); }
-
 nh_status nh_py_unwrap_relation(const nh_py_drafter *drafter, PyObject *capsule, const nh_relation **out) {
-    *out = PyCapsule_GetPointer(capsule, is_correlated(capsule) ? correlated_name : capsule_name);
-    NH_TRY(nh_py_check(*out, drafter->err));
-    if ((uintptr_t)PyCapsule_GetContext(capsule) != drafter->engine)
+    const nh_py_root *root = root_of(capsule);
+    NH_TRY(nh_py_check(root, drafter->err));
+    if (root->owner != drafter->owner)
         return nh_fail(drafter->err, "SESSION_NOT_SAME",
                        "a DataFrame and its columns cannot be used in another session");
+    *out = root->relation;
     return NH_OK;
 }
 
@@ -175,6 +185,8 @@ nh_status nh_py_draft_relation(nh_py_drafter *drafter, PyObject *args, const nh_
     NH_TRY(nh_py_draft_names(drafter, names, &draft.names));
     if (detail_readers[kind])
         NH_TRY(detail_readers[kind](drafter, detail, &draft));
+    if (kind == NH_RELATION_CHUNKS)
+        return nh_engine_give(drafter->engine, draft.chunks, out, drafter->err);
     bool is_lateral = kind == NH_RELATION_JOIN && draft.join.lateral;
     drafter->is_correlated |= is_correlated(input) || (is_correlated(other) && !is_lateral);
     return nh_relation_make(drafter->arena, &draft, out, drafter->err);

@@ -4,11 +4,14 @@
 #include "glue.h"
 
 #include "base/map.h"
-#include "query/syntax.h"
+#include "session/engine.h"
+
+typedef struct nh_py_engine nh_py_engine;
 
 typedef struct {
-    nh_arena *arena;  /* The engine's. */
-    uintptr_t engine; /* Its serial number, which marks the relations that are its own. */
+    nh_py_engine *owner;
+    nh_engine *engine;
+    nh_arena *arena; /* The engine's. */
     nh_arena *scratch;
     nh_error *err;
     nh_map made; /* The term of each Term, so that shared parts stay shared. */
@@ -25,6 +28,6 @@ NH_MUST_USE nh_status nh_py_draft_options(nh_py_drafter *drafter, PyObject *pair
 /* From the arguments of Engine.relation. */
 NH_MUST_USE nh_status nh_py_draft_relation(nh_py_drafter *drafter, PyObject *args, const nh_relation **out);
 
-/* Python holds a relation as a capsule. */
+/* Python holds a relation as a capsule, which keeps the rows that it leads to. */
 PyObject *nh_py_wrap_relation(const nh_py_drafter *drafter, const nh_relation *relation);
 NH_MUST_USE nh_status nh_py_unwrap_relation(const nh_py_drafter *drafter, PyObject *capsule, const nh_relation **out);

@@ -2,13 +2,12 @@
 #include "engine.h"
 
 #include "base/system.h"
-#include <sys/queue.h>
 #include <unistd.h>
 
 struct nh_py_engine {
     PyObject ob_base;
     nh_engine *engine; /* NULL once closed. */
-    uintptr_t serial;
+    LIST_HEAD(, nh_py_root) roots;
     PyThread_type_lock lock;
     unsigned long holder; /* The thread whose turn it is, or 0. */
     bool closing;
@@ -57,11 +56,27 @@ static nh_status lock(nh_py_engine *self, nh_error *err) {
     return NH_OK;
 }
 
+/* Afterwards nothing leads to it but references. */
+static void withdraw(nh_py_engine *self) {
+    nh_py_root *root;
+    LIST_FOREACH(root, &self->roots, siblings) { root->owner = NULL; }
+    LIST_INIT(&self->roots);
+    LIST_REMOVE(self, siblings);
+}
+
+static nh_status list_roots(void *context, nh_arena *arena, nh_relations *roots, nh_error *err) {
+    const nh_py_root *root;
+    LIST_FOREACH(root, &((nh_py_engine *)context)->roots, siblings) {
+        NH_PUSH(arena, roots->items, roots->count, root->relation, err);
+    }
+    return NH_OK;
+}
+
 static void close_engine(nh_py_engine *self) {
     nh_engine *engine = self->engine;
     self->engine = NULL;
     self->abandoned_count = 0;
-    LIST_REMOVE(self, siblings);
+    withdraw(self);
     PyThreadState *thread = PyEval_SaveThread();
     nh_engine_close(engine);
     PyEval_RestoreThread(thread);
@@ -77,6 +92,8 @@ static void unlock(nh_py_engine *self) {
     }
     if (self->closing && self->engine)
         close_engine(self);
+    if (self->engine)
+        nh_engine_sweep(self->engine, list_roots, self);
     self->holder = 0;
     PyThread_release_lock(self->lock);
 }
@@ -147,7 +164,11 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
         .owner = self,
         .engine = self->engine,
         .args = args,
-        .drafter = {.arena = nh_engine_arena(self->engine), .engine = self->serial, .scratch = &scratch, .err = &err},
+        .drafter = {.owner = self,
+                    .engine = self->engine,
+                    .arena = nh_engine_arena(self->engine),
+                    .scratch = &scratch,
+                    .err = &err},
         .scratch = &scratch,
         .err = &err,
     };
@@ -173,8 +194,23 @@ void nh_py_abandon_result(PyObject *engine, nh_result *result) {
         unlock(self);
 }
 
+nh_status nh_py_root_new(nh_py_engine *owner, const nh_relation *relation, nh_py_root **out, nh_error *err) {
+    NH_TRY(nh_check_allocated(*out = nh_allocate(NULL, sizeof **out), err));
+    **out = (nh_py_root){.owner = owner, .relation = relation};
+    LIST_INSERT_HEAD(&owner->roots, *out, siblings);
+    return NH_OK;
+}
+
+void nh_py_root_free(nh_py_root *root) {
+    nh_py_engine *owner = root->owner;
+    if (owner)
+        LIST_REMOVE(root, siblings);
+    nh_free(root);
+    if (owner && !owner->closing && !is_forked() && try_lock(owner))
+        unlock(owner);
+}
+
 static nh_status open_engine(nh_py_engine *self, PyObject *settings, nh_error *err) {
-    static uintptr_t last_serial;
     nh_config config = {0};
     PyObject *key, *text;
     for (Py_ssize_t position = 0; PyDict_Next(settings, &position, &key, &text);) {
@@ -186,7 +222,6 @@ static nh_status open_engine(nh_py_engine *self, PyObject *settings, nh_error *e
     NH_TRY(nh_config_complete(&config, err));
     NH_TRY(nh_check_allocated(self->lock = PyThread_allocate_lock(), err));
     NH_TRY(nh_engine_open(&config, (nh_observer){.watcher = {tick, self}}, &self->engine, err));
-    self->serial = ++last_serial;
     LIST_INSERT_HEAD(&open_engines, self, siblings);
     return NH_OK;
 }
@@ -218,7 +253,7 @@ PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused NH_UNUSED) {
 static void free_engine(PyObject *engine) {
     nh_py_engine *self = (nh_py_engine *)engine;
     if (self->engine && is_forked())
-        LIST_REMOVE(self, siblings);
+        withdraw(self);
     else if (self->engine)
         close_engine(self);
     if (self->lock)

@@ -3,9 +3,18 @@
 #pragma once
 #include "drafts.h"
 
-#include "session/engine.h"
+#include <sys/queue.h>
 
-typedef struct nh_py_engine nh_py_engine;
+/* A relation that Python holds. It does not keep its engine open. */
+typedef struct nh_py_root {
+    nh_py_engine *owner; /* NULL once that has closed. */
+    const nh_relation *relation;
+    LIST_ENTRY(nh_py_root) siblings;
+} nh_py_root;
+
+NH_MUST_USE nh_status nh_py_root_new(nh_py_engine *owner, const nh_relation *relation, nh_py_root **out, nh_error *err);
+/* Frees the rows that only it led to: now or, if the engine is busy, at the end of that turn. */
+void nh_py_root_free(nh_py_root *root);
 
 /* One call, during its turn. */
 typedef struct {

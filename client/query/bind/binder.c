@@ -73,6 +73,11 @@ nh_status nh_view_of(nh_binder *b, const nh_relation *table, const nh_scope **ou
     return nh_need(b, known->view, NULL, out);
 }
 
+const nh_relation *nh_view_found(const nh_binder *b, const nh_relation *table) {
+    const memo *known = find_memo(b, table);
+    return known ? known->view : NULL;
+}
+
 nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out) {
     memo *known;
     NH_TRY(ensure_memo(b, relation, &known));
@@ -99,6 +104,7 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_RECURSION] = nh_bind_recursion,
     [NH_RELATION_READ] = nh_bind_read,
     [NH_RELATION_CHUNKS] = nh_bind_chunks,
+    [NH_RELATION_GIVEN] = nh_bind_given,
     [NH_RELATION_VALUES] = nh_bind_values,
     [NH_RELATION_RANGE] = nh_bind_range,
     [NH_RELATION_TABLE] = nh_bind_table,

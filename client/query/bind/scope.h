@@ -141,6 +141,8 @@ const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
 NH_MUST_USE nh_status nh_need(nh_binder *b, const nh_relation *relation, nh_outer *outer, const nh_scope **out);
 /* Notes only that the current relation reads this one. */
 NH_MUST_USE nh_status nh_note_need(nh_binder *b, const nh_relation *relation);
+/* NULL unless the relation is a table that has found its view. */
+const nh_relation *nh_view_found(const nh_binder *b, const nh_relation *table);
 /* Binds a subquery of the current relation. */
 NH_MUST_USE nh_status nh_bind_within(nh_binder *b, nh_outer *outer, const nh_relation *query, const nh_scope **out);
 /* The scope of the view that a table names, which it looks up only once. NULL if there is none. */
@@ -154,7 +156,7 @@ NH_MUST_USE nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, ui
 /* `input` is NULL for a relation that has none. */
 typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
 /* sources.c */
-nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_values, nh_bind_range, nh_bind_table;
+nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_given, nh_bind_values, nh_bind_range, nh_bind_table;
 /* join.c */
 nh_bind_rule nh_bind_join, nh_bind_broadcast;
 /* sets.c */

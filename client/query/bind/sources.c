@@ -17,6 +17,11 @@ nh_status nh_bind_chunks(nh_binder *b, const nh_relation *relation, NH_UNUSED co
     return bind_chunks(b, relation->chunks, out);
 }
 
+nh_status nh_bind_given(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
+    NH_TRY(bind_chunks(b, (nh_chunks){.schema = relation->chunks.schema}, out));
+    return nh_stand_for(b, relation, &out->plan);
+}
+
 static nh_status find_definition(nh_binder *b, const nh_relation *table, const nh_scope **out) {
     if (!table->cte.definition)
         return nh_view_of(b, table, out);

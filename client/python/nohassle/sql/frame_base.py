@@ -49,6 +49,7 @@ class FrameBase:
         self._session = session
         self._engine = session._engine
         self._relation = relation
+        self._action_frames: dict[str, tuple[object, DataFrame]] = {}
         self._names: tuple[str, ...] | None = None
         # What the user gave createDataFrame, of which the engine keeps only the names and types.
         self._declared_schema: types.StructType | None = None
@@ -67,6 +68,16 @@ class FrameBase:
         if kind in _KEEP_COLUMNS:
             frame._declared_schema = self._declared_schema
         return frame
+
+    def _for_action(
+        self, action: str, kind: str, items: Iterable[Term] = (), detail: tuple[int, ...] = ()
+    ) -> DataFrame:
+        """`_then` for an action. Repeating the action uses the same frame, since a session keeps every plan."""
+        key = (self._relation, detail)
+        known = self._action_frames.get(action)
+        if known is None or known[0] != key:
+            known = self._action_frames[action] = key, self._then(kind, items, detail=detail)
+        return known[1]
 
     @property
     def sparkSession(self) -> Session:
@@ -126,12 +137,12 @@ class FrameBase:
 
     def count(self) -> int:
         """The number of rows."""
-        rows = self._then("select", [terms.call("count", terms.value(1))]).collect()
+        rows = self._for_action("count", "select", [terms.call("count", terms.value(1))]).collect()
         return int(rows[0][0]) if rows else 0
 
     def isEmpty(self) -> bool:
         """Whether it has no rows."""
-        return not self._then("select").take(1)
+        return not self._for_action("isEmpty", "select").take(1)
 
     def limit(self, num: int) -> DataFrame:
         """The first `num` rows."""
@@ -139,11 +150,11 @@ class FrameBase:
 
     def take(self, num: int) -> list[Row]:
         """Collects the first `num` rows."""
-        return self.limit(num).collect()
+        return self._for_action("take", "limit", detail=(0, checked_count("num", num))).collect()
 
     def tail(self, num: int) -> list[Row]:
         """Collects the last `num` rows."""
-        return self._then("tail", detail=(0, checked_count("num", num))).collect()
+        return self._for_action("tail", "tail", detail=(0, checked_count("num", num))).collect()
 
     def first(self) -> Row | None:
         """The first row, if there is one."""
@@ -162,7 +173,8 @@ class FrameBase:
 
     def _draw(self, count: int, width: int, layout: str) -> str:
         # One more row tells whether there are more.
-        return self._engine.draw(self.limit(count + 1)._to_run(), count, max(width, 0), layout)
+        shown = self._for_action("show", "limit", detail=(0, checked_count("num", count + 1)))
+        return self._engine.draw(shown._to_run(), count, max(width, 0), layout)
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Prints the first `n` rows, with cells cut to 20 characters or to `truncate`."""
