@@ -74,8 +74,11 @@ nh_status nh_resolve_set_function(nh_resolver *r, const nh_term *call, const nh_
     nh_exprs args = {0};
     if (!counts_rows(call))
         NH_TRY(nh_resolve_arguments(r, call, &items));
-    for (size_t i = 0; i < items.count; i++)
+    for (size_t i = 0; i < items.count; i++) {
+        if (call->distinct && is_named(function, "count"))
+            NH_TRY(nh_make_comparable(b, &items.items[i].expr));
         NH_TRY(nh_exprs_add(b, &args, items.items[i].expr));
+    }
     NH_TRY(fold_settings(b, function, args));
     if (call->ignore_nulls || (r->pivot_test && picks_by_position(function)))
         NH_TRY(ignore_nulls(b, call, function, &args));

@@ -73,6 +73,7 @@ nh_status nh_make_groups(nh_binder *b, nh_place place, const nh_grouping *groupi
         .aggregate = {NH_AGGREGATE_COMPLETE, keys->outputs, keys->count, aggregates->outputs, aggregates->count}};
     if (grouping->sets)
         NH_TRY(nh_repeat_for_sets(b, place, grouping->sets, &draft));
+    NH_TRY(nh_replace_map_keys(b, &draft));
     return nh_located(nh_plan_make(b->planner, &draft, plan, b->err), place, b->err);
 }
 
@@ -85,6 +86,14 @@ static nh_status fail_ungrouped(const nh_resolver *r, nh_place place, const char
                       "the column \"%s\" has many values in a group; group by it, or put it in an aggregate", name);
 }
 
+/* Once the groups are made, an aggregate stands for each key that holds a map. */
+static bool is_map_key(const nh_grouping *grouping, const nh_expr *column) {
+    for (size_t i = 0; i < grouping->aggregates.count; i++)
+        if (grouping->aggregates.outputs[i].id == column->column.id)
+            return true;
+    return false;
+}
+
 nh_status nh_lift(nh_resolver *r, nh_place place, const nh_expr **expr) {
     const nh_expr *old = *expr;
     if (old->kind == NH_EXPR_LITERAL) /* Some functions need theirs, even if it is also a key. */
@@ -94,9 +103,10 @@ nh_status nh_lift(nh_resolver *r, nh_place place, const nh_expr **expr) {
         *expr = key;
         return NH_OK;
     }
+    if (old->kind == NH_EXPR_COLUMN && old->column.id > r->grouping->last_input_id)
+        return nh_lift_grouping_call(r, place, expr);
     if (old->kind == NH_EXPR_COLUMN)
-        return old->column.id > r->grouping->last_input_id ? nh_lift_grouping_call(r, place, expr)
-                                                           : fail_ungrouped(r, place, old->column.name);
+        return is_map_key(r->grouping, old) ? NH_OK : fail_ungrouped(r, place, old->column.name);
     const nh_expr **args;
     NH_TAKE(&r->b->scratch, args, old->arg_count, r->b->err);
     for (size_t i = 0; i < old->arg_count; i++) {

@@ -267,6 +267,13 @@ NH_MUST_USE nh_status nh_lift(nh_resolver *r, nh_place place, const nh_expr **ex
 /* Puts the aggregate on *plan. */
 NH_MUST_USE nh_status nh_make_groups(nh_binder *b, nh_place place, const nh_grouping *grouping, const nh_plan **plan);
 
+/* map_keys.c */
+
+/* Replaces a value that holds maps with one that can be compared, whatever the order of their entries. */
+NH_MUST_USE nh_status nh_make_comparable(nh_binder *b, const nh_expr **value);
+/* Changes an aggregate's draft so that no key holds a map. It still gives the columns of those that did. */
+NH_MUST_USE nh_status nh_replace_map_keys(nh_binder *b, nh_plan *draft);
+
 /* naming.c: Spark's default column names. The term has been resolved. The text lives in the scratch. */
 
 NH_MUST_USE nh_status nh_term_text(nh_resolver *r, const nh_term *term, const char **out);
