@@ -131,10 +131,15 @@ typedef struct {
     PyObject *type, *exception, *traceback;
 } handed_turn;
 
+static void take_over(const nh_py_turn *turn) {
+    if (turn->owner)
+        turn->owner->holder = PyThread_get_thread_ident();
+}
+
 static void *run_handed_turn(void *argument) {
     handed_turn *handed = argument;
     PyGILState_STATE state = PyGILState_Ensure();
-    handed->turn->owner->holder = PyThread_get_thread_ident();
+    take_over(handed->turn);
     handed->status = handed->body(handed->turn);
     PyErr_Fetch(&handed->type, &handed->exception, &handed->traceback);
     PyGILState_Release(state);
@@ -142,14 +147,16 @@ static void *run_handed_turn(void *argument) {
 }
 
 /* The limits on nesting assume the usual stack, which threading.stack_size, musl and `ulimit -s unlimited` all cut. */
-static nh_status run_on_deep_stack(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn) {
+nh_status nh_py_run_body(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn) {
+    if (!has_short_stack())
+        return body(turn);
     handed_turn handed = {.body = body, .turn = turn};
     pthread_t deep;
     NH_TRY(nh_thread_start(&deep, run_handed_turn, &handed, turn->err));
     PyThreadState *thread = PyEval_SaveThread();
     pthread_join(deep, NULL);
     PyEval_RestoreThread(thread);
-    turn->owner->holder = PyThread_get_thread_ident();
+    take_over(turn);
     PyErr_Restore(handed.type, handed.exception, handed.traceback);
     return handed.status;
 }
@@ -172,7 +179,7 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
         .scratch = &scratch,
         .err = &err,
     };
-    nh_status status = has_short_stack() ? run_on_deep_stack(body, &turn) : body(&turn);
+    nh_status status = nh_py_run_body(body, &turn);
     unlock(self);
     nh_arena_free(&scratch);
     if (status == NH_OK && !PyErr_Occurred())

@@ -27,6 +27,8 @@ typedef struct {
     nh_error *err;
 } nh_py_turn;
 
+/* Runs the body on a stack that is deep enough for it. One that needs no engine may have a turn with no owner. */
+NH_MUST_USE nh_status nh_py_run_body(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn);
 /* Runs the body in a turn, and gives its result or raises its error. */
 PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh_py_turn *turn));
 /* Closes a result now or, if the engine is busy, at the end of that turn. Never waits for one. */

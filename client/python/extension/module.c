@@ -36,14 +36,18 @@ static PyObject *infer_schema(PyObject *module NH_UNUSED, PyObject *rows) {
     return PyList_Size(rows) < 0 ? NULL : describe_with(nh_py_infer_schema, rows);
 }
 
+static nh_status parse_expression_text(nh_py_turn *turn) {
+    const char *text;
+    const nh_term *term;
+    NH_TRY(nh_py_text(turn->args, &text, turn->err));
+    return nh_sql_expression(turn->scratch, text, &term, turn->err);
+}
+
 static PyObject *check_expression(PyObject *module NH_UNUSED, PyObject *source) {
     nh_error err;
     nh_arena arena = nh_arena_empty(NULL);
-    const char *text;
-    const nh_term *term;
-    nh_status status = nh_py_text(source, &text, &err);
-    if (status == NH_OK)
-        status = nh_sql_expression(&arena, text, &term, &err);
+    nh_status status =
+        nh_py_run_body(parse_expression_text, &(nh_py_turn){.args = source, .scratch = &arena, .err = &err});
     nh_arena_free(&arena);
     return nh_py_finish(status, &err);
 }
