@@ -103,7 +103,7 @@ def test_exit_during_an_action_and_fork(start_nhctl, job):
         threading.Thread(target=spark.sql("{ENDLESS}").collect, daemon=True).start()
         time.sleep(0.2)
     """
-    assert finish(start_nhctl("submit", "--workers", "2", job(code)))[0] == "2 SESSION_FORKED\n0 4\n"
+    assert finish(start_nhctl("submit", "--workers", "2", job(code))) == ("2 SESSION_FORKED\n0 4\n", "")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -22,6 +22,7 @@ static LIST_HEAD(, nh_py_engine) open_engines;
 /* The process in which an engine was first used. Our threads and NNG's do not survive a fork, so in a child of that
  * process no engine can work or even close. */
 static pid_t home;
+static unsigned long exiting_thread; /* Set once the interpreter has begun to exit. */
 
 static bool is_forked(void) { return home != 0 && home != getpid(); }
 
@@ -161,11 +162,19 @@ nh_status nh_py_run_body(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn) 
     return handed.status;
 }
 
+/* A daemon thread that printed a traceback while the interpreter shuts down would abort it; SystemExit is silent. */
+static PyObject *fail_turn(const nh_error *err) {
+    if (!exiting_thread || exiting_thread == PyThread_get_thread_ident())
+        return nh_py_raise(err);
+    PyErr_SetNone(PyExc_SystemExit);
+    return NULL;
+}
+
 PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh_py_turn *turn)) {
     nh_py_engine *self = (nh_py_engine *)engine;
     nh_error err;
     if (begin_turn(self, &err) != NH_OK)
-        return nh_py_raise(&err);
+        return fail_turn(&err);
     nh_arena scratch = nh_arena_empty(NULL);
     nh_py_turn turn = {
         .owner = self,
@@ -185,7 +194,7 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
     if (status == NH_OK && !PyErr_Occurred())
         return turn.result ? turn.result : Py_NewRef(Py_None);
     Py_XDECREF(turn.result);
-    return nh_py_raise(&err);
+    return fail_turn(&err);
 }
 
 void nh_py_abandon_result(PyObject *engine, nh_result *result) {
@@ -270,6 +279,7 @@ static void free_engine(PyObject *engine) {
 }
 
 PyObject *nh_py_close_engines(PyObject *module NH_UNUSED, PyObject *unused NH_UNUSED) {
+    exiting_thread = PyThread_get_thread_ident();
     PyObject *outcome = Py_NewRef(Py_None);
     while (outcome && !is_forked() && !LIST_EMPTY(&open_engines)) {
         PyObject *engine = Py_NewRef((PyObject *)LIST_FIRST(&open_engines));
