@@ -131,15 +131,11 @@ static nh_status read_drop_nulls(nh_py_drafter *d, PyObject *detail, nh_relation
 }
 
 static nh_status read_join(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
-    static const char *const names[] = {[NH_JOIN_INNER] = "inner", [NH_JOIN_LEFT] = "left", [NH_JOIN_RIGHT] = "right",
-                                        [NH_JOIN_FULL] = "full",   [NH_JOIN_SEMI] = "semi", [NH_JOIN_ANTI] = "anti"};
     const char *name;
-    int kind, lateral = 0;
+    int lateral = 0;
     NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "s|p", &name, &lateral), d->err));
     draft->join.lateral = lateral;
-    NH_TRY(nh_py_choose(name, names, NH_COUNT_OF(names), &kind, d->err));
-    draft->join.kind = (nh_join_kind)kind;
-    return NH_OK;
+    return nh_join_kind_named(name, &draft->join.kind, d->err);
 }
 
 static nh_status read_set(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {

@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 
     from nohassle.sql.hints import ColumnOrName, Columns, Keys, Names, Scalar
 
-_JOIN_KINDS = {
-    **{kind: kind for kind in ("inner", "left", "right", "full", "semi", "anti")},
-    **{"cross": "inner", "outer": "full", "fullouter": "full", "leftouter": "left", "rightouter": "right"},
-    **{"leftsemi": "semi", "leftanti": "anti"},
-}
 _MOST_TRANSPOSED = 500
 _NOT_IMPLEMENTED = frozenset(
     [
@@ -318,9 +313,7 @@ class DataFrame(FrameBase):
         return self._join(other, on, how, is_lateral=True)
 
     def _join(self, other: DataFrame, on: Columns | None, how: str | None, is_lateral: bool) -> DataFrame:
-        kind = _JOIN_KINDS.get((how or "inner").lower().replace("_", ""))
-        if kind is None:
-            raise error("UNSUPPORTED_JOIN_TYPE", f'"{how}" is not a kind of join; use one of {", ".join(_JOIN_KINDS)}')
+        kind = how or "inner"
         given = [] if on is None else terms.unpacked([on])
         if all(isinstance(item, str) for item in given):
             return self._with(other, "join", kind, is_lateral, using=given)
