@@ -114,20 +114,22 @@ nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query)
     return finish(at, &self, parse_query(&self, &session->error));
 }
 
-nh_frame *nh_verb_apply(const char *at, const nh_frame *frame, const void *arguments, nh_verb_builder *build) {
+static nh_frame *build_on(const char *at, const nh_frame *frame, const char *sql, const nh_native *function,
+                          const void *arguments, nh_verb_builder *build) {
     if (!nh_begin_call_on(at, frame))
         return broken_after(frame);
-    nh_verb self = step_on(frame, NULL, NULL);
+    nh_verb self = step_on(frame, sql, function);
     self.arguments = arguments;
     return finish(at, &self, build(&self, &self.session->error));
 }
 
+nh_frame *nh_verb_apply(const char *at, const nh_frame *frame, const void *arguments, nh_verb_builder *build) {
+    return build_on(at, frame, NULL, NULL, arguments, build);
+}
+
 static nh_frame *apply(const char *at, const nh_frame *frame, const char *sql, const nh_native *function,
                        nh_verb_builder *build) {
-    if (!nh_begin_call_on(at, frame))
-        return broken_after(frame);
-    nh_verb self = step_on(frame, sql, function);
-    return finish(at, &self, build(&self, &self.session->error));
+    return build_on(at, frame, sql, function, NULL, build);
 }
 
 static nh_status build_select(nh_verb *self, nh_error *err) {
@@ -165,7 +167,8 @@ nh_frame *nh_frame_flat_map(const char *at, nh_frame *frame, const char *sql, co
     return apply(at, frame, sql, function, build_flat_map);
 }
 
-static nh_status build_with(nh_verb *self, const char *name, nh_error *err) {
+static nh_status build_with(nh_verb *self, nh_error *err) {
+    const char *name = self->arguments;
     if (!name && !self->function)
         return add_select_list(self, (nh_relation){.kind = NH_RELATION_WITH_COLUMNS}, err);
     const nh_term *term;
@@ -181,10 +184,7 @@ static nh_status build_with(nh_verb *self, const char *name, nh_error *err) {
 }
 
 nh_frame *nh_frame_with(const char *at, nh_frame *frame, const char *name, const char *sql, const nh_native *function) {
-    if (!nh_begin_call_on(at, frame))
-        return broken_after(frame);
-    nh_verb self = step_on(frame, sql, function);
-    return finish(at, &self, build_with(&self, name, &self.session->error));
+    return build_on(at, frame, sql, function, name, build_with);
 }
 
 static nh_status build_filter(nh_verb *self, nh_error *err) {
