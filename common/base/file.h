@@ -26,7 +26,6 @@ typedef struct nh_sink {
 
 /* Opening and reading fail with FILE_CHANGED once the file is no longer that version. */
 NH_MUST_USE nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *err);
-NH_MUST_USE nh_status nh_source_open_memory(const char *name, nh_slice borrowed, nh_source **out, nh_error *err);
 /* The file must not exist. Messages call it `name`: users know the output's path, not that of its staging file. */
 NH_MUST_USE nh_status nh_sink_create_file(const char *path, const char *name, nh_sink **out, nh_error *err);
 NH_MUST_USE nh_status nh_sink_open_memory(nh_bytes *target, nh_sink **out, nh_error *err);

@@ -11,7 +11,6 @@ typedef struct {
     nh_source source;
     int fd;
     int64_t modified_ns;
-    const char *memory;
     char name[];
 } local_source;
 
@@ -37,13 +36,6 @@ static nh_status read_file(nh_source *source, uint64_t offset, void *bytes, size
     local_source *self = (local_source *)source;
     NH_TRY(nh_read_at(self->fd, self->name, offset, bytes, size, err));
     return check_unchanged(self, err);
-}
-
-static nh_status read_memory(nh_source *source, uint64_t offset, void *bytes, size_t size, NH_UNUSED nh_error *err) {
-    assert(offset + size <= source->size);
-    if (size > 0)
-        memcpy(bytes, ((local_source *)source)->memory + offset, size);
-    return NH_OK;
 }
 
 static void close_source(nh_source *source) {
@@ -75,15 +67,6 @@ nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *er
     else
         close_source(&self->source);
     return status;
-}
-
-nh_status nh_source_open_memory(const char *name, nh_slice borrowed, nh_source **out, nh_error *err) {
-    local_source *self;
-    NH_TRY(new_source(name, borrowed.size, &self, err));
-    self->source.read = read_memory;
-    self->memory = borrowed.data;
-    *out = &self->source;
-    return NH_OK;
 }
 
 static nh_status write_file(nh_sink *sink, const void *bytes, size_t size, nh_error *err) {
