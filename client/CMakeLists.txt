@@ -34,7 +34,7 @@ add_library(nohassle SHARED include/nohassle.h)
 set_target_properties(nohassle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
 nh_export_api(nohassle)
 # Taking every object makes a name that two of our libraries define an error, where the linker would just pick one.
-foreach(library base data formats functions plan eval wire coordinator worker query link session)
+foreach(library base data formats functions plan eval optimizer wire coordinator worker query link session)
     set_target_properties(nohassle PROPERTIES LINK_LIBRARY_OVERRIDE_nh_${library} WHOLE_ARCHIVE)
 endforeach()
 

@@ -1,6 +1,6 @@
 /* cut.c: cuts a plan into stages. Going up from the leaves, nodes join a fragment until one needs rows that other
  * tasks hold; a sender then closes the fragment as a stage, and a receiver starts the next. */
-#include "coordinator/optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 #include "coordinator/stages/fragment.h"
 #include "plan/dag.h"
 

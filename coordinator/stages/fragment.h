@@ -1,6 +1,6 @@
 /* fragment.h: a stage that is still being cut, and the ways in which it can grow or end. */
 #pragma once
-#include "coordinator/estimate.h"
+#include "optimizer/estimate.h"
 #include "coordinator/stages/split.h"
 
 /* Which hash partition each row is in. It has no keys if that is not known. */

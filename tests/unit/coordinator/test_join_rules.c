@@ -1,5 +1,5 @@
 /* The rules about joins, unions and distinct aggregates: where they apply, and where they must not. */
-#include "coordinator/optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 #include "plans.h"
 
 static const nh_plan *optimized(const nh_plan *root) {

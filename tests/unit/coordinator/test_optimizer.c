@@ -1,5 +1,5 @@
 /* Each rule of the optimiser: where it applies, and where it must not. */
-#include "coordinator/optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 #include "plans.h"
 
 static void optimize_all(const nh_plan **roots, size_t count) {

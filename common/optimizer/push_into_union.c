@@ -1,5 +1,5 @@
 /* push_into_union.c: a filter on a union moves into each of its inputs. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static nh_status filter_input(nh_optimizer *optimizer, const nh_plan *filter, const nh_plan **input, nh_error *err) {
     nh_columns united = filter->columns;

@@ -1,6 +1,6 @@
 /* push_join_condition.c: a conjunct of a join's condition that uses one input becomes a filter on that input, unless
  * the join gives that input's unmatched rows. One that may fail stays, since the keys keep rows from it. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static unsigned sides_without_unmatched_rows(nh_join_kind kind) {
     switch (kind) {

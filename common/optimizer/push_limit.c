@@ -1,6 +1,6 @@
 /* push_limit.c: Limit(Project(x)) becomes Project(Limit(x)), since a project gives a row for each row. What is
  * volatile may depend on where its row stands, so it stays. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 nh_status nh_push_limit(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
     const nh_plan *limit = *node;

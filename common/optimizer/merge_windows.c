@@ -1,6 +1,6 @@
 /* merge_windows.c: two windows with the same keys become one, which sorts once, if the upper uses no result of the
  * lower. A project between them moves above both, if it only passes on what the upper uses. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 typedef struct {
     const nh_plan *lower, *project; /* The project may be NULL. */

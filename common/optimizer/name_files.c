@@ -1,6 +1,6 @@
 /* name_files.c: input_file_name() becomes a column that the scan gives and the steps between hand on, so it is right
  * wherever those run. Rows that come from no file, or from an aggregate, have the empty name. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 #define FUNCTION "input_file_name"
 

@@ -1,6 +1,6 @@
 /* prune_columns.c: a column that no user needs is not read, computed, copied or sorted. The keys of an aggregate
  * stay, since they decide its rows, and so do the columns of a survey, which its format fixes. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* For each node of the DAG, a flag for each of its columns. */
 typedef bool *column_flags;

@@ -1,5 +1,5 @@
 /* make_top_n.c: a sort under a limit needs to keep only the rows that the limit looks at. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 nh_status nh_make_top_n(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
     const nh_plan *limit = *node;

@@ -1,4 +1,4 @@
-/* optimizer.h: rewrites plans into cheaper ones with the same rows. ../README.md says when each rewrite is valid. */
+/* optimizer.h: rewrites plans into cheaper ones with the same rows. README.md says when each rewrite is valid. */
 #pragma once
 #include "plan/plan.h"
 

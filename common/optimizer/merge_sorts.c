@@ -1,6 +1,6 @@
 /* merge_sorts.c: Sort(a, Sort(b, x)) becomes Sort(a then b, x), since a stable sort leaves its ties in the order that
  * they had. A project may stand between the two, if it passes on b's keys and nothing in it is volatile. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* The id under which the project passes on a column of its input, or zero. */
 static nh_column_id passed_as(const nh_plan *project, nh_column_id column) {

@@ -1,6 +1,6 @@
 /* drop_sorts.c: a sort goes if no user can tell the order of its rows. Only an aggregate can hide an order, and only
  * if none of its functions depends on it; a root, a limit and anything volatile always can tell. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static bool ignores_order(const nh_expr *aggregate) {
     return aggregate->kind == NH_EXPR_CALL && aggregate->binding.flags & NH_IGNORES_ORDER;

@@ -1,5 +1,5 @@
 /* fold_constants.c: a call on literals becomes its value. One that raises stays, since no row may ever reach it. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 #include "eval/eval.h"
 
 /* A literal travels with every task, so a large one is better computed there. */

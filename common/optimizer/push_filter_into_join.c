@@ -2,7 +2,7 @@
  * conjuncts then move to an input for which the join supplies no nulls, or into an inner join's condition. One that may
  * fail moves only if it will see no new row, or if it is the only equality between the inputs of an inner join, which
  * would otherwise compare all pairs. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static bool keeps_nulls(const nh_expr *expr) {
     return expr->kind == NH_EXPR_CALL && expr->binding.flags & NH_KEEPS_NULLS;

@@ -1,6 +1,6 @@
 /* merge_filters.c: Filter(a, Filter(b, x)) becomes Filter(b AND a, x). AND goes on to `a` where `b` is null, on rows
  * that the inner filter would have dropped, so `a` must be unable to fail. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* Each merge copies the conjuncts so far. */
 enum { MOST_CONJUNCTS = 64 };

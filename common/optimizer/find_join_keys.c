@@ -1,6 +1,6 @@
 /* find_join_keys.c: equalities between the inputs of a join leave its condition and become its keys, computed by a
  * project on each input. A key is computed for every row, so one that may fail is taken only if there is no other. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* The outputs of the project on one input; none until a key has to be computed. */
 typedef struct {

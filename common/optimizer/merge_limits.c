@@ -1,5 +1,5 @@
 /* merge_limits.c: two limits become one, since a slice of a slice is a slice. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 nh_status nh_merge_limits(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
     const nh_plan *outer = *node;

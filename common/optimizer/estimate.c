@@ -1,4 +1,4 @@
-#include "coordinator/estimate.h"
+#include "optimizer/estimate.h"
 #include <math.h>
 
 static double value_bytes(const nh_type *type) { return nh_type_is_nested(type) ? 64 : type->width; }

@@ -1,7 +1,7 @@
 /* push_filter.c: the conjuncts of a filter that use only columns which the step below passes on move beneath that
  * step, which then sees fewer rows. A conjunct that may fail moves only if it will see no row that it did not see
  * before. Nothing volatile takes part. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* The columns of a step on which a filter could as well be applied before it. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* split_distinct.c: f(DISTINCT x) by k becomes f(x) by k over the groups of (k, x), so it shuffles and spills as any
  * aggregate does. The functions that share their arguments make one such branch, the plain ones another, and the
  * branches, which all have the same groups, are joined on their keys. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 typedef struct {
     nh_optimizer *optimizer;

@@ -1,6 +1,6 @@
 /* factor_conditions.c: (a AND b) OR (a AND c) becomes a AND (b OR c), so that `a` can move or be a join's key. The law
  * holds with nulls too. It changes the order of the work, so no part may fail or be volatile. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* Finding what is common takes time quadratic in the number of conjuncts. */
 enum { MOST_CONJUNCTS = 64 };

@@ -1,6 +1,6 @@
 /* drop_idle_steps.c: a step that gives exactly its input goes: a filter on TRUE, a limit that keeps every row, a window
  * without functions, and a project of the same columns under the same names. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static bool repeats_input(const nh_plan *project) {
     nh_columns given = project->input->columns;

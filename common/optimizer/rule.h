@@ -1,6 +1,6 @@
 /* rule.h: what the driver and the rules know of each other. */
 #pragma once
-#include "coordinator/optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 #include "plan/dag.h"
 
 typedef struct {

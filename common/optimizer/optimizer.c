@@ -1,5 +1,5 @@
 /* optimizer.c: the driver. Each pass visits every node once, inputs first, so a shared node is rewritten once. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* A filter or limit sinks past at most so many steps in a pass, which keeps the time linear in the plan. */
 enum { DEEPEST_SINK = 128 };

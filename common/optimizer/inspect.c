@@ -1,5 +1,5 @@
 /* inspect.c: questions about nodes and expressions that several rules ask. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 static void add_flags(void *flags, const nh_expr *expr) { *(unsigned *)flags |= expr->flags; }
 

@@ -1,8 +1,8 @@
 /* order_joins.c: a tree of inner joins is built again, each time joining the two parts whose result looks smallest.
  * Inner joins commute and associate, and a conjunct may go wherever its columns are; joins with a hint, keys, or a
  * condition that may fail or is volatile are left as they stand. */
-#include "coordinator/estimate.h"
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/estimate.h"
+#include "optimizer/rule.h"
 #include <math.h>
 
 enum { MOST_TABLES = 64 };

@@ -1,7 +1,7 @@
 /* merge_projects.c: Project(a, Project(b, x)) becomes one project, with b's expressions put into a's. Nothing but a
  * column or literal is copied, so no work is done twice, and a volatile expression is only ever passed on whole, so it
  * still runs once for every row. */
-#include "coordinator/optimizer/rule.h"
+#include "optimizer/rule.h"
 
 /* Merging saves little per step, so it stops far short of the limit. */
 enum { DEEPEST_MERGE = NH_MAX_EXPR_DEPTH / 20 };
