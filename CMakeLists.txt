@@ -77,9 +77,11 @@ nh_library(functions common/functions nh_formats PkgConfig::pcre2 PkgConfig::zli
 nh_library(plan common/plan nh_formats nh_functions)
 nh_library(eval common/eval nh_plan)
 nh_library(optimizer common/optimizer nh_eval)
+nh_library(sqlgen common/sqlgen nh_eval)
 nh_library(wire common/wire nh_plan nng::nng)
+nh_library(warehouse common/warehouse nh_plan)
 nh_library(coordinator coordinator nh_optimizer nh_wire)
-nh_library(worker worker nh_eval nh_wire ${CMAKE_DL_LIBS})
+nh_library(worker worker nh_eval nh_wire nh_warehouse ${CMAKE_DL_LIBS})
 
 add_subdirectory(coordinator)
 add_subdirectory(worker)

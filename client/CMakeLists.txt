@@ -2,7 +2,8 @@ nh_library(query client/query nh_eval)
 nh_library(link client/link nh_wire)
 # Only link/embedded.c uses these, to start a coordinator and a worker in the job's own process.
 target_link_libraries(nh_link PRIVATE nh_coordinator nh_worker)
-nh_library(session client/session nh_query nh_link ${CMAKE_DL_LIBS})
+nh_library(pushdown client/pushdown nh_optimizer nh_sqlgen nh_warehouse nh_wire)
+nh_library(session client/session nh_query nh_link nh_pushdown ${CMAKE_DL_LIBS})
 nh_library(api client/api nh_session)
 nh_library(nhctl client/nhctl nh_api)
 
@@ -34,7 +35,8 @@ add_library(nohassle SHARED include/nohassle.h)
 set_target_properties(nohassle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
 nh_export_api(nohassle)
 # Taking every object makes a name that two of our libraries define an error, where the linker would just pick one.
-foreach(library base data formats functions plan eval optimizer wire coordinator worker query link session)
+foreach(library base data formats functions plan eval optimizer sqlgen wire warehouse coordinator worker query link pushdown
+                session)
     set_target_properties(nohassle PROPERTIES LINK_LIBRARY_OVERRIDE_nh_${library} WHOLE_ARCHIVE)
 endforeach()
 

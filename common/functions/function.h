@@ -1,4 +1,4 @@
-/* function.h: the catalog. A function is one entry: its name, type rule, kernels and SQL spellings. Binding runs on
+/* function.h: the catalog. A function is one entry: its name, type rule and kernels. Binding runs on
  * the control path and picks a kernel once; the kernel then runs on whole batches. Entries and bindings are read-only,
  * so threads share them. */
 #pragma once
@@ -111,8 +111,6 @@ typedef enum {
     NH_FORM_UNLESS,   /* A condition, and values that are needed only where it is not true. */
 } nh_form;
 
-typedef enum { NH_POSTGRES, NH_DIALECT_COUNT } nh_dialect;
-
 struct nh_function {
     const char *name;    /* Spark's, in lower case. An operator is named by its symbol: "+", "<=>", "and", "in". */
     const char *aliases; /* Separated by spaces. */
@@ -127,8 +125,6 @@ struct nh_function {
     nh_kernel kernel; /* If one serves every call. */
     /* Optional; runs after the signature has been applied. */
     nh_status (*bind)(nh_arena *arena, nh_binding *binding, nh_error *err);
-    /* With $1, $2, ... for the arguments. A dialect has a spelling only if its answers and errors match ours. */
-    const char *sql[NH_DIALECT_COUNT];
 };
 
 /* The entries of one source file. catalog.c lists the families. */

@@ -52,6 +52,8 @@ static double work_out_rows(nh_estimator *estimator, const nh_plan *node) {
         rows += nh_estimate_rows(estimator, node->inputs[i]);
     switch (node->kind) {
     case NH_PLAN_SCAN: return scan_rows(&node->scan.dataset);
+    case NH_PLAN_TABLE: return node->table.table->rows;
+    case NH_PLAN_QUERY: return (double)node->query.rows;
     case NH_PLAN_RANGE: return (double)node->range.count;
     case NH_PLAN_VALUES:
         for (size_t i = 0; i < node->values.chunk_count; i++)

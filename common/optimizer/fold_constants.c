@@ -1,6 +1,6 @@
 /* fold_constants.c: a call on literals becomes its value. One that raises stays, since no row may ever reach it. */
-#include "optimizer/rule.h"
 #include "eval/eval.h"
+#include "optimizer/rule.h"
 
 /* A literal travels with every task, so a large one is better computed there. */
 enum { LARGEST_LITERAL_BYTES = 64 << 10 };

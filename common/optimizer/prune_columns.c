@@ -184,6 +184,11 @@ static nh_status prune_draft(nh_optimizer *optimizer, nh_plan *draft, const bool
         NH_TRY(KEEP_NEEDED(scratch, needed, draft->scan.positions, count, err));
         return KEEP_NEEDED(scratch, needed, draft->scan.columns.items, draft->scan.columns.count, err);
     }
+    case NH_PLAN_TABLE: {
+        size_t count = draft->table.columns.count;
+        NH_TRY(KEEP_NEEDED(scratch, needed, draft->table.positions, count, err));
+        return KEEP_NEEDED(scratch, needed, draft->table.columns.items, draft->table.columns.count, err);
+    }
     case NH_PLAN_PROJECT: return KEEP_NEEDED(scratch, needed, draft->project.outputs, draft->project.count, err);
     case NH_PLAN_GENERATE: return KEEP_NEEDED(scratch, needed, draft->generate.kept, draft->generate.kept_count, err);
     case NH_PLAN_AGGREGATE:

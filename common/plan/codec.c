@@ -72,6 +72,30 @@ static void transfer_scan(nh_transfer *transfer, nh_plan *node) {
         transfer->unpacker->failed |= count != scan->columns.count;
 }
 
+static void refuse_table(nh_transfer *transfer, NH_UNUSED nh_plan *node) {
+    nh_transfer_note(transfer, nh_fail(transfer->err, "INVALID_PLAN", "a table can be sent only as a query"));
+}
+
+static void transfer_texts(nh_transfer *transfer, const char *const **texts, size_t *count) {
+    const char **items = NH_TRANSFER_ARRAY(transfer, *texts, *count);
+    for (size_t i = 0; i < *count; i++)
+        if (nh_transfer_number(transfer, transfer->packer && items[i], true))
+            nh_transfer_text(transfer, &items[i]);
+}
+
+static void transfer_query(nh_transfer *transfer, nh_plan *node) {
+    nh_query *query = &node->query;
+    NH_TRANSFER(transfer, query->login, INT32_MAX);
+    nh_transfer_text(transfer, &query->snapshot);
+    nh_transfer_text(transfer, &query->sql.text);
+    transfer_texts(transfer, &query->sql.parameters, &query->sql.parameter_count);
+    transfer_texts(transfer, &query->bounds, &query->bound_count);
+    NH_TRANSFER(transfer, query->may_raise, true);
+    NH_TRANSFER(transfer, query->rows, INT64_MAX);
+    NH_TRANSFER(transfer, query->bytes, INT64_MAX);
+    transfer_columns(transfer, &query->columns);
+}
+
 static void transfer_values(nh_transfer *transfer, nh_plan *node) {
     nh_values *values = &node->values;
     nh_transfer_type(transfer, &values->schema);
@@ -216,7 +240,8 @@ static void (*const transfers[NH_PLAN_KIND_COUNT])(nh_transfer *, nh_plan *) = {
     [NH_PLAN_GENERATE] = transfer_generate, [NH_PLAN_AGGREGATE] = transfer_aggregate,
     [NH_PLAN_SORT] = transfer_sort,         [NH_PLAN_LIMIT] = transfer_limit,
     [NH_PLAN_WRITE] = transfer_write,       [NH_PLAN_SEND] = transfer_exchange,
-    [NH_PLAN_RECEIVE] = transfer_exchange,
+    [NH_PLAN_RECEIVE] = transfer_exchange,  [NH_PLAN_TABLE] = refuse_table,
+    [NH_PLAN_QUERY] = transfer_query,
 };
 
 /* The distinct nodes of some plans, inputs first. */

@@ -105,6 +105,24 @@ static void describe_scan(const nh_scan *scan, nh_bytes *out) {
     describe_columns(scan->columns, out);
 }
 
+static void describe_table(const nh_table_scan *scan, nh_bytes *out) {
+    nh_table_name name = scan->table->name;
+    nh_bytes_put(out, name.count > 0 ? "table" : "table of a query");
+    for (size_t i = 0; i < name.count; i++)
+        nh_bytes_printf(out, "%c%s", i > 0 ? '.' : ' ', name.parts[i]);
+    describe_columns(scan->columns, out);
+}
+
+static void describe_sql(const char *text, int indent, nh_bytes *out) {
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        nh_bytes_printf(out, "%*s", indent, "");
+        nh_bytes_append(out, text, length);
+        nh_bytes_put(out, "\n");
+        text += length + (text[length] == '\n');
+    }
+}
+
 static void describe_generate(const nh_generate *generate, nh_bytes *out) {
     nh_bytes_printf(out, "%s%s%s ", generate->with_position ? "pos" : "",
                     generate->inline_fields ? "inline" : "explode", generate->outer ? "_outer" : "");
@@ -165,9 +183,14 @@ static void describe_repartition(const nh_plan *node, nh_bytes *out) {
     describe_keys(node, node->repartition.keys, node->repartition.key_count, false, out);
 }
 
-static void describe_node(const nh_plan *node, nh_bytes *out) {
+void nh_describe_step(const nh_plan *node, nh_bytes *out) {
     switch (node->kind) {
     case NH_PLAN_SCAN: describe_scan(&node->scan, out); break;
+    case NH_PLAN_TABLE: describe_table(&node->table, out); break;
+    case NH_PLAN_QUERY:
+        nh_bytes_put(out, "warehouse query");
+        describe_columns(node->columns, out);
+        break;
     case NH_PLAN_GENERATE: describe_generate(&node->generate, out); break;
     case NH_PLAN_AGGREGATE: describe_aggregate(&node->aggregate, out); break;
     case NH_PLAN_WRITE: nh_bytes_printf(out, "write %s %s", node->write.format->name, node->write.path); break;
@@ -207,8 +230,10 @@ static void describe_node(const nh_plan *node, nh_bytes *out) {
 
 void nh_describe_plan(const nh_plan *plan, int indent, nh_bytes *out) {
     nh_bytes_printf(out, "%*s", indent, "");
-    describe_node(plan, out);
+    nh_describe_step(plan, out);
     nh_bytes_put(out, "\n");
+    if (plan->kind == NH_PLAN_QUERY)
+        describe_sql(plan->query.sql.text, indent + 4, out);
     for (size_t i = 0; i < plan->input_count; i++)
         nh_describe_plan(plan->inputs[i], indent + 2, out);
 }

@@ -3,5 +3,7 @@
 #include "plan/plan.h"
 
 void nh_describe_expr(const nh_expr *expr, nh_bytes *out);
+/* The node alone, with no line break. */
+void nh_describe_step(const nh_plan *node, nh_bytes *out);
 /* A line for each node, root first, each input indented two more than its consumer. */
 void nh_describe_plan(const nh_plan *plan, int indent, nh_bytes *out);

@@ -29,6 +29,35 @@ nh_status nh_make_scan(nh_maker *maker, nh_plan *node, nh_error *err) {
     return declare_all(maker, fields, count, &scan->columns, err);
 }
 
+nh_status nh_make_table(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_table_scan *scan = &node->table;
+    size_t count = scan->columns.items ? scan->columns.count : scan->table->column_count, *positions;
+    nh_field *fields;
+    NH_TAKE(maker->arena, positions, count, err);
+    NH_TAKE(&maker->scratch, fields, count, err);
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = scan->columns.items ? scan->positions[i] : i;
+        const nh_table_column *column = &scan->table->columns[positions[i]];
+        fields[i] = (nh_field){column->name, column->type};
+    }
+    scan->positions = positions;
+    return declare_all(maker, fields, count, &scan->columns, err);
+}
+
+static nh_status declare_typed(nh_maker *maker, nh_columns *columns, nh_error *err) {
+    NH_TRY(nh_maker_reserve(maker, columns->count, err));
+    for (size_t i = 0; i < columns->count; i++)
+        NH_TRY(nh_maker_add(maker, columns->items[i], err));
+    columns->items = maker->columns;
+    return NH_OK;
+}
+
+nh_status nh_make_query(nh_maker *maker, nh_plan *node, nh_error *err) {
+    if (node->query.bound_count == 1)
+        return nh_fail_plan(err, "a query has only one bound");
+    return declare_typed(maker, &node->query.columns, err);
+}
+
 static void release_chunk(void *chunk) { nh_chunk_release(chunk); }
 
 static bool fits_schema(const nh_batch *batch, const nh_type *schema) {
@@ -60,12 +89,9 @@ nh_status nh_make_range(nh_maker *maker, nh_plan *node, nh_error *err) {
 
 nh_status nh_make_receive(nh_maker *maker, nh_plan *node, nh_error *err) {
     nh_exchange *exchange = &node->exchange;
-    NH_TRY(nh_maker_reserve(maker, exchange->columns.count, err));
-    for (size_t i = 0; i < exchange->columns.count; i++) {
-        NH_TRY(nh_maker_add(maker, exchange->columns.items[i], err));
+    NH_TRY(declare_typed(maker, &exchange->columns, err));
+    for (size_t i = 0; i < exchange->columns.count; i++)
         NH_TRY(nh_map_put(&maker->scratch, &maker->visible, maker->columns[i].id, &maker->columns[i], err));
-    }
-    exchange->columns.items = maker->columns;
     return nh_maker_keep_keys(maker, &exchange->keys, exchange->key_count, err);
 }
 

@@ -9,6 +9,7 @@
 #include "data/chunk.h"
 #include "formats/format.h"
 #include "plan/expr.h"
+#include "plan/table.h"
 
 typedef enum {
     NH_PLAN_SCAN,
@@ -26,6 +27,8 @@ typedef enum {
     NH_PLAN_REPARTITION,
     NH_PLAN_LOCAL_SORT, /* Orders each partition by itself; a stage has it as a sort. */
     NH_PLAN_WRITE,
+    NH_PLAN_TABLE, /* Never leaves the submitter, which puts a query in its place. */
+    NH_PLAN_QUERY,
     /* Only in the stages that the coordinator cuts: */
     NH_PLAN_SEND,
     NH_PLAN_RECEIVE,
@@ -61,6 +64,27 @@ typedef struct {
     nh_columns columns;      /* With NULL items in a draft: all of them. */
     bool survey;             /* The columns are those of the format's survey schema. */
 } nh_scan;
+
+/* Its rows have no order. */
+typedef struct {
+    const nh_table *table;   /* Borrowed, not copied. */
+    const size_t *positions; /* Of each column in the table, ascending. */
+    nh_columns columns;      /* With NULL items in a draft: all of them. */
+} nh_table_scan;
+
+/* The rows of SQL that a warehouse runs. Its text and arrays are borrowed, not copied. */
+typedef struct {
+    size_t login; /* Which of the job's. */
+    const char *snapshot;
+    nh_sql_text sql;
+    /* With none, one task runs it. Otherwise a task's share [first, end) is bounds[first] and bounds[end], which are
+     * two more parameters. */
+    const char *const *bounds;
+    size_t bound_count;
+    bool may_raise;       /* Then the job may have to be run again, so no rows leave it before the query is done. */
+    uint64_t rows, bytes; /* Guesses at its result. */
+    nh_columns columns;   /* With their types, in a draft too. */
+} nh_query;
 
 typedef struct {
     const nh_type *schema;   /* A struct. */
@@ -223,6 +247,8 @@ typedef struct nh_plan {
     const struct nh_plan *input; /* The first input. In a draft with one input, it overrides `inputs`. */
     union {
         nh_scan scan;
+        nh_table_scan table;
+        nh_query query;
         nh_values values;
         nh_range range;
         const nh_expr *condition; /* Filter. */

@@ -14,6 +14,17 @@ typedef struct {
     bool skip_optimizer;
 } nh_tuning;
 
+/* How workers connect to a warehouse. It holds secrets, so it travels beside the plan and is never printed or kept. */
+typedef struct {
+    const char *driver;
+    nh_options settings;
+} nh_login;
+
+typedef struct {
+    const nh_login *items;
+    size_t count;
+} nh_logins;
+
 typedef struct {
     /* Each is a write, except that at most one may be any other node, whose rows go to the submitter. */
     const nh_plan *const *roots;
@@ -21,6 +32,7 @@ typedef struct {
     nh_settings settings;
     nh_tuning tuning;
     nh_slice library; /* The shared object that holds the job's C functions; empty if none, or if embedded. */
+    nh_logins logins;
 } nh_job;
 
 /* Chunks that an accepted attempt left on its worker. */

@@ -1,7 +1,7 @@
 /* cut.c: cuts a plan into stages. Going up from the leaves, nodes join a fragment until one needs rows that other
  * tasks hold; a sender then closes the fragment as a stage, and a receiver starts the next. */
-#include "optimizer/optimizer.h"
 #include "coordinator/stages/fragment.h"
+#include "optimizer/optimizer.h"
 #include "plan/dag.h"
 
 static size_t partition_count(const nh_cutter *cut, const nh_fragment *part) {

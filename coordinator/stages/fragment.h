@@ -1,7 +1,7 @@
 /* fragment.h: a stage that is still being cut, and the ways in which it can grow or end. */
 #pragma once
-#include "optimizer/estimate.h"
 #include "coordinator/stages/split.h"
+#include "optimizer/estimate.h"
 
 /* Which hash partition each row is in. It has no keys if that is not known. */
 typedef struct {

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# A throw-away PostgreSQL on loopback, for trying things and for the tests. Its collation is ICU en-US and its time
+# zone is not UTC, since the C locale and UTC would hide faults.
+#   deploy/postgres.sh start [FOLDER]   prints its URL, password included
+#   deploy/postgres.sh stop [FOLDER]    removes it with all its data
+set -euo pipefail
+# shellcheck source=deploy/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+programs=/usr/lib/postgresql/15/bin
+folder=$(realpath -m "${2:-${TMPDIR:-/tmp}/nohassle-postgres-$(id -u)}")
+
+# The server refuses to run as root.
+as_server() {
+    if [ "$(id -u)" = 0 ]; then (cd / && runuser -u postgres -- "$@"); else "$@"; fi
+}
+
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+create() {
+    local password port
+    password=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+    port=$(free_port)
+    mkdir -m 700 "$folder"
+    echo "$password" >"$folder/password"
+    echo "postgresql://nohassle:$password@127.0.0.1:$port/postgres" >"$folder/url"
+    [ "$(id -u)" != 0 ] || chown -R postgres "$folder"
+    quietly as_server "$programs/initdb" --no-sync -D "$folder/data" -U nohassle --pwfile "$folder/password" \
+        --auth scram-sha-256 -E UTF8 --locale C.UTF-8 --locale-provider icu --icu-locale en-US
+    cat >>"$folder/data/postgresql.conf" <<SETTINGS
+listen_addresses = '127.0.0.1'
+port = $port
+unix_socket_directories = ''
+timezone = 'Asia/Kathmandu'
+fsync = off
+max_wal_size = 4GB
+SETTINGS
+}
+
+control() { as_server "$programs/pg_ctl" -D "$folder/data" "$@"; }
+
+start() {
+    install_packages postgresql-15 python3
+    [ -f "$folder/url" ] || create
+    control status >/dev/null || quietly control -l "$folder/log" -w start
+    cat "$folder/url"
+}
+
+stop() {
+    [ -f "$folder/url" ] || return 0
+    if control status >/dev/null; then quietly control -m immediate -w stop; fi
+    rm -rf "$folder"
+}
+
+case ${1:-} in
+start | stop) "$1" ;;
+*)
+    say "usage: deploy/postgres.sh start|stop [FOLDER]"
+    exit 2
+    ;;
+esac
