@@ -6,7 +6,12 @@ source "$(dirname "$0")/../deploy/setup.sh"
 cd "$NH_ROOT"
 
 install_build_tools
-install_packages libcmocka-dev python3-pytest python3-pytest-xdist
+install_packages libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg
+
+server=$(mktemp -u)
+trap 'deploy/postgres.sh stop "$server"' EXIT
+NH_TEST_POSTGRES=$(deploy/postgres.sh start "$server")
+export NH_TEST_POSTGRES
 
 # run_tests FOLDER [VARIABLE=VALUE...]: the variables are for an interpreter that loads the extension.
 run_tests() {

@@ -134,6 +134,7 @@ typedef enum {
     NH_RELATION_VALUES, /* `terms`: constants, row after row, `width` in each. A width of 0 is one row of no columns. */
     NH_RELATION_RANGE,  /* `range`, or constant `terms` as SQL's range() takes them: a bigint column "id". */
     NH_RELATION_TABLE,  /* `names`: a table or view, or else that of `cte`. */
+    NH_RELATION_STORED, /* `stored`. */
     /* With one: */
     NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
     NH_RELATION_WITH_COLUMNS, /* `terms`, as in a select list: each replaces the columns of its name, or is added. */
@@ -188,6 +189,12 @@ typedef struct {
     size_t count;
 } nh_chunks;
 
+/* A warehouse's table. While it is provisional, the session may put one with wider types in its place. */
+typedef struct {
+    const nh_table *table;
+    bool provisional;
+} nh_stored;
+
 struct nh_relation {
     nh_relation_kind kind;
     nh_place place;
@@ -197,6 +204,7 @@ struct nh_relation {
     union {
         nh_read read;
         nh_chunks chunks;
+        nh_stored *stored; /* Borrowed. */
         size_t width, min_present;
         nh_repartition repartition;
         struct {

@@ -37,6 +37,9 @@ static const struct {
     [PUSHDOWN] = {"pushdown", "NH_PUSHDOWN"},
 };
 
+static const char *const pushdown_names[] = {
+    [NH_PUSH_AUTO] = "auto", [NH_PUSH_ALWAYS] = "always", [NH_PUSH_NEVER] = "never"};
+
 static setting find_setting(const char *name) {
     setting found = 0;
     while (found < SETTING_COUNT && strcmp(settings[found].name, name) != 0)
@@ -45,6 +48,13 @@ static setting find_setting(const char *name) {
 }
 
 bool nh_config_has(const char *name) { return find_setting(name) < SETTING_COUNT; }
+
+static nh_status parse_pushdown(const char *label, const char *value, nh_pushdown *out, nh_error *err) {
+    for (*out = 0; *out < NH_COUNT_OF(pushdown_names); ++*out)
+        if (strcmp(value, pushdown_names[*out]) == 0)
+            return NH_OK;
+    return nh_fail(err, "INVALID_OPTION", "%s must be auto, always or never, not \"%s\"", label, value);
+}
 
 static nh_status apply(nh_config *config, setting which, const char *label, const char *value, nh_error *err) {
     config->given |= 1U << which;
@@ -65,6 +75,8 @@ static nh_status apply(nh_config *config, setting which, const char *label, cons
         if (!config->tuning.skip_optimizer && strcmp(value, "on") != 0)
             return nh_fail(err, "INVALID_OPTION", "%s must be on or off, not \"%s\"", label, value);
         return NH_OK;
+    case WAREHOUSE: config->warehouse = *value ? value : NULL; return NH_OK;
+    case PUSHDOWN: return parse_pushdown(label, value, &config->pushdown, err);
     default: return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not support %s", label);
     }
 }
@@ -94,8 +106,10 @@ nh_status nh_config_complete(nh_config *config, nh_error *err) {
 
 /* An empty variable counts as unset. */
 nh_status nh_config_export(const nh_config *config, nh_error *err) {
-    const char *texts[SETTING_COUNT] = {
-        [COORDINATOR] = config->coordinator, [OPTIMIZER] = config->tuning.skip_optimizer ? "off" : NULL};
+    const char *texts[SETTING_COUNT] = {[COORDINATOR] = config->coordinator,
+                                        [WAREHOUSE] = config->warehouse,
+                                        [PUSHDOWN] = pushdown_names[config->pushdown],
+                                        [OPTIMIZER] = config->tuning.skip_optimizer ? "off" : NULL};
     const uint64_t numbers[SETTING_COUNT] = {[WORKERS] = config->workers,
                                              [THREADS] = config->threads,
                                              [MEMORY] = config->memory,

@@ -1,10 +1,11 @@
 /* config.h: the settings of a session, from options and from NH_* variables. */
 #pragma once
-#include "wire/job.h"
+#include "pushdown/place.h"
 
 /* Start as {0}. Zero is the default of each. */
 typedef struct {
-    const char *coordinator; /* Borrowed. */
+    const char *coordinator, *warehouse; /* Borrowed. The second may hold a password. */
+    nh_pushdown pushdown;
     size_t workers, threads, memory;
     nh_tuning tuning;
     unsigned given; /* A bit for each setting that has been set. */

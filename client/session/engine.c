@@ -43,6 +43,7 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
         nh_engine_close(engine);
         return NH_FAILED;
     }
+    engine->pushdown = config->pushdown;
     engine->views.arena = &engine->arena;
     nh_binder_set_host(engine->binder, (nh_binder_host){engine, find_view, run_for_binder});
     *out = engine;

@@ -2,6 +2,7 @@
 #pragma once
 #include "session/engine.h"
 #include "session/kept.h"
+#include "session/tables.h"
 #include "session/views.h"
 
 struct nh_engine {
@@ -13,4 +14,6 @@ struct nh_engine {
     nh_runner *runner;
     nh_keeper *keeper;
     nh_views views;
+    nh_tables *tables;
+    nh_pushdown pushdown;
 };

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("NH_BUILD", "build")).resolve()
 
 sys.path.insert(0, str(BUILD / "python"))
-for name in [name for name in os.environ if name.startswith("NH_") and name != "NH_BUILD"]:
+for name in [name for name in os.environ if name.startswith("NH_") and name not in ("NH_BUILD", "NH_TEST_POSTGRES")]:
     del os.environ[name]
 os.environ.update(TZ="UTC", PYTHONPATH=str(BUILD / "python"), NH_PYTHON=sys.executable)
 time.tzset()

@@ -1,0 +1,35 @@
+/* tables.h: a session's warehouses, and the tables that names stand for. Nothing connects before it is needed. One
+ * thread at a time. */
+#pragma once
+#include "pushdown/warehouses.h"
+#include "query/syntax.h"
+
+/* The only catalog, as Spark calls its own. */
+#define NH_CATALOG_NAME "spark_catalog"
+
+typedef struct nh_tables nh_tables;
+
+/* They live in the arena, and so does all that they give. `url` is the session's warehouse, or NULL; it is copied. */
+NH_MUST_USE nh_status nh_tables_new(nh_arena *arena, const char *url, nh_patience patience, nh_tables **out,
+                                    nh_error *err);
+/* The session's own warehouse, or NULL. */
+nh_warehouse *nh_tables_warehouse(const nh_tables *tables);
+/* To add others to, as a JDBC URL does. */
+nh_warehouses *nh_tables_warehouses(const nh_tables *tables);
+
+/* What the driver of the session's warehouse should be asked for, whether or not the table exists: the name without
+ * our catalog, and with the current database if the user has chosen one. Fails with NO_WAREHOUSE if there is none. */
+NH_MUST_USE nh_status nh_tables_qualify(nh_tables *tables, nh_names name, nh_table_name *out, nh_error *err);
+/* Asks a warehouse now. *out is NULL if it has no such table. */
+NH_MUST_USE nh_status nh_table_describe(nh_warehouse *warehouse, nh_arena *arena, nh_table_name name, nh_table **out,
+                                        nh_error *err);
+
+/* The NH_RELATION_STORED of a declared table, or else of one in the session's warehouse; NULL if there is neither. */
+NH_MUST_USE nh_status nh_tables_find(nh_tables *tables, nh_names name, const nh_relation **out, nh_error *err);
+/* Makes the next search for each name ask the warehouse again. The engine does so before it binds. */
+void nh_tables_forget(nh_tables *tables);
+/* A relation that reads a described table. */
+NH_MUST_USE nh_status nh_tables_relation(nh_tables *tables, const nh_table *table, const nh_relation **out,
+                                         nh_error *err);
+/* Makes provisional types final, from all of the table's values, and sets *changed if any is no longer the same. */
+NH_MUST_USE nh_status nh_tables_settle(nh_tables *tables, nh_stored *stored, bool *changed, nh_error *err);
