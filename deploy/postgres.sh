@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A throw-away PostgreSQL on loopback, for trying things and for the tests. Its collation is ICU en-US and its time
+# A throw-away PostgreSQL on loopback, with the examples' sample data. Its collation is ICU en-US and its time
 # zone is not UTC, since the C locale and UTC would hide faults.
 #   deploy/postgres.sh start [FOLDER]   prints its URL, password included
 #   deploy/postgres.sh stop [FOLDER]    removes it with all its data
@@ -41,10 +41,18 @@ SETTINGS
 
 control() { as_server "$programs/pg_ctl" -D "$folder/data" "$@"; }
 
+load_sample() {
+    PGPASSWORD=$(cat "$folder/password") quietly "$programs/psql" -X -v ON_ERROR_STOP=1 -v rows=20000 \
+        -f "$NH_ROOT/jobs/data/shop.sql" "$(sed 's/:[0-9a-f]*@/@/' "$folder/url")"
+}
+
 start() {
     install_packages postgresql-15 python3
-    [ -f "$folder/url" ] || create
+    local is_new=
+    [ -f "$folder/url" ] || is_new=yes
+    [ -z "$is_new" ] || create
     control status >/dev/null || quietly control -l "$folder/log" -w start
+    [ -z "$is_new" ] || load_sample
     cat "$folder/url"
 }
 

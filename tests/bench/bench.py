@@ -3,43 +3,15 @@
 import argparse
 import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 from datasets import prepare
 from polars.testing import assert_frame_equal
+from timing import HERE, NHCTL, Contender, report
 from workloads import WORKLOADS, Workload
-
-HERE = Path(__file__).resolve().parent
-NHCTL = str(HERE.parents[1] / "build/bin/nhctl")
-
-
-@dataclass
-class Contender:
-    name: str
-    command: list[str]
-    is_peer: bool = False
-    times_itself: bool = False
-    seconds: list[float] = field(default_factory=list)
-    peak_kb: list[int] = field(default_factory=list)
-
-    def run(self, scratch: Path) -> None:
-        """GNU time measures the memory, since a child of this process would start with this process's peak."""
-        report = scratch / "peak"
-        start = time.perf_counter()
-        done = subprocess.run(["time", "-f%M", "-o", report, *self.command], stdout=subprocess.PIPE, check=True)
-        self.seconds.append(float(done.stdout) if self.times_itself else time.perf_counter() - start)
-        self.peak_kb.append(int(report.read_text()))
-
-    def median(self) -> float:
-        """The first run only warms the caches."""
-        return statistics.median(self.seconds[1:])
 
 
 def with_threads(arguments: list[str], threads: int) -> list[str]:
@@ -79,17 +51,6 @@ def race(work: Workload, contenders: list[Contender], output: Path, runs: int) -
                 expected = answer if expected is None else expected
                 assert_frame_equal(answer, expected, check_dtypes=False, rel_tol=1e-9)
             shutil.rmtree(output) if output.is_dir() else output.unlink()
-
-
-def report(title: str, contenders: list[Contender]) -> None:
-    best_peer = min(contender.median() for contender in contenders if contender.is_peer)
-    print(f"\n{title:<32}{'median s':>10}{'peak MB':>10}{'speed-up':>10}")
-    for contender in contenders:
-        peak_mb = statistics.median(contender.peak_kb[1:]) / 1024
-        print(
-            f"  {contender.name:<30}{contender.median():>10.4f}{peak_mb:>10.0f}{best_peer / contender.median():>9.2f}x"
-        )
-    sys.stdout.flush()
 
 
 def first_query(name: str, code: str, is_peer: bool = False) -> Contender:
