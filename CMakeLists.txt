@@ -44,6 +44,8 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+# Only its headers: the driver loads it on first use.
+pkg_check_modules(libpq REQUIRED libpq>=14)
 
 # nh_library(NAME FOLDER [DEPENDENCIES...]) makes nh_NAME from every source under FOLDER but the programs in main/.
 # Its headers are reachable as "NAME/header.h" only through this target, so a wrong dependency fails to compile.
@@ -79,7 +81,8 @@ nh_library(eval common/eval nh_plan)
 nh_library(optimizer common/optimizer nh_eval)
 nh_library(sqlgen common/sqlgen nh_eval)
 nh_library(wire common/wire nh_plan nng::nng)
-nh_library(warehouse common/warehouse nh_plan)
+nh_library(warehouse common/warehouse nh_plan ${CMAKE_DL_LIBS})
+target_include_directories(nh_warehouse SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
 nh_library(coordinator coordinator nh_optimizer nh_wire)
 nh_library(worker worker nh_eval nh_wire nh_warehouse ${CMAKE_DL_LIBS})
 

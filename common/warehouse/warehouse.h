@@ -3,7 +3,10 @@
  * connection at a time, and each call leaves it with no transaction open, unless it says otherwise.
  *
  * Errors carry the server's reason and never a password. WAREHOUSE_RAISED means that a statement failed on its values
- * or its form, so that the same steps may still run on the workers. */
+ * or its form, so that the same steps may still run on the workers. The others: WAREHOUSE_UNREACHABLE,
+ * WAREHOUSE_LOGIN_FAILED, WAREHOUSE_CONNECTION_LOST, INSUFFICIENT_PERMISSIONS, TABLE_OR_VIEW_NOT_FOUND,
+ * SCHEMA_NOT_FOUND, CONSTRAINT_VIOLATION, TABLE_CHANGED (it was rewritten or replaced after the snapshot) and
+ * WAREHOUSE_ERROR. */
 #pragma once
 #include "formats/format.h"
 #include "plan/table.h"
@@ -39,6 +42,7 @@ typedef struct {
 typedef struct {
     nh_sql_text sql;
     const char *snapshot; /* From open_snapshot on another connection. */
+    bool is_range;        /* It reads a range of a table's blocks, while others read the rest. */
     const nh_type *const *types;
     const char *const *names; /* For messages. */
     size_t column_count;      /* May be zero; the statement's columns are then ignored. */
@@ -60,6 +64,8 @@ struct nh_driver {
     nh_status (*login)(nh_connection *connection, nh_arena *arena, nh_options *out, nh_error *err);
     /* Uses the login alone: no variable, file or default of this process. */
     nh_status (*join)(nh_options login, nh_patience patience, nh_connection **out, nh_error *err);
+    /* Unsets the variables that `join` has no way to override. */
+    void (*forget_environment)(void);
     /* Whether it is idle and, as far as can be seen without asking, still connected. */
     bool (*is_usable)(nh_connection *connection);
     void (*set_patience)(nh_connection *connection, nh_patience patience);
@@ -97,3 +103,5 @@ struct nh_driver {
 NH_MUST_USE nh_status nh_driver_find(const char *name, const nh_driver **out, nh_error *err);
 /* By its scheme. An error quotes nothing of the URL but that. */
 NH_MUST_USE nh_status nh_driver_for_url(const char *url, const nh_driver **out, nh_error *err);
+/* For a process that only ever joins, before it starts a thread. */
+void nh_drivers_forget_environment(void);
