@@ -1,33 +1,33 @@
 /* place.h: decides which steps of a plan run in a warehouse. README.md has the rules. */
 #pragma once
-#include "pushdown/warehouses.h"
-#include "wire/job.h"
+#include "pushdown/snapshots.h"
 
 typedef enum { NH_PUSH_AUTO, NH_PUSH_ALWAYS, NH_PUSH_NEVER } nh_pushdown;
 
-/* What a placed plan needs while it runs: a snapshot of each warehouse, and the logins for its workers. */
-typedef struct nh_placement nh_placement;
+/* What placing asks of the session. Their plans hold queries and no tables. */
+typedef struct {
+    void *context;
+    /* Computes the small side of a join. Stops once the rows are past either limit. */
+    nh_status (*gather)(void *context, const nh_plan *plan, uint64_t most_rows, size_t most_bytes, nh_chunk_list *rows,
+                        nh_error *err);
+    /* Starts the job, or explains it. */
+    nh_status (*start)(void *context, const nh_plan *plan, nh_error *err);
+} nh_place_host;
 
 typedef struct {
     nh_planner *planner;
     const nh_settings *settings;
     nh_tuning tuning;
     nh_pushdown mode;
-    bool cautious; /* Pushes no step that may raise, as after WAREHOUSE_RAISED. */
-    /* Computes the small local side of a join, as a binder's host does. Without it, nothing is computed. */
-    nh_status (*run)(void *context, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows, nh_error *err);
-    void *context;
-    nh_bytes *explanation; /* If given, no snapshot is taken, and this gets why each step runs where it does. */
+    nh_place_host host;
+    nh_snapshots *snapshots; /* Gains each warehouse that a query reads. */
+    nh_bytes *explanation;   /* If given, nothing is computed, and this gets why each step runs where it does. */
 } nh_place_request;
 
-/* Replaces every table under *root, with the steps that go down with it, by a query. *out is NULL if there is no table,
- * and the plan is then untouched. */
-NH_MUST_USE nh_status nh_place_plan(const nh_place_request *request, const nh_plan **root, nh_placement **out,
-                                    nh_error *err);
-/* For the job. They last as long as the placement. Accepts NULL. */
-nh_logins nh_placement_logins(const nh_placement *placement);
-/* Once no task can run again. Accepts NULL. */
-void nh_placement_close(nh_placement *placement);
+/* Replaces every table, with the steps that go down with it, by a query, and has the host start the result. If a
+ * warehouse raises, it pushes less and starts again; WAREHOUSE_RAISED remains only where merely reading a table does.
+ */
+NH_MUST_USE nh_status nh_place_and_start(const nh_place_request *request, const nh_plan *root, nh_error *err);
 
 /* The whole plan as one query, as df.sql() gives it or, with `to_run`, for a statement that holds it. Connects to
  * nothing. Fails with NOT_PUSHABLE and names the step. *warehouse is that of its tables; NULL if they have none. */

@@ -25,8 +25,8 @@ static bool needs_input_order(const nh_plan *node, bool order_is_needed) {
     }
 }
 
-static nh_status find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots, size_t root_count,
-                                    void **needs, nh_error *err) {
+nh_status nh_find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots, size_t root_count,
+                                bool **out, nh_error *err) {
     bool *needed;
     NH_NEW(arena, needed, dag->count, err);
     for (size_t i = 0; i < root_count; i++)
@@ -36,6 +36,14 @@ static nh_status find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh
         for (size_t j = 0; j < node->input_count; j++)
             needed[nh_dag_position(dag, node->inputs[j])] |= needs_input_order(node, needed[i]);
     }
+    *out = needed;
+    return NH_OK;
+}
+
+static nh_status analyse(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots, size_t root_count,
+                         void **needs, nh_error *err) {
+    bool *needed;
+    NH_TRY(nh_find_needed_orders(arena, dag, roots, root_count, &needed, err));
     *needs = needed;
     return NH_OK;
 }
@@ -49,4 +57,4 @@ static nh_status drop_sort(nh_optimizer *optimizer, const void *needs, size_t po
     return NH_OK;
 }
 
-const nh_pass nh_drop_sorts = {find_needed_orders, drop_sort};
+const nh_pass nh_drop_sorts = {analyse, drop_sort};

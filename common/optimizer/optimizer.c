@@ -57,8 +57,8 @@ static nh_status rewrite_by_rules(nh_optimizer *optimizer, NH_UNUSED const void 
 
 static const nh_pass simplify = {.rewrite = rewrite_by_rules};
 
-static nh_status run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena *arena, const nh_plan **roots,
-                          size_t root_count, nh_error *err) {
+nh_status nh_run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena *arena, const nh_plan **roots,
+                      size_t root_count, nh_error *err) {
     nh_dag dag;
     void *needs = NULL;
     NH_TRY(nh_dag_list(arena, roots, root_count, &dag, err));
@@ -88,7 +88,7 @@ static nh_status run_passes(const nh_pass *const *passes, size_t pass_count, nh_
     nh_status status = NH_OK;
     for (size_t i = 0; i < pass_count && status == NH_OK; i++) {
         nh_arena_reset(&arena);
-        status = run_pass(&optimizer, passes[i], &arena, roots, root_count, err);
+        status = nh_run_pass(&optimizer, passes[i], &arena, roots, root_count, err);
         /* A pass can add steps. One that makes the plan too deep has changed no root, and is done without. */
         if (status != NH_OK && nh_error_is(err, "NESTING_TOO_DEEP") && passes[i] != &nh_split_distinct &&
             passes[i] != &nh_name_files)
@@ -102,14 +102,25 @@ static nh_status run_passes(const nh_pass *const *passes, size_t pass_count, nh_
 nh_status nh_optimize(nh_planner *planner, const nh_settings *settings, const nh_plan **roots, size_t root_count,
                       nh_error *err) {
     /* Pruning comes early so that the rules copy narrow nodes, and again for what they free. */
-    static const nh_pass *const passes[] = {&nh_name_files,     &nh_drop_sorts,  &nh_prune_columns, &simplify,
-                                            &nh_split_distinct, &nh_order_joins, &simplify,         &nh_find_join_keys,
-                                            &nh_prune_columns,  &simplify};
+    static const nh_pass *const passes[] = {&nh_separate_scans, &nh_name_files,     &nh_drop_sorts,  &nh_prune_columns,
+                                            &simplify,          &nh_split_distinct, &nh_order_joins, &simplify,
+                                            &nh_find_join_keys, &nh_prune_columns,  &simplify};
     nh_optimizer optimizer = {.planner = planner, .settings = settings};
     return run_passes(passes, NH_COUNT_OF(passes), optimizer, roots, root_count, err);
 }
 
+nh_status nh_simplify(nh_planner *planner, const nh_settings *settings, nh_simplifying how, const nh_plan **root,
+                      nh_error *err) {
+    enum { PRUNING_PASSES = 3 };
+    const nh_pass *const passes[] = {
+        &nh_separate_scans, &nh_name_files,    &nh_prune_columns,
+        &nh_drop_sorts,     &simplify,         how == NH_ORDER_JOINS ? &nh_order_joins : &simplify,
+        &simplify,          &nh_prune_columns, &simplify};
+    nh_optimizer optimizer = {.planner = planner, .settings = settings, .for_any_time = how == NH_FOR_ANY_TIME};
+    return run_passes(passes, how == NH_ONLY_PRUNE ? PRUNING_PASSES : NH_COUNT_OF(passes), optimizer, root, 1, err);
+}
+
 nh_status nh_make_runnable(nh_planner *planner, const nh_plan **roots, size_t root_count, nh_error *err) {
-    static const nh_pass *const passes[] = {&nh_name_files, &nh_split_distinct, &nh_find_join_keys};
+    static const nh_pass *const passes[] = {&nh_separate_scans, &nh_name_files, &nh_split_distinct, &nh_find_join_keys};
     return run_passes(passes, NH_COUNT_OF(passes), (nh_optimizer){.planner = planner}, roots, root_count, err);
 }

@@ -1,4 +1,4 @@
-/* rule.h: what the driver and the rules know of each other. */
+/* rule.h: what the driver and the rules know of each other. Placement has passes of its own. */
 #pragma once
 #include "optimizer/optimizer.h"
 #include "plan/dag.h"
@@ -9,6 +9,7 @@ typedef struct {
     nh_arena scratch; /* Rewound after each node. */
     nh_map shared;    /* The rewritten nodes that have several users. */
     unsigned sink_depth;
+    bool for_any_time;
 } nh_optimizer;
 
 /* So many rows are quick work for one task. */
@@ -28,8 +29,14 @@ typedef struct {
     nh_status (*rewrite)(nh_optimizer *optimizer, const void *needs, size_t position, const nh_plan *node,
                          const nh_plan *const *inputs, const nh_plan **out, nh_error *err);
 } nh_pass;
-extern const nh_pass nh_name_files, nh_split_distinct, nh_drop_sorts, nh_prune_columns, nh_order_joins,
-    nh_find_join_keys;
+extern const nh_pass nh_separate_scans, nh_name_files, nh_split_distinct, nh_drop_sorts, nh_prune_columns,
+    nh_order_joins, nh_find_join_keys;
+/* Replaces each root, unless it fails. What the pass works out goes in the arena. */
+NH_MUST_USE nh_status nh_run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena *arena, const nh_plan **roots,
+                                  size_t root_count, nh_error *err);
+/* For each node of the DAG, whether some user can tell the order of its rows. */
+NH_MUST_USE nh_status nh_find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots,
+                                            size_t root_count, bool **out, nh_error *err);
 
 /* The node's input, if it is of this kind and has no other user; else NULL. Only such an input may be rewritten. */
 const nh_plan *nh_own_input(const nh_optimizer *optimizer, const nh_plan *node, nh_plan_kind kind);

@@ -211,33 +211,10 @@ static nh_status cut_roots(nh_cutter *cut, const nh_plan *const *roots, size_t r
     return NH_OK;
 }
 
-/* Each user of a scan reads it again in any case. With a copy of its own, it reads only the columns that it needs. */
-static nh_status separate_scans(nh_planner *planner, const nh_plan **roots, size_t root_count, nh_error *err) {
-    nh_dag dag;
-    const nh_plan **rebuilt, **inputs;
-    NH_TRY(nh_dag_list(planner->arena, roots, root_count, &dag, err));
-    NH_TAKE(planner->arena, rebuilt, dag.count, err);
-    for (size_t i = 0; i < dag.count; i++) {
-        const nh_plan *node = dag.nodes[i]->plan;
-        NH_TAKE(planner->arena, inputs, node->input_count, err);
-        for (size_t j = 0; j < node->input_count; j++) {
-            size_t position = nh_dag_position(&dag, node->inputs[j]);
-            inputs[j] = rebuilt[position];
-            if (inputs[j]->kind == NH_PLAN_SCAN && dag.nodes[position]->use_count > 1)
-                NH_TRY(nh_plan_make(planner, rebuilt[position], &inputs[j], err));
-        }
-        NH_TRY(nh_plan_with_inputs(planner, node, inputs, &rebuilt[i], err));
-    }
-    for (size_t i = 0; i < root_count; i++)
-        roots[i] = rebuilt[nh_dag_position(&dag, roots[i])];
-    return NH_OK;
-}
-
 nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_capacity capacity, nh_stages *out, nh_error *err) {
     const nh_plan **roots;
     NH_TAKE(planner->arena, roots, job->root_count, err);
     nh_copy(roots, job->roots, job->root_count * sizeof *roots);
-    NH_TRY(separate_scans(planner, roots, job->root_count, err));
     if (job->tuning.skip_optimizer)
         NH_TRY(nh_make_runnable(planner, roots, job->root_count, err));
     else

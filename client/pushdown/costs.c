@@ -1,0 +1,148 @@
+/* costs.c: guesses how long each way of getting a node's rows to the workers takes. A wrong guess costs only time. */
+#include "pushdown/placer.h"
+#include <math.h>
+
+/* Seconds, measured with PostgreSQL 15 on the same two cores as the workers. */
+static const double SERVER_SCAN_ROW = 60e-9, SERVER_TEXT_CALL = 250e-9, SERVER_COST_UNIT = 4e-6;
+static const double MOVE_ROW = 200e-9, MOVE_VALUE = 50e-9, MOVE_BYTE = 1e-9;
+static const double WORKER_ROW = 5e-9, WORKER_HASHED_ROW = 20e-9, WORKER_SORTED_ROW = 50e-9, WORKER_TEXT_CALL = 25e-9;
+/* A query that takes less is not worth another question. */
+static const double QUICK = 0.05;
+/* Estimates are rough, so the workers must win clearly. */
+static const double MARGIN = 1.3;
+/* How much sooner a scan ends when it is divided. */
+static const double DIVIDED_SPEEDUP = 2;
+
+enum { MOST_QUESTIONS = 48, FEW_TABLE_ROWS = 10000, RANGE_BYTES = 8 << 20, MOST_RANGES = 1024 };
+
+static void count_text_calls(void *count, const nh_expr *expr) {
+    bool takes_text = false;
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        takes_text |= expr->args[i]->type->layout == NH_LAYOUT_STRING;
+        count_text_calls(count, expr->args[i]);
+    }
+    *(double *)count += takes_text && expr->kind == NH_EXPR_CALL && expr->binding.function->form == NH_EAGER &&
+                        expr->type->kind != NH_BOOLEAN;
+}
+
+/* For each row of a projection. Warehouses count these as no dearer than an addition. */
+static double text_calls(const nh_plan *node) {
+    double count = 0;
+    if (node->kind == NH_PLAN_PROJECT)
+        nh_visit_exprs(node, count_text_calls, &count);
+    return count;
+}
+
+static nh_status ask(nh_placer *placer, nh_site *site) {
+    nh_sql_writer *writer;
+    nh_written_sql written;
+    nh_connection *connection;
+    nh_sql_estimate estimate;
+    placer->questions++;
+    placer->has_pushed_steps |= site->plan->kind != NH_PLAN_TABLE;
+    NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
+    NH_TRY(nh_sql_write(writer, site->plan, (nh_sql_options){.to_run = true}, &written, placer->err));
+    NH_TRY(nh_warehouse_borrow(site->warehouse, &connection, placer->err));
+    nh_status status = nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &estimate, placer->err);
+    nh_warehouse_give_back(site->warehouse, connection);
+    NH_TRY(status);
+    site->guess = (nh_guess){fmax(estimate.rows, 1), estimate.row_bytes, estimate.cost * SERVER_COST_UNIT, false};
+    return NH_OK;
+}
+
+static nh_guess own_guess(nh_placer *placer, const nh_site *site) {
+    double rows = nh_estimate_rows(&placer->estimator, site->plan);
+    return (nh_guess){rows, nh_estimate_bytes(&placer->estimator, site->plan) / rows,
+                      site->table_rows * SERVER_SCAN_ROW, false};
+}
+
+nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
+    const nh_plan *node = site->plan;
+    if (site->is_guessed)
+        return NH_OK;
+    site->is_guessed = true;
+    site->guess = own_guess(placer, site);
+    if (node->kind == NH_PLAN_PROJECT) {
+        nh_site *input;
+        NH_TRY(nh_site_of(placer, node->input, &input));
+        NH_TRY(nh_guess_site(placer, input));
+        double row_bytes = site->guess.row_bytes;
+        site->guess = input->guess;
+        site->guess.row_bytes = row_bytes;
+        site->guess.seconds += site->guess.rows * text_calls(node) * SERVER_TEXT_CALL;
+        return NH_OK;
+    }
+    bool is_small = site->table_rows <= FEW_TABLE_ROWS && !site->may_multiply;
+    bool is_wanted = placer->request->mode == NH_PUSH_AUTO || site->is_scan;
+    if (!site->warehouse || node->input_count == 0 || is_small || !is_wanted || placer->questions >= MOST_QUESTIONS)
+        return NH_OK;
+    return ask(placer, site);
+}
+
+static double query_seconds(const nh_site *site) {
+    double row = MOVE_ROW + MOVE_VALUE * (double)site->plan->columns.count + MOVE_BYTE * site->guess.row_bytes;
+    double seconds = site->guess.seconds + site->guess.rows * row;
+    return site->is_scan && !site->guess.by_index && seconds > QUICK ? seconds / DIVIDED_SPEEDUP : seconds;
+}
+
+static double worker_seconds_per_row(const nh_plan *node) {
+    switch (node->kind) {
+    case NH_PLAN_AGGREGATE:
+    case NH_PLAN_JOIN: return WORKER_HASHED_ROW;
+    case NH_PLAN_SORT: return node->sort.limit == NH_NO_LIMIT ? WORKER_SORTED_ROW : WORKER_ROW;
+    case NH_PLAN_WINDOW: return WORKER_SORTED_ROW;
+    default: return WORKER_ROW + text_calls(node) * WORKER_TEXT_CALL;
+    }
+}
+
+static const char *drawback(const nh_site *site, double input_rows, bool input_stays) {
+    if (site->plan->input_count == 1 && input_stays)
+        return "its input is on the workers";
+    if (site->guess.rows > input_rows)
+        return "it multiplies rows, so its input is cheaper to fetch";
+    return "the workers are expected to do it faster";
+}
+
+nh_status nh_price_site(nh_placer *placer, nh_site *site) {
+    const nh_plan *node = site->plan;
+    if (site->is_priced)
+        return NH_OK;
+    site->is_priced = true;
+    NH_TRY(nh_guess_site(placer, site));
+    site->seconds = site->warehouse ? query_seconds(site) : 0;
+    if (node->input_count == 0 || (site->seconds <= QUICK && site->guess.rows <= site->table_rows + site->local_rows) ||
+        placer->questions >= MOST_QUESTIONS)
+        return NH_OK;
+    double seconds = site->guess.rows * WORKER_ROW, input_rows = 0;
+    bool input_stays = false;
+    for (size_t i = 0; i < node->input_count; i++) {
+        nh_site *input;
+        NH_TRY(nh_site_of(placer, node->inputs[i], &input));
+        NH_TRY(nh_price_site(placer, input));
+        seconds += input->seconds + input->guess.rows * worker_seconds_per_row(node);
+        input_rows += input->guess.rows;
+        input_stays |= input->drawback != NULL;
+    }
+    if (seconds * MARGIN < site->seconds) {
+        site->seconds = seconds;
+        site->drawback = drawback(site, input_rows, input_stays);
+    }
+    return NH_OK;
+}
+
+/* The estimate of its rows may be far too high, so a side is also tried if that costs little beside the prize. */
+bool nh_side_is_worth_trying(nh_placer *placer, const nh_site *side, const nh_site *other) {
+    double rows = nh_estimate_rows(&placer->estimator, side->plan), prize = other->table_rows * MOVE_ROW;
+    double seconds = (side->local_rows + rows) * WORKER_SORTED_ROW + side->table_rows * MOVE_ROW;
+    if (rows <= NH_MOST_SENT_ROWS && (placer->request->mode == NH_PUSH_ALWAYS || rows < other->table_rows))
+        return true;
+    return seconds < prize / 10;
+}
+
+nh_status nh_count_ranges(nh_placer *placer, nh_site *scan, const nh_table *table, size_t *out) {
+    uint64_t range_bytes = placer->request->tuning.split_bytes ? placer->request->tuning.split_bytes : RANGE_BYTES;
+    *out = nh_min(nh_min((uint64_t)table->bytes / range_bytes, table->blocks), MOST_RANGES);
+    NH_TRY(nh_guess_site(placer, scan));
+    *out = scan->guess.by_index ? 1 : *out;
+    return NH_OK;
+}

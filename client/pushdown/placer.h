@@ -1,0 +1,108 @@
+/* placer.h: what the steps of placement share. Private to this library. */
+#pragma once
+#include "optimizer/estimate.h"
+#include "optimizer/rule.h"
+#include "pushdown/place.h"
+
+/* The most that goes to a warehouse as the side of a join. */
+enum { NH_MOST_SENT_ROWS = 100000, NH_MOST_SENT_BYTES = 16 << 20 };
+
+/* Each time a warehouse raises, the next is tried. */
+typedef enum { NH_PUSH_STEPS, NH_PUSH_SAFE_STEPS, NH_PUSH_NO_STEP } nh_reach;
+
+typedef struct {
+    double rows, row_bytes;
+    double seconds; /* That the warehouse takes to make them. */
+    bool by_index;  /* It will not read its tables whole. */
+} nh_guess;
+
+/* What is known of a node, together with all that is beneath it. */
+typedef struct {
+    const nh_plan *plan;
+    nh_warehouse *warehouse; /* Set if it can be one query. */
+    const char *obstacle;    /* If it cannot be, though it reads a table: why. */
+    bool has_table;
+    bool is_scan;                  /* A table under filters and projections. */
+    bool is_sorted;                /* Some step gives rows an order. */
+    bool is_volatile;              /* Some step must run only once. */
+    bool is_unsteady;              /* A warehouse may give other rows each time, as under a limit. */
+    bool may_multiply;             /* Some step can give more rows than it gets. */
+    bool keeps_partitions;         /* Its rows lie in partitions that the user asked for, which a query would lose. */
+    double table_rows, local_rows; /* That its leaves hold. */
+    /* Worked out when they are needed, by costs.c: */
+    bool is_guessed, is_priced;
+    nh_guess guess;
+    double seconds;       /* To have its rows on the workers, by the better way. */
+    const char *drawback; /* Why it had better not be a query, though it can be. */
+} nh_site;
+
+/* For the workers. */
+typedef enum {
+    NH_IS_INSIDE, /* They never have its rows. */
+    NH_IS_QUERY,
+    NH_IS_LOCAL,
+} nh_role;
+
+/* One attempt to place a plan. Everything lives in the planner's arena. */
+typedef struct {
+    nh_optimizer optimizer; /* First, so that a pass finds the placer from it. */
+    const nh_place_request *request;
+    nh_arena *arena;
+    nh_error *err;
+    nh_reach reach;
+    bool has_pushed_steps; /* Some query does more than read a table. */
+    nh_estimator estimator;
+    unsigned questions; /* Estimates asked of warehouses. */
+    nh_map writers;     /* By the dialect. */
+    nh_map sites;       /* The rest are by the node. */
+    nh_map alone;       /* Shared nodes that are no part of a larger query. */
+    nh_map assumed;     /* Values that stand, in an explanation, for a side that has not been computed. */
+    nh_map *sides;      /* The values of computed sides, which later attempts use again. */
+    nh_map outlets;
+    nh_role *roles; /* Of the nodes of the plan being placed. */
+    nh_bytes notes;
+} nh_placer;
+
+static inline nh_placer *nh_placer_of(nh_optimizer *optimizer) { return (nh_placer *)optimizer; }
+
+/* sites.c */
+NH_MUST_USE nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site **out);
+/* Makes the draft. *out is NULL unless it can be one query. */
+NH_MUST_USE nh_status nh_make_if_pushable(nh_placer *placer, nh_plan draft, const nh_plan **out);
+NH_MUST_USE nh_status nh_writer_for(nh_placer *placer, const nh_warehouse *warehouse, nh_sql_writer **out);
+/* Whether it is literal rows, few enough to be parameters. */
+bool nh_can_be_sent(const nh_plan *node);
+
+/* sides.c: computes the small sides of joins, and puts their rows in their place. */
+NH_MUST_USE nh_status nh_compute_sides(nh_placer *placer, const nh_plan **root);
+
+/* split_steps.c: moves what can go down beneath what cannot. */
+extern const nh_pass nh_split_steps;
+
+/* key_filter.c */
+/* Whether the join needs only those rows of this input that have the key of some row of the other. */
+bool nh_needs_only_matches(const nh_plan *join, size_t input);
+/* Filters the input of a join that reads a table by the keys of the other, if that is literal rows. */
+NH_MUST_USE nh_status nh_filter_by_keys(nh_placer *placer, const nh_plan **join);
+
+/* costs.c */
+/* Sets the site's guess, which for some needs a question to the warehouse. */
+NH_MUST_USE nh_status nh_guess_site(nh_placer *placer, nh_site *site);
+/* Sets the drawback of a site that can be a query, if it has one. */
+NH_MUST_USE nh_status nh_price_site(nh_placer *placer, nh_site *site);
+/* Whether to try computing one side of a join, so as to read less of the other. */
+bool nh_side_is_worth_trying(nh_placer *placer, const nh_site *side, const nh_site *other);
+/* Into how many ranges a scan of this table should be divided. */
+NH_MUST_USE nh_status nh_count_ranges(nh_placer *placer, nh_site *scan, const nh_table *table, size_t *out);
+
+/* roles.c: gives each node of the DAG its role. */
+NH_MUST_USE nh_status nh_choose_roles(nh_placer *placer, const nh_dag *dag, nh_role **out);
+
+/* queries.c: replaces the DAG's root by the plan that the workers run. */
+NH_MUST_USE nh_status nh_make_queries(nh_placer *placer, const nh_dag *dag, const nh_role *roles, const nh_plan **root);
+
+/* place.c */
+/* Gives the plan that the workers run, for one whose sides have been computed. */
+NH_MUST_USE nh_status nh_place_steps(nh_placer *placer, const nh_plan **root);
+/* Adds a line about the step to the explanation, if there is one. */
+void nh_note_step(nh_placer *placer, const char *label, const nh_plan *node, const char *reason);

@@ -1,0 +1,140 @@
+/* sites.c: works out, once for each node, whether it can be one query, and what else placing must know of it. */
+#include "pushdown/placer.h"
+
+nh_status nh_writer_for(nh_placer *placer, const nh_warehouse *warehouse, nh_sql_writer **out) {
+    const nh_sql_dialect *dialect = nh_warehouse_dialect(warehouse);
+    if ((*out = nh_map_get(&placer->writers, (uintptr_t)dialect)))
+        return NH_OK;
+    NH_TRY(nh_sql_writer_new(placer->request->planner, dialect, placer->request->settings, out, placer->err));
+    return nh_map_put(placer->arena, &placer->writers, (uintptr_t)dialect, *out, placer->err);
+}
+
+bool nh_can_be_sent(const nh_plan *node) {
+    size_t rows = 0, bytes = 0;
+    for (size_t i = 0; node->kind == NH_PLAN_VALUES && i < node->values.chunk_count; i++) {
+        rows += nh_chunk_batch(node->values.chunks[i])->row_count;
+        bytes += nh_chunk_bytes(node->values.chunks[i]);
+    }
+    return node->kind == NH_PLAN_VALUES && rows <= NH_MOST_SENT_ROWS && bytes <= NH_MOST_SENT_BYTES;
+}
+
+/* Ties, and the order of floating-point additions, may fall otherwise each time. */
+static bool is_unsteady(const nh_plan *node) {
+    for (size_t i = 0; node->kind == NH_PLAN_AGGREGATE && i < node->aggregate.aggregate_count; i++) {
+        const nh_expr *call = node->aggregate.aggregates[i].expr;
+        if (call->kind != NH_EXPR_CALL || !(call->binding.flags & NH_IGNORES_ORDER) || nh_type_is_float(call->type))
+            return true;
+    }
+    return node->kind == NH_PLAN_LIMIT || node->kind == NH_PLAN_WINDOW ||
+           (node->kind == NH_PLAN_SORT && node->sort.limit != NH_NO_LIMIT);
+}
+
+static void inherit(nh_site *site, const nh_site *input) {
+    nh_plan_kind kind = site->plan->kind;
+    bool is_narrow = kind == NH_PLAN_FILTER || kind == NH_PLAN_PROJECT;
+    site->has_table |= input->has_table;
+    site->is_scan = is_narrow && input->is_scan;
+    site->is_sorted |= input->is_sorted;
+    site->is_volatile |= input->is_volatile;
+    site->is_unsteady |= input->is_unsteady || (input->has_table && is_unsteady(site->plan));
+    site->may_multiply |= input->may_multiply;
+    site->keeps_partitions |=
+        input->keeps_partitions && (is_narrow || kind == NH_PLAN_GENERATE || kind == NH_PLAN_UNION);
+    site->table_rows += input->table_rows;
+    site->local_rows += input->local_rows;
+}
+
+/* NULL if the inputs can all be in a query to one warehouse. */
+static const char *obstacle_in_inputs(const nh_placer *placer, const nh_plan *node, nh_warehouse **warehouse) {
+    bool takes_values = node->kind == NH_PLAN_JOIN || placer->request->mode == NH_PUSH_ALWAYS;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nh_site *input = nh_map_get(&placer->sites, (uintptr_t)node->inputs[i]);
+        if (takes_values && nh_can_be_sent(input->plan))
+            continue;
+        if (!input->has_table)
+            return "it has local rows, which are not sent to the warehouse";
+        if (!input->warehouse)
+            return "its input is on the workers";
+        if (nh_map_get(&placer->alone, (uintptr_t)input->plan))
+            return "its input has other uses, which must all see the same rows";
+        if (*warehouse && *warehouse != input->warehouse)
+            return "its inputs are in different warehouses";
+        *warehouse = input->warehouse;
+    }
+    return NULL;
+}
+
+static nh_status check_spelling(nh_placer *placer, nh_site *site, const nh_warehouse *warehouse) {
+    nh_sql_writer *writer;
+    NH_TRY(nh_writer_for(placer, warehouse, &writer));
+    if (nh_sql_check(writer, site->plan, placer->err) != NH_OK) {
+        if (!nh_error_is(placer->err, "NOT_PUSHABLE"))
+            return NH_FAILED;
+        site->obstacle = nh_arena_text(placer->arena, placer->err->message, strlen(placer->err->message));
+        return nh_check_allocated(site->obstacle, placer->err);
+    }
+    if (placer->reach == NH_PUSH_STEPS)
+        return NH_OK;
+    nh_written_sql written;
+    NH_TRY(nh_sql_write(writer, site->plan, (nh_sql_options){.to_run = true}, &written, placer->err));
+    site->obstacle = written.may_raise ? "the warehouse raised an error, and this step may be why" : NULL;
+    return NH_OK;
+}
+
+static nh_status locate_step(nh_placer *placer, nh_site *site) {
+    nh_warehouse *warehouse = NULL;
+    if (site->plan->kind == NH_PLAN_WRITE)
+        site->obstacle = "it writes files";
+    else if (placer->reach == NH_PUSH_NO_STEP)
+        site->obstacle = placer->request->mode == NH_PUSH_NEVER ? "pushdown is off" : "the warehouse raised an error";
+    else
+        site->obstacle = obstacle_in_inputs(placer, site->plan, &warehouse);
+    if (!site->obstacle)
+        NH_TRY(check_spelling(placer, site, warehouse));
+    site->warehouse = site->obstacle ? NULL : warehouse;
+    return NH_OK;
+}
+
+static nh_status locate_table(nh_site *site, const nh_table *table, nh_error *err) {
+    if (!table->warehouse)
+        return nh_fail(err, "NO_WAREHOUSE",
+                       "the table \"%s\" is only declared, and the session has no warehouse to read it from",
+                       table->name.parts[table->name.count - 1]);
+    site->warehouse = table->warehouse;
+    site->has_table = site->is_scan = true;
+    site->table_rows = table->rows;
+    return NH_OK;
+}
+
+nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site **out) {
+    if ((*out = nh_map_get(&placer->sites, (uintptr_t)node)))
+        return NH_OK;
+    nh_site *site;
+    NH_NEW(placer->arena, site, 1, placer->err);
+    site->plan = node;
+    site->is_sorted = node->kind == NH_PLAN_SORT || node->kind == NH_PLAN_LOCAL_SORT;
+    site->is_volatile = nh_is_volatile(node);
+    site->may_multiply =
+        node->kind == NH_PLAN_GENERATE || (node->kind == NH_PLAN_JOIN && node->join.kind < NH_JOIN_SINGLE);
+    site->keeps_partitions = node->kind == NH_PLAN_REPARTITION || node->kind == NH_PLAN_LOCAL_SORT;
+    for (size_t i = 0; i < node->input_count; i++) {
+        NH_TRY(nh_site_of(placer, node->inputs[i], out));
+        inherit(site, *out);
+    }
+    if (node->kind == NH_PLAN_TABLE)
+        NH_TRY(locate_table(site, node->table.table, placer->err));
+    else if (node->input_count == 0)
+        site->local_rows = nh_estimate_rows(&placer->estimator, node);
+    else if (site->has_table)
+        NH_TRY(locate_step(placer, site));
+    *out = site;
+    return nh_map_put(placer->arena, &placer->sites, (uintptr_t)node, site, placer->err);
+}
+
+nh_status nh_make_if_pushable(nh_placer *placer, nh_plan draft, const nh_plan **out) {
+    nh_site *site;
+    NH_TRY(nh_plan_make(placer->request->planner, &draft, out, placer->err));
+    NH_TRY(nh_site_of(placer, *out, &site));
+    *out = site->warehouse ? *out : NULL;
+    return NH_OK;
+}
