@@ -5,8 +5,8 @@
  * Errors carry the server's reason and never a password. WAREHOUSE_RAISED means that a statement failed on its values
  * or its form, so that the same steps may still run on the workers. The others: WAREHOUSE_UNREACHABLE,
  * WAREHOUSE_LOGIN_FAILED, WAREHOUSE_CONNECTION_LOST, INSUFFICIENT_PERMISSIONS, TABLE_OR_VIEW_NOT_FOUND,
- * SCHEMA_NOT_FOUND, CONSTRAINT_VIOLATION, TABLE_CHANGED (it was rewritten or replaced after the snapshot) and
- * WAREHOUSE_ERROR. */
+ * SCHEMA_NOT_FOUND, CONSTRAINT_VIOLATION, TABLE_CHANGED (it was rewritten or replaced after the snapshot),
+ * UNREADABLE_VALUE (no type of ours holds it) and WAREHOUSE_ERROR. */
 #pragma once
 #include "formats/format.h"
 #include "plan/table.h"

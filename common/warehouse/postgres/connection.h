@@ -57,6 +57,9 @@ NH_MUST_USE nh_status nh_pg_next_result(nh_pg *pg, PGresult **out, nh_error *err
 NH_MUST_USE nh_status nh_pg_aside(void (*run)(void *), void (*discard)(void *), void *context, nh_patience patience,
                                   nh_error *err);
 
+/* SQL raises an error of its own by casting its message to a number. One that starts with this is UNREADABLE_VALUE. */
+#define NH_PG_UNREADABLE "cannot read: "
+
 /* Fills in the error from a failed result or, with NULL, from the connection after a call of libpq failed. */
 void nh_pg_set_error(const nh_pg *pg, const PGresult *result, nh_error *err);
 #define nh_pg_fail(...) (nh_pg_set_error(__VA_ARGS__), NH_FAILED)
@@ -67,3 +70,14 @@ void nh_pg_set_connect_error(const PGconn *pq, nh_error *err);
 void nh_pg_put_identifier(nh_bytes *sql, const char *name);
 void nh_pg_put_table_name(nh_bytes *sql, nh_table_name name);
 void nh_pg_put_literal(nh_bytes *sql, const char *text);
+void nh_pg_put_from(nh_bytes *sql, const nh_table *table); /* A FROM clause, after a space. */
+
+/* The text with its parameters as literals, for COPY, which takes none. */
+void nh_pg_put_inlined(nh_bytes *sql, nh_sql_text statement);
+
+static inline bool nh_pg_is_true(const PGresult *result, int row, int column) {
+    return *nh_pq.getvalue(result, row, column) == 't';
+}
+static inline const char *nh_pg_text_or_null(const PGresult *result, int row, int column) {
+    return nh_pq.getisnull(result, row, column) ? NULL : nh_pq.getvalue(result, row, column);
+}

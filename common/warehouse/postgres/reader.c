@@ -1,0 +1,172 @@
+/* reader.c: streams a query's rows by binary COPY, which costs us less than half of what libpq's single-row mode does.
+ * COPY names no types, so the query is described first, in the transaction that holds its locks. */
+#include "warehouse/postgres/decode.h"
+#include "warehouse/postgres/driver.h"
+
+/* A batch ends early once it has this many bytes. */
+enum { BATCH_BYTES = 4 << 20, COPY_HEADER_BYTES = 19 };
+
+typedef struct {
+    nh_reader base;
+    nh_pg *pg;
+    nh_query_request request;
+    nh_arena arena;
+    nh_bytes rows;       /* Those of one batch, as they came. */
+    nh_pg_field *fields; /* batch_rows for each column. */
+    bool has_header, ended;
+} copy_reader;
+
+/* A snapshot does not protect against TRUNCATE, a rewrite that moves rows between blocks, or a name or partition that
+ * changes hands. This finds a locked table whose catalog rows in the snapshot are not the current ones. Once locked, it
+ * cannot change. */
+static const char changed_table[] =
+    "SELECT l.relation::regclass FROM pg_locks l, pg_identify_object('pg_class'::regclass, l.relation, 0) now,"
+    " LATERAL (SELECT pg_snapshot_xmin(pg_current_snapshot())::text::int8 AS oldest) snapshot"
+    " WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384"
+    " AND now.type IN ('table', 'materialized view') AND (NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = l.relation"
+    "  AND c.relfilenode = coalesce(pg_relation_filenode(c.oid), 0) AND quote_ident(c.relname) = now.name"
+    "  AND c.relnamespace::regnamespace::text = now.schema) OFFSET 0)"
+    " OR EXISTS (SELECT FROM pg_inherits i, LATERAL (SELECT (i.xmax::text::int8 - oldest) & 4294967295 AS later) x"
+    "  WHERE i.inhparent = l.relation AND i.xmax::text <> '0'"
+    "  AND CASE WHEN later < 2147483648 THEN pg_xact_status((oldest + later)::text::xid8) = 'committed' END OFFSET 0)"
+    " OR EXISTS (SELECT FROM pg_partition_ancestors(l.relation) a WHERE a.relid <> l.relation"
+    "  AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = l.relation))) LIMIT 1";
+
+static nh_status check_columns(const nh_query_request *request, const PGresult *described, nh_error *err) {
+    if (request->column_count > 0 && (size_t)nh_pq.nfields(described) != request->column_count)
+        return nh_fail(err, "WAREHOUSE_RAISED", "a query gives %d columns, not %zu", nh_pq.nfields(described),
+                       request->column_count);
+    for (size_t i = 0; i < request->column_count; i++)
+        if (!nh_pg_can_decode(nh_pq.ftype(described, (int)i), request->types[i]))
+            return nh_fail(err, "WAREHOUSE_RAISED", "column \"%s\" is not of type %s; its table may have been altered",
+                           request->names[i], nh_type_label(request->types[i]).text);
+    return NH_OK;
+}
+
+/* The query, with its parameters, between two pieces of text. */
+static nh_status wrap(copy_reader *self, const char *before, const char *after, const char **out, nh_error *err) {
+    nh_bytes sql = {0};
+    nh_bytes_put(&sql, before);
+    nh_pg_put_inlined(&sql, self->request.sql);
+    nh_bytes_put(&sql, after);
+    return nh_bytes_finish(&sql, &self->arena, out, err);
+}
+
+static nh_status write_import(copy_reader *self, const char **out, nh_error *err) {
+    nh_bytes sql = {0};
+    nh_bytes_put(&sql, "SET TRANSACTION SNAPSHOT ");
+    nh_pg_put_literal(&sql, self->request.snapshot);
+    return nh_bytes_finish(&sql, &self->arena, out, err);
+}
+
+static nh_status start(copy_reader *self, nh_error *err) {
+    enum { BEGIN, IMPORT, SETTINGS, SCANS, DESCRIBE, LOCK, CHECK, STEP_COUNT };
+    const nh_query_request *request = &self->request;
+    /* A task that runs again should meet rows in the same order, and ranges are parallel already. */
+    const char *scans = request->is_range ? "SELECT set_config('synchronize_seqscans', 'off', true),"
+                                            " set_config('max_parallel_workers_per_gather', '0', true)"
+                                          : "SET LOCAL synchronize_seqscans = off";
+    nh_pg_step steps[STEP_COUNT] = {[BEGIN].sql.text = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+                                    [IMPORT].sql.text = "",
+                                    [SETTINGS].sql.text = nh_pg_settings(self->pg),
+                                    [SCANS].sql.text = scans,
+                                    [DESCRIBE].only_describe = true,
+                                    [CHECK].sql.text = changed_table};
+    if (request->snapshot && *request->snapshot)
+        NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
+    NH_TRY(wrap(self, "", "", &steps[DESCRIBE].sql.text, err));
+    NH_TRY(wrap(self, "EXPLAIN ", "", &steps[LOCK].sql.text, err)); /* Only planning locks partitions. */
+    NH_TRY(nh_pg_run_steps(self->pg, steps, STEP_COUNT, &self->arena, err));
+    if (nh_pq.ntuples(steps[CHECK].result) > 0)
+        return nh_fail(err, "TABLE_CHANGED", "table %s was emptied, rewritten or replaced while the job read it",
+                       nh_pq.getvalue(steps[CHECK].result, 0, 0));
+    NH_TRY(check_columns(request, steps[DESCRIBE].result, err));
+    nh_sql_text copy = {0};
+    NH_TRY(wrap(self, "COPY (", "\n) TO STDOUT (FORMAT binary)", &copy.text, err));
+    NH_TAKE(&self->arena, self->fields, request->column_count * request->batch_rows, err);
+    return nh_pg_run(self->pg, copy, NULL, NULL, err);
+}
+
+static nh_status fail_malformed(nh_error *err) {
+    return nh_fail(err, "WAREHOUSE_ERROR", "PostgreSQL sent a malformed row");
+}
+
+/* Appends the next message, which is one row, or else ends the COPY. */
+static nh_status receive_row(copy_reader *self, nh_error *err) {
+    char *message;
+    int size;
+    while ((size = nh_pq.getCopyData(self->pg->pq, &message, 1)) == 0)
+        NH_TRY(nh_pg_receive(self->pg, err));
+    if (size < 0) {
+        self->ended = true;
+        return size == -1 ? nh_pg_finish(self->pg, NULL, NULL, err) : nh_pg_fail(self->pg, NULL, err);
+    }
+    nh_bytes_append(&self->rows, message, (size_t)size);
+    nh_pq.freemem(message);
+    return NH_UNLIKELY(self->rows.failed) ? nh_bytes_check(&self->rows, err) : NH_OK;
+}
+
+static bool find_fields(copy_reader *self, size_t offset, size_t row) {
+    const char *bytes = self->rows.data;
+    size_t end = self->rows.size, stride = self->request.batch_rows;
+    nh_pg_field *field = self->fields + row;
+    for (size_t left = self->request.column_count; left > 0; left--, field += stride)
+        if (NH_UNLIKELY(!nh_pg_take_field(bytes, &offset, end, field)))
+            return false;
+    return true;
+}
+
+static nh_status receive_batch(copy_reader *self, size_t *count, nh_error *err) {
+    self->rows.size = 0;
+    while (!self->ended && *count < self->request.batch_rows && self->rows.size < BATCH_BYTES) {
+        size_t offset = self->rows.size + (self->has_header ? 0 : COPY_HEADER_BYTES);
+        NH_TRY(receive_row(self, err));
+        self->has_header = true;
+        /* A row starts with its number of fields, and the trailer with -1. */
+        if (offset + sizeof(int16_t) > self->rows.size || nh_pg_load16(self->rows.data + offset) < 0)
+            continue;
+        if (!find_fields(self, offset + sizeof(int16_t), (*count)++))
+            return fail_malformed(err);
+    }
+    self->base.bytes_read += self->rows.size;
+    return NH_OK;
+}
+
+static nh_status next_batch(nh_reader *reader, nh_arena *scratch, nh_batch *out, nh_error *err) {
+    copy_reader *self = (copy_reader *)reader;
+    const nh_query_request *request = &self->request;
+    size_t count = 0;
+    NH_TRY(receive_batch(self, &count, err));
+    NH_TRY(nh_batch_new(scratch, request->column_count, count, out, err));
+    for (size_t i = 0; i < request->column_count; i++) {
+        nh_pg_values values = {self->rows.data, self->fields + i * request->batch_rows, count, request->names[i],
+                               scratch};
+        NH_TRY(nh_pg_decode(&values, request->types[i], &out->columns[i], err));
+    }
+    return NH_OK;
+}
+
+static void close_reader(nh_reader *reader) {
+    copy_reader *self = (copy_reader *)reader;
+    nh_pg_rollback(self->pg);
+    nh_bytes_free(&self->rows);
+    nh_arena_free(&self->arena);
+    nh_free(self);
+}
+
+nh_status nh_pg_open_reader(nh_connection *connection, const nh_query_request *request, nh_reader **out,
+                            nh_error *err) {
+    copy_reader *self = nh_allocate(request->budget, sizeof *self);
+    NH_TRY(nh_check_allocated(self, err));
+    *self = (copy_reader){.base = {.next = next_batch, .close = close_reader},
+                          .pg = nh_pg_of(connection),
+                          .request = *request,
+                          .arena = nh_arena_empty(request->budget),
+                          .rows.budget = request->budget};
+    if (start(self, err) != NH_OK) {
+        close_reader(&self->base);
+        return NH_FAILED;
+    }
+    *out = &self->base;
+    return NH_OK;
+}
