@@ -8,6 +8,7 @@ static nh_operator *const operators[NH_PLAN_KIND_COUNT] = {
     [NH_PLAN_AGGREGATE] = nh_run_aggregate, [NH_PLAN_SORT] = nh_run_sort,       [NH_PLAN_LIMIT] = nh_run_limit,
     [NH_PLAN_JOIN] = nh_run_join,           [NH_PLAN_UNION] = nh_run_union,     [NH_PLAN_WINDOW] = nh_run_window,
     [NH_PLAN_WRITE] = nh_run_write,         [NH_PLAN_SEND] = nh_run_send,       [NH_PLAN_RECEIVE] = nh_run_receive,
+    [NH_PLAN_QUERY] = nh_run_query,
 };
 
 nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
@@ -34,6 +35,13 @@ nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error *err) {
 nh_status nh_check_cancelled(const nh_task *task, nh_error *err) {
     if (atomic_load_explicit(&task->host->cancelled, memory_order_relaxed))
         return nh_fail(err, "CANCELLED", "the task was cancelled");
+    return NH_OK;
+}
+
+nh_status nh_read_batch(nh_task *task, nh_reader *reader, uint64_t *counted, nh_batch *out, nh_error *err) {
+    NH_TRY(reader->next(reader, &task->scratch, out, err));
+    atomic_fetch_add(&task->host->input_bytes, reader->bytes_read - *counted);
+    *counted = reader->bytes_read;
     return NH_OK;
 }
 

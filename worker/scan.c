@@ -40,9 +40,7 @@ static nh_status push_batches(nh_task *task, const nh_scan *scan, const nh_file 
     nh_arena_mark mark = nh_arena_here(&task->scratch);
     while (wants_more(scan, out)) {
         nh_batch batch;
-        NH_TRY(reader->next(reader, &task->scratch, &batch, err));
-        atomic_fetch_add(&task->host->input_bytes, reader->bytes_read - counted);
-        counted = reader->bytes_read;
+        NH_TRY(nh_read_batch(task, reader, &counted, &batch, err));
         if (names_file(scan) && batch.row_count > 0)
             NH_TRY(add_file_name(&task->scratch, file->path, &batch, err));
         NH_TRY(out->satisfied ? nh_check_cancelled(task, err) : nh_push(task, out, &batch, err));

@@ -13,6 +13,7 @@ typedef struct nh_task_host {
     nh_status (*create_sink)(struct nh_task_host *host, const char *path, const char *name, nh_sink **out,
                              nh_error *err);
     const nh_user_code *user_code;
+    struct nh_connections *connections;
     nh_budget *task_budget;  /* This task's share of the worker's memory. */
     nh_budget *store_budget; /* The share for sent output, common to the worker's tasks. */
     /* Other threads may set the first, which ends the task with CANCELLED within a batch, and read the second. */

@@ -1,5 +1,6 @@
 /* codec.c: each value's two directions stand side by side, field for field. */
 #include "wire/codec.h"
+#include "base/secret.h"
 #include "plan/codec.h"
 #include <math.h>
 
@@ -144,12 +145,45 @@ static nh_status unpack_settings(nh_unpacker *unpacker, nh_settings *out, nh_err
     return zone ? nh_zone_find(zone, &out->zone, err) : NH_OK;
 }
 
+void nh_pack_logins(nh_packer *packer, nh_logins logins) {
+    nh_pack_uint(packer, logins.count);
+    for (const nh_login *login = logins.items; logins.count-- > 0; login++) {
+        nh_pack_text(packer, login->driver);
+        nh_pack_uint(packer, login->settings.count);
+        for (size_t i = 0; i < login->settings.count; i++) {
+            nh_pack_text(packer, login->settings.items[i].name);
+            nh_pack_slice(packer, nh_slice_of(login->settings.items[i].value));
+        }
+    }
+}
+
+static void unpack_login(nh_unpacker *unpacker, nh_login *out) {
+    out->driver = nh_unpack_text(unpacker);
+    nh_option *settings = nh_unpack_array(unpacker, sizeof *settings, &out->settings.count);
+    for (size_t i = 0; i < out->settings.count; i++) {
+        nh_error ignored;
+        settings[i].name = nh_unpack_text(unpacker);
+        if (nh_arena_secret(unpacker->arena, nh_unpack_slice(unpacker), &settings[i].value, &ignored) != NH_OK)
+            unpacker->failed = unpacker->out_of_memory = true;
+    }
+    out->settings.items = settings;
+}
+
+nh_logins nh_unpack_logins(nh_unpacker *unpacker) {
+    size_t count;
+    nh_login *items = nh_unpack_array(unpacker, sizeof *items, &count);
+    for (size_t i = 0; i < count; i++)
+        unpack_login(unpacker, &items[i]);
+    return (nh_logins){items, count};
+}
+
 nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err) {
     NH_TRY(nh_pack_plans(packer, job->roots, job->root_count, err));
     nh_pack_uint(packer, job->tuning.batch_rows);
     nh_pack_uint(packer, job->tuning.split_bytes);
     nh_pack_bool(packer, job->tuning.skip_optimizer);
     nh_pack_optional_bytes(packer, job->library);
+    nh_pack_logins(packer, job->logins);
     pack_settings(packer, &job->settings);
     return nh_packer_check(packer, err);
 }
@@ -160,6 +194,7 @@ nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out,
     out->tuning.split_bytes = nh_unpack_uint(unpacker);
     out->tuning.skip_optimizer = nh_unpack_bool(unpacker);
     out->library = nh_unpack_optional_bytes(unpacker);
+    out->logins = nh_unpack_logins(unpacker);
     return unpack_settings(unpacker, &out->settings, err);
 }
 
@@ -244,6 +279,8 @@ static bool task_fits(const nh_task_spec *spec, const nh_plan *node) {
         return fits;
     case NH_PLAN_VALUES: return spec->first <= spec->end && spec->first <= node->values.chunk_count;
     case NH_PLAN_RANGE: return spec->first <= spec->end && spec->first <= node->range.count;
+    case NH_PLAN_QUERY:
+        return node->query.bound_count == 0 || (spec->first <= spec->end && spec->first < node->query.bound_count);
     case NH_PLAN_RECEIVE: return node->exchange.input < spec->input_count;
     case NH_PLAN_WRITE: return fits && spec->output_path;
     default: return fits;

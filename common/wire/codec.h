@@ -20,6 +20,10 @@ void nh_unpack_report(nh_unpacker *unpacker, nh_task_report *out);
 void nh_pack_optional_bytes(nh_packer *packer, nh_slice bytes);
 nh_slice nh_unpack_optional_bytes(nh_unpacker *unpacker);
 
+/* Unpacked values are wiped when the arena is freed. */
+void nh_pack_logins(nh_packer *packer, nh_logins logins);
+nh_logins nh_unpack_logins(nh_unpacker *unpacker);
+
 NH_MUST_USE nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err);
 /* The planner's arena must be the unpacker's. */
 NH_MUST_USE nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out, nh_error *err);

@@ -3,7 +3,7 @@
 #pragma once
 
 /* Raise it with any change to a message, or to the packed form of types, chunks or plans. */
-#define NH_WIRE_VERSION NH_VERSION "/1"
+#define NH_WIRE_VERSION NH_VERSION "/2"
 
 typedef enum {
     NH_REPLY,
@@ -40,7 +40,7 @@ typedef enum {
 
 /* A worker obeys these in order. What a job's tasks share is sent once. */
 typedef enum {
-    NH_COMMAND_OPEN_JOB,     /* job id, library */
+    NH_COMMAND_OPEN_JOB,     /* job id, library, logins */
     NH_COMMAND_ADD_PLAN,     /* job id, plan; a job's plans are numbered from zero */
     NH_COMMAND_START_TASK,   /* plan number, task */
     NH_COMMAND_DROP_ATTEMPT, /* attempt */

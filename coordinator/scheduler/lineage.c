@@ -57,7 +57,7 @@ static nh_status review_stage(nh_stage_run *run, nh_error *err) {
     bool complete = nh_stage_is_complete(run), can_run = run->wanted && !complete && has_all_input(run);
     run->has_been_complete |= complete;
     job->open_roots += run->stage->root != NH_NOT_FOUND && !complete;
-    job->results_held_back |= nh_stage_is_provisional(run->stage) && !run->has_been_complete;
+    job->results_held_back |= nh_stage_may_restart_job(run->stage) && !run->has_been_complete;
     /* An attempt whose input is lost is stopped, rather than left waiting for a worker that may never answer. */
     if (!can_run && run->running_count > 0)
         release_tasks_in(run, NH_RUNNING);

@@ -129,7 +129,10 @@ static nh_status ship_job(nh_coordinator *self, nh_member *member, nh_job_id job
     NH_TRY(nh_check_allocated(*out = nh_allocate_zeroed(NULL, sizeof **out), err));
     (*out)->job = job;
     LIST_INSERT_HEAD(&member->shipments, *out, link);
-    nh_pack_optional_bytes(add_command(member, NH_COMMAND_OPEN_JOB, job), nh_jobs_find(self, job)->job.library);
+    const nh_job *opened = &nh_jobs_find(self, job)->job;
+    nh_packer *command = add_command(member, NH_COMMAND_OPEN_JOB, job);
+    nh_pack_optional_bytes(command, opened->library);
+    nh_pack_logins(command, opened->logins);
     return NH_OK;
 }
 

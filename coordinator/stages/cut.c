@@ -155,6 +155,8 @@ static nh_status share_output(nh_cutter *cut, nh_fragment *part, nh_error *err) 
 static nh_status check_node(const nh_plan *node, nh_error *err) {
     bool is_cut = node->kind == NH_PLAN_SEND || node->kind == NH_PLAN_RECEIVE ||
                   (node->kind == NH_PLAN_AGGREGATE && node->aggregate.mode != NH_AGGREGATE_COMPLETE);
+    if (node->kind == NH_PLAN_TABLE)
+        return nh_fail(err, "INVALID_PLAN", "a job's plan must have a query in place of each table");
     if (is_cut)
         return nh_fail(err, "INVALID_PLAN", "a job's plan cannot hold a shuffle or half of an aggregate");
     return NH_OK;
@@ -170,7 +172,9 @@ static nh_status cut_node(nh_cutter *cut, const nh_dag *dag, nh_fragment *parts,
         *part = nh_fragment_start(node, wanted ? wanted == 1 : nh_fits_one_task(bytes, cut->tuning), bytes);
         part->stage.most_tasks = wanted;
         part->stage.source = node;
-        return NH_OK;
+        /* A query may be dear, and need not give the same rows twice. */
+        bool runs_once = node->kind == NH_PLAN_QUERY && dag->nodes[position]->use_count > 1;
+        return runs_once ? share_output(cut, part, err) : NH_OK;
     }
     NH_TAKE(cut->planner->arena, inputs, node->input_count, err);
     for (size_t i = 0; i < node->input_count; i++)

@@ -99,7 +99,7 @@ static nh_status distribute(join_cut *self, size_t *leading, nh_error *err) {
     nh_fragment *sides = self->sides;
     *leading = !self->build;
     if (sides[LEFT].stage.single && sides[RIGHT].stage.single) {
-        bool has_two_scans = nh_stage_scan(&sides[LEFT].stage) && nh_stage_scan(&sides[RIGHT].stage);
+        bool has_two_scans = nh_stage_reads_outside(&sides[LEFT].stage) && nh_stage_reads_outside(&sides[RIGHT].stage);
         return has_two_scans ? broadcast(self, self->build, err) : NH_OK;
     }
     if (should_broadcast(self, self->build))
@@ -166,7 +166,7 @@ static size_t count_small_branches(const nh_cutter *cut, const nh_fragment *bran
 static nh_status unite_in_one_task(nh_cutter *cut, nh_columns columns, nh_fragment *branches, size_t count,
                                    nh_fragment *out, nh_error *err) {
     for (size_t i = 0, scan_count = 0; i < count; i++)
-        if (nh_stage_scan(&branches[i].stage) && scan_count++ > 0)
+        if (nh_stage_reads_outside(&branches[i].stage) && scan_count++ > 0)
             NH_TRY(nh_fragment_gather(cut, &branches[i], NH_TO_ONE_TASK, err));
     return nh_fragment_unite(cut, columns, branches, count, out, err);
 }

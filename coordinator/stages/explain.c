@@ -16,7 +16,7 @@ static nh_status explain_source_tasks(const nh_splitter *splitter, nh_bytes *out
     NH_TRY(nh_split_source(splitter, &shares, err));
     nh_bytes_printf(out, "%s%zu task%s", nh_stage_may_stop_early(splitter->stage) ? "up to " : "", shares.count,
                     shares.count == 1 ? "" : "s");
-    if (nh_stage_scan(splitter->stage)) {
+    if (nh_stage_reads_outside(splitter->stage)) {
         nh_bytes_put(out, " over ");
         put_size(nh_source_bytes(splitter->stage->source), out);
     }

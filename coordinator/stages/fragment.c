@@ -54,8 +54,8 @@ nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, n
 }
 
 void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other) {
-    assert(!nh_stage_scan(&part->stage) || !nh_stage_scan(&other->stage));
-    if (!part->stage.source || nh_stage_scan(&other->stage))
+    assert(!nh_stage_reads_outside(&part->stage) || !nh_stage_reads_outside(&other->stage));
+    if (!part->stage.source || nh_stage_reads_outside(&other->stage))
         part->stage.source = other->stage.source;
     part->source_bytes += nh_min(other->source_bytes, UINT64_MAX - part->source_bytes);
 }

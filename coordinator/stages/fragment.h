@@ -35,7 +35,7 @@ typedef struct {
 nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_bytes);
 /* Puts a step with one input on top. */
 NH_MUST_USE nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, nh_error *err);
-/* Readies a fragment to run another in its tasks too. At most one of them has a scan. */
+/* Readies a fragment to run another in its tasks too. At most one of them has a scan or a query. */
 void nh_fragment_absorb(nh_fragment *part, const nh_fragment *other);
 /* Makes one fragment of several whose rows are shared out alike. */
 NH_MUST_USE nh_status nh_fragment_unite(nh_cutter *cut, nh_columns columns, const nh_fragment *branches, size_t count,

@@ -7,7 +7,8 @@ typedef struct {
     uint64_t bytes; /* Estimated. */
     nh_split *splits;
     size_t split_count;
-    /* Chunks of values, rows of a range, partitions of hash shuffles, or the senders of one gather after another. */
+    /* Chunks of values, rows of a range, ranges of a query, partitions of hash shuffles, or the senders of one gather
+     * after another. */
     uint64_t first, end;
     nh_slice lower, upper; /* Keys of a range shuffle. */
 } nh_share;

@@ -1,10 +1,20 @@
-/* split_source.c: shares of a scan, values or range. The source is seen as one run of bytes, cut at even distances;
- * so a large file is divided and small ones are packed together, in order. */
+/* split_source.c: shares of a scan, query, values or range. The source is seen as one run of bytes, cut at even
+ * distances; so a large file is divided and small ones are packed together, in order. */
 #include "coordinator/stages/split.h"
 
 enum { RANGE_ROW_BYTES = sizeof(int64_t) };
+/* However few rows it gives, a range of a query is work for the warehouse. */
+enum { LEAST_QUERY_RANGE_BYTES = 1 << 19 };
+
+static uint64_t query_range_count(const nh_query *query) { return query->bound_count > 1 ? query->bound_count - 1 : 1; }
+
+static uint64_t query_range_bytes(const nh_query *query) {
+    return nh_max(query->bytes / query_range_count(query), query->bound_count > 0 ? LEAST_QUERY_RANGE_BYTES : 1);
+}
 
 uint64_t nh_source_bytes(const nh_plan *source) {
+    if (source->kind == NH_PLAN_QUERY)
+        return query_range_count(&source->query) * query_range_bytes(&source->query);
     if (source->kind == NH_PLAN_RANGE)
         return nh_min(source->range.count, UINT64_MAX / RANGE_ROW_BYTES) * RANGE_ROW_BYTES;
     uint64_t bytes = 0;
@@ -20,7 +30,7 @@ uint64_t nh_source_bytes(const nh_plan *source) {
 /* How much of the source the shares so far cover. */
 typedef struct {
     uint64_t bytes;
-    uint64_t item;   /* The next file, chunk or row. */
+    uint64_t item;   /* The next file, chunk, row or range of a query. */
     uint64_t offset; /* In that file. */
 } cursor;
 
@@ -39,12 +49,16 @@ static nh_status take_files(nh_arena *arena, const nh_dataset *dataset, cursor *
     return NH_OK;
 }
 
-/* Takes whole chunks or rows, until they cover the source's bytes up to `end`. */
+/* Takes whole chunks, rows or ranges, until they cover the source's bytes up to `end`. */
 static void take_items(const nh_plan *source, cursor *at, uint64_t end, bool is_last, nh_share *share) {
     share->first = at->item;
     if (source->kind == NH_PLAN_RANGE) {
         at->item = is_last ? source->range.count : (end + RANGE_ROW_BYTES - 1) / RANGE_ROW_BYTES;
         at->bytes = is_last ? end : at->item * RANGE_ROW_BYTES;
+    } else if (source->kind == NH_PLAN_QUERY) {
+        uint64_t range_bytes = query_range_bytes(&source->query);
+        at->item = (end + range_bytes - 1) / range_bytes;
+        at->bytes = at->item * range_bytes;
     } else {
         while (at->item < source->values.chunk_count && (is_last || at->bytes < end))
             at->bytes += nh_chunk_bytes(source->values.chunks[at->item++]);

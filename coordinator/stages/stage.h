@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     const nh_plan *plan; /* Its root is a sender or a write. */
-    /* Its scan, values or range, if it has one; then all its inputs are whole. A single task may have more values and
-     * ranges besides. */
+    /* Its scan, query, values or range, if it has one; then all its inputs are whole. A single task may have more
+     * values and ranges besides. */
     const nh_plan *source;
     nh_feed *inputs;
     size_t input_count;
@@ -49,10 +49,19 @@ static inline bool nh_stage_gives_results(const nh_stage *stage) {
 static inline const nh_scan *nh_stage_scan(const nh_stage *stage) {
     return stage->source && stage->source->kind == NH_PLAN_SCAN ? &stage->source->scan : NULL;
 }
+/* Whether its source is a scan or a query, of which a stage has at most one. */
+static inline bool nh_stage_reads_outside(const nh_stage *stage) {
+    return stage->source && (stage->source->kind == NH_PLAN_SCAN || stage->source->kind == NH_PLAN_QUERY);
+}
 /* Whether any of its tasks may yet find that the types were inferred too narrow. */
 static inline bool nh_stage_is_provisional(const nh_stage *stage) {
     const nh_scan *scan = nh_stage_scan(stage);
     return scan && scan->dataset.provisional && !scan->survey && scan->columns.count > 0;
+}
+/* Whether the submitter may answer a failure of it by running the job again, and so must have had no rows yet. */
+static inline bool nh_stage_may_restart_job(const nh_stage *stage) {
+    return nh_stage_is_provisional(stage) ||
+           (stage->source && stage->source->kind == NH_PLAN_QUERY && stage->source->query.may_raise);
 }
 /* Whether its later tasks need not run once the leading ones have given enough rows. */
 static inline bool nh_stage_may_stop_early(const nh_stage *stage) {

@@ -1,5 +1,6 @@
 /* main.c: nh-worker, either standing or as the child of a job that was given --workers. */
 #include "base/text.h"
+#include "warehouse/warehouse.h"
 #include "wire/daemon.h"
 #include "wire/protocol.h"
 #include "worker/service/service.h"
@@ -88,6 +89,7 @@ int main(int argc, char **argv) {
     if (!self.options.coordinator.url[0])
         nh_daemon_refuse(&program, "--coordinator is required");
     self.options.standing = self.lifeline < 0;
+    nh_drivers_forget_environment();
     nh_error error;
     int status = work(&self, &error) == NH_OK ? 0 : NH_EXIT_FAILED;
     if (status != 0)

@@ -1,5 +1,6 @@
 /* commands.c: obeys the coordinator's commands, and keeps the jobs that they open. */
 #include "plan/codec.h"
+#include "worker/connections.h"
 #include "worker/service/session.h"
 #include "worker/user_code.h"
 
@@ -46,7 +47,9 @@ static nh_status open_job(const command *self, nh_error *err) {
     LIST_INSERT_HEAD(&self->session->jobs, job, link);
     self->fields->arena = &job->arena;
     job->library = nh_unpack_optional_bytes(self->fields);
-    return nh_unpacker_check(self->fields, err);
+    nh_logins logins = nh_unpack_logins(self->fields);
+    NH_TRY(nh_unpacker_check(self->fields, err));
+    return nh_connections_new(&job->arena, logins, &job->connections, err);
 }
 
 static nh_status close_job(const command *self, nh_error *err) {
@@ -78,6 +81,7 @@ static nh_status read_and_start(const command *self, nh_attempt *attempt, nh_err
     if (self->subject >= attempt->job->plan_count)
         return nh_fail(err, "CORRUPT_DATA", "received a task before its plan");
     attempt->spec.plan = attempt->job->plans[self->subject];
+    attempt->host.connections = attempt->job->connections;
     NH_TRY(nh_task_check(&attempt->spec, err));
     return nh_slots_start(attempt, err);
 }

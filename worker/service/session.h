@@ -18,6 +18,7 @@ typedef struct nh_open_job {
     const nh_plan **plans;
     size_t plan_count;
     nh_slice library;
+    struct nh_connections *connections;
     pthread_mutex_t loading; /* Guards `code`. */
     nh_user_code *code;
     LIST_ENTRY(nh_open_job) link;

@@ -7,7 +7,8 @@
 #define FOLDED(name) "lower(" name "::text COLLATE \"default\")"
 /* Whether a name is the wanted one, and how far it is from it: exact, as PostgreSQL would fold it, or neither. */
 #define MATCHES(name, wanted) FOLDED(name) " = " FOLDED(wanted "::name")
-#define DISTANCE(name, wanted) "(CASE " name " WHEN " wanted "::name THEN 0 WHEN " FOLDED(name) "::name THEN 1 ELSE 2 END)"
+#define DISTANCE(name, wanted)                                                                                         \
+    "(CASE " name " WHEN " wanted "::name THEN 0 WHEN " FOLDED(name) "::name THEN 1 ELSE 2 END)"
 
 enum { ROW_HEADER_BYTES = 28, USUAL_VALUE_BYTES = 20, USUAL_ROWS = 100000 };
 
@@ -15,7 +16,9 @@ static nh_status ask(nh_connection *connection, nh_arena *arena, nh_sql_text sql
     return nh_pg_ask(nh_pg_of(connection), (nh_pg_step){.sql = sql}, arena, out, err);
 }
 
-static double number_at(const PGresult *result, int column) { return (double)strtoll(nh_pq.getvalue(result, 0, column), NULL, 10); }
+static double number_at(const PGresult *result, int column) {
+    return (double)strtoll(nh_pq.getvalue(result, 0, column), NULL, 10);
+}
 
 nh_status nh_pg_current_database(nh_connection *connection, nh_arena *arena, const char **out, nh_error *err) {
     const PGresult *result;
@@ -123,15 +126,19 @@ static nh_status size_by_blocks(nh_connection *connection, nh_arena *arena, cons
                                 nh_error *err) {
     enum { IS_FOREIGN, BYTES, ANALYSED_ROWS, OTHER_BYTES, DIVISIBLE_BLOCKS };
     static const char sql[] =
-        "WITH RECURSIVE tree(oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = oid),"
-        " part AS MATERIALIZED (SELECT relkind, relam, reltuples::float8, relpages, relpages > 0 AND reltuples > 0 AS analysed,"
+        "WITH RECURSIVE tree(oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = "
+        "oid),"
+        " part AS MATERIALIZED (SELECT relkind, relam, reltuples::float8, relpages, relpages > 0 AND reltuples > 0 AS "
+        "analysed,"
         "  pg_relation_size(oid) AS bytes, coalesce(pg_relation_size(reltoastrelid), 0) AS toasted,"
         "  pg_relation_size(oid) / current_setting('block_size')::int AS blocks"
         "  FROM pg_class WHERE oid = ANY (ARRAY(SELECT oid FROM tree)))"
         " SELECT bool_or(relkind = 'f'), sum(bytes + toasted),"
-        "  round(sum(reltuples / relpages * blocks) FILTER (WHERE analysed))::numeric, sum(bytes) FILTER (WHERE NOT analysed),"
+        "  round(sum(reltuples / relpages * blocks) FILTER (WHERE analysed))::numeric, sum(bytes) FILTER (WHERE NOT "
+        "analysed),"
         "  CASE WHEN bool_and(relkind = 'p' OR relam = (SELECT oid FROM pg_am WHERE amname = 'heap'))"
-        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT') AND current_setting('server_version_num')::int >= 140000"
+        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT') AND current_setting('server_version_num')::int >= "
+        "140000"
         "   THEN max(blocks) END FROM part";
     const PGresult *result;
     NH_TRY(ask(connection, arena, (nh_sql_text){sql, &oid, 1}, &result, err));
@@ -169,7 +176,8 @@ nh_status nh_pg_describe(nh_connection *connection, nh_arena *arena, nh_table_na
     static const char columns[] =
         "SELECT attnum, attname, atttypid, atttypmod, attndims, attcollation,"
         " attnotnull AND relkind = 'r' AND NOT relhassubclass, col_description(attrelid, attnum)"
-        " FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
+        " FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attrelid = $1 AND attnum > 0 AND NOT "
+        "attisdropped";
     const PGresult *found;
     *out = NULL;
     if (name.count == 0 || name.count > 3)
@@ -186,7 +194,8 @@ nh_status nh_pg_describe(nh_connection *connection, nh_arena *arena, nh_table_na
     parts[1] = nh_pq.getvalue(found, 0, FOUND_NAME);
     *table = (nh_table){.name = {parts, 2}, .is_view = kind == 'v' || kind == 'm'};
     NH_TRY(nh_pg_describe_columns(nh_pg_of(connection), arena, (nh_sql_text){columns, &oid, 1}, table, err));
-    NH_TRY(kind == 'v' ? size_by_plan(connection, arena, table, err) : size_by_blocks(connection, arena, oid, table, err));
+    NH_TRY(kind == 'v' ? size_by_plan(connection, arena, table, err)
+                       : size_by_blocks(connection, arena, oid, table, err));
     *out = table;
     return NH_OK;
 }

@@ -35,9 +35,9 @@ static nh_status write_refusal(nh_arena *arena, const char *column, const char *
 static nh_status read_loose_number(nh_arena *arena, int scale, const char *refusal, reading *out, nh_error *err) {
     *out = (reading){.type = nh_type_decimal(NH_MAX_PRECISION, scale), .storage = NH_STORED_DECIMAL};
     out->may_raise = !refusal;
-    out->pattern = nh_arena_printf(arena, "CASE WHEN min_scale($1) > %d OR abs($1) >= 1e%d THEN %s ELSE $1 END", scale,
-                                   NH_MAX_PRECISION - scale,
-                                   refusal ? refusal : "CAST('too many digits: ' || $1 AS numeric)");
+    out->pattern =
+        nh_arena_printf(arena, "CASE WHEN min_scale($1) > %d OR abs($1) >= 1e%d THEN %s ELSE $1 END", scale,
+                        NH_MAX_PRECISION - scale, refusal ? refusal : "CAST('too many digits: ' || $1 AS numeric)");
     return nh_check_allocated(out->pattern, err);
 }
 
@@ -45,7 +45,8 @@ static nh_status read_number(nh_arena *arena, int modifier, reading *out, nh_err
     if (modifier < MODIFIER_OFFSET)
         return read_loose_number(arena, USUAL_SCALE, NULL, out, err);
     /* The scale is eleven signed bits, and may be negative or above the precision. */
-    int precision = (modifier - MODIFIER_OFFSET) >> 16, scale = (((modifier - MODIFIER_OFFSET) & 0x7ff) ^ 0x400) - 0x400;
+    int precision = (modifier - MODIFIER_OFFSET) >> 16,
+        scale = (((modifier - MODIFIER_OFFSET) & 0x7ff) ^ 0x400) - 0x400;
     int whole = precision > scale ? precision - scale : 0;
     scale = scale < 0 ? 0 : scale;
     if (whole + scale > NH_MAX_PRECISION)
@@ -128,8 +129,22 @@ static nh_status apply(nh_arena *arena, reading value, bool is_array, nh_table_c
     return nh_check_allocated(column->reading, err);
 }
 
-enum { POSITION, NAME, STORED_TYPE, BASE, MODIFIER, IS_ARRAY, IS_DOMAIN, IS_ENUM, DIMENSIONS, HAS_COLLATION,
-       HAS_LOOSE_EQUALITY, NEVER_NULL, COMMENT, LABEL };
+enum {
+    POSITION,
+    NAME,
+    STORED_TYPE,
+    BASE,
+    MODIFIER,
+    IS_ARRAY,
+    IS_DOMAIN,
+    IS_ENUM,
+    DIMENSIONS,
+    HAS_COLLATION,
+    HAS_LOOSE_EQUALITY,
+    NEVER_NULL,
+    COMMENT,
+    LABEL
+};
 
 /* Follows domains, and at most one array, down to a base type. An enum's column has a row for each label. */
 static const char columns_query[] =
@@ -137,7 +152,8 @@ static const char columns_query[] =
     " chain(n, depth, type, modifier, is_array, dimensions) AS ("
     "  SELECT n, 0, type, modifier, false, dimensions::int FROM col UNION ALL"
     "  SELECT n, depth + 1, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END,"
-    "   CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END, is_array OR typtype <> 'd', greatest(dimensions, typndims)"
+    "   CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END, is_array OR typtype <> 'd', greatest(dimensions, "
+    "typndims)"
     "  FROM chain JOIN pg_type t ON t.oid = type"
     "  WHERE typtype = 'd' OR NOT is_array AND typinput = 'pg_catalog.array_in'::regproc),"
     " base AS (SELECT DISTINCT ON (n) * FROM chain ORDER BY n, depth DESC)"

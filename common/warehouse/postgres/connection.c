@@ -154,8 +154,11 @@ nh_status nh_pg_run_steps(nh_pg *pg, nh_pg_step *steps, size_t count, nh_arena *
 
 /* Wild guesses about the catalog would have the server compile a query of a few rows. */
 nh_status nh_pg_ask(nh_pg *pg, nh_pg_step step, nh_arena *arena, const PGresult **out, nh_error *err) {
-    nh_pg_step steps[] = {
-        {.sql.text = "BEGIN READ ONLY"}, {.sql.text = nh_pg_settings(pg)}, {.sql.text = "SET LOCAL jit = off"}, step, {.sql.text = "ROLLBACK"}};
+    nh_pg_step steps[] = {{.sql.text = "BEGIN READ ONLY"},
+                          {.sql.text = nh_pg_settings(pg)},
+                          {.sql.text = "SET LOCAL jit = off"},
+                          step,
+                          {.sql.text = "ROLLBACK"}};
     nh_status status = nh_pg_run_steps(pg, steps, NH_COUNT_OF(steps), arena, err);
     if (status != NH_OK)
         nh_pg_rollback(pg);

@@ -158,7 +158,9 @@ static nh_status decode_arrays(const nh_pg_values *values, nh_vector *out, nh_er
     elements.count = 0;
     for (size_t row = 0; row < values->count; row++) {
         spans[row] = (nh_span){.offset = (uint32_t)elements.count};
-        outcome result = values->fields[row].size < 0 ? FITS : count_elements(values->bytes, values->fields[row], &spans[row].length);
+        outcome result = values->fields[row].size < 0
+                             ? FITS
+                             : count_elements(values->bytes, values->fields[row], &spans[row].length);
         if (result != FITS)
             return fail_value(values, out->type, result, err);
         elements.count += spans[row].length;

@@ -1,6 +1,7 @@
 /* login.c: connects, as a submitter or as a worker. A login is every keyword of libpq as the submitter's connection
  * resolved it, with the contents of its TLS files in place of their paths. */
 #include "base/base64.h"
+#include "base/secret.h"
 #include "warehouse/postgres/driver.h"
 #include <errno.h>
 #include <pwd.h>
@@ -95,7 +96,7 @@ static nh_status restore_file(nh_arena *arena, const char *encoded, const char *
     size_t size;
     int *fd;
     NH_TRY(nh_arena_take_secret(arena, strlen(encoded), &contents, err));
-    if (!nh_base64_decode(nh_slice_of(encoded), contents, &size))
+    if (!nh_base64_decode(nh_slice_of(encoded), true, contents, &size))
         return nh_fail(err, "WAREHOUSE_LOGIN_FAILED", "a certificate in the job's login is damaged");
     NH_NEW(arena, fd, 1, err);
     if ((*fd = memfd_create("certificate", MFD_CLOEXEC)) < 0)
@@ -189,7 +190,9 @@ static nh_status pack_file(nh_arena *arena, const PQconninfoOption *option, cons
         return NH_OK;
     nh_bytes contents = {0};
     nh_status status = encode_file(arena, path, &contents, out, err);
-    nh_bytes_wipe(&contents);
+    if (contents.data)
+        explicit_bzero(contents.data, contents.size);
+    nh_bytes_free(&contents);
     return status;
 }
 

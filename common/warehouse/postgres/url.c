@@ -1,5 +1,6 @@
 /* url.c: libpq's URLs and JDBC's, as libpq's keywords. No error quotes a value, since any part of a mistyped URL may be
  * a piece of its password. */
+#include "base/secret.h"
 #include "warehouse/postgres/driver.h"
 #include <ctype.h>
 #include <stdlib.h>

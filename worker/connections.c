@@ -1,0 +1,94 @@
+/* connections.c: a small pool for each login. */
+#include "worker/connections.h"
+#include "wire/monitor.h"
+
+/* Enough to keep a server's cores busy, and few beside its usual limit of 100. */
+enum { MOST_CONNECTIONS = 8 };
+
+typedef struct {
+    nh_connection *idle[MOST_CONNECTIONS];
+    size_t idle_count;
+    size_t count, most; /* Idle, in use, or being made. */
+} pool;
+
+struct nh_connections {
+    nh_logins logins;
+    nh_monitor monitor;
+    pool *pools;
+};
+
+static void close_all(void *object) {
+    nh_connections *all = object;
+    for (pool *one = all->pools; one < all->pools + all->logins.count; one++)
+        for (size_t i = 0; i < one->idle_count; i++)
+            one->idle[i]->driver->close(one->idle[i]);
+    nh_monitor_destroy(&all->monitor);
+}
+
+nh_status nh_connections_new(nh_arena *arena, nh_logins logins, nh_connections **out, nh_error *err) {
+    nh_connections *all;
+    NH_NEW(arena, all, 1, err);
+    NH_NEW(arena, all->pools, logins.count, err);
+    all->logins = logins;
+    for (size_t i = 0; i < logins.count; i++)
+        all->pools[i].most = MOST_CONNECTIONS;
+    nh_monitor_init(&all->monitor);
+    *out = all;
+    return nh_arena_defer(arena, close_all, all, err);
+}
+
+/* Gives an idle connection, or NULL and the right to make one. */
+static nh_status await_turn(nh_connections *all, pool *one, nh_patience patience, nh_connection **out, nh_error *err) {
+    nh_status status = NH_OK;
+    nh_lock(&all->monitor);
+    while (status == NH_OK && one->idle_count == 0 && one->count >= one->most) {
+        nh_wait(&all->monitor, nh_now_ms() + NH_TICK_MS);
+        status = patience.check(patience.context, err);
+    }
+    if (status == NH_OK) {
+        *out = one->idle_count > 0 ? one->idle[--one->idle_count] : NULL;
+        one->count += !*out;
+    }
+    nh_unlock(&all->monitor);
+    return status;
+}
+
+/* After a connection could not be made: whether there are others to make do with, as when the server is full. */
+static bool make_do(nh_connections *all, pool *one) {
+    nh_lock(&all->monitor);
+    bool has_others = --one->count > 0;
+    one->most = nh_max(one->count, 1);
+    nh_notify(&all->monitor);
+    nh_unlock(&all->monitor);
+    return has_others;
+}
+
+nh_status nh_connections_take(nh_connections *all, size_t login, nh_patience patience, nh_connection **out,
+                              nh_error *err) {
+    if (!all || login >= all->logins.count)
+        return nh_fail(err, "CORRUPT_DATA", "a query names a login that its job does not have");
+    const nh_driver *driver;
+    NH_TRY(nh_driver_find(all->logins.items[login].driver, &driver, err));
+    for (;;) {
+        NH_TRY(await_turn(all, &all->pools[login], patience, out, err));
+        if (*out && driver->is_usable(*out)) {
+            driver->set_patience(*out, patience);
+            return NH_OK;
+        }
+        if (*out)
+            driver->close(*out);
+        if (driver->join(all->logins.items[login].settings, patience, out, err) == NH_OK)
+            return NH_OK;
+        if (!make_do(all, &all->pools[login]) || !nh_error_is(err, "WAREHOUSE_LOGIN_FAILED"))
+            return NH_FAILED;
+    }
+}
+
+void nh_connections_give_back(nh_connections *all, size_t login, nh_connection *connection) {
+    pool *one = &all->pools[login];
+    connection->driver->set_patience(connection, (nh_patience){0});
+    nh_lock(&all->monitor);
+    one->idle[one->idle_count++] = connection;
+    nh_notify(&all->monitor);
+    nh_unlock(&all->monitor);
+}
