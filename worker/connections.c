@@ -4,6 +4,7 @@
 
 /* Enough to keep a server's cores busy, and few beside its usual limit of 100. */
 enum { MOST_CONNECTIONS = 8 };
+enum { PATIENCE_MS = 50 };
 
 typedef struct {
     nh_connection *idle[MOST_CONNECTIONS];
@@ -22,7 +23,6 @@ static void close_all(void *object) {
     for (pool *one = all->pools; one < all->pools + all->logins.count; one++)
         for (size_t i = 0; i < one->idle_count; i++)
             one->idle[i]->driver->close(one->idle[i]);
-    nh_monitor_destroy(&all->monitor);
 }
 
 nh_status nh_connections_new(nh_arena *arena, nh_logins logins, nh_connections **out, nh_error *err) {
@@ -32,7 +32,7 @@ nh_status nh_connections_new(nh_arena *arena, nh_logins logins, nh_connections *
     all->logins = logins;
     for (size_t i = 0; i < logins.count; i++)
         all->pools[i].most = MOST_CONNECTIONS;
-    nh_monitor_init(&all->monitor);
+    all->monitor = NH_MONITOR_INITIAL;
     *out = all;
     return nh_arena_defer(arena, close_all, all, err);
 }
@@ -42,7 +42,7 @@ static nh_status await_turn(nh_connections *all, pool *one, nh_patience patience
     nh_status status = NH_OK;
     nh_lock(&all->monitor);
     while (status == NH_OK && one->idle_count == 0 && one->count >= one->most) {
-        nh_wait(&all->monitor, nh_now_ms() + NH_TICK_MS);
+        nh_wait(&all->monitor, nh_now_ms() + PATIENCE_MS);
         status = patience.check(patience.context, err);
     }
     if (status == NH_OK) {
