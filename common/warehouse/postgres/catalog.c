@@ -137,8 +137,7 @@ static nh_status size_by_blocks(nh_connection *connection, nh_arena *arena, cons
         "  round(sum(reltuples / relpages * blocks) FILTER (WHERE analysed))::numeric, sum(bytes) FILTER (WHERE NOT "
         "analysed),"
         "  CASE WHEN bool_and(relkind = 'p' OR relam = (SELECT oid FROM pg_am WHERE amname = 'heap'))"
-        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT') AND current_setting('server_version_num')::int >= "
-        "140000"
+        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT')"
         "   THEN max(blocks) END FROM part";
     const PGresult *result;
     NH_TRY(ask(connection, arena, (nh_sql_text){sql, &oid, 1}, &result, err));

@@ -6,20 +6,14 @@
 
 enum { PATIENCE_MS = 50, ROLLBACK_MS = 3000, CANCEL_AGAIN_MS = 250, MOST_PARAMETERS = 65535 };
 
-#define SETTINGS                                                                                                       \
-    "SELECT pg_catalog.set_config('standard_conforming_strings', 'on', true),"                                         \
-    " pg_catalog.set_config('extra_float_digits', '3', true), pg_catalog.set_config('DateStyle', 'ISO', true),"        \
-    " pg_catalog.set_config('IntervalStyle', 'postgres', true), pg_catalog.set_config('bytea_output', 'hex', true),"   \
-    " pg_catalog.set_config('array_nulls', 'on', true), pg_catalog.set_config('transform_null_equals', 'off', true),"  \
-    " pg_catalog.set_config('idle_in_transaction_session_timeout', '0', true)"
-
-const char *nh_pg_settings(const nh_pg *pg) {
-    /* The check stops the query of a process that was killed. A server on Windows refuses it. */
-    if (nh_pq.serverVersion(pg->pq) < 140000)
-        return SETTINGS;
-    return SETTINGS ", CASE WHEN pg_catalog.version() !~ 'Visual C|mingw'"
-                    " THEN pg_catalog.set_config('client_connection_check_interval', '1000', true) END";
-}
+/* The last stops the query of a process that was killed. A server on Windows refuses it. */
+const char nh_pg_settings[] =
+    "SELECT set_config('standard_conforming_strings', 'on', true), set_config('extra_float_digits', '3', true),"
+    " set_config('DateStyle', 'ISO', true), set_config('IntervalStyle', 'postgres', true),"
+    " set_config('bytea_output', 'hex', true), set_config('array_nulls', 'on', true),"
+    " set_config('transform_null_equals', 'off', true), set_config('idle_in_transaction_session_timeout', '0', true),"
+    " CASE WHEN version() !~ 'Visual C|mingw|windows'"
+    " THEN set_config('client_connection_check_interval', '1000', true) END";
 
 nh_status nh_pg_be_patient(nh_pg *pg, nh_error *err) {
     int64_t now = nh_now_ms();
@@ -114,7 +108,7 @@ nh_status nh_pg_run_script(nh_pg *pg, const char *script, nh_arena *arena, const
 
 nh_status nh_pg_begin(nh_pg *pg, const char *mode, nh_error *err) {
     nh_arena arena = nh_arena_empty(NULL);
-    const char *script = nh_arena_printf(&arena, "BEGIN %s; %s", mode, nh_pg_settings(pg));
+    const char *script = nh_arena_printf(&arena, "BEGIN %s; %s", mode, nh_pg_settings);
     nh_status status = script ? nh_pg_run_script(pg, script, NULL, NULL, err) : nh_check_allocated(script, err);
     nh_arena_free(&arena);
     return status;
@@ -155,7 +149,7 @@ nh_status nh_pg_run_steps(nh_pg *pg, nh_pg_step *steps, size_t count, nh_arena *
 /* Wild guesses about the catalog would have the server compile a query of a few rows. */
 nh_status nh_pg_ask(nh_pg *pg, nh_pg_step step, nh_arena *arena, const PGresult **out, nh_error *err) {
     nh_pg_step steps[] = {{.sql.text = "BEGIN READ ONLY"},
-                          {.sql.text = nh_pg_settings(pg)},
+                          {.sql.text = nh_pg_settings},
                           {.sql.text = "SET LOCAL jit = off"},
                           step,
                           {.sql.text = "ROLLBACK"}};

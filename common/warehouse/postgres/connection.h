@@ -16,7 +16,7 @@ typedef struct {
 static inline nh_pg *nh_pg_of(nh_connection *connection) { return (nh_pg *)connection; }
 
 /* A SELECT that sets, for this transaction, what our SQL and our parsing of text rely on. */
-const char *nh_pg_settings(const nh_pg *pg);
+extern const char nh_pg_settings[];
 /* Starts a transaction with those settings. `mode` follows BEGIN, as "READ WRITE" does. */
 NH_MUST_USE nh_status nh_pg_begin(nh_pg *pg, const char *mode, nh_error *err);
 /* Cancels what is running, ends a COPY, and rolls back if a transaction is open. It asks no patience and gives up

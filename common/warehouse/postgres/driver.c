@@ -24,7 +24,7 @@ static void close_connection(nh_connection *connection) {
  * checks that its tables are still the snapshot's. */
 static nh_status export_snapshot(nh_pg *pg, nh_arena *arena, const char **out, nh_error *err) {
     nh_pg_step steps[] = {{.sql.text = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"},
-                          {.sql.text = nh_pg_settings(pg)},
+                          {.sql.text = nh_pg_settings},
                           {.sql.text = "SELECT pg_catalog.pg_export_snapshot()"}};
     NH_TRY(nh_pg_run_steps(pg, steps, NH_COUNT_OF(steps), arena, err));
     *out = nh_pq.getvalue(steps[2].result, 0, 0);

@@ -17,20 +17,26 @@ typedef struct {
 } copy_reader;
 
 /* A snapshot does not protect against TRUNCATE, a rewrite that moves rows between blocks, or a name or partition that
- * changes hands. This finds a locked table whose catalog rows in the snapshot are not the current ones. Once locked, it
- * cannot change. */
+ * changes hands. This finds a locked table whose catalog rows in the snapshot are not the current ones, which functions
+ * give. Once locked, it cannot change. OFFSET keeps the server from hashing a whole catalog. */
+// clang-format off
 static const char changed_table[] =
-    "SELECT l.relation::regclass FROM pg_locks l, pg_identify_object('pg_class'::regclass, l.relation, 0) now,"
-    " LATERAL (SELECT pg_snapshot_xmin(pg_current_snapshot())::text::int8 AS oldest) snapshot"
-    " WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384"
-    " AND now.type IN ('table', 'materialized view') AND (NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = l.relation"
-    "  AND c.relfilenode = coalesce(pg_relation_filenode(c.oid), 0) AND quote_ident(c.relname) = now.name"
-    "  AND c.relnamespace::regnamespace::text = now.schema) OFFSET 0)"
-    " OR EXISTS (SELECT FROM pg_inherits i, LATERAL (SELECT (i.xmax::text::int8 - oldest) & 4294967295 AS later) x"
-    "  WHERE i.inhparent = l.relation AND i.xmax::text <> '0'"
+    "WITH held AS MATERIALIZED (SELECT relation FROM pg_locks"
+    "  WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384)"
+    " SELECT relation::regclass FROM held, pg_identify_object('pg_class'::regclass, relation, 0) now"
+    " WHERE now.type IN ('table', 'materialized view') AND CASE"
+    /* A partition that has been added does no harm while it is empty. */
+    " WHEN NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation OFFSET 0)"
+    "  AND EXISTS (SELECT FROM pg_partition_ancestors(relation) WHERE relid <> relation AND relid IN (TABLE held))"
+    "  THEN pg_relation_size(relation) > 0"
+    " WHEN NOT EXISTS (SELECT FROM pg_class WHERE oid = relation AND relfilenode = coalesce(pg_relation_filenode(oid), 0)"
+    "  AND quote_ident(relname) = now.name AND relnamespace::regnamespace::text = now.schema OFFSET 0) THEN true"
+    /* One has been taken away if a later transaction, whose id must be widened to ask, deleted its link. */
+    " ELSE EXISTS (SELECT FROM pg_inherits, int8(pg_snapshot_xmin(pg_current_snapshot())::text::numeric) oldest,"
+    "  int8and(xmax::text::int8 - oldest, 4294967295) later WHERE inhparent = relation AND xmax::text <> '0'"
     "  AND CASE WHEN later < 2147483648 THEN pg_xact_status((oldest + later)::text::xid8) = 'committed' END OFFSET 0)"
-    " OR EXISTS (SELECT FROM pg_partition_ancestors(l.relation) a WHERE a.relid <> l.relation"
-    "  AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = l.relation))) LIMIT 1";
+    " END LIMIT 1";
+// clang-format on
 
 static nh_status check_columns(const nh_query_request *request, const PGresult *described, nh_error *err) {
     if (request->column_count > 0 && (size_t)nh_pq.nfields(described) != request->column_count)
@@ -60,7 +66,7 @@ static nh_status write_import(copy_reader *self, const char **out, nh_error *err
 }
 
 static nh_status start(copy_reader *self, nh_error *err) {
-    enum { BEGIN, IMPORT, SETTINGS, SCANS, DESCRIBE, LOCK, CHECK, STEP_COUNT };
+    enum { BEGIN, IMPORT, SETTINGS, SCANS, DESCRIBE, LOCK, NO_JIT, CHECK, JIT, STEP_COUNT };
     const nh_query_request *request = &self->request;
     /* A task that runs again should meet rows in the same order, and ranges are parallel already. */
     const char *scans = request->is_range ? "SELECT set_config('synchronize_seqscans', 'off', true),"
@@ -68,10 +74,12 @@ static nh_status start(copy_reader *self, nh_error *err) {
                                           : "SET LOCAL synchronize_seqscans = off";
     nh_pg_step steps[STEP_COUNT] = {[BEGIN].sql.text = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY",
                                     [IMPORT].sql.text = "",
-                                    [SETTINGS].sql.text = nh_pg_settings(self->pg),
+                                    [SETTINGS].sql.text = nh_pg_settings,
                                     [SCANS].sql.text = scans,
                                     [DESCRIBE].only_describe = true,
-                                    [CHECK].sql.text = changed_table};
+                                    [NO_JIT].sql.text = "SET LOCAL jit = off",
+                                    [CHECK].sql.text = changed_table,
+                                    [JIT].sql.text = "SET LOCAL jit = DEFAULT"};
     if (request->snapshot && *request->snapshot)
         NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
     NH_TRY(wrap(self, "", "", &steps[DESCRIBE].sql.text, err));
