@@ -1,0 +1,79 @@
+/* aggregates.c: aggregate and window functions. PostgreSQL computes a call that a template repeats only once. */
+#include "sqlgen/postgres/postgres.h"
+
+static bool counts_rows(const nh_site *site) { return site->count == 0 || site->args->literal; }
+
+static nh_status compose_count(const nh_site *site, const char **sql, nh_error *err) {
+    nh_bytes text = {0};
+    nh_bytes_put(&text, site->clauses.distinct ? "count(DISTINCT (" : "count(*");
+    for (size_t i = 0; i < site->count && site->clauses.distinct; i++)
+        nh_bytes_printf(&text, "$%zu%s", i + 1, i + 1 < site->count ? ", " : ")");
+    for (size_t i = 0; i < site->count; i++)
+        nh_bytes_printf(&text, "%s$%zu IS NOT NULL", i ? " AND " : "){where ", i + 1);
+    nh_bytes_put(&text, "}");
+    return nh_bytes_finish(&text, nh_site_arena(site), sql, err);
+}
+
+enum { PLAIN = NH_SKIPS_NULLS };
+
+#define ORDERED "number|datetime|yearmonth|daytime"
+#define UNSIGNED "boolean|integral|decimal|string|binary|datetime" /* Equal values are the same value. */
+#define PRESENT "{where $1 IS NOT NULL}"
+#define MIDDLE(way) "percentile_disc(0.5) WITHIN GROUP (ORDER BY $1::float8" way ")"
+
+static const nh_spelling rows[] = {
+    {"count", "any?", "count(*)$W", .applies = counts_rows},
+    {"count", "any", "count($D$1)$W", .flags = PLAIN},
+    {"count regr_count", "any any any*", .compose = compose_count},
+    {"count_if", "boolean", "count(*){where $1}", .flags = NH_SAFE},
+    {"sum", "bigint", "{fit sum($D$1)$W}", .flags = PLAIN},
+    {"sum try_sum", "tinyint|smallint|int", "sum($D$1)$W", .flags = PLAIN},
+    {"try_sum", "bigint", "{try sum($D$1)$W}", .flags = PLAIN},
+    {"sum", "decimal", "{fit sum($D$1)$W}", .flags = PLAIN, .applies = nh_gives_widest_decimal},
+    {"sum", "decimal", "sum($D$1)$W", .flags = PLAIN},
+    /* Our sum starts from zero, so it is never the negative one. */
+    {"sum try_sum", "double", "sum($D$1)$W + 0", .flags = PLAIN | NH_RAISES},
+    {"sum try_sum", "float", "sum($D$1::float8)$W + 0", .flags = PLAIN | NH_RAISES},
+    {"avg try_avg", "integral", "(sum($D$1)$W)::float8 / count($D$1)$W", .flags = PLAIN},
+    {"avg try_avg", "floating", "avg($D$1)$W", .flags = PLAIN | NH_RAISES},
+    {"avg", "decimal", "{fit round(sum($D$1)$W, {quotient_scale}) / count($D$1)$W}", .flags = PLAIN},
+
+    {"min max", ORDERED, "$N($D$1)$W", .flags = PLAIN},
+    {"min max", "string", "$N($D{order $1})$W", .flags = PLAIN | NH_GIVES_BYTEWISE},
+    {"min bool_and", "boolean", "bool_and($D$1)$W", .flags = PLAIN},
+    {"max bool_or", "boolean", "bool_or($D$1)$W", .flags = PLAIN},
+    {"bit_and bit_or bit_xor", "integral", "$N($D$1)$W", .flags = PLAIN},
+    {"stddev_samp stddev_pop var_samp var_pop", "double", "$N($D$1)$W", .flags = PLAIN | NH_RAISES},
+    {"covar_samp covar_pop", "double double", "$N($1, $2)$W", .flags = NH_RAISES},
+    {"median", "tinyint|smallint|int", "percentile_cont(0.5) WITHIN GROUP (ORDER BY $1)", .flags = NH_IN_GROUP},
+    {"median", "bigint|floating",
+     "CASE WHEN " MIDDLE("") " = " MIDDLE(" DESC") " THEN " MIDDLE("") " ELSE " MIDDLE("") " / 2 + " MIDDLE(
+         " DESC") " / 2 END",
+     .flags = NH_IN_GROUP | NH_RAISES},
+    {"mode", UNSIGNED, "mode() WITHIN GROUP (ORDER BY {order $1})", .flags = NH_IN_GROUP},
+
+    /* These gather a group into an array, which raises past a gigabyte. */
+    {"collect_list", "scalar", "coalesce(array_agg($1$O)" PRESENT ", '{}')", .flags = NH_RAISES},
+    {"listagg", "string string:literal", "string_agg($1, $2$O)$W", .flags = NH_RAISES},
+    {"first first_value any_value", "scalar boolean:0?", "(array_agg($1$O))[1]", .flags = NH_IN_GROUP | NH_RAISES},
+    {"first first_value any_value", "scalar boolean:1", "(array_agg($1$O)" PRESENT ")[1]",
+     .flags = NH_IN_GROUP | NH_RAISES},
+    {"last last_value", "scalar boolean:0?", "(array_agg($1$O))[count(*)]", .flags = NH_IN_GROUP | NH_RAISES},
+    {"last last_value", "scalar boolean:1", "(array_agg($1$O)" PRESENT ")[count($1)]",
+     .flags = NH_IN_GROUP | NH_RAISES},
+    /* Of rows that tie, the last wins. */
+    {"max_by", "scalar scalar", "(array_agg($1 ORDER BY {order $2}$,))[nullif(count($2), 0)]",
+     .flags = NH_IN_GROUP | NH_RAISES},
+    {"min_by", "scalar scalar", "(array_agg($1 ORDER BY {order $2} DESC NULLS LAST$,))[nullif(count($2), 0)]",
+     .flags = NH_IN_GROUP | NH_RAISES},
+
+    {"row_number rank dense_rank", "", "($N()$W)::integer", .flags = NH_IN_WINDOW},
+    {"percent_rank cume_dist", "", "$N()$W", .flags = NH_IN_WINDOW},
+    {"ntile", "int:1..", "ntile($1)$W", .flags = NH_IN_WINDOW},
+    {"lag lead", "any int:-1000000..1000000? any?", "$N($*)$W", .flags = NH_IN_WINDOW},
+    {"lag lead", "any int:-1000000..1000000 any boolean:0", "$N($1, $2, $3)$W", .flags = NH_IN_WINDOW},
+    {"nth_value", "any int:1.. boolean:0?", "nth_value($1, $2)$W", .flags = NH_IN_WINDOW},
+    {"first first_value any_value", "any boolean:0?", "first_value($1)$W", .flags = NH_IN_WINDOW},
+    {"last last_value", "any boolean:0?", "last_value($1)$W", .flags = NH_IN_WINDOW},
+};
+NH_SPELLING_TABLE(nh_postgres_aggregates, rows);

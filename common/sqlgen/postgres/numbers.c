@@ -1,0 +1,116 @@
+/* numbers.c: arithmetic, rounding, mathematics and bits. PostgreSQL raises where a floating-point result overflows or
+ * underflows. */
+#include "sqlgen/postgres/postgres.h"
+
+/* With this many digits after the point, rounding a quotient again gives what rounding the true one would: a run of
+ * nines in it is no longer than the divisor. */
+static nh_status compose_quotient_scale(const nh_site *site, const char **sql, nh_error *err) {
+    enum { DIGITS_OF_COUNT = 19 };
+    size_t scale = nh_max(site->result->scale, site->operands[0].type->scale);
+    size_t divisor = site->operand_count > 1 ? site->operands[1].type->precision : DIGITS_OF_COUNT;
+    return nh_sql_format(nh_site_arena(site), sql, err, "%zu", scale + divisor + 1);
+}
+
+static bool gives_narrow_decimal(const nh_site *site) { return !nh_gives_widest_decimal(site); }
+
+#define SIGNED "integral|decimal"
+
+static const nh_spelling rows[] = {
+    /* Casts to the type of the result, or raises. Only a tinyint can be multiplied by 256 within a smallint. */
+    {"@fit", "any -> tinyint", "$1::smallint * 256::smallint / 256::smallint", .flags = NH_RAISES},
+    {"@fit", "any", "$1::$T", .flags = NH_RAISES},
+    /* The same, but null where it does not fit. */
+    {"@try", "any -> tinyint", "CASE WHEN $1 BETWEEN -128 AND 127 THEN $1::$T END", .flags = NH_SAFE},
+    {"@try", "any -> smallint", "CASE WHEN $1 BETWEEN -32768 AND 32767 THEN $1::$T END", .flags = NH_SAFE},
+    {"@try", "any -> int", "CASE WHEN $1 BETWEEN -2147483648 AND 2147483647 THEN $1::$T END", .flags = NH_SAFE},
+    {"@try", "any -> bigint", "CASE WHEN $1 BETWEEN -9223372036854775808 AND 9223372036854775807 THEN $1::$T END",
+     .flags = NH_SAFE},
+    {"@wider", "bigint", "$1::numeric", .flags = NH_SAFE},
+    {"@wider", "integral", "$1::bigint", .flags = NH_SAFE},
+    {"@quotient_scale", "", .compose = compose_quotient_scale},
+
+    {"+ - *", "tinyint tinyint", "{fit $1 $N $2}", .flags = NH_SAFE},
+    {"+ - *", "integral|floating integral|floating", "$1 $N $2", .flags = NH_RAISES | NH_UNIFIES},
+    {"+ - *", "decimal decimal", "{fit $1 $N $2}", .flags = NH_UNIFIES, .applies = nh_gives_widest_decimal},
+    {"+ - *", "decimal decimal", "$1 $N $2", .flags = NH_UNIFIES},
+    {"/", "double:finite double", "$1 / $2", .flags = NH_RAISES | NH_UNIFIES},
+    {"/ try_divide", "double double:nonzero", "$1 / $2", .flags = NH_RAISES | NH_UNIFIES},
+    /* PostgreSQL lets NaN be divided by zero. */
+    {"/", "double double", "CASE WHEN $1 = 'NaN' THEN 'NaN' + 0 / $2 ELSE $1 / $2 END", .flags = NH_RAISES},
+    {"/", "decimal decimal", "{fit round($1, {quotient_scale}) / $2}", .flags = NH_SAFE},
+    {"div", "bigint bigint", "$1 / $2", .flags = NH_RAISES | NH_UNIFIES},
+    {"div", "decimal decimal", "{fit div($1, $2)}", .flags = NH_SAFE},
+    {"% try_mod", SIGNED " " SIGNED ":nonzero", "$1 % $2", .flags = NH_UNIFIES},
+    {"%", SIGNED " " SIGNED, "$1 % $2", .flags = NH_RAISES | NH_UNIFIES},
+    {"pmod", "integral integral:1..16384", "($1 % $2 + $2) % $2", .flags = NH_UNIFIES},
+    {"pmod", "integral integral", "CASE WHEN $1 % $2 < 0 THEN {fit $1 % $2 + $2} % $2 ELSE $1 % $2 END",
+     .flags = NH_SAFE},
+    {"pmod", "decimal decimal", "{fit CASE WHEN $1 % $2 < 0 THEN ($1 % $2 + $2) % $2 ELSE $1 % $2 END}",
+     .flags = NH_SAFE},
+    {"try_add", "integral integral", "{try {wider $1} + $2}", .flags = NH_SAFE},
+    {"try_subtract", "integral integral", "{try {wider $1} - $2}", .flags = NH_SAFE},
+    {"try_multiply", "integral integral", "{try {wider $1} * $2}", .flags = NH_SAFE},
+    {"try_add", "floating floating", "$1 + $2", .flags = NH_RAISES},
+    {"try_subtract", "floating floating", "$1 - $2", .flags = NH_RAISES},
+    {"try_multiply", "floating floating", "$1 * $2", .flags = NH_RAISES},
+    {"try_add", "decimal decimal", "$1 + $2", .applies = gives_narrow_decimal},
+    {"try_subtract", "decimal decimal", "$1 - $2", .applies = gives_narrow_decimal},
+    {"try_multiply", "decimal decimal", "$1 * $2", .applies = gives_narrow_decimal},
+    {"try_divide", "double double", "$1 / nullif($2, 0)", .flags = NH_RAISES},
+    {"try_divide", "decimal decimal", "{fit round($1, {quotient_scale}) / nullif($2, 0)}", .flags = NH_SAFE},
+    {"try_mod", SIGNED " " SIGNED, "$1 % nullif($2, 0::$T)", .flags = NH_SAFE},
+    {"negative", "tinyint", "{fit -$1}", .flags = NH_SAFE},
+    {"negative", "integral", "-$1", .flags = NH_RAISES},
+    {"negative", "number", "-$1", .flags = NH_SAFE},
+    {"abs", "tinyint", "{fit abs($1)}", .flags = NH_SAFE},
+    {"abs", "integral", "abs($1)", .flags = NH_RAISES},
+    {"abs", "number", "abs($1)", .flags = NH_SAFE},
+    {"positive", "number", "$1", .flags = NH_SAFE},
+
+    /* A double is rounded by the digits that it prints as; a cast straight to numeric keeps only 15 of them. */
+    {"round", "double", "round($1::text::numeric)::float8", .flags = NH_SAFE},
+    {"round", "double int:-30..30", "round($1::text::numeric, $2)::float8", .flags = NH_SAFE},
+    {"round bround", "integral", "$1", .flags = NH_SAFE},
+    {"round bround", "integral int:0..", "$1", .flags = NH_SAFE},
+    {"round", "decimal int:0..38?", "round($*)", .flags = NH_SAFE},
+    {"round", SIGNED " int:-38..-1", "{fit round($1::numeric, $2)}", .flags = NH_SAFE},
+    {"bround", "double", "round($1) + 0", .flags = NH_SAFE},
+    {"floor ceil", "bigint", "$1", .flags = NH_SAFE},
+    {"floor ceil", "decimal", "$N($1)", .flags = NH_SAFE},
+    {"floor ceil", "double",
+     "CASE WHEN $1 = 'NaN' THEN 0 WHEN $1 >= 2 ^ 63 THEN 9223372036854775807 WHEN $1 < -(2 ^ 63) THEN "
+     "-9223372036854775808 ELSE $N($1)::bigint END",
+     .flags = NH_SAFE},
+    {"rint", "double", "round($1)", .flags = NH_SAFE},
+
+    {"sqrt", "double", "CASE WHEN $1 < 0 THEN 'NaN' ELSE sqrt($1) END", .flags = NH_SAFE},
+    {"exp sin cos tan sinh cosh", "double", "$N($1)", .flags = NH_RAISES},
+    {"atan tanh asinh", "double", "$N($1)", .flags = NH_SAFE},
+    {"asin acos", "double", "CASE WHEN abs($1) > 1 THEN 'NaN' ELSE $N($1) END", .flags = NH_SAFE},
+    {"acosh", "double", "CASE WHEN $1 < 1 THEN 'NaN' ELSE acosh($1) END", .flags = NH_SAFE},
+    {"atanh", "double", "CASE WHEN abs($1) > 1 THEN 'NaN' ELSE atanh($1) END", .flags = NH_SAFE},
+    {"cot", "double", "1 / tan($1)", .flags = NH_RAISES},
+    {"sec", "double", "1 / cos($1)", .flags = NH_RAISES},
+    {"csc", "double", "1 / sin($1)", .flags = NH_RAISES},
+    {"atan2", "double double", "atan2($1 + 0, $2 + 0)", .flags = NH_SAFE},
+    {"degrees", "double", "$1 * (180 / pi())", .flags = NH_RAISES},
+    {"radians", "double", "$1 * (pi() / 180)", .flags = NH_RAISES},
+    {"ln log", "double", "CASE WHEN $1 > 0 THEN ln($1) END", .flags = NH_SAFE},
+    {"log10", "double", "CASE WHEN $1 > 0 THEN log10($1) END", .flags = NH_SAFE},
+    {"log2", "double", "CASE WHEN $1 > 0 THEN ln($1) / ln(2::float8) END", .flags = NH_SAFE},
+    {"log", "double double", "CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END", .flags = NH_RAISES},
+    {"pow", "double double",
+     "CASE WHEN $2 = 2 THEN $1 * $1 WHEN abs($1) = 1 AND abs($2) >= 'Infinity' THEN 'NaN' ELSE power($1, $2) END",
+     .flags = NH_RAISES},
+    {"signum", "double", "CASE WHEN $1 IN (0, 'NaN') THEN $1 ELSE sign($1) END", .flags = NH_SAFE},
+    {"factorial", "int", "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1)::bigint END", .flags = NH_SAFE},
+    {"isnan", "double", "coalesce($1 = 'NaN', false)", .flags = NH_SAFE},
+    {"nanvl", "floating floating", "CASE WHEN $1 = 'NaN' THEN $2 ELSE $1 END", .flags = NH_SAFE},
+
+    {"& |", "integral integral", "$1 $N $2", .flags = NH_UNIFIES},
+    {"^", "integral integral", "$1 # $2", .flags = NH_UNIFIES},
+    {"~", "integral", "(~ $1)", .flags = NH_SAFE},
+    {"<< >>", "int int", "$1 $N ($2 & 31)", .flags = NH_SAFE},
+    {"<< >>", "bigint int", "$1 $N ($2 & 63)", .flags = NH_SAFE},
+};
+NH_SPELLING_TABLE(nh_postgres_numbers, rows);

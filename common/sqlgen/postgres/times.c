@@ -1,0 +1,209 @@
+/* times.c: dates and timestamps. Whatever has to do with the calendar is done on a timestamp without a zone, so that
+ * the server's plays no part. */
+#include "data/calendar.h"
+#include "data/time_pattern.h"
+#include "sqlgen/postgres/postgres.h"
+#include <stdlib.h>
+#include <strings.h>
+
+static bool has_fixed_offset(const nh_zone *zone, int32_t *seconds) {
+    *seconds = 0;
+    return !zone || nh_zone_parse_offset(nh_slice_of(nh_zone_name(zone)), seconds);
+}
+
+static bool in_fixed_zone(const nh_site *site) {
+    int32_t seconds;
+    return has_fixed_offset(site->speller->settings->zone, &seconds);
+}
+
+/* A name with no slash could be read as an abbreviation, and an offset as text would have the other sign. */
+static nh_status write_zone(nh_arena *arena, const nh_zone *zone, const char **sql, nh_error *err) {
+    int32_t seconds;
+    if (has_fixed_offset(zone, &seconds)) {
+        *sql = "'UTC'";
+        return seconds ? nh_sql_format(arena, sql, err, "'%d seconds'::interval", seconds) : NH_OK;
+    }
+    if (!strchr(nh_zone_name(zone), '/'))
+        return nh_refuse(err, "PostgreSQL may mean another time zone by \"%s\"", nh_zone_name(zone));
+    return nh_postgres_quote(arena, nh_slice_of(nh_zone_name(zone)), sql, err);
+}
+
+static nh_status compose_zone(const nh_site *site, const char **sql, nh_error *err) {
+    const nh_zone *zone = site->speller->settings->zone;
+    if (site->count) {
+        const char *name;
+        nh_slice text = nh_piece_text(site->args);
+        NH_TRY(nh_sql_format(nh_site_arena(site), &name, err, "%.*s", (int)text.size, text.data));
+        if (nh_zone_find(name, &zone, err) != NH_OK)
+            return nh_refuse(err, "\"%s\" is not a time zone", name);
+    }
+    return write_zone(nh_site_arena(site), zone, sql, err);
+}
+
+static const struct {
+    char letter;
+    uint8_t fewest, most;
+    const char *field;
+} pattern_fields[] = {
+    {'y', 1, 1, "FMYYYY"}, {'y', 2, 2, "YY"},      {'y', 4, 4, "YYYY"},  {'M', 1, 1, "FMMM"}, {'M', 2, 2, "MM"},
+    {'M', 3, 3, "Mon"},    {'M', 4, 4, "FMMonth"}, {'d', 1, 1, "FMDD"},  {'d', 2, 2, "DD"},   {'D', 1, 1, "FMDDD"},
+    {'D', 3, 3, "DDD"},    {'E', 1, 3, "Dy"},      {'E', 4, 4, "FMDay"}, {'Q', 1, 1, "Q"},    {'H', 1, 1, "FMHH24"},
+    {'H', 2, 2, "HH24"},   {'h', 1, 1, "FMHH12"},  {'h', 2, 2, "HH12"},  {'m', 1, 1, "FMMI"}, {'m', 2, 2, "MI"},
+    {'s', 1, 1, "FMSS"},   {'s', 2, 2, "SS"},      {'S', 1, 1, "FF1"},   {'S', 2, 2, "FF2"},  {'S', 3, 3, "MS"},
+    {'S', 6, 6, "US"},     {'a', 1, 1, "AM"},
+};
+
+static void put_pattern_text(nh_slice text, nh_bytes *mask) {
+    bool is_plain = true;
+    for (size_t i = 0; i < text.size; i++)
+        is_plain &= strchr("-/:., ", text.data[i]) != NULL;
+    nh_bytes_put(mask, is_plain ? "" : "\"");
+    for (size_t i = 0; i < text.size; i++) {
+        nh_bytes_put(mask, text.data[i] == '"' || text.data[i] == '\\' ? "\\" : "");
+        nh_bytes_append(mask, &text.data[i], 1);
+    }
+    nh_bytes_put(mask, is_plain ? "" : "\"");
+}
+
+static bool put_pattern_field(const nh_time_pattern_part *part, nh_bytes *mask) {
+    for (size_t i = 0; i < sizeof pattern_fields / sizeof *pattern_fields; i++) {
+        if (part->letter != pattern_fields[i].letter || part->count < pattern_fields[i].fewest ||
+            part->count > pattern_fields[i].most)
+            continue;
+        /* Two fields that meet at one letter, or at a comma after a year, could be read as another. */
+        const char *field = pattern_fields[i].field;
+        bool joins = mask->size && mask->data[mask->size - 1] == ',' && field[0] == 'Y';
+        joins |= mask->size && mask->data[mask->size - 1] == field[0];
+        nh_bytes_printf(mask, "%s%s", joins ? "\"\"" : "", field);
+        return true;
+    }
+    return false;
+}
+
+static nh_status compose_mask(const nh_site *site, const char **sql, nh_error *err) {
+    const nh_time_pattern *pattern;
+    if (nh_time_pattern_compile(nh_site_arena(site), nh_piece_text(site->args), NH_FOR_PRINTING, &pattern, err) !=
+        NH_OK)
+        return nh_refuse(err, "its pattern is not valid");
+    nh_bytes mask = {0};
+    for (const nh_time_pattern_part *part = pattern->parts; part < pattern->parts + pattern->count; part++) {
+        if (part->letter == '\'') {
+            put_pattern_text(part->text, &mask);
+        } else if (!put_pattern_field(part, &mask)) {
+            nh_bytes_free(&mask);
+            return nh_refuse(err, "PostgreSQL has nothing like %d of the pattern letter %c", part->count, part->letter);
+        }
+    }
+    nh_bytes_put(&mask, mask.size ? "" : "\"\"");
+    return nh_postgres_quote_built(nh_site_arena(site), &mask, sql, err);
+}
+
+/* From 1 for Monday. */
+static nh_status compose_day_number(const nh_site *site, const char **sql, nh_error *err) {
+    nh_slice text = nh_piece_text(site->args);
+    for (int day = 0; day < 7; day++)
+        if ((text.size == 2 || text.size == 3 || text.size == strlen(nh_day_names[day])) &&
+            strncasecmp(text.data, nh_day_names[day], text.size) == 0)
+            return nh_sql_format(nh_site_arena(site), sql, err, "%d", day + 1);
+    return nh_refuse(err, "next_day is given no day of the week");
+}
+
+enum { FINITE = NH_GIVES_FINITE, CHECKED = NH_GIVES_FINITE | NH_RAISES };
+
+#define EPOCH "'epoch'::date"
+#define DAYS "tinyint|smallint|int"
+#define YEARS "string:year/yyyy/yy"
+#define MONTHS "string:month/mon/mm"
+#define FIELD(name) "extract(" name " FROM {finite $1})::integer"
+
+static const nh_spelling rows[] = {
+    {"@zone", "string:literal?", .compose = compose_zone},
+    {"@mask", "string:literal", .compose = compose_mask},
+    {"@day_number", "string:literal", .compose = compose_day_number},
+    /* Raises for an infinite value, which PostgreSQL does not treat as the last or the first one. */
+    {"@finite", "date", "$1 - " EPOCH " + " EPOCH, .flags = CHECKED},
+    {"@finite", "timestamp|ntz", "$1 + ($1 - $1)", .flags = CHECKED},
+    /* To the wall clock and back. Of a time that was repeated, PostgreSQL takes the later and we the earlier. */
+    {"@local", "date", "{finite $1}::timestamp", .flags = NH_RAISES},
+    {"@local", "timestamp", "{finite $1} AT TIME ZONE {zone}", .flags = NH_RAISES},
+    {"@local", "ntz", "{finite $1}", .flags = NH_SAFE},
+    {"@instant", "any", "$1 AT TIME ZONE {zone}", .flags = NH_RAISES, .applies = in_fixed_zone},
+    {"@instant", "any",
+     "CASE WHEN ((($1 - '24:00'::interval) AT TIME ZONE {zone}) + '24:00'::interval) AT TIME ZONE {zone} = $1 "
+     "THEN (($1 - '24:00'::interval) AT TIME ZONE {zone}) + '24:00'::interval ELSE $1 AT TIME ZONE {zone} END",
+     .flags = NH_RAISES},
+    /* The wall clock, but it raises unless the year has four digits. */
+    {"@printable", "date", "{common_era $1::timestamp}", .flags = NH_SAFE},
+    {"@printable", "timestamp", "{common_era $1 AT TIME ZONE {zone}}", .flags = NH_SAFE},
+    {"@printable", "ntz", "{common_era $1}", .flags = NH_SAFE},
+    {"@common_era", "any",
+     "CASE WHEN $1 BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999' THEN $1 "
+     "ELSE ('unusual year: ' || $1)::timestamp END",
+     .flags = NH_RAISES},
+    /* It goes through a double, which is exact within 11 digits. */
+    {"@from_seconds", "any", "to_timestamp($1::numeric(11))", .flags = NH_RAISES},
+
+    /* PostgreSQL has no year 0. */
+    {"year", "date", "extract(year FROM $1)::integer + ($1 < '0001-01-01')::integer", .flags = NH_RAISES},
+    {"quarter month day", "date", FIELD("$N"), .flags = NH_SAFE},
+    {"dayofyear", "date", FIELD("doy"), .flags = NH_SAFE},
+    {"dayofweek", "date", FIELD("dow") " + 1", .flags = NH_SAFE},
+    {"weekday", "date", FIELD("isodow") " - 1", .flags = NH_SAFE},
+    {"weekofyear", "date", FIELD("week"), .flags = NH_SAFE},
+    {"dayname", "date", "to_char({local $1}, 'Dy')", .flags = NH_SAFE},
+    {"monthname", "date", "to_char({local $1}, 'Mon')", .flags = NH_SAFE},
+    {"hour minute", "timestamp|ntz", "extract($N FROM {local $1})::integer", .flags = NH_SAFE},
+    {"second", "timestamp|ntz", "floor(extract(second FROM {local $1}))::integer", .flags = NH_SAFE},
+    {"extract", "string:year/years/y/yr/yrs date", "extract(year FROM $2)::integer + ($2 < '0001-01-01')::integer",
+     .flags = NH_RAISES},
+    {"extract", "string:year/years/y/yr/yrs timestamp|ntz", "extract(year FROM {printable $2})::integer",
+     .flags = NH_SAFE},
+    {"extract", "string:quarter/month/week/day/doy/hour/minute datetime", "date_part($1, {local $2})::integer",
+     .flags = NH_SAFE},
+
+    {"date_add +", "date " DAYS, "{finite $1} + $2", .flags = CHECKED},
+    {"+", DAYS " date", "{finite $2} + $1", .flags = CHECKED},
+    {"date_sub -", "date " DAYS, "{finite $1} - $2", .flags = CHECKED},
+    {"datediff", "date date", "$1 - $2", .flags = NH_RAISES},
+    {"add_months", "date int", "({finite $1} + make_interval(months => $2))::date", .flags = CHECKED},
+    {"last_day", "date", "(date_trunc('month', {local $1}) + '1 month'::interval)::date - 1", .flags = CHECKED},
+    {"next_day", "date string:literal", "$1 + (7 - (" FIELD("isodow") " + 7 - {day_number $2}) % 7)", .flags = CHECKED},
+    {"+ -", "date yearmonth|daytime -> date", "({finite $1} $N $2)::date", .flags = CHECKED},
+    {"+ -", "ntz interval -> ntz", "{finite $1} $N $2", .flags = CHECKED},
+    {"+ -", "timestamp interval -> timestamp", "{instant {local $1} $N $2}", .flags = FINITE, .applies = in_fixed_zone},
+    {"-", "date date -> daytime", "{local $1} - {local $2}", .flags = NH_SAFE},
+    {"-", "timestamp|ntz timestamp|ntz -> daytime", "{finite $1} - {finite $2}", .flags = NH_RAISES,
+     .applies = in_fixed_zone},
+    {"make_date", "int int int", "make_date($1 - ($1 < 1)::integer, $2, $3)", .flags = CHECKED},
+
+    {"trunc", "date " YEARS, "date_trunc('year', {local $1})::date", .flags = FINITE},
+    {"trunc", "date " MONTHS, "date_trunc('month', {local $1})::date", .flags = FINITE},
+    {"trunc", "date string:quarter/week", "date_trunc($2, {local $1})::date", .flags = FINITE},
+    {"date_trunc", YEARS " timestamp", "{instant date_trunc('year', {local $2})}", .flags = FINITE},
+    {"date_trunc", MONTHS " timestamp", "{instant date_trunc('month', {local $2})}", .flags = FINITE},
+    {"date_trunc", "string:quarter/week timestamp", "{instant date_trunc($1, {local $2})}", .flags = FINITE},
+    {"date_trunc", "string:day/hour/minute/second/millisecond timestamp", "{instant date_trunc($1, {local $2})}",
+     .flags = FINITE, .applies = in_fixed_zone},
+
+    {"current_timestamp", "", "now()", .flags = FINITE},
+    {"localtimestamp", "", "now() AT TIME ZONE {zone}", .flags = FINITE},
+    {"current_date", "", "(now() AT TIME ZONE {zone})::date", .flags = FINITE},
+    {"unix_timestamp", "", "trunc(extract(epoch FROM now()))::bigint", .flags = NH_SAFE},
+    {"from_utc_timestamp", "timestamp string:literal", "({finite $1} AT TIME ZONE {zone $2}) AT TIME ZONE 'UTC'",
+     .flags = CHECKED},
+    {"unix_date", "date", "$1 - " EPOCH, .flags = NH_RAISES},
+    {"date_from_unix_date", "int", EPOCH " + $1", .flags = CHECKED},
+    {"unix_timestamp to_unix_timestamp", "timestamp", "{fit trunc(extract(epoch FROM $1))}", .flags = NH_SAFE},
+    {"unix_timestamp to_unix_timestamp", "date", "{fit extract(epoch FROM {instant {local $1}})}", .flags = NH_SAFE},
+    {"unix_seconds", "timestamp", "{fit floor(extract(epoch FROM $1))}", .flags = NH_SAFE},
+    {"unix_millis", "timestamp", "{fit floor(extract(epoch FROM $1) * 1000)}", .flags = NH_SAFE},
+    {"unix_micros", "timestamp", "{fit extract(epoch FROM $1) * 1000000}", .flags = NH_SAFE},
+    {"timestamp_millis", "bigint", "{from_seconds $1 / 1000} + $1 % 1000 * '1 ms'::interval", .flags = FINITE},
+    {"timestamp_micros", "bigint", "{from_seconds $1 / 1000000} + $1 % 1000000 * '1 us'::interval", .flags = FINITE},
+    {"date_format", "timestamp string:literal", "to_char({printable $1}, {mask $2})", .flags = NH_SAFE},
+    {"from_unixtime", "bigint", "to_char({common_era {from_seconds $1} AT TIME ZONE {zone}}, 'YYYY-MM-DD HH24:MI:SS')",
+     .flags = NH_SAFE},
+    {"from_unixtime", "bigint string:literal", "to_char({common_era {from_seconds $1} AT TIME ZONE {zone}}, {mask $2})",
+     .flags = NH_SAFE},
+};
+NH_SPELLING_TABLE(nh_postgres_times, rows);
