@@ -1,0 +1,189 @@
+/* generate.c: a row for each element. An array that is written out, as grouping sets, unpivot and stack make it,
+ * becomes lateral VALUES, so its structs need no form in the warehouse. */
+#include "sqlgen/step.h"
+
+typedef struct {
+    nh_sql_step *step;
+    nh_sql_query *q;
+    const nh_generate *generate;
+    const char *alias;
+    /* The position if it is wanted, and then the rest of the generated columns. */
+    nh_sql_value *values;
+    size_t count;
+    bool has_position;
+} generator;
+
+/* How many elements a written-out array has; zero for any other collection. */
+static size_t count_elements(const nh_expr *collection) {
+    if (nh_expr_is_call(collection, "array"))
+        return collection->arg_count;
+    bool is_literal = collection->kind == NH_EXPR_LITERAL && collection->type->kind == NH_LIST;
+    return is_literal && !nh_vector_is_null(&collection->literal, 0)
+               ? ((const nh_span *)collection->literal.values)->length
+               : 0;
+}
+
+static nh_status spell_constant_cell(generator *g, const nh_vector *elements, size_t row, size_t field, nh_sql *out) {
+    const nh_speller *speller = &g->q->speller;
+    if (!g->generate->inline_fields)
+        return nh_spell_literal(speller, elements, row, out, g->q->err);
+    return nh_vector_is_null(elements, row)
+               ? nh_spell_null(speller, elements->children[field].type, out, g->q->err)
+               : nh_spell_literal(speller, &elements->children[field], row, out, g->q->err);
+}
+
+static nh_status spell_cell(generator *g, size_t row, size_t field, nh_sql *out) {
+    const nh_expr *collection = g->generate->collection;
+    if (collection->kind == NH_EXPR_LITERAL)
+        return spell_constant_cell(g, collection->literal.children,
+                                   ((const nh_span *)collection->literal.values)->offset + row, field, out);
+    const nh_expr *cell = collection->args[row];
+    if (cell->kind == NH_EXPR_LITERAL)
+        return spell_constant_cell(g, &cell->literal, 0, field, out);
+    if (g->generate->inline_fields && !nh_expr_is_call(cell, "named_struct"))
+        return nh_fail(g->q->err, "NOT_PUSHABLE", "only structs that are written out can be inlined");
+    cell = g->generate->inline_fields ? cell->args[2 * field + 1] : cell;
+    nh_step_use(g->step, cell);
+    NH_TRY(nh_spell_value(&g->step->speller, cell, out, g->q->err));
+    nh_sql_value *value = &g->values[g->has_position + field];
+    value->weight = nh_max(value->weight, nh_step_spelt(g->step, *out, cell->type).weight);
+    return NH_OK;
+}
+
+static nh_status spell_rows(generator *g, size_t count, const char **out) {
+    const nh_sql_list *rows = NULL;
+    for (size_t row = 0; row < count; row++) {
+        const nh_sql_list *cells = NULL;
+        nh_sql cell;
+        NH_TRY(NH_SQL_FORMAT(g->q, out, "%zu", row));
+        if (g->has_position)
+            NH_TRY(nh_sql_add_text(g->q, &cells, *out));
+        for (size_t field = 0; field < g->count - g->has_position; field++) {
+            NH_TRY(spell_cell(g, row, field, &cell));
+            NH_TRY(nh_sql_add(g->q, &cells, cell));
+        }
+        NH_TRY(nh_sql_join(g->q, cells, ", ", NH_SQL_OR, out));
+        NH_TRY(nh_sql_add_text(g->q, &rows, *out));
+    }
+    NH_TRY(nh_sql_join(g->q, rows, "), (", NH_SQL_OR, out));
+    return NH_SQL_FORMAT(g->q, out, "(VALUES (%s))", *out);
+}
+
+static nh_status spell_collection(generator *g, const char **out) {
+    nh_sql sql;
+    NH_TRY(nh_spell_value(&g->step->speller, g->generate->collection, &sql, g->q->err));
+    g->q->may_raise |= sql.may_raise;
+    *out = sql.text;
+    return NH_OK;
+}
+
+static nh_status name_columns(generator *g, nh_sql_value *values, size_t count, const char **listed) {
+    const char **names;
+    NH_TRY(nh_name_values(g->q, values, count, &names, listed));
+    for (size_t i = 0; i < count; i++)
+        NH_TRY(nh_value_refer(g->q, g->alias, names[i], &values[i]));
+    return NH_OK;
+}
+
+/* Its ordinality comes last, and counts from 1. */
+static nh_status spell_unnest(generator *g, nh_sql_source *out) {
+    const nh_type *type = g->generate->collection->type;
+    if (type->kind != NH_LIST || nh_type_is_nested(type->fields[0].type))
+        return nh_fail(g->q->err, "NOT_PUSHABLE", "a value of type %s cannot be exploded", nh_type_label(type).text);
+    nh_sql_value columns[] = {g->values[g->has_position], g->values[0]};
+    NH_TRY(spell_collection(g, &out->relation));
+    NH_TRY(
+        NH_SQL_FORMAT(g->q, &out->relation, "unnest(%s)%s", out->relation, g->has_position ? " WITH ORDINALITY" : ""));
+    NH_TRY(name_columns(g, columns, g->count, &out->columns));
+    g->values[g->has_position] = columns[0];
+    return g->has_position ? NH_SQL_FORMAT(g->q, &g->values->sql.text, "CAST(%s - 1 AS integer)", columns[1].sql.text)
+                           : NH_OK;
+}
+
+static nh_status spell_lateral_join(generator *g, const char **out) {
+    nh_sql_source source = {.alias = g->alias, .needs_alias = true};
+    size_t count = count_elements(g->generate->collection);
+    if (count > 0 && g->count > 0) {
+        NH_TRY(spell_rows(g, count, &source.relation));
+        NH_TRY(name_columns(g, g->values, g->count, &source.columns));
+    } else {
+        NH_TRY(spell_unnest(g, &source));
+    }
+    NH_TRY(nh_render_source(g->q, &source, out));
+    return g->generate->outer ? NH_SQL_FORMAT(g->q, out, "LEFT JOIN LATERAL %s ON true", *out)
+                              : NH_SQL_FORMAT(g->q, out, "CROSS JOIN LATERAL %s", *out);
+}
+
+/* No generator gives both positions and fields, so then the fields are taken from the element. */
+static nh_status name_element(generator *g, const char **listed) {
+    const nh_type *element = g->generate->collection->type->fields[0].type;
+    nh_sql_value columns[] = {g->values[0], nh_value_new(g->q, NULL, element, "element")};
+    NH_TRY(name_columns(g, columns, 2, listed));
+    g->values[0] = columns[0];
+    for (size_t i = 0; i < element->field_count; i++) {
+        const char *field;
+        NH_TRY(nh_sql_quote(g->q, element->fields[i].name, &field));
+        NH_TRY(NH_SQL_FORMAT(g->q, &g->values[1 + i].sql.text, "%s.%s", columns[1].sql.text, field));
+    }
+    return NH_OK;
+}
+
+static nh_status spell_lateral_view(generator *g, const char **out) {
+    bool inlines = g->generate->inline_fields;
+    const char *function = g->has_position ? "posexplode" : inlines ? "inline" : "explode", *collection, *listed;
+    NH_TRY(spell_collection(g, &collection));
+    NH_TRY(inlines && g->has_position ? name_element(g, &listed) : name_columns(g, g->values, g->count, &listed));
+    g->step->select.has_lateral_view = true;
+    return NH_SQL_FORMAT(g->q, out, "LATERAL VIEW %s%s(%s) %s AS %.*s", g->generate->outer ? "OUTER " : "", function,
+                         collection, g->alias, (int)strlen(listed) - 2, listed + 1);
+}
+
+/* The elements of one row stay together, so rows that tie or have no order are numbered first. */
+static nh_status number_input(nh_sql_query *q, nh_sql_select *select) {
+    nh_order_key key = {.incidental = nh_order_is_incidental(select->order)};
+    if (select->stage != NH_SELECT_ROWS)
+        NH_TRY(nh_select_close(q, select));
+    NH_TRY(nh_number_select(q, select, &key.value));
+    select->order = (nh_row_order){0};
+    select->stage = NH_SELECT_WINDOWS;
+    select->role = "numbered";
+    return nh_order_add(q, &select->order, &key, 1);
+}
+
+static nh_status declare_generated(generator *g) {
+    nh_columns generated = g->generate->generated;
+    size_t added = g->has_position && !g->generate->with_position;
+    g->count = generated.count + added;
+    NH_TAKE(g->q->arena, g->values, g->count + 1, g->q->err);
+    g->values[0] = nh_value_new(g->q, NULL, nh_type_of(NH_INT32), "pos");
+    for (size_t i = 0; i < generated.count; i++)
+        g->values[added + i] = nh_value_new(g->q, NULL, generated.items[i].type, generated.items[i].name);
+    g->values[0].never_null = g->has_position && !g->generate->outer;
+    return NH_OK;
+}
+
+nh_status nh_sql_generate_step(nh_sql_step *step) {
+    nh_sql_query *q = step->q;
+    nh_sql_select *select = &step->select;
+    const nh_generate *generate = &step->node->generate;
+    bool keeps_order = step->need == NH_NEEDS_ALL_ORDER ||
+                       (step->need == NH_NEEDS_SORTING && (select->order.count > 0 || !select->source.relation));
+    generator g = {.step = step, .q = q, .generate = generate, .has_position = generate->with_position || keeps_order};
+    const char *join;
+    if (keeps_order)
+        NH_TRY(number_input(q, select));
+    else
+        select->order = (nh_row_order){0};
+    NH_TRY(nh_select_open_to_join(q, select, true));
+    NH_TRY(nh_select_new_alias(q, select, "each", &g.alias));
+    NH_TRY(nh_step_see(step, step->node->input->columns, select->values));
+    NH_TRY(declare_generated(&g));
+    NH_TRY(q->dialect->has_lateral_views ? spell_lateral_view(&g, &join) : spell_lateral_join(&g, &join));
+    NH_TRY(nh_sql_add_text(q, &select->joins, join));
+    NH_TRY(nh_step_keep(step, generate->kept, generate->kept_count));
+    size_t count = generate->generated.count;
+    memcpy(select->values + generate->kept_count, g.values + g.count - count, count * sizeof *g.values);
+    select->role = "exploded";
+    nh_order_key position = {g.values[0], .incidental = nh_order_is_incidental(select->order)};
+    return nh_order_add(q, &select->order, &position, keeps_order);
+}

@@ -1,0 +1,155 @@
+/* join.c: joins. Those that give each left row at most once are subqueries of the left side's SELECT. */
+#include "sqlgen/step.h"
+
+typedef struct {
+    nh_sql_step *step;
+    nh_sql_query *q;
+    const nh_join *join;
+    nh_sql_select *left, right;
+    const char *source; /* The right side, for FROM. */
+    const nh_sql_list *conditions;
+} joiner;
+
+static nh_status add_key(joiner *j, nh_join_key key) {
+    const nh_expr *sides[2];
+    bool null_safe = key.null_safe;
+    for (size_t i = 0; i < 2; i++) {
+        nh_column_id id = i == 0 ? key.left : key.right;
+        const nh_sql_value *value = nh_step_column(j->step, id);
+        NH_TRY(nh_expr_column(j->q->speller.planner, (nh_column){id, value->label, value->type}, &sides[i], j->q->err));
+        null_safe &= !value->never_null;
+    }
+    nh_sql sql;
+    NH_TRY(nh_spell_join_key(&j->step->speller, sides[0], sides[1], null_safe, &sql, j->q->err));
+    return nh_sql_add(j->q, &j->conditions, sql);
+}
+
+/* A constant on each side gives a full join an equality that every pair meets. */
+static nh_status add_constant(nh_sql_query *q, nh_sql_select *select) {
+    if (select->stage == NH_SELECT_UNION)
+        NH_TRY(nh_select_close(q, select));
+    return nh_select_add_value(q, select, nh_value_new(q, "1", nh_type_of(NH_INT32), "one"));
+}
+
+static nh_status open_sides(joiner *j) {
+    nh_sql_query *q = j->q;
+    nh_join_kind kind = j->join->kind;
+    bool lacks_key = kind == NH_JOIN_FULL && j->join->key_count == 0 && q->dialect->full_join_needs_key;
+    j->left->order = j->right.order = (nh_row_order){0};
+    if (lacks_key) {
+        NH_TRY(add_constant(q, j->left));
+        NH_TRY(add_constant(q, &j->right));
+    }
+    NH_TRY(nh_select_open_to_join(q, j->left, kind != NH_JOIN_RIGHT && kind != NH_JOIN_FULL));
+    NH_TRY(nh_select_admit(q, j->left, &j->right));
+    NH_TRY(nh_render_source(q, &j->right.source, &j->source));
+    NH_TRY(nh_step_see(j->step, j->step->node->inputs[0]->columns, j->left->values));
+    NH_TRY(nh_step_see(j->step, j->step->node->inputs[1]->columns, j->right.values));
+    if (!lacks_key)
+        return NH_OK;
+    const char *equality;
+    NH_TRY(NH_SQL_FORMAT(q, &equality, "%s = %s", j->left->values[j->left->count - 1].sql.text,
+                         j->right.values[j->right.count - 1].sql.text));
+    return nh_sql_add_text(q, &j->conditions, equality);
+}
+
+/* A subquery of the right rows that match. */
+static nh_status select_matches(joiner *j, const char *before, const char *selected, const char *after,
+                                const char **out) {
+    NH_TRY(nh_sql_join(j->q, j->conditions, " AND ", NH_SQL_AND, out));
+    return NH_SQL_FORMAT(j->q, out, "%s(SELECT %s FROM %s%s%s)%s", before, selected, j->source,
+                         j->conditions ? " WHERE " : "", *out, after);
+}
+
+static nh_status keep_where(joiner *j, const char *before, const char *after) {
+    nh_sql condition = {.precedence = NH_SQL_NOT};
+    NH_TRY(select_matches(j, before, "true", after, &condition.text));
+    return nh_sql_add(j->q, &j->left->where, condition);
+}
+
+static nh_status make_subquery(joiner *j, const char *before, nh_sql selected, nh_sql_value *value) {
+    nh_sql_value made = nh_value_new(j->q, NULL, value->type, value->label);
+    NH_TRY(select_matches(j, before, selected.text, "", &made.sql.text));
+    made.weight = strlen(made.sql.text) + value->weight;
+    made.sealed = true;
+    j->q->may_raise |= selected.may_raise;
+    *value = made;
+    return NH_OK;
+}
+
+/* The warehouse raises if a scalar subquery has two rows. */
+static nh_status select_single_matches(joiner *j) {
+    nh_map kept = {0};
+    bool is_asked = false;
+    j->q->may_raise = true;
+    for (size_t i = 0; i < j->join->kept_count; i++)
+        NH_TRY(nh_map_put(j->q->arena, &kept, j->join->kept[i], j, j->q->err));
+    for (size_t i = 0; i < j->right.count; i++) {
+        nh_sql selected;
+        if (!nh_map_get(&kept, j->step->node->inputs[1]->columns.items[i].id))
+            continue;
+        NH_TRY(nh_value_read(j->q, &j->right.values[i], &selected));
+        NH_TRY(make_subquery(j, "", selected, &j->right.values[i]));
+        is_asked = true;
+    }
+    return is_asked ? NH_OK : keep_where(j, "", " IS NOT FALSE");
+}
+
+static nh_status allow_nulls(nh_sql_query *q, const nh_sql_select *side) {
+    for (nh_sql_value *value = side->values; value < side->values + side->count; value++) {
+        value->never_null = false;
+        if (!value->stored || !value->stored->never_null)
+            continue;
+        nh_table_column *nullable = nh_arena_copy(q->arena, value->stored, sizeof *nullable);
+        NH_TRY(nh_check_allocated(nullable, q->err));
+        nullable->never_null = false;
+        value->stored = nullable;
+    }
+    return NH_OK;
+}
+
+static nh_status add_join(joiner *j) {
+    static const char *const words[] = {"JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"};
+    nh_join_kind kind = j->join->kind;
+    const char *on, *text;
+    NH_TRY(nh_sql_join(j->q, j->conditions, " AND ", NH_SQL_AND, &on));
+    NH_TRY(kind == NH_JOIN_INNER && !j->conditions
+               ? NH_SQL_FORMAT(j->q, &text, "CROSS JOIN %s", j->source)
+               : NH_SQL_FORMAT(j->q, &text, "%s %s ON %s", words[kind], j->source, j->conditions ? on : "true"));
+    if (kind == NH_JOIN_RIGHT || kind == NH_JOIN_FULL)
+        NH_TRY(allow_nulls(j->q, j->left));
+    if (kind == NH_JOIN_LEFT || kind == NH_JOIN_FULL)
+        NH_TRY(allow_nulls(j->q, &j->right));
+    return nh_sql_add_text(j->q, &j->left->joins, text);
+}
+
+static nh_status match_sides(joiner *j) {
+    switch (j->join->kind) {
+    case NH_JOIN_SEMI: return keep_where(j, "EXISTS ", "");
+    case NH_JOIN_ANTI: return keep_where(j, "NOT EXISTS ", "");
+    case NH_JOIN_SINGLE: return select_single_matches(j);
+    case NH_JOIN_MARK: return NH_OK;
+    default: return add_join(j);
+    }
+}
+
+nh_status nh_sql_join_step(nh_sql_step *step) {
+    const nh_join *join = &step->node->join;
+    joiner j = {.step = step, .q = step->q, .join = join, .left = &step->select, .right = step->inputs[1]};
+    NH_TRY(open_sides(&j));
+    for (size_t i = 0; i < join->key_count; i++)
+        NH_TRY(add_key(&j, join->keys[i]));
+    if (join->condition)
+        NH_TRY(nh_step_condition(step, join->condition, &j.conditions));
+    NH_TRY(match_sides(&j));
+    /* Both sides may come from one select, yet their values differ. */
+    for (size_t i = 0; i < j.right.count; i++)
+        j.right.values[i].identity = ++j.q->last_identity;
+    NH_TRY(nh_step_keep(step, join->kept, join->kept_count));
+    step->select.role = "joined";
+    if (join->kind != NH_JOIN_MARK)
+        return NH_OK;
+    nh_sql_value *mark = &step->select.values[join->kept_count];
+    mark->type = nh_type_of(NH_BOOLEAN);
+    return make_subquery(&j, "EXISTS ", nh_sql_atom("true"), mark);
+}

@@ -1,0 +1,113 @@
+/* names.c: pieces of SQL text, and names that are safe in it. */
+#include "base/text.h"
+#include "sqlgen/select.h"
+
+enum { LONGEST_SUBJECT = 30, ROOM_FOR_NUMBER = 8 };
+
+nh_status nh_sql_add(nh_sql_query *q, const nh_sql_list **list, nh_sql item) {
+    nh_sql_list *longer;
+    NH_TAKE(q->arena, longer, 1, q->err);
+    *longer = (nh_sql_list){item, *list, *list ? (*list)->count + 1 : 1};
+    *list = longer;
+    q->may_raise |= item.may_raise;
+    return NH_OK;
+}
+
+nh_status nh_sql_add_text(nh_sql_query *q, const nh_sql_list **list, const char *text) {
+    return nh_sql_add(q, list, nh_sql_atom(text));
+}
+
+nh_status nh_sql_join(nh_sql_query *q, const nh_sql_list *list, const char *separator, nh_sql_precedence least,
+                      const char **out) {
+    size_t count = list ? list->count : 0;
+    const char **items;
+    NH_NEW(q->arena, items, count, q->err);
+    for (; list; list = list->before)
+        NH_TRY(nh_sql_operand(q->arena, list->last, count > 1 ? least : NH_SQL_OR, &items[list->count - 1], q->err));
+    nh_bytes text = {0};
+    for (size_t i = 0; i < count; i++) {
+        nh_bytes_put(&text, i > 0 ? separator : "");
+        nh_bytes_put(&text, items[i]);
+    }
+    return nh_bytes_finish(&text, q->arena, out, q->err);
+}
+
+static bool is_word(const char *name) {
+    return *name && !(*name >= '0' && *name <= '9') && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")];
+}
+
+static bool is_keyword(const nh_sql_dialect *dialect, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = strstr(dialect->keywords, word); at; at = strstr(at + 1, word))
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+nh_status nh_sql_quote(nh_sql_query *q, const char *name, const char **out) {
+    const char *quote = &q->dialect->quote;
+    *out = name;
+    if (is_word(name) && !is_keyword(q->dialect, name))
+        return NH_OK;
+    nh_bytes text = {0};
+    nh_bytes_append(&text, quote, 1);
+    for (const char *at = name; *at; at++) {
+        nh_bytes_append(&text, at, 1);
+        nh_bytes_append(&text, quote, *at == *quote);
+    }
+    nh_bytes_append(&text, quote, 1);
+    return nh_bytes_finish(&text, q->arena, out, q->err);
+}
+
+nh_status nh_sql_qualify(nh_sql_query *q, const char *alias, const char *name, const char **out) {
+    NH_TRY(nh_sql_quote(q, name, out));
+    if (!alias)
+        return NH_OK;
+    NH_TRY(nh_sql_quote(q, alias, &alias));
+    return NH_SQL_FORMAT(q, out, "%s.%s", alias, *out);
+}
+
+/* How much of the name fits in so many bytes: whole characters, up to the first that cannot be seen. */
+static size_t fitting_length(const char *name, size_t most) {
+    size_t length = 0;
+    while (length < most && (unsigned char)name[length] >= ' ')
+        length++;
+    while (length > 0 && (name[length] & 0xC0) == 0x80)
+        length--;
+    return length;
+}
+
+nh_status nh_name_take(nh_sql_query *q, nh_name_set *set, const char *wanted, const char **out) {
+    size_t longest = q->dialect->longest_name;
+    if (wanted[fitting_length(wanted, longest)])
+        NH_TRY(NH_SQL_FORMAT(q, &wanted, "%.*s", (int)fitting_length(wanted, longest - ROOM_FOR_NUMBER), wanted));
+    *out = wanted = *wanted ? wanted : "unnamed";
+    size_t *number = nh_map_get(&set->next_number, nh_name_hash(wanted));
+    while (number && nh_map_get(&set->next_number, nh_name_hash(*out)))
+        NH_TRY(NH_SQL_FORMAT(q, out, "%.*s_%zu", (int)fitting_length(wanted, longest - ROOM_FOR_NUMBER), wanted,
+                             (*number)++));
+    NH_TAKE(q->arena, number, 1, q->err);
+    *number = 2;
+    return nh_map_put(q->arena, &set->next_number, nh_name_hash(*out), number, q->err);
+}
+
+nh_status nh_name_values(nh_sql_query *q, const nh_sql_value *values, size_t count, const char ***names,
+                         const char **listed) {
+    nh_name_set taken = {0};
+    const nh_sql_list *all = NULL;
+    NH_TAKE(q->arena, *names, count, q->err);
+    for (size_t i = 0; i < count; i++)
+        NH_TRY(nh_name_take(q, &taken, values[i].label, &(*names)[i]));
+    if (!listed)
+        return NH_OK;
+    for (size_t i = 0; i < count; i++) {
+        NH_TRY(nh_sql_quote(q, (*names)[i], listed));
+        NH_TRY(nh_sql_add_text(q, &all, *listed));
+    }
+    NH_TRY(nh_sql_join(q, all, ", ", NH_SQL_OR, listed));
+    return NH_SQL_FORMAT(q, listed, "(%s)", *listed);
+}
+
+const char *nh_name_subject(const char *name, const char *fallback) {
+    return is_word(name) && strlen(name) <= LONGEST_SUBJECT ? name : fallback;
+}
