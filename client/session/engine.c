@@ -38,8 +38,8 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     if (nh_natives_new(&engine->natives, err) != NH_OK ||
         nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
         nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK ||
-        nh_keeper_new(&engine->planner, engine->runner, &engine->settings, cache_bytes(config), &engine->keeper, err) !=
-            NH_OK) {
+        nh_keeper_new(&engine->planner, engine->runner, &engine->settings, config, cache_bytes(config), &engine->keeper,
+                      err) != NH_OK) {
         nh_engine_close(engine);
         return NH_FAILED;
     }

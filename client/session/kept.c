@@ -17,6 +17,8 @@ struct nh_keeper {
     nh_planner *planner;
     nh_runner *runner;
     const nh_settings *settings;
+    nh_tuning tuning;
+    nh_pushdown pushdown;
     size_t free_bytes;
     nh_map caches; /* By the relation's address. */
     cache_entry *newest;
@@ -60,10 +62,15 @@ void nh_keeper_sweep(nh_keeper *keeper, const nh_map *reached, size_t root_count
 
 static void release_all(void *keeper) { nh_keeper_sweep(keeper, &(nh_map){0}, 0); }
 
-nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings, size_t most_bytes,
-                        nh_keeper **out, nh_error *err) {
+nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings, const nh_config *config,
+                        size_t most_bytes, nh_keeper **out, nh_error *err) {
     NH_TAKE(planner->arena, *out, 1, err);
-    **out = (nh_keeper){.planner = planner, .runner = runner, .settings = settings, .free_bytes = most_bytes};
+    **out = (nh_keeper){.planner = planner,
+                        .runner = runner,
+                        .settings = settings,
+                        .tuning = config->tuning,
+                        .pushdown = config->pushdown,
+                        .free_bytes = most_bytes};
     return nh_arena_defer(planner->arena, release_all, *out, err);
 }
 
@@ -109,6 +116,12 @@ static nh_status gather_result(nh_result *result, gathering *into, nh_error *err
     return NH_OK;
 }
 
+static nh_status gather_and_close(nh_result *result, gathering *into, nh_error *err) {
+    nh_status status = gather_result(result, into, err);
+    nh_result_close(result);
+    return status;
+}
+
 /* The last level of a recursion that is under way. */
 typedef struct level {
     const nh_relation *relation;
@@ -120,40 +133,63 @@ typedef struct level {
 typedef struct {
     nh_keeper *keeper;
     const level *levels;
-    bool computes;
+    nh_snapshots *snapshots; /* The action's, so that its caches and recursions see the tables as it does. */
+    nh_bytes *explanation;   /* If set, nothing is computed. */
+    bool has_table;
     nh_arena arena;
     nh_planner planner;
     nh_map made; /* By the address of the node. */
+    nh_result *result;
     nh_error *err;
 } rewriting;
-
-static void begin_rewriting(nh_keeper *keeper, const level *levels, rewriting *out, nh_error *err) {
-    *out = (rewriting){.keeper = keeper, .levels = levels, .computes = true, .arena = nh_arena_empty(NULL), .err = err};
-    out->planner = (nh_planner){.arena = &out->arena, .last_id = keeper->planner->last_id};
-}
 
 /* `wanted` says how many of the node's first rows its user can need. */
 static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **plan);
 
-static nh_status start_plan(nh_keeper *keeper, const level *levels, const nh_plan *root, nh_result **out,
-                            nh_error *err) {
-    rewriting self;
-    begin_rewriting(keeper, levels, &self, err);
-    nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
-    if (status == NH_OK)
-        status = nh_plan_compact(&self.planner, &root, err);
-    if (status == NH_OK)
-        status = nh_runner_start(keeper->runner, &self.planner, root, *keeper->settings, out, err);
-    nh_arena_free(&self.arena);
+static nh_status submit(void *context, const nh_plan *root, nh_error *err) {
+    rewriting *self = context;
+    const nh_keeper *keeper = self->keeper;
+    nh_snapshots *snapshots = self->has_table ? self->snapshots : NULL;
+    if (self->explanation)
+        return nh_runner_explain(keeper->runner, root, *keeper->settings, snapshots, self->explanation, err);
+    return nh_runner_start(keeper->runner, &self->planner, root, *keeper->settings, snapshots, &self->result, err);
+}
+
+static nh_status gather_side(void *context, const nh_plan *side, uint64_t most_rows, size_t most_bytes,
+                             nh_chunk_list *rows, nh_error *err) {
+    rewriting *self = context;
+    NH_TRY(submit(self, side, err));
+    return gather_and_close(self->result,
+                            &(gathering){.chunks = rows, .most_rows = most_rows, .most_bytes = most_bytes}, err);
+}
+
+static nh_status place_and_submit(rewriting *self, const nh_plan *root) {
+    NH_TRY(put_in_rows(self, NH_NO_LIMIT, &root));
+    NH_TRY(nh_plan_compact(&self->planner, &root, self->err));
+    if (!self->has_table)
+        return submit(self, root, self->err);
+    nh_place_request request = {.planner = &self->planner,
+                                .settings = self->keeper->settings,
+                                .tuning = self->keeper->tuning,
+                                .mode = self->keeper->pushdown,
+                                .host = {self, gather_side, submit},
+                                .snapshots = self->snapshots,
+                                .explanation = self->explanation};
+    return nh_place_and_start(&request, root, self->err);
+}
+
+static nh_status start_plan(rewriting *self, const nh_plan *root) {
+    self->arena = nh_arena_empty(NULL);
+    self->planner = (nh_planner){.arena = &self->arena, .last_id = self->keeper->planner->last_id};
+    nh_status status = place_and_submit(self, root);
+    nh_arena_free(&self->arena);
     return status;
 }
 
-static nh_status gather(nh_keeper *keeper, const level *levels, const nh_plan *root, gathering *into, nh_error *err) {
-    nh_result *result;
-    NH_TRY(start_plan(keeper, levels, root, &result, err));
-    nh_status status = gather_result(result, into, err);
-    nh_result_close(result);
-    return status;
+static nh_status gather(const rewriting *outer, const level *levels, const nh_plan *root, gathering *into) {
+    rewriting self = {.keeper = outer->keeper, .levels = levels, .snapshots = outer->snapshots, .err = outer->err};
+    NH_TRY(start_plan(&self, root));
+    return gather_and_close(self.result, into, self.err);
 }
 
 static nh_status replace_with_rows(rewriting *self, nh_chunk_list rows, const nh_plan **plan) {
@@ -166,7 +202,7 @@ static nh_status replace_with_rows(rewriting *self, nh_chunk_list rows, const nh
 static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *cache) {
     nh_keeper *keeper = self->keeper;
     gathering rows = {.chunks = &cache->rows, .most_rows = NH_NO_LIMIT, .most_bytes = keeper->free_bytes};
-    nh_status status = gather(keeper, NULL, input, &rows, self->err);
+    nh_status status = gather(self, NULL, input, &rows);
     if (status != NH_OK || rows.bytes > keeper->free_bytes) {
         empty_cache(keeper, cache, status == NH_OK);
         return status;
@@ -181,7 +217,7 @@ static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *
 static nh_status use_cache(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
     cache_entry *cache;
     NH_TRY(find_cache(self->keeper, relation, &cache, self->err));
-    if (cache->state == CACHE_EMPTY && self->computes)
+    if (cache->state == CACHE_EMPTY && !self->explanation)
         NH_TRY(fill_cache(self, (*plan)->input, cache));
     if (cache->state == CACHE_FILLED)
         return replace_with_rows(self, cache->rows, plan);
@@ -201,7 +237,7 @@ static nh_status recurse(rewriting *self, const nh_relation *relation, const nh_
                          nh_chunk_list *all) {
     enum { MOST_ROWS = 1000000 };
     gathering rows = {.chunks = all, .most_rows = nh_min(wanted, MOST_ROWS), .most_bytes = SIZE_MAX};
-    NH_TRY(gather(self->keeper, self->levels, parts->inputs[0], &rows, self->err));
+    NH_TRY(gather(self, self->levels, parts->inputs[0], &rows));
     size_t first_chunk = 0;
     for (uint64_t depth = 1, earlier_rows = 0; rows.rows > earlier_rows && rows.rows < wanted; depth++) {
         if (overflows(&rows))
@@ -215,7 +251,7 @@ static nh_status recurse(rewriting *self, const nh_relation *relation, const nh_
                       self->levels};
         first_chunk = all->count;
         earlier_rows = rows.rows;
-        NH_TRY(gather(self->keeper, &last, parts->inputs[1], &rows, self->err));
+        NH_TRY(gather(self, &last, parts->inputs[1], &rows));
     }
     return NH_OK;
 }
@@ -226,7 +262,7 @@ static NH_NOINLINE nh_status replace_stand_in(rewriting *self, const nh_relation
         return use_cache(self, relation, plan);
     if (relation->kind == NH_RELATION_GIVEN)
         return use_given(self, relation, plan);
-    if (!self->computes) {
+    if (self->explanation) {
         *plan = (*plan)->input;
         return put_in_rows(self, wanted, plan);
     }
@@ -263,6 +299,7 @@ static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **p
     }
     if (made)
         wanted = NH_NO_LIMIT; /* So no node is made more than twice. */
+    self->has_table |= node->kind == NH_PLAN_TABLE;
     const nh_relation *relation = nh_plan_stands_for(node);
     if (relation) {
         NH_TRY(replace_stand_in(self, relation, wanted, plan));
@@ -278,26 +315,29 @@ static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **p
     return nh_map_put(&self->arena, &self->made, (uintptr_t)node, made, self->err);
 }
 
+static nh_status start_action(rewriting *self, const nh_plan *root) {
+    NH_TRY(nh_snapshots_new(self->explanation != NULL, &self->snapshots, self->err));
+    nh_status status = start_plan(self, root);
+    nh_snapshots_release(self->snapshots);
+    return status;
+}
+
 nh_status nh_keeper_start(nh_keeper *keeper, const nh_plan *root, nh_result **out, nh_error *err) {
-    return start_plan(keeper, NULL, root, out, err);
+    rewriting self = {.keeper = keeper, .err = err};
+    NH_TRY(start_action(&self, root));
+    *out = self.result;
+    return NH_OK;
 }
 
 nh_status nh_keeper_explain(nh_keeper *keeper, const nh_plan *root, nh_bytes *out, nh_error *err) {
-    rewriting self;
-    begin_rewriting(keeper, NULL, &self, err);
-    self.computes = false;
-    nh_status status = put_in_rows(&self, NH_NO_LIMIT, &root);
-    if (status == NH_OK)
-        status = nh_plan_compact(&self.planner, &root, err);
-    if (status == NH_OK)
-        status = nh_runner_explain(keeper->runner, root, *keeper->settings, out, err);
-    nh_arena_free(&self.arena);
-    return status;
+    return start_action(&(rewriting){.keeper = keeper, .explanation = out, .err = err}, root);
 }
 
 nh_status nh_keeper_collect(nh_keeper *keeper, const nh_plan *root, uint64_t most_rows, nh_chunk_list *rows,
                             nh_error *err) {
     gathering all = {.chunks = rows, .most_rows = most_rows, .most_bytes = SIZE_MAX};
-    NH_TRY(gather(keeper, NULL, root, &all, err));
+    nh_result *result;
+    NH_TRY(nh_keeper_start(keeper, root, &result, err));
+    NH_TRY(gather_and_close(result, &all, err));
     return overflows(&all) ? nh_fail(err, "TOO_MANY_ROWS", "there are more than %" PRIu64 " rows", most_rows) : NH_OK;
 }

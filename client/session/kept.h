@@ -5,10 +5,12 @@
 
 typedef struct nh_keeper nh_keeper;
 
-/* It lives in the planner's arena, and borrows all it is given. Caches together hold at most `most_bytes`. */
+/* It lives in the planner's arena, and borrows all it is given but the config. Caches together hold at most
+ * `most_bytes`. */
 NH_MUST_USE nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings,
-                                    size_t most_bytes, nh_keeper **out, nh_error *err);
-/* As nh_runner_start and nh_runner_explain, for a plan as the binder gives it. Explaining computes nothing. */
+                                    const nh_config *config, size_t most_bytes, nh_keeper **out, nh_error *err);
+/* As nh_runner_start and nh_runner_explain, for a plan as the binder gives it, whose tables these place. Explaining
+ * computes nothing. */
 NH_MUST_USE nh_status nh_keeper_start(nh_keeper *keeper, const nh_plan *root, nh_result **out, nh_error *err);
 NH_MUST_USE nh_status nh_keeper_explain(nh_keeper *keeper, const nh_plan *root, nh_bytes *out, nh_error *err);
 /* As the binder's host does it. */

@@ -10,6 +10,7 @@ struct nh_result {
     nh_runner *runner;
     const nh_type *schema;
     nh_run *run; /* NULL once the job is over. */
+    nh_snapshots *snapshots;
     nh_chunk *chunk;
     bool chunk_is_unread;
     LIST_ENTRY(nh_result) siblings;
@@ -44,6 +45,8 @@ static void leave(nh_runner *runner) {
 static void end_run(nh_result *result) {
     nh_chunk_release(result->chunk);
     nh_run_close(result->run);
+    nh_snapshots_release(result->snapshots);
+    result->snapshots = NULL;
     result->chunk = NULL;
     result->run = NULL;
 }
@@ -149,19 +152,25 @@ static nh_status submit(nh_result *result, nh_planner *planner, nh_job job, nh_b
     return fetch(result, err);
 }
 
-static nh_job job_of(const nh_runner *runner, const nh_plan *const *root, nh_settings settings) {
-    return (nh_job){.roots = root, .root_count = 1, .settings = settings, .tuning = runner->tuning};
+static nh_job job_of(const nh_runner *runner, const nh_plan *const *root, nh_settings settings,
+                     const nh_snapshots *snapshots) {
+    return (nh_job){.roots = root,
+                    .root_count = 1,
+                    .settings = settings,
+                    .tuning = runner->tuning,
+                    .logins = nh_snapshots_logins(snapshots)};
 }
 
 nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, const nh_plan *root, nh_settings settings,
-                          nh_result **out, nh_error *err) {
+                          nh_snapshots *snapshots, nh_result **out, nh_error *err) {
     nh_result *result = nh_allocate_zeroed(NULL, sizeof *result);
     NH_TRY(nh_check_allocated(result, err));
     result->runner = runner;
+    result->snapshots = nh_snapshots_retain(snapshots);
     nh_bytes library = {0};
     enter(runner);
     LIST_INSERT_HEAD(&runner->results, result, siblings);
-    nh_status status = submit(result, planner, job_of(runner, &root, settings), &library, err);
+    nh_status status = submit(result, planner, job_of(runner, &root, settings, snapshots), &library, err);
     if (status == NH_OK)
         *out = result;
     else
@@ -171,9 +180,9 @@ nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, const nh_plan 
     return status;
 }
 
-nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings, nh_bytes *out,
-                            nh_error *err) {
-    nh_job job = job_of(runner, &root, settings);
+nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings, const nh_snapshots *snapshots,
+                            nh_bytes *out, nh_error *err) {
+    nh_job job = job_of(runner, &root, settings, snapshots);
     enter(runner);
     nh_status status = open_link(runner, err);
     if (status == NH_OK)

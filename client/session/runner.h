@@ -17,11 +17,12 @@ typedef struct nh_result nh_result;
 /* The runner lives in the arena and stops with it. It borrows the natives. */
 NH_MUST_USE nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer observer,
                                     const nh_natives *natives, nh_runner **out, nh_error *err);
-/* Returns once the first rows or the end have come, so no later error can be one of provisional types. */
+/* Returns once the first rows or the end have come, so no later error can be one of provisional types. The result
+ * keeps a reference to the snapshots, which may be NULL, until the job is over. */
 NH_MUST_USE nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, const nh_plan *root, nh_settings settings,
-                                      nh_result **out, nh_error *err);
-NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings, nh_bytes *out,
-                                        nh_error *err);
+                                      nh_snapshots *snapshots, nh_result **out, nh_error *err);
+NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings,
+                                        const nh_snapshots *snapshots, nh_bytes *out, nh_error *err);
 
 const nh_type *nh_result_schema(const nh_result *result);
 /* The next chunk, which the result holds until the next call; NULL at the end. */
