@@ -64,8 +64,10 @@ class Generator:
 
         rows = [(self.random.randrange(count), *map(cell, kinds, spreads)) for _ in range(count)]
         types = {key: "int"} | {next(self.names): kind for kind in kinds}
-        frame = self.spark.createDataFrame(rows, ", ".join(f"{name} {kind}" for name, kind in types.items()))
-        return Table(frame, types, count, key)
+        return Table(self.frame(rows, types), types, count, key)
+
+    def frame(self, rows, types):
+        return self.spark.createDataFrame(rows, ", ".join(f"`{name}` {kind}" for name, kind in types.items()))
 
     def column(self, types, kind):
         names = [name for name in types if types[name] == kind]
@@ -220,6 +222,10 @@ class Generator:
                 table = after
         return table
 
+    def answer(self):
+        frame = self.table(self.random.randint(3, 9)).frame
+        return frame.dtypes, sorted(repr(canonical(row)) for row in frame.collect())
+
 
 def canonical(value):
     """Grouping may keep either of -0.0 and 0.0."""
@@ -229,6 +235,4 @@ def canonical(value):
 
 
 def answer(spark, functions, window, seed, rows):
-    generator = Generator(spark, functions, window, seed, rows)
-    frame = generator.table(generator.random.randint(3, 9)).frame
-    return frame.dtypes, sorted(repr(canonical(row)) for row in frame.collect())
+    return Generator(spark, functions, window, seed, rows).answer()

@@ -1,0 +1,80 @@
+"""A random plan over tables, files and frames has the answer that it has over frames alone, whatever is pushed down.
+PLAN_SEEDS=FIRST-LAST tries other seeds."""
+
+import itertools
+import os
+import random
+from contextlib import ExitStack
+
+import pytest
+from psycopg.sql import SQL, Identifier
+from random_plans import Generator
+
+from nohassle.sql import Session, Window, functions
+
+FIRST, LAST = map(int, os.environ.get("PLAN_SEEDS", "0-19").split("-"))
+WAYS = {
+    "auto": {"pushdown": "auto"},
+    "always": {"pushdown": "always"},
+    "never": {"pushdown": "never"},
+    "always, optimiser off": {"pushdown": "always", "optimizer": "off"},
+    "auto on 2 workers": {"pushdown": "auto", "workers": 2, "split_bytes": 200, "batch_rows": 5},
+}
+STORED_TYPES = {"double": "float8", "string": "text", "array<int>": "int[]"}
+NAMES = ["c{}", "it's {}", 'a "{}"', "back\\{}\\", "$1 %s {}", "é" * 35 + "{}"]
+ODD_TEXT = {"a": 'a\\"', "A": "{NULL, 'A'}\\", "a b": "NULL", "東京": "東" * 24}
+
+
+class MixedGenerator(Generator):
+    """Given `stored`, which maps the number of a source to its table or path, it reads most sources from there."""
+
+    def __init__(self, spark, seed, rows, stored=None, pg=None, folder=None):
+        super().__init__(spark, functions, Window, seed, rows)
+        self.names = (NAMES[(seed + number) % len(NAMES)].format(number) for number in itertools.count())
+        self.homes, self.numbers = random.Random(seed), itertools.count()
+        self.stored, self.pg, self.folder = stored, pg, folder
+
+    def value(self, kind, spread=7):
+        value = super().value(kind, spread)
+        return ODD_TEXT.get(value, value) if kind == "string" else value
+
+    def store(self, number, rows, kinds):
+        name = f"T \"{number}\" it's\\"
+        columns = SQL(", ").join(
+            SQL("{} {}").format(Identifier(f"\"{i}'\\"), SQL(STORED_TYPES.get(kind, kind)))
+            for i, kind in enumerate(kinds)
+        )
+        self.pg.execute(SQL("CREATE TABLE {} ({})").format(Identifier(name), columns))
+        with self.pg.cursor().copy(SQL("COPY {} FROM STDIN").format(Identifier(name))) as copy:
+            for row in rows:
+                copy.write_row(row)
+        return f"`{name}`"
+
+    def frame(self, rows, types):
+        number, home = next(self.numbers), self.homes.choice(["table"] * 4 + ["file", "frame"])
+        if self.stored is None or home == "frame":
+            return super().frame(rows, types)
+        if home == "file" or any("struct" in kind for kind in types.values()):
+            if number not in self.stored:
+                self.stored[number] = str(self.folder / str(number))
+                super().frame(rows, types).write.parquet(self.stored[number])
+            return self.spark.read.parquet(self.stored[number])
+        if number not in self.stored:
+            self.stored[number] = self.store(number, rows, types.values())
+        return self.spark.table(self.stored[number]).toDF(*types)
+
+
+@pytest.fixture(scope="module")
+def sessions(url):
+    with ExitStack() as stack:
+        yield {name: stack.enter_context(Session(warehouse=url, **settings)) for name, settings in WAYS.items()}
+
+
+@pytest.mark.parametrize(
+    ("seed", "rows"), [(seed, 12000 if seed % 20 == 19 else 18) for seed in range(FIRST, LAST + 1)]
+)
+def test_one_answer(sessions, pg, tmp_path, seed, rows):
+    expected, stored = MixedGenerator(sessions["auto"], seed, rows).answer(), {}
+    for way, spark in sessions.items():
+        if rows < 1000 or "batch_rows" not in WAYS[way]:
+            assert MixedGenerator(spark, seed, rows, stored, pg, tmp_path).answer() == expected, way
