@@ -3,17 +3,20 @@
 #include <math.h>
 
 /* Seconds, measured with PostgreSQL 15 on the same two cores as the workers. */
-static const double SERVER_SCAN_ROW = 60e-9, SERVER_TEXT_CALL = 250e-9, SERVER_COST_UNIT = 4e-6;
-static const double MOVE_ROW = 200e-9, MOVE_VALUE = 50e-9, MOVE_BYTE = 1e-9;
+static const double SERVER_SCANNED_ROW = 80e-9;
+static const double MOVED_ROW = 150e-9, MOVED_VALUE = 50e-9, MOVED_BYTE = 1e-9;
 static const double WORKER_ROW = 5e-9, WORKER_HASHED_ROW = 20e-9, WORKER_SORTED_ROW = 50e-9, WORKER_TEXT_CALL = 25e-9;
+/* What a server counts as hardly dearer than an addition, for each row. */
+static const double SERVER_TEXT_CALL = 200e-9, SERVER_AGGREGATE_CALL = 15e-9, SERVER_WINDOW_CALL = 300e-9,
+                    SERVER_ROW_OF_MANY_GROUPS = 250e-9;
 /* A query that takes less is not worth another question. */
 static const double QUICK = 0.05;
 /* Estimates are rough, so the workers must win clearly. */
-static const double MARGIN = 1.3;
+static const double MARGIN = 1.5;
 /* How much sooner a scan ends when it is divided. */
 static const double DIVIDED_SPEEDUP = 2;
 
-enum { MOST_QUESTIONS = 48, FEW_TABLE_ROWS = 10000, RANGE_BYTES = 8 << 20, MOST_RANGES = 1024 };
+enum { MOST_QUESTIONS = 48, FEW_TABLE_ROWS = 10000, MANY_GROUPS = 50000, RANGE_BYTES = 8 << 20, MOST_RANGES = 1024 };
 
 static void count_text_calls(void *count, const nh_expr *expr) {
     bool takes_text = false;
@@ -25,7 +28,6 @@ static void count_text_calls(void *count, const nh_expr *expr) {
                         expr->type->kind != NH_BOOLEAN;
 }
 
-/* For each row of a projection. Warehouses count these as no dearer than an addition. */
 static double text_calls(const nh_plan *node) {
     double count = 0;
     if (node->kind == NH_PLAN_PROJECT)
@@ -37,23 +39,20 @@ static nh_status ask(nh_placer *placer, nh_site *site) {
     nh_sql_writer *writer;
     nh_written_sql written;
     nh_connection *connection;
-    nh_sql_estimate estimate;
     placer->questions++;
     placer->has_pushed_steps |= site->plan->kind != NH_PLAN_TABLE;
     NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
     NH_TRY(nh_sql_write(writer, site->plan, (nh_sql_options){.to_run = true}, &written, placer->err));
     NH_TRY(nh_warehouse_borrow(site->warehouse, &connection, placer->err));
-    nh_status status = nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &estimate, placer->err);
+    nh_status status = nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &site->guess, placer->err);
     nh_warehouse_give_back(site->warehouse, connection);
-    NH_TRY(status);
-    site->guess = (nh_guess){fmax(estimate.rows, 1), estimate.row_bytes, estimate.cost * SERVER_COST_UNIT, false};
-    return NH_OK;
+    return status;
 }
 
-static nh_guess own_guess(nh_placer *placer, const nh_site *site) {
+static nh_sql_estimate own_guess(nh_placer *placer, const nh_site *site) {
     double rows = nh_estimate_rows(&placer->estimator, site->plan);
-    return (nh_guess){rows, nh_estimate_bytes(&placer->estimator, site->plan) / rows,
-                      site->table_rows * SERVER_SCAN_ROW, false};
+    return (nh_sql_estimate){rows, nh_estimate_bytes(&placer->estimator, site->plan) / rows,
+                      site->table_rows * SERVER_SCANNED_ROW, false};
 }
 
 nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
@@ -69,7 +68,6 @@ nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
         double row_bytes = site->guess.row_bytes;
         site->guess = input->guess;
         site->guess.row_bytes = row_bytes;
-        site->guess.seconds += site->guess.rows * text_calls(node) * SERVER_TEXT_CALL;
         return NH_OK;
     }
     bool is_small = site->table_rows <= FEW_TABLE_ROWS && !site->may_multiply;
@@ -79,10 +77,24 @@ nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
     return ask(placer, site);
 }
 
+/* An index gives a large share of a table no sooner than a divided scan does. */
+static bool is_looked_up(const nh_site *scan) { return scan->guess.by_index && scan->guess.rows < scan->table_rows / 4; }
+
 static double query_seconds(const nh_site *site) {
-    double row = MOVE_ROW + MOVE_VALUE * (double)site->plan->columns.count + MOVE_BYTE * site->guess.row_bytes;
-    double seconds = site->guess.seconds + site->guess.rows * row;
-    return site->is_scan && !site->guess.by_index && seconds > QUICK ? seconds / DIVIDED_SPEEDUP : seconds;
+    double row = MOVED_ROW + MOVED_VALUE * (double)site->plan->columns.count + MOVED_BYTE * site->guess.row_bytes;
+    double seconds = site->guess.seconds + site->overlooked_seconds + site->guess.rows * row;
+    return site->is_scan && !is_looked_up(site) && seconds > QUICK ? seconds / DIVIDED_SPEEDUP : seconds;
+}
+
+static double overlooked_per_row(const nh_site *site) {
+    const nh_plan *node = site->plan;
+    switch (node->kind) {
+    case NH_PLAN_AGGREGATE:
+        return (double)node->columns.count * SERVER_AGGREGATE_CALL +
+               (site->guess.rows > MANY_GROUPS ? SERVER_ROW_OF_MANY_GROUPS : 0);
+    case NH_PLAN_WINDOW: return (double)node->window.function_count * SERVER_WINDOW_CALL;
+    default: return text_calls(node) * SERVER_TEXT_CALL;
+    }
 }
 
 static double worker_seconds_per_row(const nh_plan *node) {
@@ -98,7 +110,7 @@ static double worker_seconds_per_row(const nh_plan *node) {
 static const char *drawback(const nh_site *site, double input_rows, bool input_stays) {
     if (site->plan->input_count == 1 && input_stays)
         return "its input is on the workers";
-    if (site->guess.rows > input_rows)
+    if (site->guess.rows > input_rows * MARGIN)
         return "it multiplies rows, so its input is cheaper to fetch";
     return "the workers are expected to do it faster";
 }
@@ -122,7 +134,11 @@ nh_status nh_price_site(nh_placer *placer, nh_site *site) {
         seconds += input->seconds + input->guess.rows * worker_seconds_per_row(node);
         input_rows += input->guess.rows;
         input_stays |= input->drawback != NULL;
+        /* A limit stops the steps beneath it early. */
+        site->overlooked_seconds += node->kind == NH_PLAN_LIMIT ? 0 : input->overlooked_seconds;
     }
+    site->overlooked_seconds += input_rows * overlooked_per_row(site);
+    site->seconds = query_seconds(site);
     if (seconds * MARGIN < site->seconds) {
         site->seconds = seconds;
         site->drawback = drawback(site, input_rows, input_stays);
@@ -132,8 +148,8 @@ nh_status nh_price_site(nh_placer *placer, nh_site *site) {
 
 /* The estimate of its rows may be far too high, so a side is also tried if that costs little beside the prize. */
 bool nh_side_is_worth_trying(nh_placer *placer, const nh_site *side, const nh_site *other) {
-    double rows = nh_estimate_rows(&placer->estimator, side->plan), prize = other->table_rows * MOVE_ROW;
-    double seconds = (side->local_rows + rows) * WORKER_SORTED_ROW + side->table_rows * MOVE_ROW;
+    double rows = nh_estimate_rows(&placer->estimator, side->plan), prize = other->table_rows * MOVED_ROW;
+    double seconds = (side->local_rows + rows) * WORKER_SORTED_ROW + side->table_rows * MOVED_ROW;
     if (rows <= NH_MOST_SENT_ROWS && (placer->request->mode == NH_PUSH_ALWAYS || rows < other->table_rows))
         return true;
     return seconds < prize / 10;
@@ -143,6 +159,6 @@ nh_status nh_count_ranges(nh_placer *placer, nh_site *scan, const nh_table *tabl
     uint64_t range_bytes = placer->request->tuning.split_bytes ? placer->request->tuning.split_bytes : RANGE_BYTES;
     *out = nh_min(nh_min((uint64_t)table->bytes / range_bytes, table->blocks), MOST_RANGES);
     NH_TRY(nh_guess_site(placer, scan));
-    *out = scan->guess.by_index ? 1 : *out;
+    *out = is_looked_up(scan) ? 1 : *out;
     return NH_OK;
 }

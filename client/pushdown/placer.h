@@ -10,12 +10,6 @@ enum { NH_MOST_SENT_ROWS = 100000, NH_MOST_SENT_BYTES = 16 << 20 };
 /* Each time a warehouse raises, the next is tried. */
 typedef enum { NH_PUSH_STEPS, NH_PUSH_SAFE_STEPS, NH_PUSH_NO_STEP } nh_reach;
 
-typedef struct {
-    double rows, row_bytes;
-    double seconds; /* That the warehouse takes to make them. */
-    bool by_index;  /* It will not read its tables whole. */
-} nh_guess;
-
 /* What is known of a node, together with all that is beneath it. */
 typedef struct {
     const nh_plan *plan;
@@ -31,7 +25,8 @@ typedef struct {
     double table_rows, local_rows; /* That its leaves hold. */
     /* Worked out when they are needed, by costs.c: */
     bool is_guessed, is_priced;
-    nh_guess guess;
+    nh_sql_estimate guess;
+    double overlooked_seconds; /* What a warehouse leaves out of its estimate. */
     double seconds;       /* To have its rows on the workers, by the better way. */
     const char *drawback; /* Why it had better not be a query, though it can be. */
 } nh_site;

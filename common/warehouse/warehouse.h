@@ -36,7 +36,8 @@ typedef struct {
 
 typedef struct {
     double rows, row_bytes;
-    double cost; /* In the warehouse's own unit. */
+    double seconds; /* To make the rows, without sending them. */
+    bool by_index;  /* It reads no table whole. */
 } nh_sql_estimate;
 
 typedef struct {
