@@ -2,6 +2,8 @@
  * COPY names no types, so the query is described first, in the transaction that holds its locks. */
 #include "warehouse/postgres/decode.h"
 #include "warehouse/postgres/driver.h"
+#include <poll.h>
+#include <time.h>
 
 /* A batch ends early once it has this many bytes. */
 enum { BATCH_BYTES = 4 << 20, COPY_HEADER_BYTES = 19 };
@@ -99,12 +101,22 @@ static nh_status fail_malformed(nh_error *err) {
     return nh_fail(err, "WAREHOUSE_ERROR", "PostgreSQL sent a malformed row");
 }
 
+/* Being woken for each of the server's 8 KB writes costs both ends more than decoding them does. So once rows are
+ * flowing, a reader that has caught up lets some gather. */
+static nh_status receive_more(copy_reader *self, nh_error *err) {
+    enum { FLOWING_BYTES = 256 << 10, GATHER_NS = 500000 };
+    struct pollfd socket = {.fd = nh_pq.socket(self->pg->pq), .events = POLLIN};
+    if (self->base.bytes_read > FLOWING_BYTES && poll(&socket, 1, 0) == 0)
+        nanosleep(&(struct timespec){.tv_nsec = GATHER_NS}, NULL);
+    return nh_pg_receive(self->pg, err);
+}
+
 /* Appends the next message, which is one row, or else ends the COPY. */
 static nh_status receive_row(copy_reader *self, nh_error *err) {
     char *message;
     int size;
     while ((size = nh_pq.getCopyData(self->pg->pq, &message, 1)) == 0)
-        NH_TRY(nh_pg_receive(self->pg, err));
+        NH_TRY(receive_more(self, err));
     if (size < 0) {
         self->ended = true;
         return size == -1 ? nh_pg_finish(self->pg, NULL, NULL, err) : nh_pg_fail(self->pg, NULL, err);
