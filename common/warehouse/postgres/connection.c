@@ -23,17 +23,14 @@ nh_status nh_pg_be_patient(nh_pg *pg, nh_error *err) {
     return pg->patience.check(pg->patience.context, err);
 }
 
-/* Waits for one of the events, and reads what has arrived. */
+/* Waits a while for one of the events, and reads what has arrived. TLS may hold bytes that poll does not see. */
 static nh_status await(nh_pg *pg, short events, nh_error *err) {
     struct pollfd socket = {.fd = nh_pq.socket(pg->pq), .events = events};
     if (socket.fd < 0)
         return nh_pg_fail(pg, NULL, err);
-    for (int ready = 0; ready <= 0;) {
-        NH_TRY(nh_pg_be_patient(pg, err));
-        ready = poll(&socket, 1, PATIENCE_MS);
-        if (ready < 0 && errno != EINTR)
-            return nh_fail_errno(err, errno, "cannot wait for PostgreSQL");
-    }
+    NH_TRY(nh_pg_be_patient(pg, err));
+    if (poll(&socket, 1, PATIENCE_MS) < 0 && errno != EINTR)
+        return nh_fail_errno(err, errno, "cannot wait for PostgreSQL");
     if (socket.revents != POLLOUT && !nh_pq.consumeInput(pg->pq))
         return nh_pg_fail(pg, NULL, err);
     return NH_OK;

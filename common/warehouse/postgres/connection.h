@@ -47,7 +47,7 @@ NH_MUST_USE nh_status nh_pg_ask(nh_pg *pg, nh_pg_step step, nh_arena *arena, con
 NH_MUST_USE nh_status nh_pg_be_patient(nh_pg *pg, nh_error *err);
 /* Waits until all that libpq holds has been sent. */
 NH_MUST_USE nh_status nh_pg_flush(nh_pg *pg, nh_error *err);
-/* Waits until more has arrived. */
+/* Waits a while for more to arrive. */
 NH_MUST_USE nh_status nh_pg_receive(nh_pg *pg, nh_error *err);
 /* The next result, which the caller clears, or NULL after the last. An error from the server is a result. */
 NH_MUST_USE nh_status nh_pg_next_result(nh_pg *pg, PGresult **out, nh_error *err);
