@@ -23,6 +23,8 @@ static int usable_columns(void) {
 }
 
 static nh_status draw(void *context NH_UNUSED, const nh_progress *progress, nh_error *err NH_UNUSED) {
+    if (!progress)
+        return NH_OK;
     if (!started_ms)
         started_ms = nh_now_ms();
     int64_t elapsed_ms = nh_now_ms() - started_ms;

@@ -1,5 +1,6 @@
 /* warehouses.c: see warehouses.h. */
 #include "pushdown/warehouses.h"
+#include <stdatomic.h>
 
 /* A job holds one connection for its snapshot while it plans or writes on another. */
 enum { MOST_IDLE = 2 };
@@ -21,6 +22,8 @@ struct nh_warehouses {
     nh_warehouse *newest;
     bool closed; /* Later cleanups of the arena may still give connections back. */
 };
+
+static atomic_size_t borrowed_count;
 
 static void close_all(void *object) {
     nh_warehouses *all = object;
@@ -78,7 +81,7 @@ const nh_driver *nh_warehouse_driver(const nh_warehouse *warehouse) { return war
 
 const nh_sql_dialect *nh_warehouse_dialect(const nh_warehouse *warehouse) { return warehouse->dialect; }
 
-nh_status nh_warehouse_borrow(nh_warehouse *warehouse, nh_connection **out, nh_error *err) {
+static nh_status find_connection(nh_warehouse *warehouse, nh_connection **out, nh_error *err) {
     while (warehouse->idle_count > 0) {
         nh_connection *connection = warehouse->idle[--warehouse->idle_count];
         if (warehouse->driver->is_usable(connection)) {
@@ -90,6 +93,14 @@ nh_status nh_warehouse_borrow(nh_warehouse *warehouse, nh_connection **out, nh_e
     return warehouse->driver->connect(warehouse->url, warehouse->settings, warehouse->all->patience, out, err);
 }
 
+nh_status nh_warehouse_borrow(nh_warehouse *warehouse, nh_connection **out, nh_error *err) {
+    NH_TRY(find_connection(warehouse, out, err));
+    borrowed_count++;
+    return NH_OK;
+}
+
+bool nh_warehouses_are_in_use(void) { return borrowed_count > 0; }
+
 void nh_warehouse_give_back(nh_warehouse *warehouse, nh_connection *connection) {
     if (!connection)
         return;
@@ -97,4 +108,5 @@ void nh_warehouse_give_back(nh_warehouse *warehouse, nh_connection *connection) 
         warehouse->idle[warehouse->idle_count++] = connection;
     else
         warehouse->driver->close(connection);
+    borrowed_count--;
 }

@@ -18,3 +18,5 @@ const nh_sql_dialect *nh_warehouse_dialect(const nh_warehouse *warehouse);
 NH_MUST_USE nh_status nh_warehouse_borrow(nh_warehouse *warehouse, nh_connection **out, nh_error *err);
 /* Closes it if it is no longer usable. Accepts NULL. */
 void nh_warehouse_give_back(nh_warehouse *warehouse, nh_connection *connection);
+/* Whether any connection of this process is borrowed. Any thread. */
+bool nh_warehouses_are_in_use(void);

@@ -14,10 +14,11 @@ NH_MUST_USE nh_status nh_binder_new(nh_planner *planner, const nh_settings *sett
 /* What the binder needs of a session. A binder without one knows no views and can run nothing. */
 typedef struct {
     void *context;
-    /* *out is NULL if there is no such view. */
+    /* *out is a view's relation or an NH_RELATION_STORED, or NULL if there is neither. */
     nh_status (*find_view)(void *context, nh_names name, const nh_relation **out, nh_error *err);
     /* Adds the plan's rows to the list. It fails with TOO_MANY_ROWS once there are more than `most_rows`. */
     nh_status (*run)(void *context, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows, nh_error *err);
+    nh_status (*current_database)(void *context, nh_arena *arena, const char **out, nh_error *err);
 } nh_binder_host;
 void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
 
@@ -32,11 +33,13 @@ const nh_relation *nh_plan_stands_for(const nh_plan *node);
 typedef struct {
     nh_dataset **items;
     size_t count;
+    nh_stored **tables;
+    size_t table_count;
 } nh_datasets;
 
-/* The opened datasets under a relation whose types are still provisional, each once, listed in `arena`. It also works
- * after nh_bind has failed, which may be for a type that the whole input would not have. Settle them in place, then
- * call nh_binder_forget. */
+/* The opened datasets and the tables under a relation whose types are still provisional, each once, listed in `arena`.
+ * It also works after nh_bind has failed, which may be for a type that the whole input would not have. Settle them in
+ * place, then call nh_binder_forget. */
 NH_MUST_USE nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, nh_arena *arena,
                                             nh_datasets *out, nh_error *err);
 /* Makes nh_bind work everything out again, from the datasets as they now are. Earlier plans stay valid. */

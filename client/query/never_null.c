@@ -80,6 +80,8 @@ static bool is_present_in_union(const search *self, const nh_plan *node, size_t 
 static bool is_present_at(const search *self, const nh_plan *node, size_t position) {
     nh_column_id id = node->columns.items[position].id;
     const nh_relation *stands_for = nh_plan_stands_for(node);
+    if (node->kind == NH_PLAN_TABLE)
+        return node->table.table->columns[node->table.positions[position]].never_null;
     if (!node->input || (stands_for && stands_for->kind != NH_RELATION_CACHE))
         return node->kind == NH_PLAN_RANGE;
     const nh_map *input = known_of(self, node->input);

@@ -9,6 +9,10 @@
  * parts each time. */
 enum { NH_MAX_TERM_DEPTH = 1500, NH_MAX_TERM_SIZE = 1000000 };
 
+/* The only catalog, and the database of a session with no warehouse, as Spark calls them. */
+#define NH_CATALOG_NAME "spark_catalog"
+#define NH_DEFAULT_DATABASE "default"
+
 /* Where in SQL text something was written. */
 typedef struct {
     const char *text; /* Borrowed; NULL for what a dataframe call made. */
@@ -141,7 +145,7 @@ typedef enum {
     NH_RELATION_DROP,         /* `terms`: columns or positions, if there. `keys`: the same, but never ambiguous. */
     NH_RELATION_RENAME,       /* `terms`: aliases of columns or positions. A name that is not there is ignored. */
     NH_RELATION_NAME_COLUMNS, /* `names`: one for each column, as in toDF. */
-    NH_RELATION_ALIAS,        /* `names`: the one qualifier of every column. */
+    NH_RELATION_ALIAS,        /* `names`: the qualifier of every column, perhaps after a database. */
     NH_RELATION_FILTER,       /* `terms`: one condition. */
     NH_RELATION_GROUP,        /* groupBy(`keys`).agg(`terms`): its columns are the keys, then the terms. */
     NH_RELATION_GROUP_BY,     /* SELECT `terms` GROUP BY `keys`, which may be ordinals or aliases of the terms. */

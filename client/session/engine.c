@@ -15,7 +15,14 @@ static int64_t timestamp_now(void) {
 static nh_status find_view(void *context, nh_names names, const nh_relation **out, nh_error *err) {
     nh_engine *engine = context;
     nh_view_name name;
-    return nh_view_name_of(names, &name) ? nh_views_resolve(&engine->views, name, out, err) : NH_OK;
+    *out = NULL;
+    if (nh_view_name_of(names, &name))
+        NH_TRY(nh_views_resolve(&engine->views, name, out, err));
+    return *out ? NH_OK : nh_tables_find(engine->tables, names, out, err);
+}
+
+static nh_status current_database(void *engine, nh_arena *arena, const char **out, nh_error *err) {
+    return nh_tables_current_database(((nh_engine *)engine)->tables, arena, out, err);
 }
 
 static nh_status run_for_binder(void *engine, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows,
@@ -38,6 +45,8 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     if (nh_natives_new(&engine->natives, err) != NH_OK ||
         nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
         nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK ||
+        nh_tables_new(&engine->arena, config->warehouse, nh_runner_patience(engine->runner), &engine->tables, err) !=
+            NH_OK ||
         nh_keeper_new(&engine->planner, engine->runner, &engine->settings, config, cache_bytes(config), &engine->keeper,
                       err) != NH_OK) {
         nh_engine_close(engine);
@@ -45,7 +54,7 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     }
     engine->pushdown = config->pushdown;
     engine->views.arena = &engine->arena;
-    nh_binder_set_host(engine->binder, (nh_binder_host){engine, find_view, run_for_binder});
+    nh_binder_set_host(engine->binder, (nh_binder_host){engine, find_view, run_for_binder, current_database});
     *out = engine;
     return NH_OK;
 }
@@ -60,6 +69,8 @@ void nh_engine_close(nh_engine *engine) {
 }
 
 nh_arena *nh_engine_arena(nh_engine *engine) { return &engine->arena; }
+
+nh_tables *nh_engine_tables(nh_engine *engine) { return engine->tables; }
 
 nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err) {
     return nh_natives_add(engine->natives, native, err);
@@ -132,6 +143,10 @@ static nh_status settle_datasets(nh_engine *engine, const nh_relation *relation,
         NH_TRY(settle_dataset(engine, datasets.items[i], scratch, err));
         *changed |= datasets.items[i]->schema != sampled;
     }
+    for (size_t i = 0; i < datasets.table_count; i++) {
+        NH_TRY(nh_tables_settle(engine->tables, datasets.tables[i], changed, err));
+        nh_binder_forget(engine->binder);
+    }
     return NH_OK;
 }
 
@@ -149,10 +164,10 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 static bool wider_types_may_cure(const nh_error *err) {
     static const char *const prefixes[] = {
-        "CANCELLED",         "CANNOT_LOAD",      "CANNOT_SHIP",   "CONNECTION_",   "INVALID_URL",
-        "PERMISSION_DENIED", "VERSION_MISMATCH", "DISK_FULL",     "FILE_CHANGED",  "IO_ERROR",
-        "MALFORMED_",        "NO_WORKERS",       "OUT_OF_MEMORY", "PATH_",         "UNRESOLVED_",
-        "WORKER_",           "TABLE_OR_VIEW_",   "AMBIGUOUS_",    "WRONG_NUM_ARGS"};
+        "CANCELLED",        "CANNOT_LOAD",   "CANNOT_SHIP",    "CONNECTION_", "INVALID_URL",    "PERMISSION_DENIED",
+        "VERSION_MISMATCH", "DISK_FULL",     "FILE_CHANGED",   "IO_ERROR",    "MALFORMED_",     "NO_WORKERS",
+        "OUT_OF_MEMORY",    "PATH_",         "UNRESOLVED_",    "WORKER_",     "TABLE_OR_VIEW_", "AMBIGUOUS_",
+        "WRONG_NUM_ARGS",   "TABLE_CHANGED", "AUTHENTICATION_"};
     for (size_t i = 0; i < NH_COUNT_OF(prefixes); i++)
         if (strncmp(err->condition, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
@@ -163,6 +178,7 @@ typedef nh_status attempt(nh_engine *engine, const nh_action *action, void *out,
 
 static nh_status with_right_types(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
     engine->settings.now = timestamp_now();
+    nh_tables_forget(engine->tables);
     if (try(engine, action, out, err) == NH_OK)
         return NH_OK;
     if (!wider_types_may_cure(err))
@@ -248,4 +264,32 @@ nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes
     nh_arena_free(&plan.arena);
     NH_TRY(status);
     return nh_bytes_check(out, err);
+}
+
+static nh_status write_sql(nh_engine *engine, const nh_sql_dialect *dialect, const nh_plan *plan, nh_arena *scratch,
+                           nh_bytes *out, nh_error *err) {
+    nh_planner planner = {.arena = scratch, .last_id = engine->planner.last_id};
+    nh_written_sql written;
+    nh_warehouse *warehouse;
+    NH_TRY(nh_plan_as_sql(&planner, &engine->settings, dialect, plan, (nh_sql_options){0}, &written, &warehouse, err));
+    nh_bytes_put(out, written.sql.text);
+    return nh_bytes_check(out, err);
+}
+
+nh_status nh_engine_to_sql(nh_engine *engine, const nh_relation *relation, const char *dialect_name, nh_bytes *out,
+                           nh_error *err) {
+    const nh_warehouse *own = nh_tables_warehouse(engine->tables);
+    const nh_sql_dialect *dialect;
+    if (!dialect_name && own)
+        dialect = nh_warehouse_dialect(own);
+    else
+        NH_TRY(nh_sql_dialect_find(dialect_name ? dialect_name : "spark", &dialect, err));
+    const nh_type *schema;
+    const nh_plan *plan;
+    NH_TRY(nh_engine_schema(engine, relation, &schema, err));
+    NH_TRY(nh_bind(engine->binder, relation, &plan, err));
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_status status = write_sql(engine, dialect, plan, &scratch, out, err);
+    nh_arena_free(&scratch);
+    return status;
 }

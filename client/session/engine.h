@@ -5,6 +5,7 @@
 #include "query/binder.h"
 #include "query/parser.h"
 #include "session/runner.h"
+#include "session/tables.h"
 
 typedef struct nh_engine nh_engine;
 
@@ -14,6 +15,7 @@ NH_MUST_USE nh_status nh_engine_open(const nh_config *config, nh_observer observ
 void nh_engine_close(nh_engine *engine);
 /* Where the relations that it is given must live. */
 nh_arena *nh_engine_arena(nh_engine *engine);
+nh_tables *nh_engine_tables(nh_engine *engine);
 /* Needed before a relation that calls the function is run. */
 NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err);
 
@@ -25,6 +27,10 @@ NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *rel
 /* A flag for each column, in `arena`, as nh_find_never_null gives them. */
 NH_MUST_USE nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena,
                                            const bool **out, nh_error *err);
+/* Appends the relation as one query, or fails with NOT_PUSHABLE and names the step. A NULL dialect is that of the
+ * session's warehouse, or else Spark's. */
+NH_MUST_USE nh_status nh_engine_to_sql(nh_engine *engine, const nh_relation *relation, const char *dialect,
+                                       nh_bytes *out, nh_error *err);
 
 /* Temporary views. A query names a global one as global_temp.NAME. A relation keeps the view that it found when it was
  * first checked, whatever happens to that name later. Without `replace`, a name that is taken fails with

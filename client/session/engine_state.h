@@ -2,7 +2,6 @@
 #pragma once
 #include "session/engine.h"
 #include "session/kept.h"
-#include "session/tables.h"
 #include "session/views.h"
 
 struct nh_engine {

@@ -3,6 +3,7 @@
 #include "session/kept.h"
 #include "base/map.h"
 #include "plan/compact.h"
+#include "session/refresh.h"
 #include <inttypes.h>
 
 typedef struct cache_entry {
@@ -139,6 +140,7 @@ typedef struct {
     nh_arena arena;
     nh_planner planner;
     nh_map made; /* By the address of the node. */
+    nh_map fresh_tables;
     nh_result *result;
     nh_error *err;
 } rewriting;
@@ -303,6 +305,8 @@ static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **p
     const nh_relation *relation = nh_plan_stands_for(node);
     if (relation) {
         NH_TRY(replace_stand_in(self, relation, wanted, plan));
+    } else if (node->kind == NH_PLAN_TABLE) {
+        NH_TRY(nh_refresh_table(&self->planner, &self->fresh_tables, plan, self->err));
     } else {
         const nh_plan **inputs = nh_arena_copy(&self->arena, node->inputs, node->input_count * sizeof *inputs);
         NH_TRY(nh_check_allocated(inputs, self->err));

@@ -73,6 +73,14 @@ static void stop_runner(void *object) {
     pthread_mutex_destroy(&runner->lock);
 }
 
+/* A thread that waits for a warehouse holds no lock, and cancels its statement at its next tick. A connection that only
+ * holds a snapshot is never given back, hence the limit. */
+static void let_statements_be_cancelled(void) {
+    enum { GRACE_MS = 300, STEP_US = 5000 };
+    for (int64_t deadline = nh_now_ms() + GRACE_MS; nh_warehouses_are_in_use() && nh_now_ms() < deadline;)
+        usleep(STEP_US);
+}
+
 bool nh_halt_runners(void) {
     halting = true;
     pthread_mutex_lock(&runners_lock);
@@ -84,6 +92,7 @@ bool nh_halt_runners(void) {
         LIST_FOREACH(result, &runner->results, siblings) { nh_run_close(result->run); }
         nh_link_close(runner->link);
     }
+    let_statements_be_cancelled();
     return cut_short;
 }
 
@@ -127,6 +136,10 @@ static nh_status tick(void *context, const nh_progress *progress, nh_error *err)
         return nh_fail(err, "CANCELLED", "the process is exiting");
     return watcher->tick ? watcher->tick(watcher->context, progress, err) : NH_OK;
 }
+
+static nh_status tick_for_warehouse(void *runner, nh_error *err) { return tick(runner, NULL, err); }
+
+nh_patience nh_runner_patience(nh_runner *runner) { return (nh_patience){tick_for_warehouse, runner}; }
 
 static nh_status fetch(nh_result *result, nh_error *err) {
     nh_chunk_release(result->chunk);

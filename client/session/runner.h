@@ -23,6 +23,8 @@ NH_MUST_USE nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, co
                                       nh_snapshots *snapshots, nh_result **out, nh_error *err);
 NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings,
                                         const nh_snapshots *snapshots, nh_bytes *out, nh_error *err);
+/* Asks the watcher, with no progress, while a warehouse is waited for. */
+nh_patience nh_runner_patience(nh_runner *runner);
 
 const nh_type *nh_result_schema(const nh_result *result);
 /* The next chunk, which the result holds until the next call; NULL at the end. */

@@ -4,9 +4,6 @@
 #include "pushdown/warehouses.h"
 #include "query/syntax.h"
 
-/* The only catalog, as Spark calls its own. */
-#define NH_CATALOG_NAME "spark_catalog"
-
 typedef struct nh_tables nh_tables;
 
 /* They live in the arena, and so does all that they give. `url` is the session's warehouse, or NULL; it is copied. */
@@ -23,6 +20,8 @@ NH_MUST_USE nh_status nh_tables_qualify(nh_tables *tables, nh_names name, nh_tab
 /* Asks a warehouse now. *out is NULL if it has no such table. */
 NH_MUST_USE nh_status nh_table_describe(nh_warehouse *warehouse, nh_arena *arena, nh_table_name name, nh_table **out,
                                         nh_error *err);
+NH_MUST_USE nh_status nh_table_describe_query(nh_warehouse *warehouse, nh_arena *arena, const char *query,
+                                              nh_table **out, nh_error *err);
 
 /* The NH_RELATION_STORED of a declared table, or else of one in the session's warehouse; NULL if there is neither. */
 NH_MUST_USE nh_status nh_tables_find(nh_tables *tables, nh_names name, const nh_relation **out, nh_error *err);
@@ -33,3 +32,20 @@ NH_MUST_USE nh_status nh_tables_relation(nh_tables *tables, const nh_table *tabl
                                          nh_error *err);
 /* Makes provisional types final, from all of the table's values, and sets *changed if any is no longer the same. */
 NH_MUST_USE nh_status nh_tables_settle(nh_tables *tables, nh_stored *stored, bool *changed, nh_error *err);
+
+/* Declares a table, or replaces the declaration of that name. The schema is a struct. */
+NH_MUST_USE nh_status nh_tables_declare(nh_tables *tables, nh_names name, const nh_type *schema, nh_error *err);
+
+/* The rest lists things in `arena`, in name order. Databases are Spark's: the folders that hold tables. Without a
+ * warehouse there are "default" and those of declared tables. */
+
+NH_MUST_USE nh_status nh_tables_current_database(nh_tables *tables, nh_arena *arena, const char **out, nh_error *err);
+NH_MUST_USE nh_status nh_tables_list_databases(nh_tables *tables, nh_arena *arena, nh_catalog_entries *out,
+                                               nh_error *err);
+/* The name may start with our catalog. Fails with SCHEMA_NOT_FOUND. */
+NH_MUST_USE nh_status nh_tables_find_database(nh_tables *tables, nh_arena *arena, nh_names name, nh_catalog_entry *out,
+                                              nh_error *err);
+NH_MUST_USE nh_status nh_tables_use_database(nh_tables *tables, nh_arena *arena, nh_names name, nh_error *err);
+/* The database is spelt as it is listed. */
+NH_MUST_USE nh_status nh_tables_list(nh_tables *tables, nh_arena *arena, const char *database, nh_catalog_entries *out,
+                                     nh_error *err);

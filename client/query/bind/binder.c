@@ -108,6 +108,7 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_VALUES] = nh_bind_values,
     [NH_RELATION_RANGE] = nh_bind_range,
     [NH_RELATION_TABLE] = nh_bind_table,
+    [NH_RELATION_STORED] = nh_bind_stored,
     [NH_RELATION_SELECT] = nh_bind_select,
     [NH_RELATION_WITH_COLUMNS] = nh_bind_select,
     [NH_RELATION_DROP] = nh_bind_drop,
@@ -308,6 +309,8 @@ nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, 
             NH_PUSH(arena, found, count, known->needs[j], err);
         if (known && known->dataset && known->dataset->provisional)
             NH_PUSH(arena, out->items, out->count, known->dataset, err);
+        if (relation->kind == NH_RELATION_STORED && relation->stored->provisional)
+            NH_PUSH(arena, out->tables, out->table_count, relation->stored, err);
     }
     return NH_OK;
 }

@@ -120,7 +120,8 @@ nh_status nh_bind_alias(nh_binder *b, const nh_relation *relation, const nh_scop
     NH_TAKE(b->planner->arena, qualified, input->count, b->err);
     for (size_t i = 0; i < input->count; i++) {
         qualified[i] = *input->items[i];
-        qualified[i].qualifier = relation->names.items[0];
+        qualified[i].qualifier = relation->names.items[relation->names.count - 1];
+        qualified[i].database = relation->names.count > 1 ? relation->names.items[relation->names.count - 2] : NULL;
         items[i] = &qualified[i];
     }
     return NH_OK;

@@ -2,11 +2,11 @@
 #include "query/bind/resolver.h"
 
 static bool is_named(nh_item item, nh_names names) {
-    const char *qualifier = item.source ? item.source->qualifier : NULL;
-    if (names.count == 1)
-        return nh_names_equal(item.name, names.items[0]);
-    return names.count == 2 && qualifier && nh_names_equal(qualifier, names.items[0]) &&
-           nh_names_equal(item.name, names.items[1]);
+    nh_pattern qualifier;
+    if (!nh_names_equal(item.name, names.items[names.count - 1]))
+        return false;
+    return names.count == 1 || (item.source && nh_pattern_of_qualifier(names.items, names.count - 1, &qualifier) &&
+                                nh_attribute_has_qualifier(item.source, qualifier));
 }
 
 static nh_status leave_out(nh_resolver *r, const nh_term *column, nh_items items, bool *is_left_out) {

@@ -21,7 +21,7 @@ static nh_status find_pattern(nh_binder *b, const nh_scope *scope, const nh_term
     if (match.ambiguous)
         return nh_fail_at(b->err, term->place, "AMBIGUOUS_REFERENCE", "more than one column is called \"%s\"",
                           pattern.name);
-    *out = (nh_found){match.attribute ? match.attribute->expr : NULL, match.attribute, pattern.qualifier ? 2 : 1};
+    *out = (nh_found){match.attribute ? match.attribute->expr : NULL, match.attribute, 0};
     return NH_OK;
 }
 
@@ -29,9 +29,15 @@ static nh_status find_pattern(nh_binder *b, const nh_scope *scope, const nh_term
 static nh_status find_by_name(nh_binder *b, const nh_scope *scope, const nh_term *term, nh_found *out) {
     const char *const *names = term->names.items;
     *out = (nh_found){0};
-    if (term->names.count > 1)
-        NH_TRY(find_pattern(b, scope, term, (nh_pattern){.qualifier = names[0], .name = names[1]}, out));
-    return out->expr ? NH_OK : find_pattern(b, scope, term, (nh_pattern){.name = names[0]}, out);
+    for (size_t used = term->names.count; used > 0 && !out->expr; used--) {
+        nh_pattern pattern;
+        if (!nh_pattern_of_qualifier(names, used - 1, &pattern))
+            continue;
+        pattern.name = names[used - 1];
+        NH_TRY(find_pattern(b, scope, term, pattern, out));
+        out->used = out->expr ? used : 1;
+    }
+    return NH_OK;
 }
 
 static nh_status find_in_scope(nh_binder *b, const nh_scope *scope, const nh_term *term, nh_found *out) {
@@ -171,11 +177,11 @@ nh_status nh_find_column(nh_resolver *r, const nh_term *term, nh_found *out) {
         "the column \"%s\" belongs to another frame, or has been replaced", nh_dotted_name(r->b, term->names));
 }
 
-static nh_status add_qualified(nh_binder *b, const nh_scope *scope, const char *qualifier, nh_items *items) {
+static nh_status add_qualified(nh_binder *b, const nh_scope *scope, nh_pattern qualifier, nh_items *items) {
     if (scope->concealed)
         NH_TRY(add_qualified(b, scope->concealed, qualifier, items));
     for (size_t i = 0; i < scope->count; i++)
-        if (scope->items[i]->qualifier && nh_names_equal(scope->items[i]->qualifier, qualifier))
+        if (nh_attribute_has_qualifier(scope->items[i], qualifier))
             NH_TRY(nh_items_add(b, items, nh_item_of(scope->items[i])));
     return NH_OK;
 }
@@ -202,8 +208,9 @@ nh_status nh_expand_star(nh_resolver *r, const nh_term *star, nh_items *items) {
     if (star->names.count == 0)
         return nh_items_add_scope(r->b, items, scope);
     size_t before = items->count;
-    if (star->names.count == 1)
-        NH_TRY(add_qualified(r->b, scope, star->names.items[0], items));
+    nh_pattern qualifier;
+    if (nh_pattern_of_qualifier(star->names.items, star->names.count, &qualifier))
+        NH_TRY(add_qualified(r->b, scope, qualifier, items));
     if (items->count > before)
         return NH_OK;
 

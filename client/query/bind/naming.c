@@ -157,12 +157,12 @@ static NH_NOINLINE nh_status print_literal(nh_binder *b, const nh_vector *value,
     return NH_OK;
 }
 
-/* How many of a column's names are its qualifier: 0 or 1. */
+/* How many of a column's names are its qualifier. */
 static nh_status count_qualifiers(nh_resolver *r, const nh_term *column, size_t *out) {
     nh_found found = {0};
     if (column->names.count > 1)
         NH_TRY(nh_look_up(r, column, &found));
-    *out = found.used == 2;
+    *out = found.used > 1 ? found.used - 1 : 0;
     return NH_OK;
 }
 
@@ -290,6 +290,7 @@ static const char *special_pattern(const nh_term *call) {
 
 static nh_status print_call(nh_resolver *r, const nh_term *call, nh_bytes *out) {
     const char *by_type = nh_is_cast_shorthand(call) ? "$*" : nh_map_get(&r->spellings, (uintptr_t)call);
+    by_type = by_type ? by_type : nh_session_name_spelling(call);
     if (by_type)
         return print_pattern(r, by_type, call->args, out);
     if (nh_ordered_aggregate(call))

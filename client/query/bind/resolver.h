@@ -153,6 +153,8 @@ NH_MUST_USE nh_status nh_look_up_outside(nh_binder *b, const nh_term *term, nh_f
 
 bool nh_is_shorthand(const nh_term *call);
 bool nh_is_cast_shorthand(const nh_term *call);
+/* How Spark names a call such as current_database(); NULL for other calls. */
+const char *nh_session_name_spelling(const nh_term *call);
 NH_MUST_USE nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out);
 
 /* lambda.c */

@@ -30,13 +30,23 @@ nh_status nh_scope_of_leaf(nh_binder *b, const nh_plan *draft, nh_scope *out) {
     return nh_scope_like(b, NULL, plan, out);
 }
 
+bool nh_pattern_of_qualifier(const char *const *parts, size_t count, nh_pattern *out) {
+    *out =
+        (nh_pattern){.database = count > 1 ? parts[count - 2] : NULL, .qualifier = count > 0 ? parts[count - 1] : NULL};
+    return count < 3 || (count == 3 && nh_names_equal(parts[0], NH_CATALOG_NAME));
+}
+
+static bool has_part(const char *own, const char *wanted) { return !wanted || (own && nh_names_equal(own, wanted)); }
+
+bool nh_attribute_has_qualifier(const nh_attribute *attribute, nh_pattern pattern) {
+    return has_part(attribute->qualifier, pattern.qualifier) && has_part(attribute->database, pattern.database);
+}
+
 bool nh_attribute_matches(const nh_attribute *attribute, nh_pattern pattern, uint64_t name_hash) {
     if (attribute->name_hash != name_hash ||
         (pattern.identity && (pattern.identity != attribute->identity || pattern.route != attribute->route)))
         return false;
-    if (pattern.qualifier && !(attribute->qualifier && nh_names_equal(attribute->qualifier, pattern.qualifier)))
-        return false;
-    return nh_names_equal(nh_attribute_name(attribute), pattern.name);
+    return nh_attribute_has_qualifier(attribute, pattern) && nh_names_equal(nh_attribute_name(attribute), pattern.name);
 }
 
 /* Of several with one identity the oldest is taken, so that the answer does not depend on the index. */

@@ -38,6 +38,7 @@ typedef struct nh_turn {
 typedef struct {
     const nh_expr *expr;   /* The column, with its name. */
     const char *qualifier; /* Or NULL. */
+    const char *database;  /* What may stand before the qualifier, or NULL. */
     uint64_t name_hash;
     /* What df.col looks for. It stays while the column is passed on, and a column that is selected twice has two ids
      * but one identity. An alias has a new one. */
@@ -77,12 +78,15 @@ NH_MUST_USE nh_status nh_scope_new(nh_binder *b, const nh_plan *plan, const nh_a
 NH_MUST_USE nh_status nh_scope_of_leaf(nh_binder *b, const nh_plan *draft, nh_scope *out);
 
 typedef struct {
-    const char *qualifier; /* NULL for any. */
+    const char *database, *qualifier; /* NULL for any. */
     const char *name;
     nh_column_id identity; /* Zero for any. */
     const nh_turn *route;  /* Counts only with an identity. */
 } nh_pattern;
 
+/* The pattern of a qualifier of so many parts: table, database.table or catalog.database.table. False if it is none. */
+bool nh_pattern_of_qualifier(const char *const *parts, size_t count, nh_pattern *out);
+bool nh_attribute_has_qualifier(const nh_attribute *attribute, nh_pattern pattern);
 bool nh_attribute_matches(const nh_attribute *attribute, nh_pattern pattern, uint64_t name_hash);
 
 typedef struct {
@@ -156,7 +160,7 @@ NH_MUST_USE nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, ui
 /* `input` is NULL for a relation that has none. */
 typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
 /* sources.c */
-nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_given, nh_bind_values, nh_bind_range, nh_bind_table;
+nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_given, nh_bind_values, nh_bind_range, nh_bind_table, nh_bind_stored;
 /* join.c */
 nh_bind_rule nh_bind_join, nh_bind_broadcast;
 /* sets.c */

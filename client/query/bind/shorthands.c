@@ -1,5 +1,5 @@
 /* shorthands.c: calls that stand for something longer: int(x) for a cast, decode(x, search, result, ...) for a CASE,
- * and rand() for a call with a seed. */
+ * rand() for a call with a seed, and current_database() for a name. */
 #include "base/system.h"
 #include "query/bind/resolver.h"
 
@@ -24,10 +24,18 @@ static bool lacks_seed(const nh_term *call) {
     return call->args.count == 1 && strcasecmp(call->name, "shuffle") == 0;
 }
 
+const char *nh_session_name_spelling(const nh_term *call) {
+    if (call->args.count > 0)
+        return NULL;
+    if (strcasecmp(call->name, "current_database") == 0 || strcasecmp(call->name, "current_schema") == 0)
+        return "current_schema()";
+    return strcasecmp(call->name, "current_catalog") == 0 ? "current_catalog()" : NULL;
+}
+
 bool nh_is_cast_shorthand(const nh_term *call) { return cast_target(call->name) != NULL; }
 
 bool nh_is_shorthand(const nh_term *call) {
-    return cast_target(call->name) || lacks_seed(call) ||
+    return cast_target(call->name) || lacks_seed(call) || nh_session_name_spelling(call) ||
            (call->args.count > 2 && strcasecmp(call->name, "decode") == 0);
 }
 
@@ -56,7 +64,17 @@ static nh_status choose_result(nh_binder *b, nh_items args, const nh_expr **out)
     return nh_expr_call_named(b->planner, "case", branches, args.count - 1, out, b->err);
 }
 
+static nh_status give_session_name(nh_binder *b, const nh_term *call, const nh_expr **out) {
+    bool is_catalog = strcasecmp(call->name, "current_catalog") == 0;
+    const char *name = is_catalog ? NH_CATALOG_NAME : NH_DEFAULT_DATABASE;
+    if (!is_catalog && b->host.current_database)
+        NH_TRY(b->host.current_database(b->host.context, &b->scratch, &name, b->err));
+    return nh_expr_text(b->planner, nh_slice_of(name), out, b->err);
+}
+
 nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out) {
+    if (nh_session_name_spelling(call))
+        return give_session_name(b, call, out);
     const nh_type *target = cast_target(call->name);
     if (target && args.count != 1)
         return nh_fail_at(b->err, call->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "\"%s\" takes 1 argument, not %zu",

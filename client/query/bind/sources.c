@@ -22,6 +22,10 @@ nh_status nh_bind_given(nh_binder *b, const nh_relation *relation, NH_UNUSED con
     return nh_stand_for(b, relation, &out->plan);
 }
 
+nh_status nh_bind_stored(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
+    return nh_scope_of_leaf(b, &(nh_plan){.kind = NH_PLAN_TABLE, .table = {.table = relation->stored->table}}, out);
+}
+
 static nh_status find_definition(nh_binder *b, const nh_relation *table, const nh_scope **out) {
     if (!table->cte.definition)
         return nh_view_of(b, table, out);
@@ -38,7 +42,14 @@ nh_status nh_bind_table(nh_binder *b, const nh_relation *relation, NH_UNUSED con
         return nh_fail_at(b->err, relation->place, "TABLE_OR_VIEW_NOT_FOUND",
                           "there is no table \"%s\"; to read a file, put its path in single quotes",
                           nh_dotted_name(b, relation->names));
-    nh_relation alias = {.names = {&relation->names.items[relation->names.count - 1], 1}};
+    nh_relation alias = {.names = relation->names};
+    const nh_relation *found = nh_view_found(b, relation);
+    if (found && found->kind == NH_RELATION_STORED && found->stored->table->name.count > alias.names.count) {
+        nh_table_name name = found->stored->table->name;
+        /* A view of a JDBC read has a name of its own. */
+        if (nh_names_equal(name.parts[name.count - 1], alias.names.items[alias.names.count - 1]))
+            alias.names = (nh_names){name.parts, name.count};
+    }
     NH_TRY(nh_bind_alias(b, &alias, definition, out));
     out->broadcast = definition->broadcast;
     return NH_OK;

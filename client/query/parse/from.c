@@ -47,12 +47,17 @@ nh_status nh_parse_table_name(nh_parser *p, nh_names *out) {
     return nh_accept_pair(p, "identifier", "(") ? parse_identifier_clause(p, out) : nh_parse_names(p, ".", out);
 }
 
+/* In a.`b`, whether a is one of Spark's formats, and so no database. */
+static bool names_format(const nh_token *first) {
+    return nh_token_is_one_of(first, "csv text json parquet orc avro xml binaryfile delta");
+}
+
 static nh_status parse_named_table(nh_parser *p, const nh_relation **out) {
     nh_relation draft = {.kind = NH_RELATION_TABLE, .place = nh_here(p)};
+    const nh_token *first = p->token;
     NH_TRY(nh_parse_table_name(p, &draft.names));
     nh_refer_to_cte(p, &draft);
-    if (nh_view_name_of(draft.names, &(nh_view_name){0}) || draft.names.count != 2 ||
-        p->token[-1].kind != NH_TOKEN_QUOTED)
+    if (!names_format(first) || draft.names.count != 2 || p->token[-1].kind != NH_TOKEN_QUOTED)
         return nh_relation_make(p->arena, &draft, out, p->err);
     const nh_format *format;
     NH_TRY(nh_located(nh_format_find(draft.names.items[0], &format, p->err), draft.place, p->err));
