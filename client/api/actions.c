@@ -80,6 +80,21 @@ const char *nh_frame_schema(const char *at, nh_frame *frame) {
     return done ? text : "";
 }
 
+static nh_status print_sql(const nh_frame *frame, const char *dialect, const char **out, nh_error *err) {
+    nh_bytes text = {0};
+    if (nh_engine_to_sql(frame->session->engine, frame->relation, dialect, &text, err) == NH_OK)
+        return nh_bytes_finish(&text, frame->session->arena, out, err);
+    nh_bytes_free(&text);
+    return NH_FAILED;
+}
+
+const char *nh_frame_to_sql(const char *at, nh_frame *frame, const char *dialect) {
+    const char *text = "";
+    bool done = nh_begin_call_on(at, frame) &&
+                nh_end_call(at, frame->session, print_sql(frame, dialect, &text, &frame->session->error));
+    return done ? text : "";
+}
+
 nh_status nh_frame_start(const nh_frame *frame, nh_result **out, nh_error *err) {
     nh_action action = {.relation = frame->relation};
     *out = NULL;

@@ -114,6 +114,27 @@ nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query)
     return finish(at, &self, parse_query(&self, &session->error));
 }
 
+static nh_status name_table(nh_verb *self, const char *schema, nh_error *err) {
+    const nh_term *name;
+    NH_TRY(nh_need_text(self->sql, err));
+    NH_TRY(nh_sql_expression(self->arena, self->sql, &name, err));
+    if (name->kind != NH_TERM_COLUMN)
+        return nh_fail(err, "PARSE_SYNTAX_ERROR", "\"%s\" is not the name of a table", self->sql);
+    if (schema) {
+        const nh_type *columns;
+        NH_TRY(nh_sql_schema(self->arena, schema, &columns, err));
+        NH_TRY(nh_tables_declare(nh_engine_tables(self->session->engine), name->names, columns, err));
+    }
+    return nh_verb_add(self, (nh_relation){.kind = NH_RELATION_TABLE, .names = name->names}, err);
+}
+
+nh_frame *nh_session_table(const char *at, nh_session *session, const char *name, const char *schema) {
+    if (!nh_begin_call(session))
+        return broken(session);
+    nh_verb self = step_on(&session->broken, name, NULL);
+    return finish(at, &self, name_table(&self, schema, &session->error));
+}
+
 static nh_frame *build_on(const char *at, const nh_frame *frame, const char *sql, const nh_native *function,
                           const void *arguments, nh_verb_builder *build) {
     if (!nh_begin_call_on(at, frame))

@@ -35,6 +35,10 @@ void nh_clear_error(nh_session *session);
 /* (session, path, options...): by default with a header and inferred types; "schema=id int, ..." declares them. */
 #define nh_read_csv(session, ...) nh_session_read(NH_AT("nh_read_csv"), session, "csv", NH_TEXTS(__VA_ARGS__))
 #define nh_sql(session, query) nh_session_sql(NH_AT("nh_sql"), session, query)
+/* A view, or a table of the warehouse, named as in SQL: "sales.orders". */
+#define nh_table(session, name) nh_session_table(NH_AT("nh_table"), session, name, NULL)
+/* The same, declaring the table's columns, "id int, name string", so that nh_to_sql needs no connection. */
+#define nh_add_table(session, name, schema) nh_session_table(NH_AT("nh_add_table"), session, name, schema)
 /* The column "id", from start up to but not including end. */
 #define nh_range(session, start, end) nh_session_range(NH_AT("nh_range"), session, start, end)
 
@@ -124,6 +128,8 @@ void nh_clear_error(nh_session *session);
 #define nh_count(frame) nh_frame_count(NH_AT("nh_count"), frame)
 /* The columns, like "struct<id:int,name:string>", or "". It reads the whole input if the types are inferred. */
 #define nh_schema(frame) nh_frame_schema(NH_AT("nh_schema"), frame)
+/* The frame as one query, or "". A NULL dialect is the warehouse's, or else "spark". */
+#define nh_to_sql(frame, dialect) nh_frame_to_sql(NH_AT("nh_to_sql"), frame, dialect)
 /* Streams the rows: nh_rows *rows = nh_collect(frame); while (nh_next(rows)) ... */
 #define nh_collect(frame) nh_frame_collect(NH_AT("nh_collect"), frame)
 
@@ -153,6 +159,7 @@ nh_str nh_get_str(nh_rows *rows, size_t column);
 
 nh_frame *nh_session_read(const char *at, nh_session *session, const char *format, const char *const *path_and_options);
 nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query);
+nh_frame *nh_session_table(const char *at, nh_session *session, const char *name, const char *schema);
 nh_frame *nh_session_range(const char *at, nh_session *session, int64_t start, int64_t end);
 nh_frame *nh_frame_select(const char *at, nh_frame *frame, const char *sql, const nh_native *function);
 nh_frame *nh_frame_flat_map(const char *at, nh_frame *frame, const char *sql, const nh_native *function);
@@ -185,6 +192,7 @@ bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const ch
 bool nh_frame_show(const char *at, nh_frame *frame, int64_t count);
 int64_t nh_frame_count(const char *at, nh_frame *frame);
 const char *nh_frame_schema(const char *at, nh_frame *frame);
+const char *nh_frame_to_sql(const char *at, nh_frame *frame, const char *dialect);
 nh_rows *nh_frame_collect(const char *at, nh_frame *frame);
 
 #pragma GCC visibility pop

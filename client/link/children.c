@@ -49,6 +49,20 @@ nh_status nh_children_new(nh_children **out, nh_address *coordinator, nh_error *
     return NH_OK;
 }
 
+static bool sets(const char *variable, const char *prefix) { return strncmp(variable, prefix, strlen(prefix)) == 0; }
+
+/* A worker gets its logins with each job. The caller frees the array; NULL without memory. */
+static char **environment_without_passwords(void) {
+    size_t count = 0, kept = 0;
+    while (environ[count])
+        count++;
+    char **variables = nh_allocate_zeroed(NULL, (count + 1) * sizeof *variables);
+    for (size_t i = 0; variables && i < count; i++)
+        if (!sets(environ[i], "NH_WAREHOUSE=") && !sets(environ[i], "PGPASSWORD="))
+            variables[kept++] = environ[i];
+    return variables;
+}
+
 /* A process group of its own keeps a terminal's Ctrl-C for the parent, which then stops things in order. */
 static int spawn(nh_children *self, char *const *arguments, posix_spawn_file_actions_t *files,
                  posix_spawnattr_t *attributes) {
@@ -56,11 +70,15 @@ static int spawn(nh_children *self, char *const *arguments, posix_spawn_file_act
     sigemptyset(&none);
     posix_spawnattr_setsigmask(attributes, &none);
     posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    char **environment = environment_without_passwords();
+    if (!environment)
+        return ENOMEM;
     int result = posix_spawn_file_actions_adddup2(files, self->lifeline[CHILDRENS_END], NH_LIFELINE_FD);
     if (result == 0)
         result = posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (result == 0)
-        result = posix_spawn(&self->alive[self->alive_count], arguments[0], files, attributes, arguments, environ);
+        result = posix_spawn(&self->alive[self->alive_count], arguments[0], files, attributes, arguments, environment);
+    nh_free((void *)environment);
     return result;
 }
 

@@ -18,6 +18,8 @@ const char nh_help_text[] =
     "  --coordinator URL   use a running nh-coordinator, such as ipc:///run/user/1000/nh (NH_COORDINATOR)\n"
     "  --threads N         threads for each worker (NH_THREADS); default: the cores\n"
     "  --memory SIZE       memory for each worker, such as 512M or 4G; more spills to disk (NH_MEMORY)\n"
+    "  --warehouse URL     where tables are, such as postgresql://user@host/database (NH_WAREHOUSE)\n"
+    "  --pushdown MODE     which steps run in the warehouse: auto (default), always or never (NH_PUSHDOWN)\n"
     "  --format FORMAT     how SQL results are printed: table (default), csv or json\n"
     "  --output DIR        write a query's rows to a new folder of CSV parts instead\n"
     "  --help, --version\n"
@@ -45,8 +47,21 @@ static bool is_option(const char *word) {
     return word[0] == '-' && word[1] && strcspn(word, "=") <= strcspn(word, " \t\n");
 }
 
+/* Moves a URL out of the arguments, which every user of the machine can see. All of it goes, since a password may stand
+ * anywhere in one that is badly formed. */
+static nh_status hide_url(char **url, nh_error *err) {
+    static char *hidden;
+    size_t size = strlen(*url) + 1;
+    nh_free(hidden);
+    NH_TRY(nh_check_allocated(hidden = nh_allocate(NULL, size), err));
+    memcpy(hidden, *url, size);
+    explicit_bzero(*url, size);
+    *url = hidden;
+    return NH_OK;
+}
+
 static nh_status parse_option(parser *self, nh_error *err) {
-    const char *word = *self->next++;
+    char *word = *self->next++;
     char label[64];
     size_t length = strcspn(word, "=");
     snprintf(label, sizeof label, "%.*s", (int)length, word);
@@ -65,9 +80,11 @@ static nh_status parse_option(parser *self, nh_error *err) {
         own = &self->command->output;
     if (!own && !nh_config_has(name))
         return nh_fail(err, USAGE, "there is no option %s", label);
-    const char *value = word[length] ? word + length + 1 : *self->next++;
+    char *value = word[length] ? word + length + 1 : *self->next++;
     if (!value || !*value)
         return nh_fail(err, USAGE, "%s needs a value", label);
+    if (strcmp(name, "warehouse") == 0)
+        NH_TRY(hide_url(&value, err));
     if (!own)
         return nh_config_set(&self->command->host.config, name, label, value, err);
     *own = value;

@@ -25,6 +25,9 @@ void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
 /* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
 NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);
 
+/* NULL unless the relation is a table that has found its view or stored table. */
+const nh_relation *nh_view_found(const nh_binder *binder, const nh_relation *table);
+
 /* The given rows, cache, recursion or last level that a node of a plan stands for, or NULL. Such a node cannot run:
  * rows must take its place. Beneath a cache is its plan, and beneath a recursion the union of its anchor and its step.
  */

@@ -23,16 +23,19 @@ bool nh_view_name_of(nh_names names, nh_view_name *out);
 
 typedef enum {
     NH_STATEMENT_QUERY,
-    NH_STATEMENT_EXPLAIN,      /* `query`. */
-    NH_STATEMENT_DESCRIBE,     /* `query`. */
-    NH_STATEMENT_SHOW_COLUMNS, /* `query`. */
-    NH_STATEMENT_SHOW_TABLES,
+    NH_STATEMENT_EXPLAIN,        /* `query`. */
+    NH_STATEMENT_DESCRIBE,       /* `query`. */
+    NH_STATEMENT_SHOW_COLUMNS,   /* `query`. */
+    NH_STATEMENT_SHOW_DATABASES, /* `text`, a pattern or NULL, like the next two. */
+    NH_STATEMENT_SHOW_TABLES,    /* `database`, if it has names, like the next. */
     NH_STATEMENT_SHOW_VIEWS,
     NH_STATEMENT_CREATE_VIEW, /* `view`, `query` and `replace`; `text` is the statement, unless it has parameters. */
     NH_STATEMENT_DROP_VIEW,   /* `view` and `if_exists`. */
     NH_STATEMENT_CACHE,       /* `view` and `lazy`. With a `query`, it first makes that view. */
     NH_STATEMENT_UNCACHE,     /* `view` and `if_exists`. */
     NH_STATEMENT_CLEAR_CACHE,
+    NH_STATEMENT_USE,      /* `database`. */
+    NH_STATEMENT_REFRESH,  /* `query`. */
     NH_STATEMENT_SET_ZONE, /* `text`. */
 } nh_statement_kind;
 
@@ -41,6 +44,7 @@ typedef struct {
     nh_place place;
     const nh_relation *query;
     nh_view_name view;
+    nh_names database;
     const char *text;
     bool replace, if_exists, lazy;
 } nh_statement;

@@ -56,6 +56,15 @@ static nh_status parse_pushdown(const char *label, const char *value, nh_pushdow
     return nh_fail(err, "INVALID_OPTION", "%s must be auto, always or never, not \"%s\"", label, value);
 }
 
+static nh_status set_warehouse(nh_config *config, const char *label, const char *url, nh_error *err) {
+    const nh_driver *driver;
+    config->warehouse = *url ? url : NULL;
+    if (!*url || nh_driver_for_url(url, &driver, err) == NH_OK)
+        return NH_OK;
+    nh_error_prefix(err, "%s: ", label);
+    return NH_FAILED;
+}
+
 static nh_status apply(nh_config *config, setting which, const char *label, const char *value, nh_error *err) {
     config->given |= 1U << which;
     switch (which) {
@@ -75,7 +84,7 @@ static nh_status apply(nh_config *config, setting which, const char *label, cons
         if (!config->tuning.skip_optimizer && strcmp(value, "on") != 0)
             return nh_fail(err, "INVALID_OPTION", "%s must be on or off, not \"%s\"", label, value);
         return NH_OK;
-    case WAREHOUSE: config->warehouse = *value ? value : NULL; return NH_OK;
+    case WAREHOUSE: return set_warehouse(config, label, value, err);
     case PUSHDOWN: return parse_pushdown(label, value, &config->pushdown, err);
     default: return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not support %s", label);
     }

@@ -163,11 +163,30 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
 
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 static bool wider_types_may_cure(const nh_error *err) {
-    static const char *const prefixes[] = {
-        "CANCELLED",        "CANNOT_LOAD",   "CANNOT_SHIP",    "CONNECTION_", "INVALID_URL",    "PERMISSION_DENIED",
-        "VERSION_MISMATCH", "DISK_FULL",     "FILE_CHANGED",   "IO_ERROR",    "MALFORMED_",     "NO_WORKERS",
-        "OUT_OF_MEMORY",    "PATH_",         "UNRESOLVED_",    "WORKER_",     "TABLE_OR_VIEW_", "AMBIGUOUS_",
-        "WRONG_NUM_ARGS",   "TABLE_CHANGED", "AUTHENTICATION_"};
+    static const char *const prefixes[] = {"CANCELLED",
+                                           "CANNOT_LOAD",
+                                           "CANNOT_SHIP",
+                                           "CONNECTION_",
+                                           "INVALID_URL",
+                                           "PERMISSION_DENIED",
+                                           "VERSION_MISMATCH",
+                                           "DISK_FULL",
+                                           "FILE_CHANGED",
+                                           "IO_ERROR",
+                                           "MALFORMED_",
+                                           "NO_WORKERS",
+                                           "OUT_OF_MEMORY",
+                                           "PATH_",
+                                           "UNRESOLVED_",
+                                           "WORKER_",
+                                           "TABLE_OR_VIEW_",
+                                           "AMBIGUOUS_",
+                                           "WRONG_NUM_ARGS",
+                                           "TABLE_CHANGED",
+                                           "INSUFFICIENT_PERMISSIONS",
+                                           "WAREHOUSE_CONNECTION_",
+                                           "WAREHOUSE_LOGIN_",
+                                           "WAREHOUSE_UNREACHABLE"};
     for (size_t i = 0; i < NH_COUNT_OF(prefixes); i++)
         if (strncmp(err->condition, prefixes[i], strlen(prefixes[i])) == 0)
             return false;

@@ -40,9 +40,6 @@ NH_MUST_USE nh_status nh_engine_create_view(nh_engine *engine, nh_view_name name
 bool nh_engine_drop_view(nh_engine *engine, nh_view_name name); /* Whether there was one. */
 bool nh_engine_has_view(const nh_engine *engine, nh_view_name name);
 bool nh_engine_caches_view(const nh_engine *engine, nh_view_name name); /* By CACHE TABLE. */
-/* The names in order, listed in `arena`. */
-NH_MUST_USE nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out,
-                                           nh_error *err);
 
 /* Carries out a command, such as CREATE TEMP VIEW, or checks a query. Either way *out has the rows to show, which for
  * most commands have no columns. */

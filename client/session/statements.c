@@ -1,4 +1,5 @@
 /* statements.c: the engine's views and SQL statements; see engine.h. */
+#include "session/answers.h"
 #include "session/engine_state.h"
 
 bool nh_engine_has_view(const nh_engine *engine, nh_view_name name) {
@@ -17,10 +18,6 @@ static void free_view_rows(nh_engine *engine, nh_view_definition definition) {
 bool nh_engine_drop_view(nh_engine *engine, nh_view_name name) {
     free_view_rows(engine, nh_views_get(&engine->views, name));
     return nh_views_drop(&engine->views, name);
-}
-
-nh_status nh_engine_list_views(const nh_engine *engine, bool global, nh_arena *arena, nh_names *out, nh_error *err) {
-    return nh_views_list(&engine->views, global, arena, out, err);
 }
 
 static nh_status check(nh_engine *engine, const nh_relation *relation, nh_error *err) {
@@ -114,91 +111,30 @@ static nh_status clear_cache(nh_engine *engine, nh_error *err) {
     return NH_OK;
 }
 
-/* A table of strings that is being written. */
-typedef struct {
-    nh_arena *arena;
-    const nh_term **cells;
-    size_t count;
-} answer;
-
-/* NULL is a null. */
-static nh_status add_cell(answer *self, const char *column, const char *text, nh_error *err) {
-    nh_term draft = {.kind = NH_TERM_LITERAL};
-    const nh_term *cell;
-    NH_TRY(text ? nh_vector_text(self->arena, NH_STRING, nh_slice_of(text), &draft.literal, err)
-                : nh_vector_null(self->arena, nh_type_of(NH_STRING), &draft.literal, err));
-    NH_TRY(nh_term_make(self->arena, &draft, &cell, err));
-    NH_TRY(nh_term_alias(self->arena, cell, column, &cell, err));
-    NH_PUSH(self->arena, self->cells, self->count, cell, err);
-    return NH_OK;
+static nh_status use_database(nh_engine *engine, nh_names name, nh_error *err) {
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_status status = nh_tables_use_database(engine->tables, &scratch, name, err);
+    nh_arena_free(&scratch);
+    return status;
 }
 
-static nh_status finish_answer(const answer *self, size_t width, const nh_relation **out, nh_error *err) {
-    nh_relation draft = {.kind = NH_RELATION_VALUES, .terms = {self->cells, self->count}, .width = width};
-    return nh_relation_make(self->arena, &draft, out, err);
+/* Tables are looked at anew by each query, but for those that a view has found. */
+static nh_status refresh_table(nh_engine *engine, const nh_relation *table, nh_error *err) {
+    engine->views.version++;
+    return check(engine, table, err);
 }
-
-static nh_status explain(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
-    answer table = {.arena = &engine->arena};
-    nh_bytes bytes = {0};
-    const char *text;
-    if (nh_engine_explain(engine, &(nh_action){.relation = query}, &bytes, err) != NH_OK) {
-        nh_bytes_free(&bytes);
-        return NH_FAILED;
-    }
-    NH_TRY(nh_bytes_finish(&bytes, table.arena, &text, err));
-    NH_TRY(add_cell(&table, "plan", text, err));
-    return finish_answer(&table, 1, out, err);
-}
-
-static nh_status describe(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
-    answer table = {.arena = &engine->arena};
-    const nh_type *schema;
-    NH_TRY(nh_engine_schema(engine, query, &schema, err));
-    for (size_t i = 0; i < schema->field_count; i++) {
-        nh_bytes bytes = {0};
-        const char *type;
-        nh_type_print(schema->fields[i].type, &bytes);
-        NH_TRY(nh_bytes_finish(&bytes, table.arena, &type, err));
-        NH_TRY(add_cell(&table, "col_name", schema->fields[i].name, err));
-        NH_TRY(add_cell(&table, "data_type", type, err));
-        NH_TRY(add_cell(&table, "comment", NULL, err));
-    }
-    return finish_answer(&table, 3, out, err);
-}
-
-static nh_status show_columns(nh_engine *engine, const nh_relation *query, const nh_relation **out, nh_error *err) {
-    answer table = {.arena = &engine->arena};
-    nh_columns columns;
-    NH_TRY(nh_engine_check(engine, query, &columns, err));
-    for (size_t i = 0; i < columns.count; i++)
-        NH_TRY(add_cell(&table, "col_name", columns.items[i].name, err));
-    return finish_answer(&table, 1, out, err);
-}
-
-/* `query` shapes the names, which stand for its `?`, as Spark lists them. */
-static nh_status show_views(nh_engine *engine, const char *query, const nh_relation **out, nh_error *err) {
-    answer list = {.arena = &engine->arena};
-    nh_names names;
-    const nh_term *array;
-    NH_TRY(nh_views_list(&engine->views, false, list.arena, &names, err));
-    for (size_t i = 0; i < names.count; i++)
-        NH_TRY(add_cell(&list, "name", names.items[i], err));
-    NH_TRY(nh_term_call(list.arena, "array", (nh_terms){list.cells, list.count}, &array, err));
-    return nh_engine_sql(engine, query, (nh_sql_parameters){.values = {&array, 1}}, out, err);
-}
-
-#define VIEW_LIST(column)                                                                                              \
-    "SELECT '' AS namespace, CAST(col AS string) AS " column ", true AS isTemporary FROM explode(?)"
 
 nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, const nh_relation **out, nh_error *err) {
     switch (statement->kind) {
     case NH_STATEMENT_QUERY: *out = statement->query; return check(engine, *out, err);
-    case NH_STATEMENT_EXPLAIN: return explain(engine, statement->query, out, err);
-    case NH_STATEMENT_DESCRIBE: return describe(engine, statement->query, out, err);
-    case NH_STATEMENT_SHOW_COLUMNS: return show_columns(engine, statement->query, out, err);
-    case NH_STATEMENT_SHOW_TABLES: return show_views(engine, VIEW_LIST("tableName"), out, err);
-    case NH_STATEMENT_SHOW_VIEWS: return show_views(engine, VIEW_LIST("viewName"), out, err);
+    case NH_STATEMENT_EXPLAIN:
+    case NH_STATEMENT_DESCRIBE:
+    case NH_STATEMENT_SHOW_COLUMNS:
+    case NH_STATEMENT_SHOW_DATABASES:
+    case NH_STATEMENT_SHOW_TABLES:
+    case NH_STATEMENT_SHOW_VIEWS: return nh_answer_statement(engine, statement, out, err);
+    case NH_STATEMENT_USE: NH_TRY(use_database(engine, statement->database, err)); break;
+    case NH_STATEMENT_REFRESH: NH_TRY(refresh_table(engine, statement->query, err)); break;
     case NH_STATEMENT_CACHE: NH_TRY(cache_view(engine, statement, err)); break;
     case NH_STATEMENT_UNCACHE:
         NH_TRY(require_view(engine, statement, err));

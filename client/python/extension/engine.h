@@ -27,6 +27,12 @@ typedef struct {
     nh_error *err;
 } nh_py_turn;
 
+/* Makes a new reference, or the NULL of a failed call, the turn's result. */
+static inline NH_MUST_USE nh_status nh_py_give(nh_py_turn *turn, PyObject *result) {
+    turn->result = result;
+    return nh_py_check(result, turn->err);
+}
+
 /* Runs the body on a stack that is deep enough for it. One that needs no engine may have a turn with no owner. */
 NH_MUST_USE nh_status nh_py_run_body(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn);
 /* Runs the body in a turn, and gives its result or raises its error. */

@@ -1,5 +1,6 @@
 /* methods.c: the methods of Engine, and of Cursor, which reads a result a chunk at a time. _nohassle.pyi says what each
  * takes and gives. */
+#include "catalog.h"
 #include "engine.h"
 #include "rows.h"
 #include "shape.h"
@@ -13,11 +14,6 @@ typedef struct {
 } cursor;
 
 PyTypeObject *nh_py_cursor_type;
-
-static nh_status give(nh_py_turn *turn, PyObject *result) {
-    turn->result = result;
-    return nh_py_check(result, turn->err);
-}
 
 /* For the methods whose first argument is a relation; the format is for the others. */
 static nh_status read_relation(nh_py_turn *turn, const nh_relation **out, const char *format, ...) {
@@ -33,7 +29,7 @@ static nh_status read_relation(nh_py_turn *turn, const nh_relation **out, const 
 }
 
 static nh_status give_names(nh_py_turn *turn, nh_names names) {
-    NH_TRY(give(turn, PyList_New((Py_ssize_t)names.count)));
+    NH_TRY(nh_py_give(turn, PyList_New((Py_ssize_t)names.count)));
     for (size_t i = 0; i < names.count; i++) {
         PyObject *name = PyUnicode_FromString(names.items[i]);
         NH_TRY(nh_py_check(name && PyList_SetItem(turn->result, (Py_ssize_t)i, name) == 0, turn->err));
@@ -47,7 +43,7 @@ static nh_status make_relation(nh_py_turn *turn) {
     NH_TRY(nh_py_draft_relation(&turn->drafter, turn->args, &relation));
     if (!turn->drafter.is_correlated)
         NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
-    return give(turn, nh_py_wrap_relation(&turn->drafter, relation));
+    return nh_py_give(turn, nh_py_wrap_relation(&turn->drafter, relation));
 }
 
 static nh_status run_sql(nh_py_turn *turn) {
@@ -62,7 +58,7 @@ static nh_status run_sql(nh_py_turn *turn) {
     parameters.names = markers.items;
     const nh_relation *relation;
     NH_TRY_WITHOUT_GIL(nh_engine_sql(turn->engine, text, parameters, &relation, turn->err));
-    return give(turn, nh_py_wrap_relation(&turn->drafter, relation));
+    return nh_py_give(turn, nh_py_wrap_relation(&turn->drafter, relation));
 }
 
 static nh_status list_columns(nh_py_turn *turn) {
@@ -84,7 +80,7 @@ static nh_status find_schema(nh_py_turn *turn) {
     NH_TRY(read_relation(turn, &relation, ""));
     NH_TRY_WITHOUT_GIL(nh_engine_schema(turn->engine, relation, &schema, turn->err));
     NH_TRY_WITHOUT_GIL(nh_engine_never_null(turn->engine, relation, turn->scratch, &never_null, turn->err));
-    return give(turn, nh_py_describe_columns(schema, never_null));
+    return nh_py_give(turn, nh_py_describe_columns(schema, never_null));
 }
 
 /* Adds at most `most` chunks to new Rows, which become the turn's result. */
@@ -124,7 +120,7 @@ static nh_status collect(nh_py_turn *turn) {
 static nh_status open_cursor(nh_py_turn *turn) {
     const nh_relation *relation;
     NH_TRY(read_relation(turn, &relation, ""));
-    NH_TRY(give(turn, PyType_GenericAlloc(nh_py_cursor_type, 0)));
+    NH_TRY(nh_py_give(turn, PyType_GenericAlloc(nh_py_cursor_type, 0)));
     cursor *self = (cursor *)turn->result;
     self->engine = Py_NewRef((PyObject *)turn->owner);
     return start(turn, relation, &self->result);
@@ -132,7 +128,7 @@ static nh_status open_cursor(nh_py_turn *turn) {
 
 static nh_status give_text(nh_py_turn *turn, nh_status status, nh_bytes *text) {
     if (status == NH_OK)
-        status = give(turn, PyUnicode_DecodeUTF8(text->data, (Py_ssize_t)text->size, "replace"));
+        status = nh_py_give(turn, PyUnicode_DecodeUTF8(text->data, (Py_ssize_t)text->size, "replace"));
     nh_bytes_free(text);
     return status;
 }
@@ -201,6 +197,19 @@ static nh_status explain(nh_py_turn *turn) {
     return give_text(turn, explain_into(turn, &text), &text);
 }
 
+static nh_status write_sql_into(nh_py_turn *turn, nh_bytes *text) {
+    const nh_relation *relation;
+    const char *dialect;
+    NH_TRY(read_relation(turn, &relation, "z", &dialect));
+    NH_TRY_WITHOUT_GIL(nh_engine_to_sql(turn->engine, relation, dialect, text, turn->err));
+    return NH_OK;
+}
+
+static nh_status to_sql(nh_py_turn *turn) {
+    nh_bytes text = {0};
+    return give_text(turn, write_sql_into(turn, &text), &text);
+}
+
 static nh_status create_view(nh_py_turn *turn) {
     const nh_relation *relation;
     const char *name;
@@ -220,27 +229,19 @@ static nh_status read_view_name(nh_py_turn *turn, nh_view_name *out) {
 static nh_status drop_view(nh_py_turn *turn) {
     nh_view_name name;
     NH_TRY(read_view_name(turn, &name));
-    return give(turn, PyBool_FromLong(nh_engine_drop_view(turn->engine, name)));
+    return nh_py_give(turn, PyBool_FromLong(nh_engine_drop_view(turn->engine, name)));
 }
 
 static nh_status has_view(nh_py_turn *turn) {
     nh_view_name name;
     NH_TRY(read_view_name(turn, &name));
-    return give(turn, PyBool_FromLong(nh_engine_has_view(turn->engine, name)));
+    return nh_py_give(turn, PyBool_FromLong(nh_engine_has_view(turn->engine, name)));
 }
 
 static nh_status caches_view(nh_py_turn *turn) {
     nh_view_name name;
     NH_TRY(read_view_name(turn, &name));
-    return give(turn, PyBool_FromLong(nh_engine_caches_view(turn->engine, name)));
-}
-
-static nh_status list_views(nh_py_turn *turn) {
-    int global;
-    nh_names names;
-    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "p", &global), turn->err));
-    NH_TRY(nh_engine_list_views(turn->engine, global, turn->scratch, &names, turn->err));
-    return give_names(turn, names);
+    return nh_py_give(turn, PyBool_FromLong(nh_engine_caches_view(turn->engine, name)));
 }
 
 static nh_status time_zone(nh_py_turn *turn) {
@@ -248,7 +249,7 @@ static nh_status time_zone(nh_py_turn *turn) {
     NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "|s", &name), turn->err));
     if (name)
         NH_TRY(nh_engine_set_zone(turn->engine, name, turn->err));
-    return give(turn, PyUnicode_FromString(nh_zone_name(nh_engine_zone(turn->engine))));
+    return nh_py_give(turn, PyUnicode_FromString(nh_zone_name(nh_engine_zone(turn->engine))));
 }
 
 static nh_status uncache(nh_py_turn *turn) {
@@ -262,13 +263,20 @@ static nh_status uncache(nh_py_turn *turn) {
 #define METHODS(METHOD) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
     METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
-    METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(list_views) METHOD(time_zone) METHOD(uncache)
+    METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)
+#define CATALOG_METHODS(METHOD) \
+    METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
+    METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc)
 // clang-format on
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }
+#define DEFINE_FOR_CATALOG(name)                                                                                       \
+    static PyObject *call_##name(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, nh_py_##name); }
 #define ENTRY(body) {#body, call_##body, METH_VARARGS, NULL},
 METHODS(DEFINE)
-PyMethodDef nh_py_engine_methods[] = {METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL}, {0}};
+CATALOG_METHODS(DEFINE_FOR_CATALOG)
+PyMethodDef nh_py_engine_methods[] = {
+    METHODS(ENTRY) CATALOG_METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL}, {0}};
 
 static nh_status fetch_chunk(nh_py_turn *turn) { return fetch_rows(turn, ((cursor *)turn->args)->result, 1); }
 

@@ -40,13 +40,19 @@ static PyObject *fetch_binary(const nh_vector *vector, size_t row, PyObject *con
     return PyBytes_FromStringAndSize(nh_string_data(string), string->length);
 }
 
+/* A warehouse's infinities are our largest and smallest times, and become Python's. */
 static PyObject *fetch_date(const nh_vector *vector, size_t row, PyObject *class) {
-    nh_civil date = nh_civil_from_days(((const int32_t *)vector->values)[row]);
+    int32_t days = ((const int32_t *)vector->values)[row];
+    if (days == INT32_MAX || days == INT32_MIN)
+        return PyObject_GetAttrString(class, days > 0 ? "max" : "min");
+    nh_civil date = nh_civil_from_days(days);
     return PyObject_CallFunction(class, "iii", date.year, date.month, date.day);
 }
 
 static PyObject *fetch_timestamp(const nh_vector *vector, size_t row, PyObject *class) {
     int64_t micros = ((const int64_t *)vector->values)[row];
+    if (micros == INT64_MAX || micros == INT64_MIN)
+        return PyObject_GetAttrString(class, micros > 0 ? "max" : "min");
     time_t seconds = nh_floor_div(micros, NH_MICROS_PER_SECOND);
     struct tm parts;
     if (!(vector->type->kind == NH_TIMESTAMP ? localtime_r : gmtime_r)(&seconds, &parts))
@@ -227,14 +233,22 @@ static void mark_missing(const nh_vector *vector, void *target) {
     }
 }
 
+/* The infinities become datetime.max and datetime.min here too: NumPy would take the smallest for a null. */
+static int64_t time_for_numpy(int64_t micros, const nh_zone *zone) {
+    if (micros == INT64_MAX || micros == INT64_MIN)
+        return micros > 0 ? INT64_C(253402300799999999) : INT64_C(-62135596800000000);
+    return zone ? nh_zone_to_local(zone, micros) : micros;
+}
+
 static void copy_for_numpy(const nh_vector *vector, bool widens, const nh_zone *zone, void *target) {
     if (widens)
         integers_to_doubles(vector, target);
     else
         nh_copy(target, vector->values, vector->count * vector->type->width);
-    for (size_t row = 0; zone && vector->type->kind == NH_TIMESTAMP && row < vector->count; row++)
+    for (size_t row = 0; nh_type_is_datetime(vector->type) && row < vector->count; row++)
         if (nh_valid(vector->validity, row))
-            ((int64_t *)target)[row] = nh_zone_to_local(zone, ((int64_t *)target)[row]);
+            ((int64_t *)target)[row] =
+                time_for_numpy(((int64_t *)target)[row], vector->type->kind == NH_TIMESTAMP ? zone : NULL);
     mark_missing(vector, target);
 }
 

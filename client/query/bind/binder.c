@@ -73,8 +73,8 @@ nh_status nh_view_of(nh_binder *b, const nh_relation *table, const nh_scope **ou
     return nh_need(b, known->view, NULL, out);
 }
 
-const nh_relation *nh_view_found(const nh_binder *b, const nh_relation *table) {
-    const memo *known = find_memo(b, table);
+const nh_relation *nh_view_found(const nh_binder *binder, const nh_relation *table) {
+    const memo *known = find_memo(binder, table);
     return known ? known->view : NULL;
 }
 

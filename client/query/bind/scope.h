@@ -145,8 +145,6 @@ const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
 NH_MUST_USE nh_status nh_need(nh_binder *b, const nh_relation *relation, nh_outer *outer, const nh_scope **out);
 /* Notes only that the current relation reads this one. */
 NH_MUST_USE nh_status nh_note_need(nh_binder *b, const nh_relation *relation);
-/* NULL unless the relation is a table that has found its view. */
-const nh_relation *nh_view_found(const nh_binder *b, const nh_relation *table);
 /* Binds a subquery of the current relation. */
 NH_MUST_USE nh_status nh_bind_within(nh_binder *b, nh_outer *outer, const nh_relation *query, const nh_scope **out);
 /* The scope of the view that a table names, which it looks up only once. NULL if there is none. */

@@ -36,19 +36,46 @@ static nh_status parse_create(nh_parser *p, nh_statement *out) {
     return nh_name_table_columns(p, columns, place, &out->query);
 }
 
+static nh_status parse_text(nh_parser *p, const char **out) {
+    nh_slice text;
+    NH_TRY(nh_parse_string(p, &text));
+    *out = nh_arena_text(p->arena, text.data, text.size);
+    return nh_check_allocated(*out, p->err);
+}
+
 static nh_status parse_zone(nh_parser *p, nh_statement *out) {
-    nh_slice name;
     out->kind = NH_STATEMENT_SET_ZONE;
     NH_TRY(nh_expect(p, "ZONE"));
     NH_TRY(nh_refuse(p, (const nh_missing_syntax[]){{"local interval", "time zones other than strings"}, {0}}));
-    NH_TRY(nh_parse_string(p, &name));
-    out->text = nh_arena_text(p->arena, name.data, name.size);
-    return nh_check_allocated(out->text, p->err);
+    return parse_text(p, &out->text);
+}
+
+static bool ends_statement(const nh_token *token) { return token->kind == NH_TOKEN_END || nh_token_is(token, ";"); }
+
+/* Making a relation copies its names. */
+static nh_status parse_database(nh_parser *p, nh_names *out) {
+    nh_relation draft = {.kind = NH_RELATION_TABLE};
+    const nh_relation *copy;
+    NH_TRY(nh_parse_table_name(p, &draft.names));
+    NH_TRY(nh_relation_make(p->arena, &draft, &copy, p->err));
+    *out = copy->names;
+    return NH_OK;
+}
+
+/* Takes one of these words, unless it is the name that they may stand before. */
+static bool accept_before_name(nh_parser *p, const char *words) {
+    bool found =
+        nh_token_is_one_of(p->token, words) && !ends_statement(p->token + 1) && !nh_token_is(p->token + 1, ".");
+    p->token += found;
+    return found;
 }
 
 static nh_status parse_describe(nh_parser *p, nh_statement *out) {
     out->kind = NH_STATEMENT_DESCRIBE;
-    bool is_query = nh_accept(p, "query") || nh_token_is_one_of(p->token, "select with values table from (");
+    /* TABLE t is a query too, but one that would lose the comments of its columns. */
+    if (accept_before_name(p, "table"))
+        return nh_parse_table(p, &out->query);
+    bool is_query = nh_accept(p, "query") || nh_token_is_one_of(p->token, "select with values from (");
     return is_query ? nh_parse_query(p, &out->query) : nh_parse_table(p, &out->query);
 }
 
@@ -67,10 +94,16 @@ static nh_status parse_show(nh_parser *p, nh_statement *out) {
         out->kind = NH_STATEMENT_SHOW_COLUMNS;
         return nh_parse_table(p, &out->query);
     }
-    out->kind = nh_at(p, "views") ? NH_STATEMENT_SHOW_VIEWS : NH_STATEMENT_SHOW_TABLES;
-    if ((nh_accept(p, "tables") || nh_accept(p, "views")) && (p->token->kind == NH_TOKEN_END || nh_at(p, ";")))
-        return NH_OK;
-    return nh_fail_unsupported(p->err, nh_here(p), "SHOW statements other than plain TABLES, VIEWS and COLUMNS");
+    if (!nh_token_is_one_of(p->token, "tables views databases schemas namespaces"))
+        return nh_fail_unsupported(p->err, nh_here(p),
+                                   "SHOW statements other than DATABASES, TABLES, VIEWS and COLUMNS");
+    out->kind = nh_at(p, "tables")  ? NH_STATEMENT_SHOW_TABLES
+                : nh_at(p, "views") ? NH_STATEMENT_SHOW_VIEWS
+                                    : NH_STATEMENT_SHOW_DATABASES;
+    p->token++;
+    if (out->kind != NH_STATEMENT_SHOW_DATABASES && (nh_accept(p, "in") || nh_accept(p, "from")))
+        NH_TRY(parse_database(p, &out->database));
+    return nh_accept(p, "like") || p->token->kind == NH_TOKEN_STRING ? parse_text(p, &out->text) : NH_OK;
 }
 
 static nh_status parse_removal(nh_parser *p, nh_statement_kind kind, nh_statement *out) {
@@ -81,7 +114,7 @@ static nh_status parse_removal(nh_parser *p, nh_statement_kind kind, nh_statemen
 
 static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
     static const nh_missing_syntax missing[] = {
-        {"alter analyze declare delete drop insert merge refresh reset set truncate update use",
+        {"alter analyze declare delete drop insert merge reset set truncate update",
          "statements other than queries, EXPLAIN, DESCRIBE, SET TIME ZONE and those on temporary views"},
         {0},
     };
@@ -96,6 +129,16 @@ static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
     if (nh_accept_pair(p, "clear", "cache")) {
         out->kind = NH_STATEMENT_CLEAR_CACHE;
         return NH_OK;
+    }
+    if (nh_accept(p, "use")) {
+        out->kind = NH_STATEMENT_USE;
+        accept_before_name(p, "database schema namespace");
+        return parse_database(p, &out->database);
+    }
+    if (nh_accept(p, "refresh")) {
+        out->kind = NH_STATEMENT_REFRESH;
+        NH_TRY(nh_expect(p, "TABLE"));
+        return nh_parse_table(p, &out->query);
     }
     if (nh_accept(p, "show"))
         return parse_show(p, out);
@@ -116,7 +159,7 @@ nh_status nh_parse_statement(nh_parser *p, nh_statement *out) {
         return nh_fail(p->err, "PARSE_EMPTY_STATEMENT", "there is no statement");
     *out = (nh_statement){.kind = NH_STATEMENT_QUERY, .place = nh_here(p)};
     NH_TRY(parse_by_kind(p, out));
-    return p->token->kind == NH_TOKEN_END || nh_at(p, ";") ? NH_OK : nh_fail_syntax(p, "the end of the statement");
+    return ends_statement(p->token) ? NH_OK : nh_fail_syntax(p, "the end of the statement");
 }
 
 bool nh_view_name_of(nh_names names, nh_view_name *out) {

@@ -1,16 +1,21 @@
-"""`spark.catalog`: the temporary views of a session."""
+"""`spark.catalog`: the databases, tables and temporary views of a session."""
 
 from __future__ import annotations
 
-from nohassle.errors import error, unavailable
-from nohassle.sql.row import Row
+from nohassle.errors import AnalysisException, error, unavailable
+from nohassle.sql import types
 from nohassle.sql.terms import split_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
     from nohassle.context import StorageLevel
+    from nohassle.sql.dataframe import DataFrame
+    from nohassle.sql.listings import Column, Database, Table
     from nohassle.sql.session import Session
 
+_CATALOG = "spark_catalog"
 _GLOBAL = "global_temp"
 
 
@@ -21,68 +26,117 @@ def view_name(name: str) -> str:
     return parts[0]
 
 
-def _locate(name: str, database: str | None = None) -> tuple[str, bool]:
+def _locate(name: str) -> tuple[str, bool]:
     """A view's own name, and whether it is global."""
-    parts = [database, *split_name(name)] if database else split_name(name)
+    parts = split_name(name)
     is_global = len(parts) == 2 and parts[0].lower() == _GLOBAL
     return parts[-1] if is_global else ".".join(parts), is_global
 
 
-def _matches(name: str, pattern: str) -> bool:
-    from fnmatch import fnmatchcase
+def __getattr__(name: str) -> object:
+    """PySpark has the classes of listings in this module."""
+    if name not in ("Column", "Database", "Table"):
+        raise AttributeError(name)
+    from nohassle.sql import listings
 
-    return any(fnmatchcase(name.lower(), choice.strip()) for choice in pattern.lower().split("|"))
+    return getattr(listings, name)
+
+
+def _database(name: str, comment: str | None) -> Database:
+    from nohassle.sql.listings import Database
+
+    return Database(name, _CATALOG, comment, "")
+
+
+def _table(database: str, name: str, comment: str | None, kind: str) -> Table:
+    from nohassle.sql.listings import Table
+
+    is_temporary = kind == "TEMPORARY"
+    return Table(name, None if is_temporary else _CATALOG, [database] if database else [], comment, kind, is_temporary)
+
+
+def _exists(find: Callable[[], object], missing: str) -> bool:
+    try:
+        find()
+    except AnalysisException as failure:
+        if failure.getCondition() != missing:
+            raise
+        return False
+    return True
 
 
 class Catalog:
-    """Lists, drops and caches temporary views."""
+    """A database is what PostgreSQL calls a schema. A pattern is like "sales*|costs", and ignores case."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._engine = session._engine
 
     def currentCatalog(self) -> str:
-        return "spark_catalog"
+        return _CATALOG
+
+    def setCurrentCatalog(self, catalogName: str) -> None:
+        if catalogName.lower() != _CATALOG:
+            raise error("CATALOG_NOT_FOUND", f'the only catalog is "{_CATALOG}", not "{catalogName}"')
 
     def currentDatabase(self) -> str:
-        return "default"
+        return self._engine.current_database()
 
-    def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Row]:
-        """The views whose names match a pattern such as "sales*|costs"; for "global_temp", the global ones too."""
-        if dbName not in (None, "default", _GLOBAL):
-            raise error("SCHEMA_NOT_FOUND", f'there is no database "{dbName}"')
-        return [
-            Row(
-                name=name,
-                catalog=None,
-                namespace=[_GLOBAL] * is_global,
-                description=None,
-                tableType="TEMPORARY",
-                isTemporary=True,
-            )
-            for is_global in ([True, False] if dbName == _GLOBAL else [False])
-            for name in self._engine.list_views(is_global)
-            if pattern is None or _matches(name, pattern)
-        ]
+    def setCurrentDatabase(self, dbName: str) -> None:
+        """Says where tables with a name of one part are."""
+        self._engine.use_database(tuple(split_name(dbName)))
 
-    def listColumns(self, tableName: str, dbName: str | None = None) -> list[Row]:
-        """The name and type of each column of a view."""
-        frame = self._session.table(f"{dbName}.{tableName}" if dbName else tableName)
-        return [
-            Row(
-                name=name,
-                description=None,
-                dataType=kind,
-                nullable=True,
-                isPartition=False,
-                isBucket=False,
-                isCluster=False,
-            )
-            for name, kind in frame.dtypes
-        ]
+    def listDatabases(self, pattern: str | None = None) -> list[Database]:
+        return [_database(*entry) for entry in self._engine.list_databases(pattern)]
+
+    def getDatabase(self, dbName: str) -> Database:
+        return _database(*self._engine.find_database(tuple(split_name(dbName))))
+
+    def databaseExists(self, dbName: str) -> bool:
+        return _exists(lambda: self.getDatabase(dbName), "SCHEMA_NOT_FOUND")
+
+    def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        """The tables of a database, by default the current one, and then the temporary views."""
+        database = () if dbName is None else tuple(split_name(dbName))
+        return [_table(*entry) for entry in self._engine.list_tables(database, pattern)]
+
+    def _find(self, tableName: str, dbName: str | None) -> DataFrame:
+        return self._session.table(f"{dbName}.{tableName}" if dbName else tableName)
+
+    def getTable(self, tableName: str) -> Table:
+        frame = self._session.table(tableName)
+        view, is_global = _locate(tableName)
+        if self._engine.has_view(view, is_global):
+            return _table(_GLOBAL if is_global else "", view, None, "TEMPORARY")
+        *database, name = self._engine.locate_table(frame._relation)
+        listed = (_table(*entry) for entry in self._engine.list_tables(tuple(database), None))
+        return next(
+            (table for table in listed if table.name == name), _table(".".join(database), name, None, "MANAGED")
+        )
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
-        return self._engine.has_view(*_locate(tableName, dbName))
+        return _exists(lambda: self._find(tableName, dbName), "TABLE_OR_VIEW_NOT_FOUND")
+
+    def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
+        """The columns of a table or view, with their comments as descriptions."""
+        from nohassle.sql.listings import Column
+
+        frame = self._find(tableName, dbName)
+        comments = self._engine.list_comments(frame._relation) or [None] * len(frame.columns)
+        return [
+            Column(field.name, comment, field.dataType.simpleString(), field.nullable)
+            for field, comment in zip(frame.schema.fields, comments, strict=True)
+        ]
+
+    def refreshTable(self, tableName: str) -> None:
+        """Makes the views that SQL defined look at their tables again, as every new query does."""
+        self._session.sql("REFRESH TABLE IDENTIFIER(?)", [tableName])
+
+    def add_table(self, name: str, schema: types.StructType | str | Mapping[str, types.DataType | str]) -> None:
+        """Declares a table's columns, such as "id int, name string", so that `df.sql()` needs no connection."""
+        if not isinstance(schema, types.DataType | str):
+            schema = types.StructType([types.StructField(key, types.parse(kind)) for key, kind in schema.items()])
+        self._engine.declare_table(tuple(split_name(name)), types.parse_struct(schema)._describe())
 
     def dropTempView(self, viewName: str) -> bool:
         """Returns whether there was one."""
@@ -107,12 +161,6 @@ class Catalog:
         """Frees the rows of every cached view and DataFrame."""
         self._session.sql("CLEAR CACHE")
 
-    add_table = unavailable("Catalog.add_table")
     createTable = unavailable("Catalog.createTable")
-    databaseExists = unavailable("Catalog.databaseExists")
     functionExists = unavailable("Catalog.functionExists")
-    getTable = unavailable("Catalog.getTable")
-    listDatabases = unavailable("Catalog.listDatabases")
     listFunctions = unavailable("Catalog.listFunctions")
-    refreshTable = unavailable("Catalog.refreshTable")
-    setCurrentDatabase = unavailable("Catalog.setCurrentDatabase")

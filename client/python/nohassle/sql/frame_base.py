@@ -118,6 +118,13 @@ class FrameBase:
         """Prints the stages that an action would run. Every mode prints the same."""
         print(self._engine.explain(self._relation))
 
+    def sql(self, dialect: str | None = None) -> str:
+        """The frame as one query, in the dialect of the session's warehouse or else Spark's.
+
+        Raises NOT_PUSHABLE, naming the step, if some step has no exact spelling.
+        """
+        return self._engine.to_sql(self._relation, dialect)
+
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
 

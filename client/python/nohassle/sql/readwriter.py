@@ -9,7 +9,7 @@ from nohassle.sql import terms, types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Self
 
     from nohassle.sql.dataframe import DataFrame
@@ -46,7 +46,7 @@ class _Settings:
         self._options: dict[str, tuple[str, str]] = {}
 
     def format(self, source: str) -> Self:
-        """Names the format: "csv" or "text"."""
+        """Names the format: "csv", "text" or "jdbc"."""
         self._format = source
         return self
 
@@ -76,7 +76,6 @@ class _Settings:
             raise error("ILLEGAL_ARGUMENT", "no path was given")
         return [_local_path(item) for item in terms.unpacked([self._options["path"][1] if path is None else path])]
 
-    jdbc = unavailable("JDBC")
     json = unavailable("the format json")
     orc = unavailable("the format orc")
     parquet = unavailable("the format parquet")
@@ -90,9 +89,7 @@ class DataFrameReader(_Settings):
 
     def schema(self, schema: types.StructType | str) -> Self:
         """Gives the names and types of the columns."""
-        self._schema = types.parse(schema)
-        if not isinstance(self._schema, types.StructType):
-            raise error("NOT_STR_OR_STRUCT", f"a schema has fields, unlike {self._schema.simpleString()}")
+        self._schema = types.parse_struct(schema)
         return self
 
     def load(
@@ -105,6 +102,8 @@ class DataFrameReader(_Settings):
         """Reads one or more paths."""
         if schema is not None:
             self.schema(schema)
+        if (format or self._format or "").lower() == "jdbc":
+            return self.options(**options, **{} if path is None else {"path": str(path)})._read_jdbc(())
         detail = (*self._settle(format, options), None if self._schema is None else self._schema._describe())
         return self._session._frame("read", names=self._paths(path), detail=detail)
 
@@ -123,6 +122,30 @@ class DataFrameReader(_Settings):
     ) -> DataFrame:
         """Reads each line as a row with one string, "value"."""
         return self.load(paths, "text", None, wholetext=wholetext or None, lineSep=lineSep, **options)
+
+    def jdbc(
+        self,
+        url: str,
+        table: str,
+        column: str | None = None,
+        lowerBound: int | str | None = None,
+        upperBound: int | str | None = None,
+        numPartitions: int | None = None,
+        predicates: Sequence[str] | None = None,
+        properties: Mapping[str, Option] | None = None,
+    ) -> DataFrame:
+        """Reads a PostgreSQL table or "(subquery) alias". Large scans are split without `column` and its bounds."""
+        self.options(**properties or {}).options(url=url, dbtable=table)
+        if predicates is None or column is not None:
+            return self._read_jdbc(())
+        return self._read_jdbc(tuple(predicates) or ("false",))
+
+    def _read_jdbc(self, predicates: tuple[str, ...]) -> DataFrame:
+        from nohassle.sql.dataframe import DataFrame
+
+        if self._schema is not None:
+            raise error("UNSUPPORTED_OPTION", "a schema cannot be given for JDBC; cast the columns instead")
+        return DataFrame(self._session, self._session._engine.read_jdbc(predicates, tuple(self._options.values())))
 
     def table(self, tableName: str) -> DataFrame:
         """The same as `spark.table`."""
@@ -188,5 +211,6 @@ class DataFrameWriter(_Settings):
     bucketBy = unavailable("DataFrameWriter.bucketBy")
     clusterBy = unavailable("DataFrameWriter.clusterBy")
     insertInto = unavailable("DataFrameWriter.insertInto")
+    jdbc = unavailable("DataFrameWriter.jdbc")
     saveAsTable = unavailable("DataFrameWriter.saveAsTable")
     sortBy = unavailable("DataFrameWriter.sortBy")

@@ -95,7 +95,9 @@ class Session:
     """Makes DataFrames and runs their actions, one at a time; threads may share it.
 
     `workers=3` starts worker processes on this box, and `coordinator="ipc://..."` uses a running cluster; by default
-    jobs run in this process. `threads` and `memory` ("4G") are for each worker. Each has an NH_* variable too.
+    jobs run in this process. `threads` and `memory` ("4G") are for each worker.
+    `warehouse="postgresql://..."` is where tables are, and `pushdown` ("auto", "always" or "never") says which steps run
+    there. Each has an NH_* variable too.
     """
 
     Builder = Builder
@@ -143,12 +145,12 @@ class Session:
 
     @property
     def catalog(self) -> Catalog:
-        """The temporary views."""
+        """The databases, tables and temporary views."""
         return Catalog(self)
 
     @property
     def read(self) -> DataFrameReader:
-        """A new reader of files."""
+        """A new reader of files and tables."""
         return DataFrameReader(self)
 
     @property
@@ -190,7 +192,7 @@ class Session:
         return self._frame("range", (), [terms.value(int(number)) for number in numbers])
 
     def table(self, tableName: str) -> DataFrame:
-        """A temporary view."""
+        """A temporary view, or else a table of the warehouse: "orders" or "sales.orders"."""
         return self._frame("table", names=terms.split_name(tableName))
 
     def sql(

@@ -475,6 +475,14 @@ def parse(kind: DataType | str) -> DataType:
     return from_description(_nohassle.parse_schema(kind))
 
 
+def parse_struct(schema: DataType | str) -> StructType:
+    """The same, where it must have fields."""
+    parsed = parse(schema)
+    if not isinstance(parsed, StructType):
+        raise error("NOT_STR_OR_STRUCT", f"a schema has fields, unlike {parsed.simpleString()}")
+    return parsed
+
+
 def _from_json(value: str | dict[str, Any]) -> DataType:
     if isinstance(value, str):
         return parse(value)

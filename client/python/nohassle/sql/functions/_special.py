@@ -201,6 +201,21 @@ def _seeded(name: str, seed: Column | int | None, *args: Operand) -> Column:
     return Column(terms.call(name, *map(terms.operand, args), terms.value(fixed)))
 
 
+def current_database() -> Column:
+    """The name of the session's current database."""
+    return Column(terms.call("current_database"))
+
+
+def current_schema() -> Column:
+    """The same as `current_database`."""
+    return current_database()
+
+
+def current_catalog() -> Column:
+    """The name of the one catalog, "spark_catalog"."""
+    return Column(terms.call("current_catalog"))
+
+
 def rand(seed: int | None = None) -> Column:
     """A random double from 0 up to 1."""
     return _seeded("rand", seed)
