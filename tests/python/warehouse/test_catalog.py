@@ -4,6 +4,7 @@ import datetime as dt
 from decimal import Decimal
 
 import pytest
+
 from nohassle.errors import PySparkException
 from nohassle.sql import Session
 from nohassle.sql import functions as F

@@ -3,6 +3,7 @@
 from urllib.parse import urlencode
 
 import pytest
+
 from nohassle.errors import PySparkException
 from nohassle.sql import Session
 

@@ -96,8 +96,8 @@ class Session:
 
     `workers=3` starts worker processes on this box, and `coordinator="ipc://..."` uses a running cluster; by default
     jobs run in this process. `threads` and `memory` ("4G") are for each worker.
-    `warehouse="postgresql://..."` is where tables are, and `pushdown` ("auto", "always" or "never") says which steps run
-    there. Each has an NH_* variable too.
+    `warehouse="postgresql://..."` is where tables are, and `pushdown` ("auto", "always" or "never") says which steps
+    run there. Each has an NH_* variable too.
     """
 
     Builder = Builder
