@@ -136,6 +136,7 @@ typedef struct {
     const level *levels;
     nh_snapshots *snapshots; /* The action's, so that its caches and recursions see the tables as it does. */
     nh_bytes *explanation;   /* If set, nothing is computed. */
+    bool only_unfolds;       /* Nor is a warehouse asked, and every cache gives way to its input. */
     bool has_table;
     nh_arena arena;
     nh_planner planner;
@@ -219,9 +220,9 @@ static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *
 static nh_status use_cache(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
     cache_entry *cache;
     NH_TRY(find_cache(self->keeper, relation, &cache, self->err));
-    if (cache->state == CACHE_EMPTY && !self->explanation)
+    if (cache->state == CACHE_EMPTY && !self->explanation && !self->only_unfolds)
         NH_TRY(fill_cache(self, (*plan)->input, cache));
-    if (cache->state == CACHE_FILLED)
+    if (cache->state == CACHE_FILLED && !self->only_unfolds)
         return replace_with_rows(self, cache->rows, plan);
     *plan = (*plan)->input;
     return put_in_rows(self, NH_NO_LIMIT, plan);
@@ -264,6 +265,8 @@ static NH_NOINLINE nh_status replace_stand_in(rewriting *self, const nh_relation
         return use_cache(self, relation, plan);
     if (relation->kind == NH_RELATION_GIVEN)
         return use_given(self, relation, plan);
+    if (self->only_unfolds)
+        return nh_fail(self->err, "NOT_PUSHABLE", "a recursion runs on the workers");
     if (self->explanation) {
         *plan = (*plan)->input;
         return put_in_rows(self, wanted, plan);
@@ -305,7 +308,7 @@ static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **p
     const nh_relation *relation = nh_plan_stands_for(node);
     if (relation) {
         NH_TRY(replace_stand_in(self, relation, wanted, plan));
-    } else if (node->kind == NH_PLAN_TABLE) {
+    } else if (node->kind == NH_PLAN_TABLE && !self->only_unfolds) {
         NH_TRY(nh_refresh_table(&self->planner, &self->fresh_tables, plan, self->err));
     } else {
         const nh_plan **inputs = nh_arena_copy(&self->arena, node->inputs, node->input_count * sizeof *inputs);
@@ -335,6 +338,14 @@ nh_status nh_keeper_start(nh_keeper *keeper, const nh_plan *root, nh_result **ou
 
 nh_status nh_keeper_explain(nh_keeper *keeper, const nh_plan *root, nh_bytes *out, nh_error *err) {
     return start_action(&(rewriting){.keeper = keeper, .explanation = out, .err = err}, root);
+}
+
+nh_status nh_keeper_unfold(nh_keeper *keeper, nh_planner *planner, const nh_plan **root, nh_error *err) {
+    rewriting self = {.keeper = keeper, .only_unfolds = true, .planner = *planner, .err = err};
+    nh_status status = put_in_rows(&self, NH_NO_LIMIT, root);
+    *planner = self.planner;
+    nh_arena_free(&self.arena);
+    return status;
 }
 
 nh_status nh_keeper_collect(nh_keeper *keeper, const nh_plan *root, uint64_t most_rows, nh_chunk_list *rows,
