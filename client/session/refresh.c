@@ -31,8 +31,7 @@ static nh_status match_column(const nh_table *now, const nh_table *old, size_t p
                        advice);
     *out = *found;
     /* Settling may have given it another type than a description does. */
-    if (found->storage == NH_STORED_DECIMAL && wanted->stored_type &&
-        strcmp(wanted->stored_type, found->stored_type) == 0) {
+    if (found->reading_may_raise && wanted->stored_type && strcmp(wanted->stored_type, found->stored_type) == 0) {
         *out = *wanted;
         out->never_null = found->never_null;
     }

@@ -69,7 +69,7 @@ nh_status nh_tables_relation(nh_tables *tables, const nh_table *table, const nh_
     NH_TAKE(tables->arena, draft.stored, 1, err);
     *draft.stored = (nh_stored){.table = table};
     for (size_t i = 0; i < table->column_count; i++)
-        draft.stored->provisional |= table->columns[i].storage == NH_STORED_DECIMAL;
+        draft.stored->provisional |= table->columns[i].reading_may_raise;
     return nh_relation_make(tables->arena, &draft, out, err);
 }
 

@@ -84,7 +84,8 @@ struct nh_driver {
     /* The columns of a query in the warehouse's own SQL, as a table with no name. */
     nh_status (*describe_query)(nh_connection *connection, nh_arena *arena, const char *query, nh_table **out,
                                 nh_error *err);
-    /* Looks at every value of the columns whose reading may raise, and gives a copy of the table whose types hold them. What no type holds still fails when it is read, with UNREADABLE_VALUE. */
+    /* Looks at every value of the columns whose reading may raise, and gives a copy of the table whose types hold them.
+     * What no type holds still fails when it is read, with UNREADABLE_VALUE. */
     nh_status (*settle)(nh_connection *connection, nh_arena *arena, const nh_table *table, nh_table **out,
                         nh_error *err);
     nh_status (*estimate)(nh_connection *connection, nh_sql_text sql, nh_sql_estimate *out, nh_error *err);

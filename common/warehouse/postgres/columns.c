@@ -6,6 +6,8 @@
 /* Spark's scale for a numeric that declares none. */
 enum { USUAL_SCALE = 18, MODIFIER_OFFSET = 4 };
 
+#define HAS_MONTHS "date_trunc('month', $1) <> interval '0'"
+
 /* How one value, a column's or an element's, is read. With neither `cast` nor `pattern` it is read as it is. */
 typedef struct {
     const nh_type *type;
@@ -31,52 +33,55 @@ static nh_status write_refusal(nh_arena *arena, const char *column, const char *
     return nh_bytes_finish(&sql, arena, out, err);
 }
 
-/* For a numeric whose declaration does not promise that it fits. With no `refusal` the error is WAREHOUSE_RAISED. */
-static nh_status read_loose_number(nh_arena *arena, int scale, const char *refusal, reading *out, nh_error *err) {
-    *out = (reading){.type = nh_type_decimal(NH_MAX_PRECISION, scale), .storage = NH_STORED_DECIMAL};
-    out->may_raise = !refusal;
-    out->pattern =
-        nh_arena_printf(arena, "CASE WHEN min_scale($1) > %d OR abs($1) >= 1e%d THEN %s ELSE $1 END", scale,
-                        NH_MAX_PRECISION - scale, refusal ? refusal : "CAST('too many digits: ' || $1 AS numeric)");
+/* For a numeric whose declaration does not promise that it fits. NaN is above every number. */
+static nh_status read_loose_number(nh_arena *arena, const char *column, int scale, reading *out, nh_error *err) {
+    const char *refusal;
+    NH_TRY(
+        write_refusal(arena, column, "has a number that its decimal type cannot hold", "$1", "numeric", &refusal, err));
+    *out = (reading){nh_type_decimal(NH_MAX_PRECISION, scale), NH_STORED_DECIMAL, .may_raise = true};
+    out->pattern = nh_arena_printf(arena, "CASE WHEN min_scale($1) > %d OR abs($1) >= 1e%d THEN %s ELSE $1 END", scale,
+                                   NH_MAX_PRECISION - scale, refusal);
     return nh_check_allocated(out->pattern, err);
 }
 
-static nh_status read_number(nh_arena *arena, int modifier, reading *out, nh_error *err) {
+static nh_status read_number(nh_arena *arena, const char *column, int modifier, reading *out, nh_error *err) {
     if (modifier < MODIFIER_OFFSET)
-        return read_loose_number(arena, USUAL_SCALE, NULL, out, err);
+        return read_loose_number(arena, column, USUAL_SCALE, out, err);
     /* The scale is eleven signed bits, and may be negative or above the precision. */
     int precision = (modifier - MODIFIER_OFFSET) >> 16,
         scale = (((modifier - MODIFIER_OFFSET) & 0x7ff) ^ 0x400) - 0x400;
     int whole = precision > scale ? precision - scale : 0;
     scale = scale < 0 ? 0 : scale;
     if (whole + scale > NH_MAX_PRECISION)
-        return read_loose_number(arena, scale < USUAL_SCALE ? scale : USUAL_SCALE, NULL, out, err);
+        return read_loose_number(arena, column, scale < USUAL_SCALE ? scale : USUAL_SCALE, out, err);
     out->type = nh_type_decimal(whole + scale, scale);
     return NH_OK;
 }
 
 /* No type of ours holds both months and days and can be compared, so a column that has both is settled as text. */
-static reading read_interval(int modifier) {
+static nh_status read_interval(nh_arena *arena, const char *column, int modifier, reading *out, nh_error *err) {
     enum { MONTH = 1 << 1, YEAR = 1 << 2 };
-    if (modifier >= 0 && (modifier >> 16 & ~(MONTH | YEAR)) == 0)
-        return (reading){.type = nh_type_of(NH_YEAR_MONTH)};
-    return (reading){.type = nh_type_of(NH_DAY_TIME),
-                     .storage = NH_STORED_OTHER,
-                     .pattern = "CASE WHEN date_trunc('month', $1) <> interval '0'"
-                                " THEN CAST('has months: ' || $1 AS interval) ELSE justify_hours($1) END",
-                     .may_raise = true};
+    if (modifier >= 0 && (modifier >> 16 & ~(MONTH | YEAR)) == 0) {
+        out->type = nh_type_of(NH_YEAR_MONTH);
+        return NH_OK;
+    }
+    const char *refusal;
+    NH_TRY(write_refusal(arena, column, "has months", "$1", "interval", &refusal, err));
+    *out = (reading){nh_type_of(NH_DAY_TIME), NH_STORED_OTHER, .may_raise = true};
+    out->pattern = nh_arena_printf(arena, "CASE WHEN " HAS_MONTHS " THEN %s ELSE justify_hours($1) END", refusal);
+    return nh_check_allocated(out->pattern, err);
 }
 
 static reading read_as_text(nh_storage storage, const char *pattern) {
     return (reading){.type = nh_type_of(NH_STRING), .storage = storage, .cast = !pattern, .pattern = pattern};
 }
 
-static nh_status read_value(nh_arena *arena, Oid oid, int modifier, reading *out, nh_error *err) {
+static nh_status read_value(nh_arena *arena, const char *column, Oid oid, int modifier, reading *out, nh_error *err) {
     const nh_pg_form *form = nh_pg_form_with_oid(oid);
     *out = (reading){.storage = NH_STORED_PLAIN};
     switch (oid) {
-    case NH_PG_NUMERIC: return read_number(arena, modifier, out, err);
-    case NH_PG_INTERVAL: *out = read_interval(modifier); break;
+    case NH_PG_NUMERIC: return read_number(arena, column, modifier, out, err);
+    case NH_PG_INTERVAL: return read_interval(arena, column, modifier, out, err);
     case NH_PG_VARCHAR: *out = read_as_text(NH_STORED_PLAIN, NULL); break;
     case NH_PG_UUID: *out = read_as_text(NH_STORED_UUID, NULL); break;
     /* A cast would drop the padding of the first, and add a mask to the second. */
@@ -181,7 +186,8 @@ static nh_status describe_column(nh_arena *arena, const PGresult *result, int ro
     if (integer_at(result, row, DIMENSIONS) > 1)
         return apply(arena, read_as_text(NH_STORED_OTHER, NULL), false, column, err);
     reading value;
-    NH_TRY(read_value(arena, (Oid)integer_at(result, row, BASE), (int)integer_at(result, row, MODIFIER), &value, err));
+    NH_TRY(read_value(arena, column->name, (Oid)integer_at(result, row, BASE), (int)integer_at(result, row, MODIFIER),
+                      &value, err));
     value.cast |= nh_pg_is_true(result, row, IS_DOMAIN);
     /* A domain over an enum has none of its operators. */
     if (nh_pg_is_true(result, row, IS_ENUM) && !nh_pg_is_true(result, row, IS_DOMAIN))
@@ -219,7 +225,7 @@ static const nh_type *value_type(const nh_table_column *column) {
 static void put_survey(nh_bytes *sql, const nh_table_column *column, const char *name) {
     static const char *const of_numbers[] = {
         "min_scale($1)", "CASE WHEN abs($1) >= 1 AND min_scale($1) IS NOT NULL THEN length(trunc(abs($1))::text) END"};
-    static const char *const of_intervals[] = {"(date_trunc('month', $1) <> interval '0')::int", "0"};
+    static const char *const of_intervals[] = {"(" HAS_MONTHS ")::int", "0"};
     bool is_array = column->type->kind == NH_LIST;
     for (size_t i = 0; i < 2; i++) {
         nh_bytes_put(sql, is_array ? ", max((SELECT max(" : ", max(");
@@ -229,24 +235,23 @@ static void put_survey(nh_bytes *sql, const nh_table_column *column, const char 
     }
 }
 
-/* Values that even this type cannot hold, as NaN, fail only the jobs that read them. */
-static nh_status settle_number(nh_arena *arena, long places, long whole, nh_table_column *column, nh_error *err) {
-    long scale = value_type(column)->scale;
-    if (places + whole <= NH_MAX_PRECISION)
-        scale = scale < places ? places : scale + whole > NH_MAX_PRECISION ? NH_MAX_PRECISION - whole : scale;
-    const char *refusal;
-    reading value;
-    NH_TRY(write_refusal(arena, column->name, "has numbers that no one decimal of 38 digits holds", "$1", "numeric",
-                         &refusal, err));
-    NH_TRY(read_loose_number(arena, (int)scale, refusal, &value, err));
-    return apply(arena, value, column->type->kind == NH_LIST, column, err);
+/* The nearest scale that holds every value. If there is none, only the jobs that read the column fail. */
+static int settled_scale(long scale, long places, long whole) {
+    if (places + whole > NH_MAX_PRECISION)
+        return (int)scale;
+    return (int)(scale < places ? places : scale + whole > NH_MAX_PRECISION ? NH_MAX_PRECISION - whole : scale);
 }
 
 static nh_status settle_column(nh_arena *arena, const PGresult *result, int first, nh_table_column *column,
                                nh_error *err) {
-    if (value_type(column)->kind == NH_DECIMAL)
-        return settle_number(arena, integer_at(result, 0, first), integer_at(result, 0, first + 1), column, err);
-    reading value = integer_at(result, 0, first) ? read_as_text(NH_STORED_OTHER, NULL) : read_interval(-1);
+    const nh_type *type = value_type(column);
+    reading value = read_as_text(NH_STORED_OTHER, NULL);
+    if (type->kind == NH_DECIMAL) {
+        int scale = settled_scale(type->scale, integer_at(result, 0, first), integer_at(result, 0, first + 1));
+        NH_TRY(read_loose_number(arena, column->name, scale, &value, err));
+    } else if (!integer_at(result, 0, first)) {
+        NH_TRY(read_interval(arena, column->name, -1, &value, err));
+    }
     value.may_raise = false;
     return apply(arena, value, column->type->kind == NH_LIST, column, err);
 }

@@ -57,7 +57,7 @@ NH_MUST_USE nh_status nh_pg_next_result(nh_pg *pg, PGresult **out, nh_error *err
 NH_MUST_USE nh_status nh_pg_aside(void (*run)(void *), void (*discard)(void *), void *context, nh_patience patience,
                                   nh_error *err);
 
-/* SQL raises an error of its own by casting its message to a number. One that starts with this is UNREADABLE_VALUE. */
+/* SQL raises an error of its own by casting its message to a type. One that starts with this is UNREADABLE_VALUE. */
 #define NH_PG_UNREADABLE "cannot read: "
 
 /* Fills in the error from a failed result or, with NULL, from the connection after a call of libpq failed. */

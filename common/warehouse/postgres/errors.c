@@ -53,7 +53,7 @@ void nh_pg_set_error(const nh_pg *pg, const PGresult *result, nh_error *err) {
     const char *state = field(result, PG_DIAG_SQLSTATE), *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
     bool is_fatal = strcmp(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "FATAL") == 0;
     const char *unreadable = strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), "\"" NH_PG_UNREADABLE);
-    if (unreadable && strcmp(state, "22P02") == 0)
+    if (unreadable && strncmp(state, "22", 2) == 0)
         nh_error_set(err, "UNREADABLE_VALUE", "%.*s", (int)(strlen(unreadable) - sizeof NH_PG_UNREADABLE - 1),
                      unreadable + sizeof NH_PG_UNREADABLE);
     else if (*state)

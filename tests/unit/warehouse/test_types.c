@@ -16,9 +16,10 @@ static void assert_reads(const nh_table *table, const char *type, const char *sh
     assert_string_equal(text, text_of("%s NULL ", shown));
 }
 
-static void assert_unreadable(const nh_table *table, const char *condition) {
+static void assert_unreadable(const nh_table *table) {
     const char *text;
-    assert_fails(read_as_text(database, request_for(table), &text), condition);
+    assert_fails(read_as_text(database, request_for(table), &text), "UNREADABLE_VALUE");
+    assert_message_has("column \"v");
     assert_true(database->driver->is_usable(database));
 }
 
@@ -109,7 +110,7 @@ static void what_does_not_fit_raises_until_settled(NH_UNUSED void **state) {
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++) {
         nh_table *table = table_with(cases[i][0], cases[i][1]);
         assert_true(table->columns[0].reading_may_raise);
-        assert_unreadable(table, "WAREHOUSE_RAISED");
+        assert_unreadable(table);
         assert_reads(settled(table), cases[i][2], cases[i][3]);
     }
 }
@@ -119,8 +120,7 @@ static void what_no_type_holds_names_its_column(NH_UNUSED void **state) {
         {"numeric", "1e40"},      {"numeric", "'Infinity'"}, {"numeric", "'NaN'"},           {"numeric(5,2)", "'NaN'"},
         {"int[]", "'{{1},{2}}'"}, {"time[]", "'{{01:00}}'"}, {"timestamp", "'294276-01-01'"}};
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++) {
-        assert_unreadable(settled(table_with(cases[i][0], cases[i][1])), "UNREADABLE_VALUE");
-        assert_message_has("column \"v");
+        assert_unreadable(settled(table_with(cases[i][0], cases[i][1])));
     }
 }
 
