@@ -43,6 +43,8 @@ static nh_status open_engine(nh_session *session, nh_error *err) {
     NH_TRY(nh_engine_open(&host.config, host.observer, &session->engine, err));
     session->arena = nh_engine_arena(session->engine);
     session->explain = host.explain;
+    if (host.explain)
+        nh_engine_only_explain_writes(session->engine);
     return NH_OK;
 }
 

@@ -18,3 +18,4 @@ nh_frame *nh_verb_apply(const char *at, const nh_frame *frame, const void *argum
 /* Puts the draft on top of the verb's frame. */
 NH_MUST_USE nh_status nh_verb_add(nh_verb *self, nh_relation draft, nh_error *err);
 NH_MUST_USE nh_status nh_need_text(const char *text, nh_error *err);
+NH_MUST_USE nh_status nh_read_table_name(nh_arena *arena, const char *text, nh_names *out, nh_error *err);

@@ -114,18 +114,25 @@ nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query)
     return finish(at, &self, parse_query(&self, &session->error));
 }
 
-static nh_status name_table(nh_verb *self, const char *schema, nh_error *err) {
+nh_status nh_read_table_name(nh_arena *arena, const char *text, nh_names *out, nh_error *err) {
     const nh_term *name;
-    NH_TRY(nh_need_text(self->sql, err));
-    NH_TRY(nh_sql_expression(self->arena, self->sql, &name, err));
+    NH_TRY(nh_need_text(text, err));
+    NH_TRY(nh_sql_expression(arena, text, &name, err));
     if (name->kind != NH_TERM_COLUMN)
-        return nh_fail(err, "PARSE_SYNTAX_ERROR", "\"%s\" is not the name of a table", self->sql);
+        return nh_fail(err, "PARSE_SYNTAX_ERROR", "\"%s\" is not the name of a table", text);
+    *out = name->names;
+    return NH_OK;
+}
+
+static nh_status name_table(nh_verb *self, const char *schema, nh_error *err) {
+    nh_names name;
+    NH_TRY(nh_read_table_name(self->arena, self->sql, &name, err));
     if (schema) {
         const nh_type *columns;
         NH_TRY(nh_sql_schema(self->arena, schema, &columns, err));
-        NH_TRY(nh_tables_declare(nh_engine_tables(self->session->engine), name->names, columns, err));
+        NH_TRY(nh_tables_declare(nh_engine_tables(self->session->engine), name, columns, err));
     }
-    return nh_verb_add(self, (nh_relation){.kind = NH_RELATION_TABLE, .names = name->names}, err);
+    return nh_verb_add(self, (nh_relation){.kind = NH_RELATION_TABLE, .names = name}, err);
 }
 
 nh_frame *nh_session_table(const char *at, nh_session *session, const char *name, const char *schema) {

@@ -122,6 +122,11 @@ void nh_clear_error(nh_session *session);
 #define nh_write_text(frame, ...) nh_frame_save(NH_AT("nh_write_text"), frame, "text", NH_TEXTS(__VA_ARGS__))
 /* (frame, path, options...): by default with a header in each part. */
 #define nh_write_csv(frame, ...) nh_frame_save(NH_AT("nh_write_csv"), frame, "csv", NH_TEXTS(__VA_ARGS__))
+/* Writes to a table of the warehouse in one transaction, matching columns by name, and makes the table if need be. If
+ * it exists, `mode` decides: "error" or NULL, "ignore", "append" or "overwrite". */
+#define nh_save_table(frame, name, mode) nh_frame_save_table(NH_AT("nh_save_table"), frame, name, mode, false)
+/* The same by position, to a table that exists. `mode` is "append" or NULL, or "overwrite". */
+#define nh_insert_into(frame, name, mode) nh_frame_save_table(NH_AT("nh_insert_into"), frame, name, mode, true)
 /* Prints the first rows as a table. */
 #define nh_show(frame, count) nh_frame_show(NH_AT("nh_show"), frame, count)
 /* The number of rows, or -1. */
@@ -189,6 +194,7 @@ nh_frame *nh_frame_union(const char *at, nh_frame *first, nh_frame *second, bool
 nh_frame *nh_frame_intersect(const char *at, nh_frame *first, nh_frame *second, bool all);
 nh_frame *nh_frame_except(const char *at, nh_frame *first, nh_frame *second, bool all);
 bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options);
+bool nh_frame_save_table(const char *at, nh_frame *frame, const char *name, const char *mode, bool inserts);
 bool nh_frame_show(const char *at, nh_frame *frame, int64_t count);
 int64_t nh_frame_count(const char *at, nh_frame *frame);
 const char *nh_frame_schema(const char *at, nh_frame *frame);

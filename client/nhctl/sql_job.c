@@ -104,6 +104,8 @@ static nh_status run_script(nh_engine *engine, const nh_command *command, nh_err
 nh_status nh_run_sql_job(const nh_command *command, nh_error *err) {
     nh_engine *engine;
     NH_TRY(nh_engine_open(&command->host.config, command->host.observer, &engine, err));
+    if (command->host.explain)
+        nh_engine_only_explain_writes(engine);
     nh_status status = run_script(engine, command, err);
     nh_engine_close(engine);
     return status;

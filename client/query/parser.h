@@ -2,7 +2,7 @@
  * its result lives. Wrong syntax fails with PARSE_SYNTAX_ERROR and points at the place; syntax that Spark has and we do
  * not fails with UNSUPPORTED_FEATURE and names it. */
 #pragma once
-#include "query/syntax.h"
+#include "query/table_write.h"
 
 /* Parentheses, calls, subqueries and types inside one another; more is refused with NESTING_TOO_DEEP. */
 enum { NH_MAX_SQL_NESTING = 256 };
@@ -23,7 +23,7 @@ bool nh_view_name_of(nh_names names, nh_view_name *out);
 
 typedef enum {
     NH_STATEMENT_QUERY,
-    NH_STATEMENT_EXPLAIN,        /* `query`. */
+    NH_STATEMENT_EXPLAIN,        /* `query` or `write`. */
     NH_STATEMENT_DESCRIBE,       /* `query`. */
     NH_STATEMENT_SHOW_COLUMNS,   /* `query`. */
     NH_STATEMENT_SHOW_DATABASES, /* `text`, a pattern or NULL, like the next two. */
@@ -36,6 +36,7 @@ typedef enum {
     NH_STATEMENT_CLEAR_CACHE,
     NH_STATEMENT_USE,      /* `database`. */
     NH_STATEMENT_REFRESH,  /* `query`. */
+    NH_STATEMENT_WRITE,    /* `write`. */
     NH_STATEMENT_SET_ZONE, /* `text`. */
 } nh_statement_kind;
 
@@ -43,6 +44,7 @@ typedef struct {
     nh_statement_kind kind;
     nh_place place;
     const nh_relation *query;
+    const nh_table_write *write;
     nh_view_name view;
     nh_names database;
     const char *text;
@@ -74,3 +76,5 @@ NH_MUST_USE nh_status nh_sql_expression(nh_arena *arena, const char *text, const
 NH_MUST_USE nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh_error *err);
 /* "id int, name string" or "struct<id:int,name:string>", as a struct. */
 NH_MUST_USE nh_status nh_sql_schema(nh_arena *arena, const char *text, const nh_type **out, nh_error *err);
+/* "name varchar(10) NOT NULL, ...", as in CREATE TABLE. */
+NH_MUST_USE nh_status nh_sql_definitions(nh_arena *arena, const char *text, nh_column_definitions *out, nh_error *err);

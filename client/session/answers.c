@@ -39,7 +39,11 @@ static nh_status add_column(answer *self, const char *name, nh_kind kind) {
 static nh_status explain(answer *self) {
     nh_bytes bytes = {0};
     const char *text;
-    if (nh_engine_explain(self->engine, &(nh_action){.relation = self->statement->query}, &bytes, self->err) != NH_OK) {
+    const nh_statement *statement = self->statement;
+    nh_status status = statement->write ? nh_engine_explain_write(self->engine, statement->write, &bytes, self->err)
+                                        : nh_engine_explain(self->engine, &(nh_action){.relation = statement->query},
+                                                            &bytes, self->err);
+    if (status != NH_OK) {
         nh_bytes_free(&bytes);
         return NH_FAILED;
     }

@@ -75,3 +75,15 @@ NH_MUST_USE nh_status nh_engine_rows(nh_engine *engine, const nh_action *action,
 NH_MUST_USE nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *err);
 /* Appends the stages that the action would run. */
 NH_MUST_USE nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err);
+
+/* Makes a change to a warehouse, in one transaction. *changed is how many rows it inserted, updated or deleted, not
+ * counting those that an overwrite removes. */
+NH_MUST_USE nh_status nh_engine_write_table(nh_engine *engine, const nh_table_write *write, uint64_t *changed,
+                                            nh_error *err);
+/* Appends the stages and the statements that it would run. */
+NH_MUST_USE nh_status nh_engine_explain_write(nh_engine *engine, const nh_table_write *write, nh_bytes *out,
+                                              nh_error *err);
+/* From now on, nh_engine_write_table prints that to standard output and changes nothing. */
+void nh_engine_only_explain_writes(nh_engine *engine);
+/* By the names of saveAsTable's modes. */
+NH_MUST_USE nh_status nh_choose_save_mode(const char *name, nh_save_mode *out, nh_error *err);

@@ -15,4 +15,5 @@ struct nh_engine {
     nh_views views;
     nh_tables *tables;
     nh_pushdown pushdown;
+    bool only_explains_writes;
 };

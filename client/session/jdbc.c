@@ -1,5 +1,6 @@
 /* jdbc.c: see jdbc.h. */
 #include "session/jdbc.h"
+#include "query/parser.h"
 #include "session/tables_state.h"
 #include <ctype.h>
 #include <stdlib.h>
@@ -244,4 +245,31 @@ nh_status nh_jdbc_read(nh_tables *tables, nh_arena *scratch, nh_options options,
     nh_table *table;
     NH_TRY(describe_source(tables, warehouse, source, query, predicates, &table, err));
     return nh_tables_relation(tables, table, out, err);
+}
+
+/* A write is one transaction whatever "isolationLevel" asks for. */
+nh_status nh_jdbc_write(nh_tables *tables, nh_arena *scratch, nh_options options, nh_table_write *write,
+                        nh_error *err) {
+    const char *target = NULL, *truncate = "false", *cascade = "false", *types = NULL, *isolation;
+    const nh_option_slot slots[] = {{"dbtable", &target},
+                                    {"truncate", &truncate},
+                                    {"cascadeTruncate", &cascade},
+                                    {"createTableColumnTypes", &types},
+                                    {"isolationLevel", &isolation}};
+    NH_TRY(nh_jdbc_warehouse(tables, scratch, options, slots, NH_COUNT_OF(slots), "writing by JDBC", &write->warehouse,
+                             err));
+    bool truncates, cascades;
+    NH_TRY(nh_option_boolean("truncate", truncate, &truncates, err));
+    NH_TRY(nh_option_boolean("cascadeTruncate", cascade, &cascades, err));
+    if (cascades)
+        return nh_fail(err, "UNSUPPORTED_OPTION", "cascadeTruncate=true is not supported");
+    nh_table_name name = {0};
+    NH_TRY(target ? nh_jdbc_table_name(scratch, target, &name, err) : NH_OK);
+    if (name.count == 0)
+        return nh_fail(err, "ILLEGAL_ARGUMENT", "writing by JDBC needs the name of a table as \"dbtable\"");
+    write->name = (nh_names){name.parts, name.count};
+    write->matching = NH_MATCH_SOME_NAMES;
+    if (truncates && write->mode == NH_SAVE_REPLACE)
+        write->mode = NH_SAVE_OVERWRITE;
+    return types ? nh_sql_definitions(scratch, types, &write->definitions, err) : NH_OK;
 }

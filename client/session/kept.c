@@ -3,12 +3,14 @@
 #include "session/kept.h"
 #include "base/map.h"
 #include "plan/compact.h"
+#include "plan/dag.h"
 #include "session/refresh.h"
 #include <inttypes.h>
 
 typedef struct cache_entry {
     enum { CACHE_EMPTY, CACHE_FILLED, CACHE_UNUSED, CACHE_GIVEN } state;
     const nh_relation *relation;
+    const nh_plan *plan; /* That filled it, as the binder gave it. */
     nh_chunk_list rows;
     size_t bytes;
     struct cache_entry *older;
@@ -40,6 +42,27 @@ void nh_keeper_release(nh_keeper *keeper, const nh_relation *cache, bool for_goo
     for (cache_entry *entry = keeper->newest; entry; entry = entry->older)
         if (entry->state != CACHE_GIVEN && (!cache || entry == only))
             empty_cache(keeper, entry, for_good);
+}
+
+/* Without memory for the search, it may. */
+static bool may_read(const nh_plan *plan, const nh_table *table) {
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_dag dag;
+    nh_error err;
+    bool found = nh_dag_list(&arena, &plan, 1, &dag, &err) != NH_OK;
+    for (size_t i = 0; !found && i < dag.count; i++) {
+        const nh_table *read = dag.nodes[i]->plan->kind == NH_PLAN_TABLE ? dag.nodes[i]->plan->table.table : NULL;
+        found = read && (read->is_view || read->query || table->is_view ||
+                         strcmp(read->name.parts[read->name.count - 1], table->name.parts[table->name.count - 1]) == 0);
+    }
+    nh_arena_free(&arena);
+    return found;
+}
+
+void nh_keeper_release_readers(nh_keeper *keeper, const nh_table *table) {
+    for (cache_entry *entry = keeper->newest; entry; entry = entry->older)
+        if (entry->state == CACHE_FILLED && may_read(entry->plan, table))
+            empty_cache(keeper, entry, false);
 }
 
 bool nh_keeper_wants_sweep(nh_keeper *keeper) {
@@ -211,6 +234,7 @@ static nh_status fill_cache(rewriting *self, const nh_plan *input, cache_entry *
         return status;
     }
     cache->state = CACHE_FILLED;
+    cache->plan = input;
     cache->bytes = rows.bytes;
     keeper->free_bytes -= rows.bytes;
     keeper->sweep_credit += rows.bytes / BYTES_PER_CREDIT;

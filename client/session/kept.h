@@ -22,6 +22,9 @@ NH_MUST_USE nh_status nh_keeper_collect(nh_keeper *keeper, const nh_plan *root, 
 /* Frees the rows of a cache, or with NULL of all. With `for_good`, it is not filled again. */
 void nh_keeper_release(nh_keeper *keeper, const nh_relation *cache, bool for_good);
 
+/* Frees the rows of the caches that read this table, or a view that may. They are filled again when needed. */
+void nh_keeper_release_readers(nh_keeper *keeper, const nh_table *table);
+
 /* Keeps a reference to each chunk, as the rows of an NH_RELATION_GIVEN. */
 NH_MUST_USE nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given, nh_chunks rows, nh_error *err);
 /* Whether it is time to look for what is still reached. Looking is paid for by these calls and by rows newly kept, so

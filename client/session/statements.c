@@ -143,6 +143,7 @@ nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, co
     case NH_STATEMENT_CLEAR_CACHE: NH_TRY(clear_cache(engine, err)); break;
     case NH_STATEMENT_CREATE_VIEW: NH_TRY(create_view(engine, statement, err)); break;
     case NH_STATEMENT_DROP_VIEW: NH_TRY(drop_view(engine, statement, err)); break;
+    case NH_STATEMENT_WRITE: NH_TRY(nh_engine_write_table(engine, statement->write, &(uint64_t){0}, err)); break;
     case NH_STATEMENT_SET_ZONE: NH_TRY(nh_engine_set_zone(engine, statement->text, err)); break;
     }
     nh_relation nothing = {.kind = NH_RELATION_CHUNKS};

@@ -4,6 +4,7 @@
 #include "engine.h"
 #include "rows.h"
 #include "shape.h"
+#include "writes.h"
 
 #include "session/table.h"
 
@@ -266,7 +267,8 @@ static nh_status uncache(nh_py_turn *turn) {
     METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)
 #define CATALOG_METHODS(METHOD) \
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
-    METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc)
+    METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc) \
+    METHOD(save_table) METHOD(save_jdbc) METHOD(merge_rows) METHOD(only_explain_writes)
 // clang-format on
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }

@@ -169,6 +169,17 @@ bool nh_at_subquery(const nh_parser *p);
 NH_MUST_USE nh_status nh_parse_subquery(nh_parser *p, nh_term_kind kind, const nh_term **term);
 NH_MUST_USE nh_status nh_parse_parameter(nh_parser *p, const nh_term **out);
 
+/* changes.c */
+
+/* *out is NULL, and nothing is taken, unless a statement that changes a warehouse is next. */
+NH_MUST_USE nh_status nh_parse_change(nh_parser *p, const nh_table_write **out);
+NH_MUST_USE nh_status nh_parse_definitions(nh_parser *p, nh_column_definitions *out);
+
+/* parser.c */
+
+/* Copies the list out of the scratch arena. */
+NH_MUST_USE nh_status nh_keep_terms(nh_parser *p, nh_term_list list, nh_terms *out);
+
 /* statement.c */
 
 /* Stops at the semicolon. */

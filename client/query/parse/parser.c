@@ -57,7 +57,7 @@ static nh_status script_rule(nh_parser *p, void *out) {
     return NH_OK;
 }
 
-static nh_status keep_list(nh_parser *p, nh_term_list list, nh_terms *out) {
+nh_status nh_keep_terms(nh_parser *p, nh_term_list list, nh_terms *out) {
     *out = (nh_terms){nh_arena_copy(p->arena, list.items, list.count * sizeof *list.items), list.count};
     return nh_check_allocated(out->items, p->err);
 }
@@ -65,16 +65,17 @@ static nh_status keep_list(nh_parser *p, nh_term_list list, nh_terms *out) {
 static nh_status select_list_rule(nh_parser *p, void *out) {
     nh_term_list list = {0};
     NH_TRY(nh_parse_list(p, nh_parse_named, &list));
-    return keep_list(p, list, out);
+    return nh_keep_terms(p, list, out);
 }
 
 static nh_status sort_list_rule(nh_parser *p, void *out) {
     nh_term_list list = {0};
     NH_TRY(nh_parse_sort_keys(p, &list));
-    return keep_list(p, list, out);
+    return nh_keep_terms(p, list, out);
 }
 
 static nh_status expression_rule(nh_parser *p, void *out) { return nh_parse_named(p, out); }
+static nh_status definitions_rule(nh_parser *p, void *out) { return nh_parse_definitions(p, out); }
 static nh_status type_rule(nh_parser *p, void *out) { return nh_parse_type(p, out); }
 
 static nh_status schema_rule(nh_parser *p, void *out) {
@@ -113,4 +114,8 @@ nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh
 
 nh_status nh_sql_schema(nh_arena *arena, const char *text, const nh_type **out, nh_error *err) {
     return parse_text(arena, text, schema_rule, out, err);
+}
+
+nh_status nh_sql_definitions(nh_arena *arena, const char *text, nh_column_definitions *out, nh_error *err) {
+    return parse_text(arena, text, definitions_rule, out, err);
 }

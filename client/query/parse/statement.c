@@ -17,7 +17,8 @@ static nh_status parse_create(nh_parser *p, nh_statement *out) {
     out->replace = nh_accept_pair(p, "or", "replace");
     bool global = nh_accept(p, "global");
     if (!nh_accept_pair(p, "temp", "view") && !nh_accept_pair(p, "temporary", "view"))
-        return nh_fail_unsupported(p->err, nh_here(p), "CREATE statements other than CREATE TEMPORARY VIEW");
+        return nh_fail_unsupported(p->err, nh_here(p),
+                                   "CREATE statements other than those of tables, databases and temporary views");
     NH_TRY(parse_view_name(p, &out->view));
     out->view.global |= global;
     nh_names columns = {0};
@@ -114,13 +115,19 @@ static nh_status parse_removal(nh_parser *p, nh_statement_kind kind, nh_statemen
 
 static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
     static const nh_missing_syntax missing[] = {
-        {"alter analyze declare delete drop insert merge reset set truncate update",
-         "statements other than queries, EXPLAIN, DESCRIBE, SET TIME ZONE and those on temporary views"},
+        {"alter analyze declare reset set",
+         "ALTER, ANALYZE, DECLARE, RESET and SET statements other than SET TIME ZONE"},
+        {"drop", "DROP statements other than those of tables, databases and temporary views"},
         {0},
     };
+    NH_TRY(nh_parse_change(p, &out->write));
+    if (out->write) {
+        out->kind = NH_STATEMENT_WRITE;
+        return NH_OK;
+    }
     if (nh_accept(p, "create"))
         return parse_create(p, out);
-    if (nh_accept_pair(p, "drop", "view") || nh_accept_pair(p, "drop", "table"))
+    if (nh_accept_pair(p, "drop", "view"))
         return parse_removal(p, NH_STATEMENT_DROP_VIEW, out);
     if (nh_accept(p, "cache"))
         return parse_cache(p, out);
@@ -149,6 +156,9 @@ static nh_status parse_by_kind(nh_parser *p, nh_statement *out) {
     if (nh_accept(p, "explain")) {
         out->kind = NH_STATEMENT_EXPLAIN;
         p->token += nh_token_is_one_of(p->token, "extended formatted cost codegen");
+        NH_TRY(nh_parse_change(p, &out->write));
+        if (out->write)
+            return NH_OK;
     }
     NH_TRY(nh_refuse(p, missing));
     return nh_parse_query(p, &out->query);

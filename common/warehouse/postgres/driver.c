@@ -1,5 +1,6 @@
 /* driver.c: the PostgreSQL driver's table, and snapshots. */
 #include "warehouse/postgres/driver.h"
+#include "warehouse/postgres/target.h"
 #include <inttypes.h>
 #include <poll.h>
 
@@ -73,5 +74,6 @@ const nh_driver nh_postgres_driver = {
     .open_snapshot = open_snapshot,
     .close_snapshot = close_snapshot,
     .divide = divide,
+    .writes = &nh_pg_writes,
     .open_reader = nh_pg_open_reader,
 };

@@ -5,6 +5,14 @@ Start-up time matters, so modules here import `typing` and the like only for the
 
 from nohassle.sql import functions, types
 from nohassle.sql.catalog import Catalog
+from nohassle.sql.changes import (
+    DataFrameWriterV2,
+    MergeIntoWriter,
+    Table,
+    WhenMatched,
+    WhenNotMatched,
+    WhenNotMatchedBySource,
+)
 from nohassle.sql.column import Column
 from nohassle.sql.dataframe import DataFrame
 from nohassle.sql.group import GroupedData
@@ -23,10 +31,16 @@ __all__ = [
     "DataFrameReader",
     "DataFrameStatFunctions",
     "DataFrameWriter",
+    "DataFrameWriterV2",
     "GroupedData",
+    "MergeIntoWriter",
     "Row",
     "Session",
     "SparkSession",
+    "Table",
+    "WhenMatched",
+    "WhenNotMatched",
+    "WhenNotMatchedBySource",
     "Window",
     "WindowSpec",
     "functions",

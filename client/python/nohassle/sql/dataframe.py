@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import Any, overload
 
+    from nohassle.sql.changes import DataFrameWriterV2, MergeIntoWriter
     from nohassle.sql.hints import ColumnOrName, Columns, Keys, Names, Scalar
 
 _MOST_TRANSPOSED = 500
@@ -30,7 +31,6 @@ _NOT_IMPLEMENTED = frozenset(
         "isLocal",
         "mapInArrow",
         "mapInPandas",
-        "mergeInto",
         "metadataColumn",
         "observe",
         "pandas_api",
@@ -43,7 +43,6 @@ _NOT_IMPLEMENTED = frozenset(
         "withMetadata",
         "withWatermark",
         "writeStream",
-        "writeTo",
     ]
 )
 
@@ -426,8 +425,20 @@ class DataFrame(FrameBase):
 
     @property
     def write(self) -> DataFrameWriter:
-        """A new writer of files."""
+        """A new writer of files and tables."""
         return DataFrameWriter(self)
+
+    def writeTo(self, table: str) -> DataFrameWriterV2:
+        """A writer of one table of the warehouse."""
+        from nohassle.sql.changes import DataFrameWriterV2
+
+        return DataFrameWriterV2(self, table)
+
+    def mergeInto(self, table: str, condition: Column) -> MergeIntoWriter:
+        """Starts a merge of these rows into a table of the warehouse."""
+        from nohassle.sql.changes import MergeIntoWriter
+
+        return MergeIntoWriter(self, table, condition)
 
     @property
     def na(self) -> DataFrameNaFunctions:

@@ -153,7 +153,7 @@ class DataFrameReader(_Settings):
 
 
 class DataFrameWriter(_Settings):
-    """Writes a DataFrame as a folder of parts, which appears whole or not at all."""
+    """Writes a DataFrame as a folder of parts or to a table. Either way the rows appear together or not at all."""
 
     def __init__(self, df: DataFrame) -> None:
         super().__init__(df.sparkSession)
@@ -161,7 +161,7 @@ class DataFrameWriter(_Settings):
         self._mode = "error"
 
     def mode(self, saveMode: str | None) -> Self:
-        """What to do if the path exists: "error", "ignore", "overwrite" or "append".
+        """What to do if the path or table exists: "error", "ignore", "overwrite" or "append".
 
         Only a folder that holds nothing but a job's output is overwritten or appended to.
         """
@@ -187,6 +187,10 @@ class DataFrameWriter(_Settings):
     ) -> None:
         """Runs the job, and returns once its output is in place."""
         self.mode(mode).partitionBy(partitionBy or [])
+        if (format or self._format or "").lower() == "jdbc":
+            self.options(**options, **{} if path is None else {"path": str(path)})
+            self._session._engine.save_jdbc(self._frame._relation, self._mode, tuple(self._options.values()))
+            return
         name, settings = self._settle(format, options)
         (folder,) = self._paths(path)
         ignores = self._mode == "ignore"
@@ -208,9 +212,38 @@ class DataFrameWriter(_Settings):
         """Writes the one string column, a line for each row."""
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
+    def jdbc(
+        self, url: str, table: str, mode: str | None = None, properties: Mapping[str, Option] | None = None
+    ) -> None:
+        """Writes to a PostgreSQL table, in one transaction."""
+        self.options(**properties or {}).save(format="jdbc", mode=mode, url=url, dbtable=table)
+
+    def saveAsTable(
+        self,
+        name: str,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: Names | None = None,
+        **options: Option,
+    ) -> None:
+        """Writes to a table of the warehouse in one transaction, by column name, and makes the table if need be."""
+        self.mode(mode).partitionBy(partitionBy or []).options(**options)
+        if format or self._format:
+            raise not_implemented(f"saving a table in the format {format or self._format}")
+        self._save_table(name, "replace" if self._mode == "overwrite" else self._mode, "names")
+
+    def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
+        """Adds the rows to a table that exists, or replaces its rows, in one transaction. Columns go by position."""
+        replaces = self._mode == "overwrite" if overwrite is None else overwrite
+        self._save_table(tableName, "overwrite" if replaces else "append", "positions")
+
+    def _save_table(self, name: str, mode: str, matching: str) -> None:
+        for key, (given, _) in self._options.items():
+            if key != "overwriteschema":  # An overwrite always may.
+                raise error("UNSUPPORTED_OPTION", f'the option "{given}" is not supported for a table')
+        parts = tuple(terms.split_name(name))
+        self._session._engine.save_table(self._frame._relation, parts, mode, matching, matching == "positions")
+
     bucketBy = unavailable("DataFrameWriter.bucketBy")
     clusterBy = unavailable("DataFrameWriter.clusterBy")
-    insertInto = unavailable("DataFrameWriter.insertInto")
-    jdbc = unavailable("DataFrameWriter.jdbc")
-    saveAsTable = unavailable("DataFrameWriter.saveAsTable")
     sortBy = unavailable("DataFrameWriter.sortBy")

@@ -11,7 +11,8 @@ import _nohassle
 from nohassle.context import SPARK_VERSION, SparkConf, SparkContext
 from nohassle.errors import error, not_implemented, unavailable, wrong_class
 from nohassle.sql import loading, terms
-from nohassle.sql.catalog import Catalog
+from nohassle.sql.catalog import Catalog, _locate
+from nohassle.sql.changes import Table
 from nohassle.sql.conf import RuntimeConfig
 from nohassle.sql.dataframe import DataFrame
 from nohassle.sql.readwriter import DataFrameReader
@@ -109,6 +110,8 @@ class Session:
     def __init__(self, sparkContext: SparkContext | None = None, /, **settings: str | int | None) -> None:
         self._settings = {name.replace("_", "-"): str(value) for name, value in settings.items() if value is not None}
         self._engine = _nohassle.Engine(self._settings)
+        if self._only_explains:
+            self._engine.only_explain_writes()
         self.conf = RuntimeConfig(self._engine)
         for key, value in sparkContext.getConf().getAll() if sparkContext else ():
             self.conf.set(key, value)
@@ -193,7 +196,8 @@ class Session:
 
     def table(self, tableName: str) -> DataFrame:
         """A temporary view, or else a table of the warehouse: "orders" or "sales.orders"."""
-        return self._frame("table", names=terms.split_name(tableName))
+        frame = self._frame("table", names=terms.split_name(tableName))
+        return frame if self._engine.has_view(*_locate(tableName)) else Table(self, frame._relation)
 
     def sql(
         self, sqlQuery: str, args: Mapping[str, Operand] | Sequence[Operand] | None = None, **kwargs: Any

@@ -1,0 +1,337 @@
+/* table_writes.c: the one transaction in which a warehouse is changed; see engine.h and writing.h. A table is locked
+ * before the job takes its snapshot, so the job has seen every write that it replaces. */
+#include "base/text.h"
+#include "plan/dag.h"
+#include "session/console.h"
+#include "session/writing.h"
+
+/* Where an attempt differs from the one before it. */
+typedef struct {
+    bool may_push, has_pushed;
+    nh_bytes *explanation;
+    uint64_t changed;
+} attempt;
+
+static const nh_table_writes *writes_of(const nh_writing *self) { return self->connection->driver->writes; }
+
+static nh_status describe(nh_writing *self) {
+    nh_table *table;
+    NH_TRY(nh_table_describe(self->warehouse, &self->engine->arena, self->name, &table, self->err));
+    self->table = table;
+    self->name = table ? table->name : self->name;
+    return NH_OK;
+}
+
+/* As the warehouse spells it; NULL if there is none. */
+static nh_status find_database(const nh_writing *self, const char *name, const char **out) {
+    nh_catalog_entries all;
+    NH_TRY(self->connection->driver->list_databases(self->connection, self->arena, &all, self->err));
+    *out = NULL;
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.items[i].name, name) == 0 || (!*out && nh_names_equal(all.items[i].name, name)))
+            *out = all.items[i].name;
+    return NH_OK;
+}
+
+static nh_status name_new_table(nh_writing *self) {
+    const char **parts, *database = self->name.count > 1 ? self->name.parts[self->name.count - 2] : NULL;
+    size_t count = nh_max(self->name.count, 2);
+    NH_TAKE(self->arena, parts, count, self->err);
+    nh_copy(parts + count - self->name.count, self->name.parts, self->name.count * sizeof *parts);
+    NH_TRY(database ? find_database(self, database, &parts[count - 2])
+                    : self->connection->driver->current_database(self->connection, self->arena, parts, self->err));
+    if (!parts[count - 2])
+        return nh_fail(self->err, "SCHEMA_NOT_FOUND", "there is no database \"%s\"", database ? database : "");
+    self->name = (nh_table_name){parts, count};
+    return NH_OK;
+}
+
+static nh_status fail_missing(const nh_writing *self) {
+    return nh_fail(self->err, "TABLE_OR_VIEW_NOT_FOUND", "there is no table \"%s\"", nh_written_name(self));
+}
+
+static bool keeps_old_table(const nh_writing *self) {
+    return self->table && self->write->kind == NH_SAVE_ROWS && self->write->mode <= NH_SAVE_IGNORE;
+}
+
+/* What is described after a wait is what the write will meet. */
+static nh_status begin_on_table(nh_writing *self, bool waits) {
+    const nh_table_write *write = self->write;
+    bool merges = write->kind == NH_MERGE_ROWS;
+    NH_TRY(describe(self));
+    if (!self->table)
+        NH_TRY(merges || write->must_exist ? fail_missing(self) : name_new_table(self));
+    NH_TRY(writes_of(self)->begin(self->connection, self->err));
+    if (waits && !self->table) {
+        NH_TRY(writes_of(self)->reserve(self->connection, self->name, self->err));
+        NH_TRY(describe(self));
+    }
+    if (!self->table || keeps_old_table(self))
+        return NH_OK;
+    if (waits) {
+        NH_TRY(
+            writes_of(self)->lock(self->connection, self->table, merges || write->mode != NH_SAVE_APPEND, self->err));
+        NH_TRY(describe(self));
+        NH_TRY(self->table ? NH_OK : fail_missing(self));
+    }
+    return writes_of(self)->inspect(self->connection, self->arena, self->table, &self->traits, self->err);
+}
+
+/* Sets the load's query, if the warehouse can compute the rows by itself. */
+static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
+    nh_engine *engine = self->engine;
+    const nh_plan *plan;
+    nh_dag dag;
+    nh_warehouse *warehouse = NULL;
+    NH_TRY(nh_bind(engine->binder, self->rows, &plan, self->err));
+    NH_TRY(nh_dag_list(self->arena, &plan, 1, &dag, self->err));
+    for (size_t i = 0; i < dag.count; i++) {
+        const nh_plan *node = dag.nodes[i]->plan;
+        if (nh_plan_stands_for(node))
+            return NH_OK;
+        warehouse = node->kind == NH_PLAN_TABLE ? node->table.table->warehouse : warehouse;
+    }
+    if (warehouse != self->warehouse)
+        return NH_OK;
+    nh_planner planner = {.arena = self->arena, .last_id = engine->planner.last_id};
+    if (nh_plan_as_sql(&planner, &engine->settings, nh_warehouse_dialect(warehouse), plan,
+                       (nh_sql_options){.to_run = true}, written, &warehouse, self->err) != NH_OK)
+        return nh_error_is(self->err, "NOT_PUSHABLE") ? NH_OK : NH_FAILED;
+    self->load.query = &written->sql;
+    return NH_OK;
+}
+
+typedef struct {
+    const nh_writing *writing;
+    nh_result *result;
+} job;
+
+static nh_status start_job(job *self, nh_error *err) {
+    const nh_writing *writing = self->writing;
+    NH_TRY(nh_engine_rows(writing->engine, &(nh_action){.relation = writing->rows}, &self->result, err));
+    const nh_type *schema = nh_result_schema(self->result);
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (schema->fields[i].type != writing->load.columns[i].type)
+            return nh_fail(err, "TABLE_CHANGED", "the types of the input changed while it was being read");
+    return NH_OK;
+}
+
+static nh_status next_rows(void *context, const nh_batch **out, nh_error *err) {
+    job *self = context;
+    nh_chunk *chunk;
+    NH_TRY(self->result ? NH_OK : start_job(self, err));
+    NH_TRY(nh_result_next(self->result, &chunk, err));
+    *out = chunk ? nh_chunk_batch(chunk) : NULL;
+    return NH_OK;
+}
+
+/* The names are for no one, and must not be taken for those of the input. */
+static nh_status select_columns(nh_writing *self) {
+    nh_arena *arena = &self->engine->arena;
+    const nh_type *schema;
+    for (size_t i = 0; i < self->load.column_count; i++) {
+        const char *name = nh_arena_printf(self->arena, "__c%zu", i);
+        NH_TRY(nh_check_allocated(name, self->err));
+        NH_TRY(nh_term_alias(arena, self->terms[i], name, &self->terms[i], self->err));
+    }
+    nh_relation draft = {
+        .kind = NH_RELATION_SELECT, .input = self->rows, .terms = {self->terms, self->load.column_count}};
+    NH_TRY(nh_relation_make(arena, &draft, &self->rows, self->err));
+    return nh_engine_schema(self->engine, self->rows, &schema, self->err);
+}
+
+static nh_status load_rows(nh_writing *self, attempt *try) {
+    nh_written_sql written;
+    job source = {.writing = self};
+    self->load = (nh_load){.name = self->name, .table = self->table, .explanation = try->explanation};
+    NH_TRY(self->write->kind == NH_MERGE_ROWS ? nh_plan_merge(self) : nh_plan_save(self));
+    if (self->rows) {
+        NH_TRY(select_columns(self));
+        NH_TRY(try->may_push ? push_rows(self, &written) : NH_OK);
+        self->load.source = (nh_row_source){next_rows, &source};
+    }
+    try->has_pushed = self->load.query != NULL;
+    if (try->explanation && self->rows && !try->has_pushed) {
+        NH_TRY(nh_engine_explain(self->engine, &(nh_action){.relation = self->rows}, try->explanation, self->err));
+        nh_bytes_put(try->explanation, "\n");
+    }
+    if (try->explanation)
+        nh_bytes_printf(try->explanation, "Written in one transaction%s:\n",
+                        try->has_pushed ? ", with no row leaving the warehouse" : "");
+    nh_status status = writes_of(self)->load(self->connection, &self->load, &try->changed, self->err);
+    nh_result_close(source.result);
+    if (status != NH_OK && self->narrows &&
+        (nh_error_is(self->err, "CAST_OVERFLOW") || strstr(self->err->condition, "NUMERIC_VALUE_OUT_OF_RANGE")))
+        strcpy(self->err->condition, "CAST_OVERFLOW_IN_TABLE_INSERT");
+    return status;
+}
+
+static nh_status change_rows(nh_writing *self, attempt *try) {
+    NH_TRY(begin_on_table(self, !try->explanation));
+    if (!keeps_old_table(self))
+        return load_rows(self, try);
+    if (self->write->mode == NH_SAVE_IGNORE)
+        return NH_OK;
+    return nh_fail(self->err, "TABLE_OR_VIEW_ALREADY_EXISTS", "there is a table \"%s\" already", nh_written_name(self));
+}
+
+static nh_status drop_table(nh_writing *self, const attempt *try) {
+    NH_TRY(describe(self));
+    NH_TRY(writes_of(self)->begin(self->connection, self->err));
+    if (!self->table)
+        return self->write->lenient ? NH_OK : fail_missing(self);
+    if (self->table->is_view)
+        return nh_fail(self->err, "WRONG_COMMAND_FOR_OBJECT_TYPE", "\"%s\" is a view", nh_written_name(self));
+    return writes_of(self)->change_catalog(self->connection, NH_DROP_TABLE, self->name, try->explanation, self->err);
+}
+
+static nh_status change_database(nh_writing *self, const attempt *try) {
+    const nh_table_write *write = self->write;
+    const char *name = nh_written_name(self), *found;
+    bool creates = write->kind == NH_MAKE_DATABASE;
+    if (write->name.count > 1U + nh_names_equal(write->name.items[0], NH_CATALOG_NAME))
+        return nh_fail(self->err, "REQUIRES_SINGLE_PART_NAMESPACE", "a database has a name of one part");
+    NH_TRY(find_database(self, name, &found));
+    nh_catalog_entries tables = {0};
+    if (found && !creates && !write->cascades)
+        NH_TRY(self->connection->driver->list_tables(self->connection, self->arena, found, &tables, self->err));
+    if (tables.count > 0)
+        return nh_fail(self->err, "SCHEMA_NOT_EMPTY", "the database \"%s\" has tables; CASCADE drops them too", name);
+    NH_TRY(writes_of(self)->begin(self->connection, self->err));
+    if (creates && found)
+        return write->lenient ? NH_OK
+                              : nh_fail(self->err, "SCHEMA_ALREADY_EXISTS", "there is a database \"%s\" already", name);
+    if (!creates && !found)
+        return write->lenient ? NH_OK : nh_fail(self->err, "SCHEMA_NOT_FOUND", "there is no database \"%s\"", name);
+    nh_catalog_change change = creates           ? NH_CREATE_DATABASE
+                               : write->cascades ? NH_DROP_DATABASE_AND_TABLES
+                                                 : NH_DROP_DATABASE;
+    return writes_of(self)->change_catalog(self->connection, change, (nh_table_name){creates ? &name : &found, 1},
+                                           try->explanation, self->err);
+}
+
+static void forget_table(const nh_writing *self) {
+    if (self->table)
+        nh_keeper_release_readers(self->engine->keeper, self->table);
+    /* The views that name it must find its columns again. */
+    self->engine->views.version +=
+        self->write->kind == NH_REMOVE_TABLE || self->load.added.count + self->load.dropped_count > 0;
+}
+
+static nh_status transact(nh_writing *self, attempt *try) {
+    nh_table_write_kind kind = self->write->kind;
+    nh_status status = kind == NH_SAVE_ROWS || kind == NH_MERGE_ROWS ? change_rows(self, try)
+                       : kind == NH_REMOVE_TABLE                     ? drop_table(self, try)
+                                                                     : change_database(self, try);
+    if (status == NH_OK && !try->explanation)
+        status = writes_of(self)->commit(self->connection, self->err);
+    if (status != NH_OK || try->explanation)
+        writes_of(self)->roll_back(self->connection);
+    else if (!keeps_old_table(self))
+        forget_table(self);
+    return status;
+}
+
+static nh_status make_attempt(nh_writing self, attempt *try) {
+    nh_arena arena = nh_arena_empty(NULL);
+    self.arena = &arena;
+    NH_TRY(nh_warehouse_borrow(self.warehouse, &self.connection, self.err));
+    nh_status status = transact(&self, try);
+    nh_warehouse_give_back(self.warehouse, self.connection);
+    nh_arena_free(&arena);
+    return status;
+}
+
+/* A frame stays with the table that it found, whatever its name means now. */
+static nh_status locate_frame(nh_writing *self) {
+    const nh_plan *plan;
+    NH_TRY(nh_bind(self->engine->binder, self->write->frame, &plan, self->err));
+    while (plan->input)
+        plan = plan->input;
+    if (plan->kind != NH_PLAN_TABLE || !plan->table.table->warehouse)
+        return nh_fail(self->err, "NO_WAREHOUSE", "only a table in a warehouse can be changed");
+    self->warehouse = plan->table.table->warehouse;
+    self->name = plan->table.table->name;
+    return NH_OK;
+}
+
+static bool names_view(const nh_engine *engine, const nh_table_write *write, nh_view_name *out) {
+    return !write->frame && !write->warehouse && nh_view_name_of(write->name, out) && nh_engine_has_view(engine, *out);
+}
+
+static nh_status locate(nh_writing *self) {
+    const nh_table_write *write = self->write;
+    nh_view_name view;
+    if (write->frame)
+        return locate_frame(self);
+    if ((write->must_exist || write->kind == NH_MERGE_ROWS) && names_view(self->engine, write, &view))
+        return nh_fail(self->err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "\"%s\" is a temporary view", view.name);
+    self->name = (nh_table_name){write->name.items, write->name.count};
+    self->warehouse = write->warehouse ? write->warehouse : nh_tables_warehouse(self->engine->tables);
+    return write->warehouse ? NH_OK : nh_tables_qualify(self->engine->tables, write->name, &self->name, self->err);
+}
+
+static nh_status carry_out(nh_engine *engine, const nh_table_write *write, attempt *try, nh_error *err) {
+    nh_writing self = {.engine = engine, .write = write, .err = err};
+    NH_TRY(locate(&self));
+    try->may_push = engine->pushdown != NH_PUSH_NEVER;
+    nh_status status = make_attempt(self, try);
+    if (status != NH_OK && try->has_pushed && nh_error_is(err, "WAREHOUSE_RAISED")) {
+        try->may_push = false;
+        status = make_attempt(self, try);
+    }
+    if (status != NH_OK && (write->kind == NH_SAVE_ROWS || write->kind == NH_MERGE_ROWS))
+        nh_error_prefix(err, "cannot write to \"%s\": ", nh_written_name(&self));
+    nh_tables_forget(engine->tables);
+    return status;
+}
+
+nh_status nh_engine_explain_write(nh_engine *engine, const nh_table_write *write, nh_bytes *out, nh_error *err) {
+    NH_TRY(carry_out(engine, write, &(attempt){.explanation = out}, err));
+    return nh_bytes_check(out, err);
+}
+
+void nh_engine_only_explain_writes(nh_engine *engine) { engine->only_explains_writes = true; }
+
+static nh_status print_explanation(nh_engine *engine, const nh_table_write *write, nh_error *err) {
+    nh_bytes text = {0};
+    nh_sink *console = nh_console_sink();
+    nh_status status = nh_engine_explain_write(engine, write, &text, err);
+    if (status == NH_OK)
+        status = console->write(console, text.data, text.size, err);
+    nh_bytes_free(&text);
+    return status == NH_OK ? console->finish(console, err) : status;
+}
+
+nh_status nh_engine_write_table(nh_engine *engine, const nh_table_write *write, uint64_t *changed, nh_error *err) {
+    attempt try = {0};
+    nh_view_name view;
+    *changed = 0;
+    if (write->kind == NH_REMOVE_TABLE && names_view(engine, write, &view)) {
+        nh_engine_drop_view(engine, view);
+        return NH_OK;
+    }
+    if (write->kind == NH_REMOVE_TABLE && !nh_tables_warehouse(engine->tables))
+        return write->lenient ? NH_OK
+                              : nh_fail(err, "TABLE_OR_VIEW_NOT_FOUND", "there is no table or view \"%s\"",
+                                        write->name.items[write->name.count - 1]);
+    if (engine->only_explains_writes)
+        return print_explanation(engine, write, err);
+    NH_TRY(carry_out(engine, write, &try, err));
+    *changed = try.changed;
+    return NH_OK;
+}
+
+nh_status nh_choose_save_mode(const char *name, nh_save_mode *out, nh_error *err) {
+    static const struct {
+        const char *name;
+        nh_save_mode mode;
+    } modes[] = {{"error", NH_SAVE_FAIL},    {"errorifexists", NH_SAVE_FAIL}, {"default", NH_SAVE_FAIL},
+                 {"ignore", NH_SAVE_IGNORE}, {"append", NH_SAVE_APPEND},      {"overwrite", NH_SAVE_REPLACE}};
+    for (size_t i = 0; i < NH_COUNT_OF(modes); i++)
+        if (strcasecmp(name, modes[i].name) == 0) {
+            *out = modes[i].mode;
+            return NH_OK;
+        }
+    return nh_fail(err, "INVALID_SAVE_MODE", "the mode is error, ignore, append or overwrite, not \"%s\"", name);
+}

@@ -1,0 +1,128 @@
+/* writes.c: the transaction of a write, its locks, and changes to the catalog. */
+#include "base/system.h"
+#include "base/text.h"
+#include "warehouse/postgres/target.h"
+#include <inttypes.h>
+#include <poll.h>
+
+/* Each statement must see what was committed before our lock was granted. */
+static nh_status begin_writing(nh_connection *connection, nh_error *err) {
+    return nh_pg_begin(nh_pg_of(connection), "ISOLATION LEVEL READ COMMITTED", err);
+}
+
+static void roll_back(nh_connection *connection) { nh_pg_rollback(nh_pg_of(connection)); }
+
+static nh_status check_deadline(void *deadline_ms, nh_error *err) {
+    return nh_now_ms() < *(const int64_t *)deadline_ms ? NH_OK : nh_fail(err, "WAREHOUSE_UNREACHABLE", "no answer");
+}
+
+/* "committed" or "aborted"; NULL if that cannot be learnt in time. The server may be restarting, or still at work. */
+static const char *find_outcome(const nh_driver *driver, nh_options login, const char *transaction, nh_arena *arena) {
+    enum { MOST_MS = 10000, PAUSE_MS = 100 };
+    int64_t deadline_ms = nh_now_ms() + MOST_MS;
+    nh_pg_step question = {.sql = {"SELECT pg_catalog.pg_xact_status($1)", &transaction, 1}};
+    for (nh_error ignored; nh_now_ms() < deadline_ms; poll(NULL, 0, PAUSE_MS)) {
+        nh_connection *other;
+        const PGresult *result;
+        if (driver->join(login, (nh_patience){check_deadline, &deadline_ms}, &other, &ignored) != NH_OK)
+            continue;
+        nh_status status = nh_pg_ask(nh_pg_of(other), question, arena, &result, &ignored);
+        driver->close(other);
+        const char *outcome = status == NH_OK ? nh_pq.getvalue(result, 0, 0) : "";
+        if (strcmp(outcome, "committed") == 0 || strcmp(outcome, "aborted") == 0)
+            return outcome;
+    }
+    return NULL;
+}
+
+static nh_status commit_in(nh_connection *connection, nh_arena *arena, nh_error *err) {
+    nh_pg *pg = nh_pg_of(connection);
+    nh_options login;
+    const PGresult *result;
+    NH_TRY(connection->driver->login(connection, arena, &login, err));
+    NH_TRY(nh_pg_run_script(pg, "SELECT pg_catalog.pg_current_xact_id()", arena, &result, err));
+    const char *transaction = nh_pq.getvalue(result, 0, 0);
+    if (nh_pg_run_script(pg, "COMMIT", NULL, NULL, err) == NH_OK)
+        return NH_OK;
+    if (nh_pq.transactionStatus(pg->pq) == PQTRANS_IDLE) /* The server has refused. */
+        return NH_FAILED;
+    nh_pg_rollback(pg);
+    const char *outcome = find_outcome(connection->driver, login, transaction, arena);
+    if (!outcome)
+        return nh_fail(err, "COMMIT_OUTCOME_UNKNOWN",
+                       "PostgreSQL did not say whether the write took effect; SELECT pg_xact_status('%s') will",
+                       transaction);
+    if (strcmp(outcome, "committed") == 0)
+        return NH_OK;
+    nh_error_prefix(err, "nothing was written: ");
+    return NH_FAILED;
+}
+
+static nh_status commit(nh_connection *connection, nh_error *err) {
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_status status = commit_in(connection, &arena, err);
+    nh_arena_free(&arena);
+    return status;
+}
+
+static nh_status reserve_name(nh_connection *connection, nh_table_name name, nh_error *err) {
+    nh_bytes sql = {0};
+    uint64_t key = 0;
+    for (size_t i = 0; i < name.count; i++)
+        key = key * 31 + nh_name_hash(name.parts[i]);
+    nh_bytes_printf(&sql, "SELECT pg_catalog.pg_advisory_xact_lock(%" PRIu64 ")", key >> 1);
+    return nh_pg_carry_out(nh_pg_of(connection), &sql, NULL, NULL, NULL, err);
+}
+
+static nh_status lock_table(nh_connection *connection, const nh_table *table, bool alone, nh_error *err) {
+    nh_bytes sql = {0};
+    nh_bytes_put(&sql, "LOCK TABLE ");
+    nh_pg_put_table_name(&sql, table->name);
+    nh_bytes_put(&sql, alone ? " IN SHARE ROW EXCLUSIVE MODE" : " IN ROW EXCLUSIVE MODE");
+    return nh_pg_carry_out(nh_pg_of(connection), &sql, NULL, NULL, NULL, err);
+}
+
+static nh_status inspect_columns(nh_connection *connection, nh_arena *arena, const nh_table *table,
+                                 const nh_column_traits **out, nh_error *err) {
+    nh_pg_target target;
+    nh_column_traits *traits;
+    NH_TRY(nh_pg_inspect(nh_pg_of(connection), arena, table->name, &target, err));
+    if (target.column_count != table->column_count)
+        return nh_fail(err, "INSUFFICIENT_PERMISSIONS", "not every column of the table can be seen");
+    NH_TAKE(arena, traits, target.column_count, err);
+    for (size_t i = 0; i < target.column_count; i++)
+        traits[i] = target.columns[i].traits;
+    *out = traits;
+    return NH_OK;
+}
+
+static nh_status change_catalog(nh_connection *connection, nh_catalog_change change, nh_table_name name,
+                                nh_bytes *explanation, nh_error *err) {
+    nh_bytes sql = {0};
+    NH_TRY(nh_pg_check_name(name.parts[name.count - 1], err));
+    nh_bytes_put(&sql, change == NH_DROP_TABLE        ? "DROP TABLE "
+                       : change == NH_CREATE_DATABASE ? "CREATE SCHEMA "
+                                                      : "DROP SCHEMA ");
+    nh_pg_put_table_name(&sql, name);
+    nh_bytes_put(&sql, change == NH_DROP_DATABASE_AND_TABLES ? " CASCADE" : "");
+    return nh_pg_carry_out(nh_pg_of(connection), &sql, NULL, explanation, NULL, err);
+}
+
+/* A place is unique only within one partition. */
+static const nh_table_column row_identity[] = {
+    {.name = "tableoid", .reading = "$1::text", .stored_type = "oid", .storage = NH_STORED_OTHER, .never_null = true},
+    {.name = "ctid", .reading = "$1::text", .stored_type = "tid", .storage = NH_STORED_OTHER, .never_null = true},
+};
+
+const nh_table_writes nh_pg_writes = {
+    .row_identity = row_identity,
+    .row_identity_count = NH_COUNT_OF(row_identity),
+    .begin = begin_writing,
+    .commit = commit,
+    .roll_back = roll_back,
+    .reserve = reserve_name,
+    .lock = lock_table,
+    .inspect = inspect_columns,
+    .load = nh_pg_load,
+    .change_catalog = change_catalog,
+};
