@@ -4,7 +4,7 @@
 
 /* Seconds, measured with PostgreSQL 15 on the same two cores as the workers. */
 static const double SERVER_SCANNED_ROW = 80e-9;
-static const double MOVED_ROW = 150e-9, MOVED_VALUE = 50e-9, MOVED_BYTE = 1e-9;
+static const double MOVED_ROW = 150e-9, MOVED_VALUE = 50e-9, MOVED_BYTE = 1e-9, LISTED_KEY = 3e-6;
 static const double WORKER_ROW = 5e-9, WORKER_HASHED_ROW = 20e-9, WORKER_SORTED_ROW = 50e-9, WORKER_TEXT_CALL = 25e-9;
 /* What a server counts as hardly dearer than an addition, for each row. */
 static const double SERVER_TEXT_CALL = 200e-9, SERVER_AGGREGATE_CALL = 15e-9, SERVER_WINDOW_CALL = 300e-9,
@@ -44,7 +44,8 @@ static nh_status ask(nh_placer *placer, nh_site *site) {
     NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
     NH_TRY(nh_sql_write(writer, site->plan, (nh_sql_options){.to_run = true}, &written, placer->err));
     NH_TRY(nh_warehouse_borrow(site->warehouse, &connection, placer->err));
-    nh_status status = nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &site->guess, placer->err);
+    nh_status status =
+        nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &site->guess, placer->err);
     nh_warehouse_give_back(site->warehouse, connection);
     return status;
 }
@@ -52,7 +53,7 @@ static nh_status ask(nh_placer *placer, nh_site *site) {
 static nh_sql_estimate own_guess(nh_placer *placer, const nh_site *site) {
     double rows = nh_estimate_rows(&placer->estimator, site->plan);
     return (nh_sql_estimate){rows, nh_estimate_bytes(&placer->estimator, site->plan) / rows,
-                      site->table_rows * SERVER_SCANNED_ROW, false};
+                             site->table_rows * SERVER_SCANNED_ROW, false};
 }
 
 nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
@@ -78,7 +79,9 @@ nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
 }
 
 /* An index gives a large share of a table no sooner than a divided scan does. */
-static bool is_looked_up(const nh_site *scan) { return scan->guess.by_index && scan->guess.rows < scan->table_rows / 4; }
+static bool is_looked_up(const nh_site *scan) {
+    return scan->guess.by_index && scan->guess.rows < scan->table_rows / 4;
+}
 
 static double query_seconds(const nh_site *site) {
     double row = MOVED_ROW + MOVED_VALUE * (double)site->plan->columns.count + MOVED_BYTE * site->guess.row_bytes;
@@ -153,6 +156,10 @@ bool nh_side_is_worth_trying(nh_placer *placer, const nh_site *side, const nh_si
     if (rows <= NH_MOST_SENT_ROWS && (placer->request->mode == NH_PUSH_ALWAYS || rows < other->table_rows))
         return true;
     return seconds < prize / 10;
+}
+
+bool nh_keys_are_worth_listing(const nh_site *side, const nh_site *other) {
+    return side->local_rows * LISTED_KEY < fmax(other->table_rows * MOVED_ROW, QUICK / 10);
 }
 
 nh_status nh_count_ranges(nh_placer *placer, nh_site *scan, const nh_table *table, size_t *out) {

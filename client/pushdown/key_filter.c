@@ -1,5 +1,5 @@
-/* key_filter.c: a join that stays on the workers, with literal rows on one side, needs only those rows of the other
- * that have one of their keys. Each key becomes an IN list, which sinks towards the table as any filter does. */
+/* key_filter.c: a join with literal rows on one side may need only those rows of the other that have one of their keys.
+ * Each key becomes an IN list, which sinks towards the table as any filter does. */
 #include "data/gather.h"
 #include "eval/eval.h"
 #include "pushdown/placer.h"
@@ -99,8 +99,6 @@ static nh_status make_condition(nh_placer *placer, const nh_plan *rows, equality
     nh_planner *planner = placer->request->planner;
     in_list list = {0};
     *out = NULL;
-    if (key.sides[filtered]->flags & NH_MAY_FAIL || nh_type_is_nested(key.sides[filtered]->type))
-        return NH_OK;
     NH_PUSH(placer->arena, list.items, list.count, key.sides[filtered], placer->err);
     if (list_values(placer, rows, key.sides[!filtered], &list) != NH_OK)
         return nh_error_is(placer->err, "OUT_OF_MEMORY") ? NH_FAILED : NH_OK;
@@ -115,7 +113,30 @@ static nh_status make_condition(nh_placer *placer, const nh_plan *rows, equality
     return nh_expr_call_named(planner, "or", choices, 2, out, placer->err);
 }
 
-nh_status nh_filter_by_keys(nh_placer *placer, const nh_plan **join) {
+/* Whether it is a stored value which a warehouse that joins on it can look up, as it cannot beneath a grouping. */
+static bool is_within_reach(const nh_plan *node, const nh_expr *key) {
+    while (nh_expr_is_call(key, "cast") && nh_type_is_integer(key->type) && nh_type_is_integer(key->args[0]->type))
+        key = key->args[0];
+    if (key->kind != NH_EXPR_COLUMN)
+        return false;
+    size_t position = nh_columns_find(node->columns, key->column.id);
+    switch (node->kind) {
+    case NH_PLAN_TABLE: {
+        const nh_table *table = node->table.table;
+        const nh_table_column *column = &table->columns[node->table.positions[position]];
+        return !column->reading && !column->has_collation && !table->is_view && !table->query;
+    }
+    case NH_PLAN_PROJECT: return is_within_reach(node->input, node->project.outputs[position].expr);
+    case NH_PLAN_FILTER: return is_within_reach(node->input, key);
+    case NH_PLAN_JOIN: {
+        const nh_plan *input = node->inputs[nh_columns_find(node->input->columns, key->column.id) == NH_NOT_FOUND];
+        return nh_columns_find(input->columns, key->column.id) != NH_NOT_FOUND && is_within_reach(input, key);
+    }
+    default: return false;
+    }
+}
+
+nh_status nh_filter_by_keys(nh_placer *placer, bool is_local, const nh_plan **join) {
     const nh_plan *inputs[] = {(*join)->inputs[0], (*join)->inputs[1]};
     size_t filtered = inputs[0]->kind == NH_PLAN_VALUES, count = 0;
     const nh_plan *rows = inputs[!filtered];
@@ -123,21 +144,26 @@ nh_status nh_filter_by_keys(nh_placer *placer, const nh_plan **join) {
     NH_TRY(nh_site_of(placer, inputs[filtered], &table));
     NH_TRY(nh_site_of(placer, rows, &side));
     if (!table->has_table || !nh_can_be_sent(rows) || !nh_needs_only_matches(*join, filtered) ||
-        !nh_side_is_worth_trying(placer, side, table))
+        !nh_keys_are_worth_listing(side, table))
         return NH_OK;
-    bool is_assumed = nh_map_get(&placer->assumed, (uintptr_t)rows);
-    nh_note_step(placer, "filters its table", *join,
-                 is_assumed ? "the keys of the values will be an IN list"
-                            : "the keys of the values are an IN list, of which only the first are shown");
     equality *keys = NULL;
     nh_conjunction conditions = {0};
-    if (!is_assumed)
-        NH_TRY(list_equalities(placer, *join, &keys, &count));
-    for (size_t i = 0; i < count; i++) {
-        const nh_expr *condition;
-        NH_TRY(make_condition(placer, rows, keys[i], filtered, &condition));
+    bool is_assumed = nh_map_get(&placer->assumed, (uintptr_t)rows), is_wanted = false;
+    NH_TRY(list_equalities(placer, *join, &keys, &count));
+    for (const equality *key = keys; count > 0 && key < keys + count; key++) {
+        const nh_expr *condition = NULL, *own = key->sides[filtered];
+        if (own->flags & NH_MAY_FAIL || nh_type_is_nested(own->type) ||
+            (!is_local && !key->null_safe && is_within_reach(inputs[filtered], own)))
+            continue;
+        is_wanted = true;
+        if (!is_assumed)
+            NH_TRY(make_condition(placer, rows, *key, filtered, &condition));
         NH_TRY(nh_add_conjuncts(&placer->optimizer, &conditions, condition, placer->err));
     }
+    if (is_wanted)
+        nh_note_step(placer, "reads only matching rows", *join,
+                     is_assumed ? "the query will also have the small side's keys, as an IN list"
+                                : "the IN list has the small side's keys, of which only the first are shown");
     NH_TRY(nh_filter_by(&placer->optimizer, conditions, &inputs[filtered], placer->err));
     return nh_plan_with_inputs(placer->request->planner, *join, inputs, join, placer->err);
 }

@@ -39,13 +39,11 @@ static nh_status arrange(nh_placer *placer, const nh_plan **root, nh_dag *dag, n
     return nh_choose_roles(placer, dag, roles);
 }
 
-static nh_status filter_local_join(nh_optimizer *optimizer, NH_UNUSED const void *needs, size_t position,
-                                   const nh_plan *node, const nh_plan *const *inputs, const nh_plan **out,
-                                   nh_error *err) {
+static nh_status filter_join(nh_optimizer *optimizer, NH_UNUSED const void *needs, size_t position, const nh_plan *node,
+                             const nh_plan *const *inputs, const nh_plan **out, nh_error *err) {
     nh_placer *placer = nh_placer_of(optimizer);
     NH_TRY(nh_plan_with_inputs(optimizer->planner, node, inputs, out, err));
-    return node->kind == NH_PLAN_JOIN && placer->roles[position] == NH_IS_LOCAL ? nh_filter_by_keys(placer, out)
-                                                                                : NH_OK;
+    return node->kind == NH_PLAN_JOIN ? nh_filter_by_keys(placer, placer->roles[position] == NH_IS_LOCAL, out) : NH_OK;
 }
 
 nh_status nh_place_steps(nh_placer *placer, const nh_plan **root) {
@@ -54,7 +52,7 @@ nh_status nh_place_steps(nh_placer *placer, const nh_plan **root) {
     NH_TRY(arrange(placer, root, &dag, &placer->roles));
     const nh_plan *filtered = *root;
     if (placer->reach != NH_PUSH_NO_STEP)
-        NH_TRY(nh_run_pass(&placer->optimizer, &(nh_pass){.rewrite = filter_local_join}, placer->arena, &filtered, 1,
+        NH_TRY(nh_run_pass(&placer->optimizer, &(nh_pass){.rewrite = filter_join}, placer->arena, &filtered, 1,
                            placer->err));
     if (filtered != *root) {
         *root = filtered;

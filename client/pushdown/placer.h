@@ -27,8 +27,8 @@ typedef struct {
     bool is_guessed, is_priced;
     nh_sql_estimate guess;
     double overlooked_seconds; /* What a warehouse leaves out of its estimate. */
-    double seconds;       /* To have its rows on the workers, by the better way. */
-    const char *drawback; /* Why it had better not be a query, though it can be. */
+    double seconds;            /* To have its rows on the workers, by the better way. */
+    const char *drawback;      /* Why it had better not be a query, though it can be. */
 } nh_site;
 
 /* For the workers. */
@@ -77,8 +77,9 @@ extern const nh_pass nh_split_steps;
 /* key_filter.c */
 /* Whether the join needs only those rows of this input that have the key of some row of the other. */
 bool nh_needs_only_matches(const nh_plan *join, size_t input);
-/* Filters the input of a join that reads a table by the keys of the other, if that is literal rows. */
-NH_MUST_USE nh_status nh_filter_by_keys(nh_placer *placer, const nh_plan **join);
+/* Filters the input of a join that reads a table by the keys of the other, if that is literal rows. A join that goes
+ * down is left alone if the warehouse can look its keys up anyway. */
+NH_MUST_USE nh_status nh_filter_by_keys(nh_placer *placer, bool is_local, const nh_plan **join);
 
 /* costs.c */
 /* Sets the site's guess, which for some needs a question to the warehouse. */
@@ -87,6 +88,7 @@ NH_MUST_USE nh_status nh_guess_site(nh_placer *placer, nh_site *site);
 NH_MUST_USE nh_status nh_price_site(nh_placer *placer, nh_site *site);
 /* Whether to try computing one side of a join, so as to read less of the other. */
 bool nh_side_is_worth_trying(nh_placer *placer, const nh_site *side, const nh_site *other);
+bool nh_keys_are_worth_listing(const nh_site *side, const nh_site *other);
 /* Into how many ranges a scan of this table should be divided. */
 NH_MUST_USE nh_status nh_count_ranges(nh_placer *placer, nh_site *scan, const nh_table *table, size_t *out);
 

@@ -28,13 +28,21 @@ static nh_status make_values(nh_placer *placer, nh_columns columns, nh_chunk_lis
     return nh_plan_make(placer->request->planner, &draft, out, placer->err);
 }
 
-static nh_status assume(nh_placer *placer, const nh_plan *side, const nh_plan **out) {
+/* A few rows of nulls give the SQL that any rows would. */
+static nh_status assume(nh_placer *placer, const nh_plan *side, nh_chunk_list *rows, const nh_plan **out) {
+    nh_batch nulls;
     nh_dag steps;
+    NH_TRY(nh_batch_new(placer->arena, side->columns.count, 2, &nulls, placer->err));
+    for (size_t i = 0; i < side->columns.count; i++)
+        NH_TRY(nh_vector_nulls(placer->arena, side->columns.items[i].type, nulls.row_count, &nulls.columns[i],
+                               placer->err));
+    NH_TRY(nh_chunk_list_add_copy(rows, &nulls, placer->err));
     NH_TRY(nh_dag_list(placer->arena, &side, 1, &steps, placer->err));
     for (size_t i = 0; i < steps.count; i++)
-        nh_note_step(placer, "runs first", steps.nodes[i]->plan,
-                     i + 1 < steps.count ? NULL : "if it gives few rows, as expected, they are the values below");
-    NH_TRY(make_values(placer, side->columns, (nh_chunk_list){0}, out));
+        nh_note_step(
+            placer, "runs first", steps.nodes[i]->plan,
+            i + 1 < steps.count ? NULL : "if it gives few rows, as expected, they are the values or parameters above");
+    NH_TRY(make_values(placer, side->columns, *rows, out));
     return nh_map_put(placer->arena, &placer->assumed, (uintptr_t)*out, *out, placer->err);
 }
 
@@ -59,8 +67,8 @@ static nh_status compute(search *self, const nh_plan *node, const nh_site *side)
     nh_placer *placer = self->placer;
     const nh_plan *values;
     nh_chunk_list rows = {0};
-    nh_status status =
-        placer->request->explanation ? assume(placer, side->plan, &values) : gather_side(placer, side, &rows, &values);
+    nh_status status = placer->request->explanation ? assume(placer, side->plan, &rows, &values)
+                                                    : gather_side(placer, side, &rows, &values);
     nh_chunk_list_free(&rows);
     NH_TRY(status);
     node_state *state = state_of(self, node);

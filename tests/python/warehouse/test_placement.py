@@ -190,6 +190,7 @@ KEYED_JOINS = {
     "left": (lambda big, keys: keys.join(big.withColumn("g", same("g")), "k", "left"), 100),
     "semi": (lambda big, keys: big.withColumn("g", same("g")).join(keys, "k", "semi"), 100),
     "anti": (lambda big, keys: keys.join(big.where(same("g") > 9), "k", "anti"), 10),
+    "pushed grouping": (lambda big, keys: big.groupBy("k").count().join(keys, "k"), 10),
     "grouped": (lambda big, keys: big.groupBy("k").agg(F.max(F.initcap("s"))).join(keys, "k"), 10),
 }
 
