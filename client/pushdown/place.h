@@ -26,6 +26,7 @@ typedef struct {
 
 /* Replaces every table, with the steps that go down with it, by a query, and has the host start the result. If a
  * warehouse raises, it pushes less and starts again; WAREHOUSE_RAISED remains only where merely reading a table does.
+ * But if the cause may be a provisional type, it fails with TYPE_WIDENED, so that the session settles that first.
  */
 NH_MUST_USE nh_status nh_place_and_start(const nh_place_request *request, const nh_plan *root, nh_error *err);
 

@@ -95,14 +95,17 @@ static nh_status locate_step(nh_placer *placer, nh_site *site) {
     return NH_OK;
 }
 
-static nh_status locate_table(nh_site *site, const nh_table *table, nh_error *err) {
+static nh_status locate_table(nh_placer *placer, nh_site *site, const nh_table_scan *scan) {
+    const nh_table *table = scan->table;
     if (!table->warehouse)
-        return nh_fail(err, "NO_WAREHOUSE",
+        return nh_fail(placer->err, "NO_WAREHOUSE",
                        "the table \"%s\" is only declared, and the session has no warehouse to read it from",
                        table->name.parts[table->name.count - 1]);
     site->warehouse = table->warehouse;
     site->has_table = site->is_scan = true;
     site->table_rows = table->rows;
+    for (size_t i = 0; i < scan->columns.count && !table->is_settled; i++)
+        placer->reads_unsettled |= table->columns[scan->positions[i]].storage == NH_STORED_DECIMAL;
     return NH_OK;
 }
 
@@ -122,7 +125,7 @@ nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site **out) {
         inherit(site, *out);
     }
     if (node->kind == NH_PLAN_TABLE)
-        NH_TRY(locate_table(site, node->table.table, placer->err));
+        NH_TRY(locate_table(placer, site, &node->table));
     else if (node->input_count == 0)
         site->local_rows = nh_estimate_rows(&placer->estimator, node);
     else if (site->has_table)

@@ -82,6 +82,7 @@ nh_status nh_tables_settle(nh_tables *tables, nh_stored *stored, bool *changed, 
     nh_warehouse_give_back(table->warehouse, connection);
     NH_TRY(status);
     settled->warehouse = table->warehouse;
+    settled->is_settled = true;
     for (size_t i = 0; i < table->column_count; i++)
         *changed |= settled->columns[i].type != table->columns[i].type;
     *stored = (nh_stored){.table = settled};

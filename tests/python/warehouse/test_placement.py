@@ -14,7 +14,11 @@ from nohassle.sql import functions as F
 
 ROWS = 100_000
 FEW_BYTES = 60_000  # Logging in and describing tables take some; any column of the whole table takes 600,000.
-same = F.udf(lambda value: value, "int")
+
+
+def same(name):
+    """The int column, by way of a function that has no SQL."""
+    return F.initcap(F.col(name).cast("string")).try_cast("int")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -231,21 +235,27 @@ def test_null_keys_match_where_the_join_says_so(connect, pg, pushdown):
     assert not table.join(local.where("j > 5"), F.col("k") == F.col("j")).collect()
 
 
-def test_a_side_runs_once_and_not_for_explain(big, keys, explain, tmp_path):
-    log = tmp_path / "calls"
-
-    def noted(value):
-        with log.open("a") as file:
-            file.write("x")
-        return value
-
-    side = keys.select(F.udf(noted, "int")("k").alias("k"))
-    # The server raises on the overflow, so the job is placed twice.
-    frame = big.join(side, "k").agg(F.max((F.col("id") + 2) * F.lit(1e308)))
-    assert "runs first" in explain(frame)
-    assert not log.exists()
-    assert rows(frame) == [(float("inf"),)]
-    assert log.read_text() == "x" * 10
+def test_a_c_function_runs_once_on_a_side_and_only_on_wanted_rows(start_nhctl, url, tmp_path):
+    (tmp_path / "job.c").write_text(r"""
+        #include <nohassle.h>
+        #include <stdio.h>
+        NH_MAP(noted, (int64_t id), (int64_t key)) {
+            fputs("called\n", stderr);
+            nh_emit(id);
+        }
+        int main(void) {
+            nh_session *session = nh_open();
+            nh_frame *big = nh_table(session, "placed.big"), *side = nh_map(nh_range(session, 0, 4), noted);
+            /* The server raises on this overflow, so the job is placed twice. */
+            nh_show(nh_select(nh_join(big, side, "inner", "k = key"), "max((id + 2) * 1e308) AS most"), 1);
+            nh_show(nh_where(nh_with_columns(nh_select(big, "bigint(id) AS id"), noted), "id < 3"), 9);
+            return nh_close(session);
+        }""")
+    for command, shown, calls in [("explain", "runs first", 0), ("submit", "Infinity", 4 + 3)]:
+        job = start_nhctl(command, "job.c", NH_WAREHOUSE=url, XDG_CACHE_HOME=str(tmp_path / "cache"))
+        out, errors = job.communicate()
+        assert (job.returncode, errors) == (0, "called\n" * calls)
+        assert shown in out
 
 
 def test_a_side_that_turns_out_large_stays_local(connect, wire):
@@ -306,9 +316,9 @@ def test_auto_keeps_what_the_workers_do_better(connect, explain, build, reason):
 def test_a_scan_is_divided_unless_an_index_serves_it(connect, wire):
     big = connect(warehouse=wire.url, split_bytes="1M", threads=2).table("placed.big")
     assert len(big.where("k = 5").collect()) == 10
-    assert "ctid" not in wire.sent
+    assert "ctid >=" not in wire.sent
     assert rows(big.where("g > 0").agg(F.count(F.initcap("s")))) == [(85714,)]
-    assert wire.sent.count("ctid") > 2
+    assert wire.sent.count("ctid >=") > 2
     assert wire.sent.count("pg_export_snapshot") == 2
 
 
@@ -316,6 +326,12 @@ def test_a_query_that_raises_runs_again_with_less_pushed(big, wire, fails):
     assert rows(big.where("id = 2").select(F.col("id") * F.lit(1e308))) == [(float("inf"),)]
     with fails("DIVIDE_BY_ZERO"):
         big.where("id = 0").select(1 / F.col("id")).collect()
+    assert wire.received < FEW_BYTES
+
+
+def test_a_number_that_does_not_fit_is_settled_before_less_is_pushed(spark, pg, wire):
+    pg.execute("CREATE TABLE wide AS SELECT id, CASE id WHEN 99999 THEN 1e25 ELSE 1 END AS n FROM placed.big")
+    assert rows(spark.table("wide").agg(F.max("n"))) == [(10**25,)]
     assert wire.received < FEW_BYTES
 
 
