@@ -93,7 +93,7 @@ nh_status nh_place_and_start(const nh_place_request *request, const nh_plan *roo
         nh_status status = attempt(&placer, root);
         nh_arena_free(&placer.optimizer.scratch);
         nh_bytes_free(&placer.notes);
-        if (status == NH_OK || !nh_error_is(err, "WAREHOUSE_RAISED") )
+        if (status == NH_OK || !nh_error_is(err, "WAREHOUSE_RAISED"))
             return status;
         if (placer.reads_unsettled && !request->explanation)
             return nh_fail(err, "TYPE_WIDENED", "a table may hold a number that does not fit its column's type");

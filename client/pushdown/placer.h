@@ -45,7 +45,7 @@ typedef struct {
     nh_arena *arena;
     nh_error *err;
     nh_reach reach;
-    bool reads_unsettled; /* Some column may hold a number that its provisional type cannot. */
+    bool reads_unsettled;  /* Some column may hold a number that its provisional type cannot. */
     bool has_pushed_steps; /* Some query does more than read a table. */
     nh_estimator estimator;
     unsigned questions; /* Estimates asked of warehouses. */

@@ -1,4 +1,4 @@
-"""A random plan over tables, files and frames has the answer that it has over frames alone, whatever is pushed down.
+"""A random plan over tables, files and frames has the answer that it has with frames for its tables, whatever is pushed down.
 PLAN_SEEDS=FIRST-LAST tries other seeds."""
 
 import itertools
@@ -26,9 +26,9 @@ ODD_TEXT = {"a": 'a\\"', "A": "{NULL, 'A'}\\", "a b": "NULL", "東京": "東" * 
 
 
 class MixedGenerator(Generator):
-    """Given `stored`, which maps the number of a source to its table or path, it reads most sources from there."""
+    """Keeps most sources in files or, given `pg`, in tables. `stored` has those that an earlier one made."""
 
-    def __init__(self, spark, seed, rows, stored=None, pg=None, folder=None):
+    def __init__(self, spark, seed, rows, folder, stored, pg):
         super().__init__(spark, functions, Window, seed, rows)
         self.names = (NAMES[(seed + number) % len(NAMES)].format(number) for number in itertools.count())
         self.homes, self.numbers = random.Random(seed), itertools.count()
@@ -52,13 +52,13 @@ class MixedGenerator(Generator):
 
     def frame(self, rows, types):
         number, home = next(self.numbers), self.homes.choice(["table"] * 4 + ["file", "frame"])
-        if self.stored is None or home == "frame":
+        if home == "file" and not any("<" in kind for kind in types.values()):
+            frame, path = super().frame(rows, types), self.folder / str(number)
+            if not path.exists():
+                frame.write.csv(str(path))
+            return self.spark.read.schema(frame.schema).csv(str(path))
+        if home == "frame" or not self.pg or any("struct" in kind for kind in types.values()):
             return super().frame(rows, types)
-        if home == "file" or any("struct" in kind for kind in types.values()):
-            if number not in self.stored:
-                self.stored[number] = str(self.folder / str(number))
-                super().frame(rows, types).write.parquet(self.stored[number])
-            return self.spark.read.parquet(self.stored[number])
         if number not in self.stored:
             self.stored[number] = self.store(number, rows, types.values())
         return self.spark.table(self.stored[number]).toDF(*types)
@@ -74,7 +74,8 @@ def sessions(url):
     ("seed", "rows"), [(seed, 12000 if seed % 20 == 19 else 18) for seed in range(FIRST, LAST + 1)]
 )
 def test_one_answer(sessions, pg, tmp_path, seed, rows):
-    expected, stored = MixedGenerator(sessions["auto"], seed, rows).answer(), {}
+    stored = {}
+    expected = MixedGenerator(sessions["auto"], seed, rows, tmp_path, stored, None).answer()
     for way, spark in sessions.items():
         if rows < 1000 or "batch_rows" not in WAYS[way]:
-            assert MixedGenerator(spark, seed, rows, stored, pg, tmp_path).answer() == expected, way
+            assert MixedGenerator(spark, seed, rows, tmp_path, stored, pg).answer() == expected, way
