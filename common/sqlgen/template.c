@@ -236,15 +236,14 @@ static nh_status put_name(const nh_site *site, const char **template, nh_error *
     return NH_OK;
 }
 
-/* Puts gaps for the arguments from the last parameter on in place of $*. */
+/* $* stands for the arguments after those that come before it in the template. */
 static nh_status spread_args(const nh_site *site, const nh_spelling *row, const char **template, nh_error *err) {
-    const char *star = strstr(*template, "$*"), *takes = row->takes;
+    const char *star = strstr(*template, "$*");
     if (!star)
         return NH_OK;
     size_t first = 0;
-    for (nh_taken taken; nh_taken_next(&takes, &taken) && !taken.repeats;)
-        first++;
-    first = strchr(row->takes, '*') ? first : 0;
+    for (const char *gap = *template; (gap = strchr(gap, '$')) < star; gap++)
+        first += isdigit((unsigned char)gap[1]) != 0;
     nh_bytes text = {0};
     nh_bytes_append(&text, *template, (size_t)(star - *template));
     for (size_t i = first; i < site->count; i++) {

@@ -78,7 +78,7 @@ static const nh_spelling rows[] = {
     {"cast to_timestamp to_timestamp_ltz", "date|ntz -> timestamp", "{instant {local $1}}", .flags = NH_GIVES_FINITE},
     {"cast", "date|timestamp -> ntz", "{local $1}", .flags = NH_GIVES_FINITE},
     {"cast", "timestamp -> integral", "{fit floor(extract(epoch FROM $1))}", .flags = NH_SAFE},
-    {"cast timestamp_seconds", "tinyint|smallint|int -> timestamp", "to_timestamp($1)", .flags = NH_GIVES_FINITE},
+    {"cast", "tinyint|smallint|int -> timestamp", "to_timestamp($1)", .flags = NH_GIVES_FINITE},
     {"cast timestamp_seconds", "bigint -> timestamp", "{from_seconds $1}", .flags = NH_GIVES_FINITE},
 };
 NH_SPELLING_TABLE(nh_postgres_casts, rows);

@@ -9,8 +9,6 @@ static bool has_one_type(const nh_site *site) {
 
 static bool holds_floats(const nh_site *site) { return nh_type_is_float(site->args->type->fields[0].type); }
 
-static bool is_second_bytewise(const nh_site *site) { return site->args[1].sql.bytewise; }
-
 static const nh_spelling rows[] = {
     {"@bytewise", "any", "$1 COLLATE \"C\"", .flags = NH_GIVES_BYTEWISE},
     /* Arrays have no row, since their nulls come last. */
@@ -27,7 +25,6 @@ static const nh_spelling rows[] = {
     {"=", "any any", "$1 = $2", .flags = NH_UNIFIES},
     {"!=", "any any", "$1 <> $2", .flags = NH_UNIFIES},
     {"<=>", "any any", "$1 IS NOT DISTINCT FROM $2", .flags = NH_UNIFIES},
-    {"< <= > >=", "string string", "$1 $N $2", .applies = is_second_bytewise},
     {"< <= > >=", "scalar scalar", "{order $1} $N $2", .flags = NH_UNIFIES},
     {"in", "any", "false", .flags = NH_SAFE},
     {"in", "scalar scalar*", "$1 IN ($*)", .flags = NH_UNIFIES},

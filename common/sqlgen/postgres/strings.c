@@ -61,13 +61,18 @@ static nh_status compose_format_number(const nh_site *site, const char **sql, nh
                 : type->kind == NH_INT64   ? 19
                                            : 10;
     const char *mask = whole_mask + strlen(whole_mask) - (whole + (whole - 1) / 3);
-    NH_TRY(
-        nh_sql_format(nh_site_arena(site), sql, err, "to_char($1, 'FM%s%.*s')", mask, digits ? digits + 1 : 0, zeros));
+    NH_TRY(nh_sql_format(nh_site_arena(site), sql, err, "to_char($1%s, 'FM%s%.*s')",
+                         type->kind >= NH_INT32 ? "" : "::integer", mask, digits ? digits + 1 : 0, zeros));
     if (type->kind != NH_DOUBLE)
         return NH_OK;
     return nh_sql_format(nh_site_arena(site), sql, err,
                          "CASE WHEN abs($1) < 9e%d THEN %s ELSE ('too long to format: ' || $1)::integer::text END",
                          whole - 1, *sql);
+}
+
+static bool is_within_limit(const nh_site *site) {
+    enum { MOST_ARGUMENTS = 100 };
+    return site->count <= MOST_ARGUMENTS;
 }
 
 #define UTF8 "convert_to($1, 'UTF8')"
@@ -86,7 +91,7 @@ static const nh_spelling rows[] = {
     {"substring", "string|binary int:1.. int:0..?", "substr($*)", .flags = NH_SAFE},
     {"substring", "string|binary int:0 int:0..", "substr($1, 1, $3)", .flags = NH_SAFE},
     {"substring", "string int:-1000000..-1", "right($1, -$2)", .flags = NH_SAFE},
-    {"substring", "string|binary int", "substr($1, CASE WHEN $2 < 0 THEN length($1) + $2 + 1 ELSE $2 END)",
+    {"substring", "string|binary int", "substr($1, CASE WHEN $2 < 0 THEN length($1) + $2 + 1 ELSE $2 END, 2147483647)",
      .flags = NH_SAFE},
     {"substring", "string|binary int int",
      "substr($1, CASE WHEN $2 < 0 THEN length($1) + $2 + 1 WHEN $2 = 0 THEN 1 ELSE $2 END, "
@@ -96,7 +101,7 @@ static const nh_spelling rows[] = {
     {"left right", "string int", "$N($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)", .flags = NH_SAFE},
     {"concat", "string", "$1::text", .flags = NH_SAFE},
     {"concat", "string|binary*", "$*", .joint = " || "},
-    {"concat_ws", "string string*", "concat_ws($1, $*)", .flags = NH_SAFE},
+    {"concat_ws", "string string string*", "concat_ws($*)", .applies = is_within_limit},
     {"replace", "string string", "replace($1, $2, '')", .flags = NH_SAFE},
     {"replace translate", "string string string", "$N($*)", .flags = NH_SAFE},
     {"contains startswith endswith", "string string:literal", .compose = compose_affix},

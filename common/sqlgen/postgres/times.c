@@ -156,8 +156,6 @@ static const nh_spelling rows[] = {
     {"second", "timestamp|ntz", "floor(extract(second FROM {local $1}))::integer", .flags = NH_SAFE},
     {"extract", "string:year/years/y/yr/yrs date", "extract(year FROM $2)::integer + ($2 < '0001-01-01')::integer",
      .flags = NH_RAISES},
-    {"extract", "string:year/years/y/yr/yrs timestamp|ntz", "extract(year FROM {printable $2})::integer",
-     .flags = NH_SAFE},
     {"extract", "string:quarter/month/week/day/doy/hour/minute datetime", "date_part($1, {local $2})::integer",
      .flags = NH_SAFE},
 
@@ -194,7 +192,6 @@ static const nh_spelling rows[] = {
     {"unix_date", "date", "$1 - " EPOCH, .flags = NH_RAISES},
     {"date_from_unix_date", "int", EPOCH " + $1", .flags = CHECKED},
     {"unix_timestamp to_unix_timestamp", "timestamp", "{fit trunc(extract(epoch FROM $1))}", .flags = NH_SAFE},
-    {"unix_timestamp to_unix_timestamp", "date", "{fit extract(epoch FROM {instant {local $1}})}", .flags = NH_SAFE},
     {"unix_seconds", "timestamp", "{fit floor(extract(epoch FROM $1))}", .flags = NH_SAFE},
     {"unix_millis", "timestamp", "{fit floor(extract(epoch FROM $1) * 1000)}", .flags = NH_SAFE},
     {"unix_micros", "timestamp", "{fit extract(epoch FROM $1) * 1000000}", .flags = NH_SAFE},

@@ -4,6 +4,7 @@
 #include "eval/eval.h"
 #include "support/random.h"
 #include "support/test.h"
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Each list has ¦ between its items. */
@@ -79,7 +80,7 @@ static nh_vector sample_time(sampler *from, const nh_type *type) {
     bool is_date = type->kind == NH_DATE;
     if (random_below(from->seed, 3))
         return parse(from, pick(from->seed, nh_slice_of(is_date ? dates : times), BAR), type);
-    int64_t most = nh_int_max(type->layout), span = is_date ? 40000 : INT64_C(3000000000000000), stored;
+    int64_t most = is_date ? INT32_MAX : INT64_MAX, span = is_date ? 40000 : INT64_C(3000000000000000), stored;
     int64_t choices[] = {most, -most - 1, (int64_t)random_below(from->seed, (size_t)span * 2) - span};
     nh_int_store(type->layout, &stored, 0, choices[nh_min(random_below(from->seed, 6), 2)]);
     nh_vector value;

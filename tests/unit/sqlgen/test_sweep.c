@@ -1,5 +1,5 @@
 /* Every row of PostgreSQL's spellings against our own kernels, value for value. The server may raise where we do not,
- * if its SQL says that it may. `sqlgen_sweep CALLS [NAME]` tries more calls of each, and prints how often it raised. */
+ * if its SQL says that it may. `sqlgen_sweep CALLS [NAMES]` tries more calls of each, and prints how often it raised. */
 #include "samples.h"
 #include "data/gather.h"
 #include "data/print.h"
@@ -9,9 +9,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRIALS = 5, MOST_GROUP_ROWS = 6, MOST_DRAWS = 3000 };
-static size_t calls_wanted = 2;
-static const char *only_name;
+enum { TRIALS = 16, MOST_GROUP_ROWS = 6, MOST_DRAWS = 3000 };
+static size_t calls_wanted = 1;
+static nh_spelling only;
 static bool reports;
 
 typedef struct {
@@ -26,29 +26,41 @@ static nh_status name_column(void *context, nh_column column, nh_sql_column *out
     return nh_sql_format(context, &out->sql.text, err, "c%u", column.id);
 }
 
-static const char *shown(nh_arena *arena, const nh_vector *value) {
+static const char *shown(nh_arena *arena, const nh_vector *value, size_t row) {
     nh_vector flat;
     nh_bytes bytes = {0};
     const char *text;
     assert_ok(nh_vector_flatten(arena, value, &flat, &test_error));
-    nh_bytes_put(&bytes, nh_vector_is_null(value, 0) ? "" : "=");
-    nh_print_shown(&flat, 0, NULL, &bytes);
+    nh_bytes_put(&bytes, nh_vector_is_null(value, row) ? "" : "=");
+    nh_print_shown(&flat, row, NULL, &bytes);
     assert_ok(nh_bytes_finish(&bytes, arena, &text, &test_error));
     return text;
 }
 
-/* NULL if it raises. */
-static const char *ask_server(nh_arena *arena, const char *query, const nh_type *type) {
-    nh_query_request request = {.sql.text = query, .types = &type, .names = &query, .column_count = 1, .batch_rows = 8};
+/* Gives a query's value, or why it failed: "raised" for an error in the data. So one round trip serves many. */
+static const char attempt_function[] =
+    "CREATE FUNCTION attempt(query text, INOUT value anyelement, OUT failure text) LANGUAGE plpgsql AS $$"
+    " DECLARE form regtype; BEGIN"
+    "  EXECUTE format('SELECT v, pg_typeof(v) FROM (%s) AS q(v)', query) INTO value, form;"
+    "  IF form <> pg_typeof(value) THEN failure = 'it has the type ' || form; END IF;"
+    " EXCEPTION WHEN data_exception THEN failure = 'raised'; WHEN OTHERS THEN failure = SQLERRM; END $$";
+
+/* Our own values can be out of the server's range, and its values out of ours, which the reader then refuses. */
+static nh_status ask_server(nh_arena *arena, const char *query, const nh_type *type, nh_batch *out) {
+    const nh_type *types[] = {type, nh_type_of(NH_STRING)};
+    const char *names[] = {"value", "failure"};
+    nh_query_request request = {.sql.text = query, .types = types, .names = names, .column_count = 2, .batch_rows = 100};
     nh_reader *reader;
     nh_batch batch;
-    if (nh_postgres_driver.open_reader(database, &request, &reader, &test_error) != NH_OK)
-        return NULL;
-    const char *answer = NULL;
-    while (reader->next(reader, arena, &batch, &test_error) == NH_OK && batch.row_count)
-        answer = shown(arena, batch.columns);
+    NH_TRY(nh_postgres_driver.open_reader(database, &request, &reader, &test_error));
+    nh_status status = reader->next(reader, arena, &batch, &test_error);
+    assert_ok(status == NH_OK ? nh_batch_new(arena, 2, batch.row_count, out, &test_error) : NH_OK);
+    for (size_t i = 0; i < 2 && status == NH_OK; i++)
+        assert_ok(nh_vector_copy(arena, &batch.columns[i], &out->columns[i], &test_error));
+    if (status == NH_OK)
+        status = reader->next(reader, arena, &batch, &test_error);
     reader->close(reader);
-    return answer;
+    return status;
 }
 
 /* Draws the rows, and gives them as SQL that the server cannot fold, with their numbers as i. */
@@ -118,20 +130,52 @@ static bool differs_by_order(const nh_expr *call, const char *ours, const char *
     return a == b ? !nh_expr_is_call(call, "sum") : fabs(a - b) <= 1e-9 * fabs(a);
 }
 
-static void run_trial(sweep *state, nh_sql sql, size_t row_count) {
+typedef struct {
+    const char *query, *attempt, *ours;
+} trial;
+
+static trial draw_trial(sweep *state, nh_sql sql, size_t row_count) {
     nh_arena *arena = state->from.planner->arena;
     nh_batch rows[MOST_GROUP_ROWS];
-    const char *query = nh_arena_printf(arena, "SELECT %s FROM %s LIMIT 1", sql.text, draw_rows(state, row_count, rows));
     nh_vector value;
-    const char *ours = compute(state, rows, row_count, &value) == NH_OK ? shown(arena, &value) : "an error";
-    const char *theirs = ask_server(arena, query, state->call->type);
-    bool is_right = theirs ? strcmp(ours, theirs) == 0 || differs_by_order(state->call, ours, theirs)
-                           : sql.may_raise && nh_error_is(&test_error, "WAREHOUSE_RAISED");
+    nh_sql null;
+    trial drawn = {.query = nh_arena_printf(arena, "SELECT %s FROM %s LIMIT 1", sql.text, draw_rows(state, row_count, rows))};
+    drawn.ours = compute(state, rows, row_count, &value) == NH_OK ? shown(arena, &value, 0) : "an error";
+    assert_ok(nh_spell_null(&state->speller, state->call->type, &null, &test_error));
+    drawn.attempt = nh_arena_printf(arena, "SELECT * FROM attempt($query$%s$query$, %s)", drawn.query, null.text);
+    return drawn;
+}
+
+static void judge(sweep *state, nh_sql sql, const trial *tried, const char *theirs, bool failed) {
+    bool is_right = failed ? sql.may_raise && strcmp(theirs, "=raised") == 0
+                           : strcmp(tried->ours, theirs) == 0 || differs_by_order(state->call, tried->ours, theirs);
     if (!is_right && state->faults++ < 2)
-        print_error("%s\n    as %s in %s: we give %s, the server %s\n", query, nh_type_label(state->call->type).text,
-                    nh_zone_name(state->speller.settings->zone), ours, theirs ? theirs : test_error.message);
-    state->agreed += theirs != NULL;
-    state->raised += !theirs && strcmp(ours, "an error") != 0;
+        print_error("%s\n    as %s in %s: we give %s, the server %s\n", tried->query, nh_type_label(state->call->type).text,
+                    nh_zone_name(state->speller.settings->zone), tried->ours, theirs);
+    state->agreed += !failed;
+    state->raised += failed && strcmp(tried->ours, "an error") != 0;
+}
+
+static void run_trials(sweep *state, nh_sql sql, const trial *trials, size_t count) {
+    nh_arena *arena = state->from.planner->arena;
+    nh_bytes text = {0};
+    const char *query;
+    for (size_t i = 0; i < count; i++)
+        nh_bytes_printf(&text, "%s%s", i ? " UNION ALL " : "", trials[i].attempt);
+    assert_ok(nh_bytes_finish(&text, arena, &query, &test_error));
+    nh_batch answers;
+    if (ask_server(arena, query, state->call->type, &answers) == NH_OK) {
+        assert_int_equal(answers.row_count, count);
+        for (size_t i = 0; i < count; i++) {
+            bool failed = !nh_vector_is_null(&answers.columns[1], i);
+            judge(state, sql, &trials[i], shown(arena, &answers.columns[failed], i), failed);
+        }
+    } else if (count == 1) {
+        judge(state, sql, trials, nh_error_is(&test_error, "WAREHOUSE_RAISED") ? "=raised" : test_error.message, true);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            run_trials(state, sql, &trials[i], 1);
+    }
 }
 
 /* False if the row is not the one for the call. */
@@ -146,8 +190,10 @@ static bool try_call(sweep *state, const nh_spelling *row) {
         return false;
     if (!over_rows)
         assert_ok(nh_spell_value(&state->speller, state->call, &piece.sql, &test_error));
-    for (size_t trial = 0; trial < TRIALS; trial++)
-        run_trial(state, piece.sql, over_rows ? random_below(state->from.seed, MOST_GROUP_ROWS) + !!clauses.over : 1);
+    trial trials[TRIALS];
+    for (size_t i = 0; i < TRIALS; i++)
+        trials[i] = draw_trial(state, piece.sql, over_rows ? random_below(state->from.seed, MOST_GROUP_ROWS) + !!clauses.over : 1);
+    run_trials(state, piece.sql, trials, TRIALS);
     return true;
 }
 
@@ -175,6 +221,7 @@ static bool sweep_spelling(const nh_spelling *row, const char *name) {
 /* Helpers are tested by the rows that use them, and window functions through the workers, in test_functions.py. */
 static void every_spelling_gives_our_answer_or_raises(NH_UNUSED void **state) {
     size_t failures = 0;
+    execute(attempt_function);
     for (const nh_spelling_table *const *table = nh_postgres_spellings.tables; *table; table++)
         for (const nh_spelling *row = (*table)->rows; row < (*table)->rows + (*table)->count; row++)
             for (const char *at = row->names; *at && *at != '@'; at += strspn(at, " ")) {
@@ -183,7 +230,7 @@ static void every_spelling_gives_our_answer_or_raises(NH_UNUSED void **state) {
                 at += strlen(name);
                 if (!strstr(name, "cast"))
                     assert_ok(nh_function_find(name, &function, &test_error));
-                if (function->kind != NH_WINDOW && (!only_name || strcmp(name, only_name) == 0))
+                if (function->kind != NH_WINDOW && (!only.names || nh_spelling_has_name(&only, name)))
                     failures += !sweep_spelling(row, name);
             }
     assert_int_equal(failures, 0);
@@ -192,7 +239,7 @@ static void every_spelling_gives_our_answer_or_raises(NH_UNUSED void **state) {
 int main(int count, char **arguments) {
     reports = count > 1;
     calls_wanted = reports ? strtoul(arguments[1], NULL, 10) : calls_wanted;
-    only_name = count > 2 ? arguments[2] : NULL;
+    only.names = count > 2 ? arguments[2] : NULL;
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_spelling_gives_our_answer_or_raises)};
     return cmocka_run_group_tests(tests, create_database, drop_database);
 }
