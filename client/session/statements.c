@@ -79,8 +79,15 @@ static nh_status fill_cache(nh_engine *engine, const nh_relation *cache, nh_erro
 static nh_status cache_view(nh_engine *engine, const nh_statement *cache, nh_error *err) {
     if (cache->query)
         NH_TRY(nh_engine_create_view(engine, cache->view, cache->query, false, err));
+    const nh_relation *relation = NULL;
+    if (!nh_engine_has_view(engine, cache->view) && !cache->view.global)
+        NH_TRY(nh_tables_find(engine->tables, (nh_names){&cache->view.name, 1}, &relation, err));
+    if (relation)
+        return nh_fail(
+            err, "UNSUPPORTED_FEATURE",
+            "caching the warehouse's table \"%s\" by name is not supported; cache a frame or a temporary view of it",
+            cache->view.name);
     NH_TRY(require_view(engine, cache, err));
-    const nh_relation *relation;
     NH_TRY(nh_views_resolve(&engine->views, cache->view, &relation, err));
     nh_view_definition definition = nh_views_get(&engine->views, cache->view);
     if (!definition.is_cached) {

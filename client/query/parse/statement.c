@@ -74,7 +74,12 @@ static bool accept_before_name(nh_parser *p, const char *words) {
 static nh_status parse_describe(nh_parser *p, nh_statement *out) {
     out->kind = NH_STATEMENT_DESCRIBE;
     /* TABLE t is a query too, but one that would lose the comments of its columns. */
-    if (accept_before_name(p, "table"))
+    bool is_table = accept_before_name(p, "table");
+    nh_place place = nh_here(p);
+    if (accept_before_name(p, "extended formatted database schema namespace function"))
+        return nh_fail_unsupported(p->err, place,
+                                   "DESCRIBE statements other than those of a table's or a query's columns");
+    if (is_table)
         return nh_parse_table(p, &out->query);
     bool is_query = nh_accept(p, "query") || nh_token_is_one_of(p->token, "select with values from (");
     return is_query ? nh_parse_query(p, &out->query) : nh_parse_table(p, &out->query);

@@ -94,7 +94,10 @@ def test_listings(shop, spark, fails):
             call("no")
 
 
-def test_statements(shop, spark):
+def test_statements(shop, spark, fails):
+    for statement in ["CACHE TABLE orders", "DESCRIBE TABLE EXTENDED orders"]:
+        with fails("UNSUPPORTED_FEATURE"):
+            spark.sql(statement)
     assert rows(spark.sql("SHOW SCHEMAS LIKE 'sal*'")) == [("Sales",)]
     assert rows(spark.sql("SHOW TABLES IN sales 'ord*'")) == [("Sales", "orders", False)]
     assert rows(spark.sql("SHOW VIEWS")) == [("public", "recent", False)]
@@ -137,6 +140,13 @@ def test_numerics_with_no_scale_are_never_rounded(pg, connect, pushdown, value):
     frame = spark.table("t")
     schema = frame.schema
     assert rows(frame) == [(Decimal(value),)] and frame.select("n").schema == schema
+
+
+def test_a_late_wide_numeric_comes_before_any_row(pg, connect):
+    pg.execute("""CREATE TABLE t AS SELECT CASE i WHEN 60000 THEN 1e-25 ELSE 1 END AS n, repeat('x', 200) AS s
+                  FROM generate_series(1, 60000) i""")
+    found = [row.n for row in connect(threads=1).table("t").toLocalIterator()]
+    assert len(found) == 60000 and min(found) == Decimal("1e-25")
 
 
 def test_an_escaped_schema_is_final(pg, spark):

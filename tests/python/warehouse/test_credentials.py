@@ -87,8 +87,8 @@ def test_a_session_shows_no_password(url, parts, capsys):
     with Session.builder.config("nohassle.warehouse", url).config("nohassle.pushdown", "never").create() as spark:
         frame = spark.table("t")
         frame.explain()
-        shown = [spark, frame, frame.sql(), spark.conf.getAll, spark.sparkContext.getConf().getAll()]
-    assert parts.password not in repr(shown) + capsys.readouterr().out
+        shown = repr([spark, frame, frame.sql(), spark.conf.getAll, spark.sparkContext.getConf().getAll()])
+    assert parts.password not in shown + capsys.readouterr().out
 
 
 @pytest.mark.parametrize("job", ["job.sql", "job.py"])

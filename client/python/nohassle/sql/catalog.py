@@ -163,4 +163,5 @@ class Catalog:
 
     createTable = unavailable("Catalog.createTable")
     functionExists = unavailable("Catalog.functionExists")
+    listCatalogs = unavailable("Catalog.listCatalogs")
     listFunctions = unavailable("Catalog.listFunctions")
