@@ -233,10 +233,10 @@ static void mark_missing(const nh_vector *vector, void *target) {
     }
 }
 
-/* The infinities become datetime.max and datetime.min here too: NumPy would take the smallest for a null. */
+/* The infinities become the last and first microsecond that pandas' nanoseconds can hold. */
 static int64_t time_for_numpy(int64_t micros, const nh_zone *zone) {
     if (micros == INT64_MAX || micros == INT64_MIN)
-        return micros > 0 ? INT64_C(253402300799999999) : INT64_C(-62135596800000000);
+        return micros / 1000;
     return zone ? nh_zone_to_local(zone, micros) : micros;
 }
 

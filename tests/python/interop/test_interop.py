@@ -95,6 +95,11 @@ def test_pandas_times_are_in_the_session_zone_both_ways(spark, local_zone):
     assert frame.toPandas().t[0] == MOMENT
 
 
+def test_infinite_times_to_pandas(spark):
+    times = spark.sql(f"SELECT timestamp_micros(col1) AS t FROM VALUES ({-(2**63)}), ({2**63 - 1})").toPandas().t
+    assert list(times) == [pd.Timestamp.min.ceil("us"), pd.Timestamp.max.floor("us")]
+
+
 def test_from_pandas(spark):
     columns = {"i": [1, 2], "f": [1.0, np.nan], "s": ["a", None], "t": [MOMENT, None], 5: pd.array([None, 1], "Int32")}
     table = pd.DataFrame(columns)

@@ -109,9 +109,11 @@ class Catalog:
         if self._engine.has_view(view, is_global):
             return _table(_GLOBAL if is_global else "", view, None, "TEMPORARY")
         *database, name = self._engine.locate_table(frame._relation)
-        listed = (_table(*entry) for entry in self._engine.list_tables(tuple(database), None))
-        return next(
-            (table for table in listed if table.name == name), _table(".".join(database), name, None, "MANAGED")
+        # The server's own databases are not listed.
+        is_listed = not database or any(database == [known.name] for known in self.listDatabases())
+        listed = self._engine.list_tables(tuple(database), None) if is_listed else []
+        return _table(
+            *next((entry for entry in listed if entry[1] == name), (".".join(database), name, None, "MANAGED"))
         )
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
