@@ -120,6 +120,7 @@ nh_status nh_plan_as_sql(nh_planner *planner, const nh_settings *settings, const
                          const nh_plan *root, nh_sql_options options, nh_written_sql *out, nh_warehouse **warehouse,
                          nh_error *err) {
     nh_sql_writer *writer;
+    options.as_written = root;
     NH_TRY(nh_simplify(planner, settings, options.to_run ? NH_KEEP_JOIN_ORDER : NH_FOR_ANY_TIME, &root, err));
     NH_TRY(find_warehouse(planner->arena, root, warehouse, err));
     NH_TRY(nh_sql_writer_new(planner, dialect, settings, &writer, err));

@@ -146,7 +146,7 @@ static nh_status number_branch(nh_sql_query *q, size_t number, bool with_place, 
     NH_TRY(nh_select_add_value(q, branch, value));
     value = nh_value_new(q, "0", nh_type_of(NH_INT64), "place");
     if (branch->order.count > 0)
-        NH_TRY(nh_number_select(q, branch, &value));
+        NH_TRY(nh_number_in_order(q, branch->order, &value));
     return with_place ? nh_select_add_value(q, branch, value) : NH_OK;
 }
 

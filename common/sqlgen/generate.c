@@ -65,7 +65,7 @@ static nh_status spell_rows(generator *g, size_t count, const char **out) {
         NH_TRY(nh_sql_join(g->q, cells, ", ", NH_SQL_OR, out));
         NH_TRY(nh_sql_add_text(g->q, &rows, *out));
     }
-    NH_TRY(nh_sql_join(g->q, rows, "), (", NH_SQL_OR, out));
+    NH_TRY(nh_sql_wrap(g->q, rows, "), (", "),\n    (", NH_SQL_OR, out));
     return NH_SQL_FORMAT(g->q, out, "(VALUES (%s))", *out);
 }
 
@@ -138,18 +138,6 @@ static nh_status spell_lateral_view(generator *g, const char **out) {
                          collection, g->alias, (int)strlen(listed) - 2, listed + 1);
 }
 
-/* The elements of one row stay together, so rows that tie or have no order are numbered first. */
-static nh_status number_input(nh_sql_query *q, nh_sql_select *select) {
-    nh_order_key key = {.incidental = nh_order_is_incidental(select->order)};
-    if (select->stage != NH_SELECT_ROWS)
-        NH_TRY(nh_select_close(q, select));
-    NH_TRY(nh_number_select(q, select, &key.value));
-    select->order = (nh_row_order){0};
-    select->stage = NH_SELECT_WINDOWS;
-    select->role = "numbered";
-    return nh_order_add(q, &select->order, &key, 1);
-}
-
 static nh_status declare_generated(generator *g) {
     nh_columns generated = g->generate->generated;
     size_t added = g->has_position && !g->generate->with_position;
@@ -157,7 +145,7 @@ static nh_status declare_generated(generator *g) {
     NH_TAKE(g->q->arena, g->values, g->count + 1, g->q->err);
     g->values[0] = nh_value_new(g->q, NULL, nh_type_of(NH_INT32), "pos");
     for (size_t i = 0; i < generated.count; i++)
-        g->values[added + i] = nh_value_new(g->q, NULL, generated.items[i].type, generated.items[i].name);
+        g->values[added + i] = nh_value_new(g->q, NULL, generated.items[i].type, nh_label_of(g->q, generated.items[i]));
     g->values[0].never_null = g->has_position && !g->generate->outer;
     return NH_OK;
 }
@@ -166,12 +154,13 @@ nh_status nh_sql_generate_step(nh_sql_step *step) {
     nh_sql_query *q = step->q;
     nh_sql_select *select = &step->select;
     const nh_generate *generate = &step->node->generate;
-    bool keeps_order = step->need == NH_NEEDS_ALL_ORDER ||
-                       (step->need == NH_NEEDS_SORTING && (select->order.count > 0 || !select->source.relation));
+    bool is_sorted = !nh_order_is_incidental(select->order) || !select->source.relation;
+    bool keeps_order = step->need == NH_NEEDS_ALL_ORDER || (step->need == NH_NEEDS_SORTING && is_sorted);
     generator g = {.step = step, .q = q, .generate = generate, .has_position = generate->with_position || keeps_order};
     const char *join;
+    /* The elements of one row stay together. */
     if (keeps_order)
-        NH_TRY(number_input(q, select));
+        NH_TRY(nh_settle_order(q, select));
     else
         select->order = (nh_row_order){0};
     NH_TRY(nh_select_open_to_join(q, select, true));
@@ -184,6 +173,6 @@ nh_status nh_sql_generate_step(nh_sql_step *step) {
     size_t count = generate->generated.count;
     memcpy(select->values + generate->kept_count, g.values + g.count - count, count * sizeof *g.values);
     select->role = "exploded";
-    nh_order_key position = {g.values[0], .incidental = nh_order_is_incidental(select->order)};
+    nh_order_key position = {g.values[0], .incidental = !is_sorted, .settles = true};
     return nh_order_add(q, &select->order, &position, keeps_order);
 }

@@ -8,20 +8,66 @@ typedef struct {
     nh_sql_select *left, right;
     const char *source; /* The right side, for FROM. */
     const nh_sql_list *conditions;
+    nh_map on_left; /* The ids of the left input's columns. */
 } joiner;
+
+typedef struct {
+    const nh_map *on_left;
+    unsigned sides; /* NH_LEFT_SIDE and NH_RIGHT_SIDE as bits. */
+} side_search;
+
+static void note_side(void *context, const nh_expr *column) {
+    side_search *search = context;
+    search->sides |= nh_map_get(search->on_left, column->column.id) ? NH_LEFT_SIDE : NH_RIGHT_SIDE;
+}
+
+/* Whether it equates something of one side with something of the other, in a way that can be hashed. */
+static bool is_key(const joiner *j, const nh_expr *conjunct) {
+    bool null_safe = nh_expr_is_call(conjunct, "<=>");
+    if (null_safe ? nh_type_is_nested(conjunct->args[0]->type) : !nh_expr_is_call(conjunct, "="))
+        return false;
+    side_search first = {.on_left = &j->on_left}, second = first;
+    nh_expr_visit_columns(conjunct->args[0], note_side, &first);
+    nh_expr_visit_columns(conjunct->args[1], note_side, &second);
+    return first.sides * second.sides == NH_LEFT_SIDE * NH_RIGHT_SIDE &&
+           conjunct->args[0]->type == conjunct->args[1]->type;
+}
+
+static bool has_key(const joiner *j, const nh_expr *condition) {
+    for (size_t i = 0; nh_expr_is_call(condition, "and") && i < condition->arg_count; i++)
+        if (has_key(j, condition->args[i]))
+            return true;
+    return is_key(j, condition);
+}
+
+static nh_status add_equality(joiner *j, const nh_expr *const *sides, bool null_safe) {
+    nh_sql sql;
+    for (size_t i = 0; i < 2; i++)
+        null_safe &= sides[i]->kind != NH_EXPR_COLUMN || !nh_step_column(j->step, sides[i]->column.id)->never_null;
+    NH_TRY(nh_spell_join_key(&j->step->speller, sides[0], sides[1], null_safe, &sql, j->q->err));
+    return nh_sql_add(j->q, &j->conditions, sql);
+}
 
 static nh_status add_key(joiner *j, nh_join_key key) {
     const nh_expr *sides[2];
-    bool null_safe = key.null_safe;
     for (size_t i = 0; i < 2; i++) {
         nh_column_id id = i == 0 ? key.left : key.right;
         const nh_sql_value *value = nh_step_column(j->step, id);
         NH_TRY(nh_expr_column(j->q->speller.planner, (nh_column){id, value->label, value->type}, &sides[i], j->q->err));
-        null_safe &= !value->never_null;
     }
-    nh_sql sql;
-    NH_TRY(nh_spell_join_key(&j->step->speller, sides[0], sides[1], null_safe, &sql, j->q->err));
-    return nh_sql_add(j->q, &j->conditions, sql);
+    return add_equality(j, sides, key.null_safe);
+}
+
+/* Keys are spelt so that the warehouse can hash them. A plain equality mostly is that already, and may use an index. */
+static nh_status add_condition(joiner *j, const nh_expr *condition) {
+    bool null_safe = nh_expr_is_call(condition, "<=>");
+    if ((null_safe || j->join->kind == NH_JOIN_FULL) && is_key(j, condition))
+        return add_equality(j, condition->args, null_safe);
+    if (!nh_expr_is_call(condition, "and"))
+        return nh_step_condition(j->step, condition, &j->conditions);
+    for (size_t i = 0; i < condition->arg_count; i++)
+        NH_TRY(add_condition(j, condition->args[i]));
+    return NH_OK;
 }
 
 /* A constant on each side gives a full join an equality that every pair meets. */
@@ -34,7 +80,11 @@ static nh_status add_constant(nh_sql_query *q, nh_sql_select *select) {
 static nh_status open_sides(joiner *j) {
     nh_sql_query *q = j->q;
     nh_join_kind kind = j->join->kind;
-    bool lacks_key = kind == NH_JOIN_FULL && j->join->key_count == 0 && q->dialect->full_join_needs_key;
+    nh_columns left_columns = j->step->node->input->columns;
+    for (size_t i = 0; i < left_columns.count; i++)
+        NH_TRY(nh_map_put(q->arena, &j->on_left, left_columns.items[i].id, j, q->err));
+    bool lacks_key = kind == NH_JOIN_FULL && q->dialect->full_join_needs_key && j->join->key_count == 0 &&
+                     !(j->join->condition && has_key(j, j->join->condition));
     j->left->order = j->right.order = (nh_row_order){0};
     if (lacks_key) {
         NH_TRY(add_constant(q, j->left));
@@ -43,7 +93,7 @@ static nh_status open_sides(joiner *j) {
     NH_TRY(nh_select_open_to_join(q, j->left, kind != NH_JOIN_RIGHT && kind != NH_JOIN_FULL));
     NH_TRY(nh_select_admit(q, j->left, &j->right));
     NH_TRY(nh_render_source(q, &j->right.source, &j->source));
-    NH_TRY(nh_step_see(j->step, j->step->node->inputs[0]->columns, j->left->values));
+    NH_TRY(nh_step_see(j->step, left_columns, j->left->values));
     NH_TRY(nh_step_see(j->step, j->step->node->inputs[1]->columns, j->right.values));
     if (!lacks_key)
         return NH_OK;
@@ -53,12 +103,18 @@ static nh_status open_sides(joiner *j) {
     return nh_sql_add_text(q, &j->conditions, equality);
 }
 
+static nh_status spell_conditions(joiner *j, const char **out) {
+    return nh_sql_wrap(j->q, j->conditions, " AND ", "\n    AND ", NH_SQL_AND, out);
+}
+
 /* A subquery of the right rows that match. */
 static nh_status select_matches(joiner *j, const char *before, const char *selected, const char *after,
                                 const char **out) {
-    NH_TRY(nh_sql_join(j->q, j->conditions, " AND ", NH_SQL_AND, out));
-    return NH_SQL_FORMAT(j->q, out, "%s(SELECT %s FROM %s%s%s)%s", before, selected, j->source,
-                         j->conditions ? " WHERE " : "", *out, after);
+    NH_TRY(spell_conditions(j, out));
+    const char *where = !j->conditions                                       ? ""
+                        : strlen(*out) + strlen(j->source) > NH_SQL_LINE / 2 ? "\n    WHERE "
+                                                                             : " WHERE ";
+    return NH_SQL_FORMAT(j->q, out, "%s(SELECT %s FROM %s%s%s)%s", before, selected, j->source, where, *out, after);
 }
 
 static nh_status keep_where(joiner *j, const char *before, const char *after) {
@@ -112,7 +168,7 @@ static nh_status add_join(joiner *j) {
     static const char *const words[] = {"JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"};
     nh_join_kind kind = j->join->kind;
     const char *on, *text;
-    NH_TRY(nh_sql_join(j->q, j->conditions, " AND ", NH_SQL_AND, &on));
+    NH_TRY(spell_conditions(j, &on));
     NH_TRY(kind == NH_JOIN_INNER && !j->conditions
                ? NH_SQL_FORMAT(j->q, &text, "CROSS JOIN %s", j->source)
                : NH_SQL_FORMAT(j->q, &text, "%s %s ON %s", words[kind], j->source, j->conditions ? on : "true"));
@@ -140,7 +196,7 @@ nh_status nh_sql_join_step(nh_sql_step *step) {
     for (size_t i = 0; i < join->key_count; i++)
         NH_TRY(add_key(&j, join->keys[i]));
     if (join->condition)
-        NH_TRY(nh_step_condition(step, join->condition, &j.conditions));
+        NH_TRY(add_condition(&j, join->condition));
     NH_TRY(match_sides(&j));
     /* Both sides may come from one select, yet their values differ. */
     for (size_t i = 0; i < j.right.count; i++)

@@ -1,5 +1,6 @@
 /* names.c: pieces of SQL text, and names that are safe in it. */
 #include "base/text.h"
+#include "plan/dag.h"
 #include "sqlgen/select.h"
 
 enum { LONGEST_SUBJECT = 30, ROOM_FOR_NUMBER = 8 };
@@ -30,6 +31,12 @@ nh_status nh_sql_join(nh_sql_query *q, const nh_sql_list *list, const char *sepa
         nh_bytes_put(&text, items[i]);
     }
     return nh_bytes_finish(&text, q->arena, out, q->err);
+}
+
+nh_status nh_sql_wrap(nh_sql_query *q, const nh_sql_list *list, const char *separator, const char *line_break,
+                      nh_sql_precedence least, const char **out) {
+    NH_TRY(nh_sql_join(q, list, separator, least, out));
+    return strlen(*out) > NH_SQL_LINE ? nh_sql_join(q, list, line_break, least, out) : NH_OK;
 }
 
 static bool is_word(const char *name) {
@@ -106,6 +113,40 @@ nh_status nh_name_values(nh_sql_query *q, const nh_sql_value *values, size_t cou
     }
     NH_TRY(nh_sql_join(q, all, ", ", NH_SQL_OR, listed));
     return NH_SQL_FORMAT(q, listed, "(%s)", *listed);
+}
+
+static nh_status note_made_columns(nh_sql_query *q, const nh_plan *node, nh_map *unnamed) {
+    size_t count = node->kind == NH_PLAN_WINDOW      ? node->window.function_count
+                   : node->kind == NH_PLAN_AGGREGATE ? node->aggregate.aggregate_count
+                   : node->kind == NH_PLAN_GENERATE  ? node->generate.generated.count
+                                                     : 0;
+    for (size_t i = node->columns.count - count; i < node->columns.count; i++)
+        NH_TRY(nh_map_put(q->arena, unnamed, node->columns.items[i].id, node, q->err));
+    return NH_OK;
+}
+
+nh_status nh_learn_labels(nh_sql_query *q, const nh_plan *root) {
+    nh_dag dag;
+    nh_map unnamed = {0};
+    NH_TRY(nh_dag_list(q->arena, &root, 1, &dag, q->err));
+    for (size_t i = 0; i < dag.count; i++) {
+        const nh_plan *node = dag.nodes[i]->plan;
+        NH_TRY(note_made_columns(q, node, &unnamed));
+        for (size_t j = 0; node->kind == NH_PLAN_PROJECT && j < node->columns.count; j++) {
+            const nh_expr *expr = node->project.outputs[j].expr;
+            const char *name = node->columns.items[j].name;
+            /* A name with a parenthesis is most likely one that was made from the expression. */
+            if (expr->kind == NH_EXPR_COLUMN && nh_map_get(&unnamed, expr->column.id) && !strchr(name, '(') &&
+                strcmp(name, expr->column.name) != 0 && !nh_map_get(&q->labels, expr->column.id))
+                NH_TRY(nh_map_put(q->arena, &q->labels, expr->column.id, name, q->err));
+        }
+    }
+    return NH_OK;
+}
+
+const char *nh_label_of(const nh_sql_query *q, nh_column column) {
+    const char *label = nh_map_get(&q->labels, column.id);
+    return label ? label : column.name;
 }
 
 const char *nh_name_subject(const char *name, const char *fallback) {

@@ -3,8 +3,6 @@
 #include "sqlgen/select.h"
 #include <inttypes.h>
 
-enum { LONGEST_LINE = 80 };
-
 typedef struct {
     nh_sql_query *q;
     const nh_sql_select *select;
@@ -70,10 +68,10 @@ static nh_status add_clause(page *p, const char *keyword, const nh_sql_list *ite
     size_t width = strlen(p->indent) + strlen(keyword);
     if (!items)
         return NH_OK;
-    for (const nh_sql_list *at = items; at && width <= LONGEST_LINE; at = at->before)
+    for (const nh_sql_list *at = items; at && width <= NH_SQL_LINE; at = at->before)
         width += strlen(at->last.text) + 2;
     const char *space = " ", *separator, *text;
-    if (width > LONGEST_LINE && items->count > 1)
+    if (width > NH_SQL_LINE && items->count > 1)
         NH_TRY(NH_SQL_FORMAT(p->q, &space, "\n%s  ", p->indent));
     NH_TRY(NH_SQL_FORMAT(p->q, &separator, ",%s", space));
     NH_TRY(nh_sql_join(p->q, items, separator, NH_SQL_OR, &text));

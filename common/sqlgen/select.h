@@ -8,6 +8,8 @@
 #include "sqlgen/dialect.h"
 #include "sqlgen/spelling.h"
 
+enum { NH_SQL_LINE = 80 }; /* Longer lists are broken into lines. */
+
 typedef struct nh_sql_list {
     nh_sql last;
     const struct nh_sql_list *before; /* NULL is the empty list. */
@@ -32,6 +34,7 @@ typedef struct {
     nh_sql_value value;
     bool descending, nulls_first;
     bool incidental; /* It only keeps unsorted rows in turn, as in a union. */
+    bool settles;    /* No two rows tie in an order that has it. */
 } nh_order_key;
 
 typedef struct {
@@ -88,6 +91,7 @@ typedef struct {
 
     const nh_sql_list *ctes;
     nh_name_set cte_names;
+    nh_map labels;                      /* Better names than the plan has for some columns, by id. */
     const nh_sql_list *foreign_queries; /* Users' own SQL, whose tables no CTE before it may hide. */
     const char **parameters;
     size_t parameter_count, last_identity;
@@ -102,6 +106,9 @@ NH_MUST_USE nh_status nh_sql_add_text(nh_sql_query *q, const nh_sql_list **list,
 /* The items in turn, with the separator between them. Where there are several, each binds at least so tightly. */
 NH_MUST_USE nh_status nh_sql_join(nh_sql_query *q, const nh_sql_list *list, const char *separator,
                                   nh_sql_precedence least, const char **out);
+/* The same inside a clause: the first separator if all fit on a line, else the second, which starts one. */
+NH_MUST_USE nh_status nh_sql_wrap(nh_sql_query *q, const nh_sql_list *list, const char *separator,
+                                  const char *line_break, nh_sql_precedence least, const char **out);
 NH_MUST_USE nh_status nh_sql_quote(nh_sql_query *q, const char *name, const char **out);
 NH_MUST_USE nh_status nh_sql_qualify(nh_sql_query *q, const char *alias, const char *name, const char **out);
 /* Takes the name or, if that is taken or unfit for SQL, one like it. */
@@ -109,6 +116,9 @@ NH_MUST_USE nh_status nh_name_take(nh_sql_query *q, nh_name_set *set, const char
 /* A name for each value, and all of them quoted in parentheses. `listed` may be NULL. */
 NH_MUST_USE nh_status nh_name_values(nh_sql_query *q, const nh_sql_value *values, size_t count, const char ***names,
                                      const char **listed);
+/* Finds the names that projects give to what windows, aggregates and generators make, which they name themselves. */
+NH_MUST_USE nh_status nh_learn_labels(nh_sql_query *q, const nh_plan *root);
+const char *nh_label_of(const nh_sql_query *q, nh_column column);
 /* The name if it is short and plain enough to begin others; else the fallback. */
 const char *nh_name_subject(const char *name, const char *fallback);
 

@@ -89,7 +89,7 @@ nh_status nh_sql_table_step(nh_sql_step *step) {
 }
 
 static nh_status order_by_value(nh_sql_step *step, const nh_sql_value *value, bool descending) {
-    nh_order_key key = {.value = *value, .descending = descending};
+    nh_order_key key = {.value = *value, .descending = descending, .settles = true};
     return step->need == NH_NEEDS_NO_ORDER ? NH_OK : nh_order_add(step->q, &step->select.order, &key, 1);
 }
 

@@ -65,7 +65,7 @@ static nh_status write_step(nh_sql_query *q, const nh_plan *node, nh_order_need 
     NH_TAKE(q->arena, out->values, out->count, q->err);
     for (size_t i = 0; i < out->count; i++) {
         out->values[i] = step.select.values[i];
-        out->values[i].label = node->columns.items[i].name;
+        out->values[i].label = nh_label_of(q, node->columns.items[i]);
     }
     return NH_OK;
 }
@@ -144,18 +144,21 @@ typedef struct {
     nh_sql_query q;
     nh_dag dag;
     nh_order_need *needs;
+    size_t *order_users; /* How many of a node's users can tell its order. */
     nh_sql_select *selects;
 } walk;
 
 static nh_status find_needs(walk *w) {
     NH_NEW(w->q.arena, w->needs, w->dag.count, w->q.err);
+    NH_NEW(w->q.arena, w->order_users, w->dag.count, w->q.err);
     w->needs[w->dag.count - 1] = w->q.options.unordered ? NH_NEEDS_NO_ORDER : NH_NEEDS_SORTING;
     for (size_t i = w->dag.count; i-- > 0;) {
         const nh_plan *node = w->dag.nodes[i]->plan;
         nh_order_need need = need_of_input(node, w->needs[i]);
         for (size_t j = 0; j < node->input_count; j++) {
-            nh_order_need *known = &w->needs[nh_dag_position(&w->dag, node->inputs[j])];
-            *known = need > *known ? need : *known;
+            size_t input = nh_dag_position(&w->dag, node->inputs[j]);
+            w->needs[input] = need > w->needs[input] ? need : w->needs[input];
+            w->order_users[input] += need != NH_NEEDS_NO_ORDER;
         }
     }
     return NH_OK;
@@ -184,6 +187,9 @@ static nh_status write_node(walk *w, size_t position) {
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = w->selects[nh_dag_position(&w->dag, node->inputs[i])];
     NH_TRY(write_step(&w->q, node, w->needs[position], inputs, out));
+    /* Each user sorts for itself, and all must break ties alike. */
+    if (w->order_users[position] > 1 && out->order.count > 0)
+        NH_TRY(nh_settle_order(&w->q, out));
     if (at->use_count < 2 || (nh_select_is_plain(out) && !out->source.is_view))
         return NH_OK;
     NH_TRY(nh_select_close(&w->q, out));
@@ -212,12 +218,15 @@ nh_status nh_sql_write(nh_sql_writer *writer, const nh_plan *node, nh_sql_option
     nh_sql_query *q = &w.q;
     NH_TRY(nh_sql_check(writer, node, err));
     NH_TRY(nh_dag_list(q->arena, &node, 1, &w.dag, err));
+    NH_TRY(nh_learn_labels(q, options.as_written ? options.as_written : node));
     NH_TRY(find_needs(&w));
     NH_TRY(reserve_table_names(&w));
     NH_TRY(write_nodes(&w));
     nh_sql_select *select = &w.selects[w.dag.count - 1];
     const char **names, *text, *ctes;
     select->order = options.unordered ? (nh_row_order){0} : select->order;
+    for (size_t i = 0; i < select->count; i++)
+        select->values[i].label = node->columns.items[i].name;
     NH_TRY(nh_name_values(q, select->values, select->count, &names, NULL));
     NH_TRY(nh_render_select(q, select, names, true, &text));
     NH_TRY(nh_sql_join(q, q->ctes, ",\n", NH_SQL_OR, &ctes));

@@ -26,6 +26,8 @@ typedef struct {
     bool to_run;
     /* The query reads only a range of this table's blocks. The bounds are two more parameters after its own. */
     const nh_plan *divided;
+    /* The plan before it was optimised, or NULL. It only lends the names that its author gave to results on the way. */
+    const nh_plan *as_written;
     bool unordered; /* Its reader does not care for the order of its rows. */
 } nh_sql_options;
 

@@ -107,8 +107,9 @@ nh_status nh_step_order(nh_sql_step *step, const nh_sort_key *keys, size_t count
         own[i] = (nh_order_key){.value = *nh_step_column(step, keys[i].column),
                                 .descending = keys[i].descending,
                                 .nulls_first = keys[i].nulls_first};
+    nh_row_order ties = step->select.order;
     *out = (nh_row_order){own, count};
-    return nh_order_add(step->q, out, step->select.order.keys, with_ties ? step->select.order.count : 0);
+    return nh_order_add(step->q, out, ties.keys, with_ties ? ties.count : 0);
 }
 
 nh_status nh_step_keep(nh_sql_step *step, const nh_column_id *kept, size_t count) {
@@ -119,14 +120,29 @@ nh_status nh_step_keep(nh_sql_step *step, const nh_column_id *kept, size_t count
     return NH_OK;
 }
 
-nh_status nh_number_select(nh_sql_query *q, const nh_sql_select *select, nh_sql_value *out) {
+nh_status nh_number_in_order(nh_sql_query *q, nh_row_order keys, nh_sql_value *out) {
     const char *order, *text;
-    NH_TRY(nh_render_order(q, select->order, &order));
+    NH_TRY(nh_render_order(q, keys, &order));
     order = order ? order : q->dialect->any_order;
     NH_TRY(NH_SQL_FORMAT(q, &text, "row_number() OVER (%s%s)", order ? "ORDER BY " : "", order ? order : ""));
     *out = nh_value_new(q, text, nh_type_of(NH_INT64), "place");
     out->never_null = out->of_many_rows = true;
     return NH_OK;
+}
+
+nh_status nh_settle_order(nh_sql_query *q, nh_sql_select *select) {
+    bool is_settled = !select->source.relation && select->stage != NH_SELECT_UNION;
+    for (size_t i = 0; i < select->order.count; i++)
+        is_settled |= select->order.keys[i].settles;
+    if (is_settled)
+        return NH_OK;
+    nh_order_key key = {.incidental = true, .settles = true};
+    if (select->stage != NH_SELECT_ROWS)
+        NH_TRY(nh_select_close(q, select));
+    NH_TRY(nh_number_in_order(q, (nh_row_order){0}, &key.value));
+    select->stage = NH_SELECT_WINDOWS;
+    select->role = "numbered";
+    return nh_order_add(q, &select->order, &key, 1);
 }
 
 bool nh_order_is_incidental(nh_row_order order) {

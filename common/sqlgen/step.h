@@ -42,8 +42,10 @@ NH_MUST_USE nh_status nh_step_order(nh_sql_step *step, const nh_sort_key *keys, 
                                     nh_row_order *out);
 /* Makes the select's values those of the kept columns, with room for the rest of the node's. */
 NH_MUST_USE nh_status nh_step_keep(nh_sql_step *step, const nh_column_id *kept, size_t count);
-/* A value that numbers the rows of the select in its order. */
-NH_MUST_USE nh_status nh_number_select(nh_sql_query *q, const nh_sql_select *select, nh_sql_value *out);
+/* A value that numbers the rows. */
+NH_MUST_USE nh_status nh_number_in_order(nh_sql_query *q, nh_row_order keys, nh_sql_value *out);
+/* Adds a key to the select's order, unless no two rows tie in it already. */
+NH_MUST_USE nh_status nh_settle_order(nh_sql_query *q, nh_sql_select *select);
 bool nh_order_is_incidental(nh_row_order order);
 
 /* window.c: whether the node's functions can tell the order of its input. */

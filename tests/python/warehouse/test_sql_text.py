@@ -54,6 +54,7 @@ UNORDERED = [
     "t.selectExpr('id', 'sum(id) OVER (ORDER BY day RANGE BETWEEN 1 PRECEDING AND CURRENT ROW)')",
     "t.selectExpr('id', 'sum(id) OVER (ORDER BY at RANGE BETWEEN INTERVAL 1 HOUR PRECEDING AND CURRENT ROW)')",
     "t.groupBy('d').count()",
+    "(lambda s: s.limit(3).union(s.offset(3)))(t.orderBy(F.col('id') > 9).select('id'))",
     "t.where('id > 2').cache().select('s')",
     "t.groupBy(F.lit(7), F.lit(True)).count()",
     "t.where('id > 9').groupBy(F.lit(7)).count()",
