@@ -10,6 +10,8 @@ typedef struct {
     nh_connection *idle[MOST_CONNECTIONS];
     size_t idle_count;
     size_t count, most; /* Idle, in use, or being made. */
+    /* The first is made alone: a server with room for one may refuse all that come at once. */
+    bool has_connected;
 } pool;
 
 struct nh_connections {
@@ -31,7 +33,7 @@ nh_status nh_connections_new(nh_arena *arena, nh_logins logins, nh_connections *
     NH_NEW(arena, all->pools, logins.count, err);
     all->logins = logins;
     for (size_t i = 0; i < logins.count; i++)
-        all->pools[i].most = MOST_CONNECTIONS;
+        all->pools[i].most = 1;
     all->monitor = NH_MONITOR_INITIAL;
     *out = all;
     return nh_arena_defer(arena, close_all, all, err);
@@ -53,14 +55,22 @@ static nh_status await_turn(nh_connections *all, pool *one, nh_patience patience
     return status;
 }
 
-/* After a connection could not be made: whether there are others to make do with, as when the server is full. */
-static bool make_do(nh_connections *all, pool *one) {
+static void note_connected(nh_connections *all, pool *one) {
     nh_lock(&all->monitor);
-    bool has_others = --one->count > 0;
-    one->most = nh_max(one->count, 1);
+    one->most = one->has_connected ? one->most : MOST_CONNECTIONS;
+    one->has_connected = true;
     nh_notify(&all->monitor);
     nh_unlock(&all->monitor);
-    return has_others;
+}
+
+/* Says whether the job can make do with the connections that it has, as when the server is full. */
+static bool note_failure(nh_connections *all, pool *one, const nh_error *error) {
+    nh_lock(&all->monitor);
+    bool makes_do = --one->count > 0 && nh_error_is(error, "WAREHOUSE_LOGIN_FAILED");
+    one->most = makes_do ? one->count : one->most;
+    nh_notify(&all->monitor);
+    nh_unlock(&all->monitor);
+    return makes_do;
 }
 
 nh_status nh_connections_take(nh_connections *all, size_t login, nh_patience patience, nh_connection **out,
@@ -77,9 +87,11 @@ nh_status nh_connections_take(nh_connections *all, size_t login, nh_patience pat
         }
         if (*out)
             driver->close(*out);
-        if (driver->join(all->logins.items[login].settings, patience, out, err) == NH_OK)
+        if (driver->join(all->logins.items[login].settings, patience, out, err) == NH_OK) {
+            note_connected(all, &all->pools[login]);
             return NH_OK;
-        if (!make_do(all, &all->pools[login]) || !nh_error_is(err, "WAREHOUSE_LOGIN_FAILED"))
+        }
+        if (!note_failure(all, &all->pools[login], err))
             return NH_FAILED;
     }
 }

@@ -90,7 +90,7 @@ static nh_status explain(nh_connection *connection, nh_arena *arena, nh_sql_text
     *out = (nh_sql_estimate){.seconds = strtod(cost + strlen(".."), NULL) * SECONDS_PER_COST,
                              .rows = strtod(rows + strlen("rows="), NULL),
                              .row_bytes = strtod(width + strlen("width="), NULL),
-.by_index = true};
+                             .by_index = true};
     for (int i = 0; i < nh_pq.ntuples(result); i++)
         out->by_index &= !strstr(nh_pq.getvalue(result, i, 0), "Seq Scan on ");
     return NH_OK;
@@ -132,19 +132,18 @@ static nh_status size_by_blocks(nh_connection *connection, nh_arena *arena, cons
                                 nh_error *err) {
     enum { IS_FOREIGN, BYTES, ANALYSED_ROWS, OTHER_BYTES, DIVISIBLE_BLOCKS };
     static const char sql[] =
-        "WITH RECURSIVE tree(oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = "
-        "oid),"
-        " part AS MATERIALIZED (SELECT relkind, relam, reltuples::float8, relpages, relpages > 0 AND reltuples > 0 AS "
-        "analysed,"
-        "  pg_relation_size(oid) AS bytes, coalesce(pg_relation_size(reltoastrelid), 0) AS toasted,"
+        "WITH RECURSIVE tree(oid) AS"
+        " (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = oid),"
+        " part AS MATERIALIZED (SELECT relkind, relam, reltuples::float8, relpages,"
+        "  relpages > 0 AND reltuples > 0 AS analysed, pg_relation_size(oid) AS bytes,"
+        "  coalesce(pg_relation_size(reltoastrelid), 0) AS toasted,"
         "  pg_relation_size(oid) / current_setting('block_size')::int AS blocks"
         "  FROM pg_class WHERE oid = ANY (ARRAY(SELECT oid FROM tree)))"
         " SELECT bool_or(relkind = 'f'), sum(bytes + toasted),"
-        "  round(sum(reltuples / relpages * blocks) FILTER (WHERE analysed))::numeric, sum(bytes) FILTER (WHERE NOT "
-        "analysed),"
+        "  round(sum(reltuples / relpages * blocks) FILTER (WHERE analysed))::numeric,"
+        "  sum(bytes) FILTER (WHERE NOT analysed),"
         "  CASE WHEN bool_and(relkind = 'p' OR relam = (SELECT oid FROM pg_am WHERE amname = 'heap'))"
-        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT')"
-        "   THEN max(blocks) END FROM part";
+        "   AND has_column_privilege($1::oid, 'ctid', 'SELECT') THEN max(blocks) END FROM part";
     const PGresult *result;
     NH_TRY(ask(connection, arena, (nh_sql_text){sql, &oid, 1}, &result, err));
     if (nh_pg_is_true(result, 0, IS_FOREIGN))
@@ -161,7 +160,8 @@ static nh_status find_table(nh_connection *connection, nh_arena *arena, nh_table
                             nh_error *err) {
     // clang-format off
     static const char sql[] =
-        "SELECT CASE WHEN $2::name IS NULL THEN 0 ELSE 3 * " DISTANCE("nspname", "$2") " END + " DISTANCE("relname", "$1")
+        "SELECT CASE WHEN $2::name IS NULL THEN 0 ELSE 3 * " DISTANCE("nspname", "$2") " END"
+        " + " DISTANCE("relname", "$1")
         ", c.oid, nspname, relname, relkind FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
         " WHERE " IS_READABLE " AND " MATCHES("relname", "$1")
         " AND CASE WHEN $2::name IS NULL THEN nspname = ANY (current_schemas(true)) AND pg_table_is_visible(c.oid)"

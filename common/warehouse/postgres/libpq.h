@@ -5,14 +5,13 @@
 
 // clang-format off
 #define NH_LIBPQ_FUNCTIONS(X) \
-    X(backendPID) X(cancel) X(clear) X(cmdStatus) X(cmdTuples) X(connectdb) X(connectdbParams) \
-    X(connectionNeedsPassword) X(conninfo) X(conninfoFree) X(conninfoParse) X(consumeInput) X(enterPipelineMode) \
-    X(errorMessage) X(exitPipelineMode) X(finish) X(flush) X(fmod) X(fname) X(freeCancel) X(freemem) X(ftable) \
-    X(ftablecol) X(ftype) X(getCancel) X(getCopyData) X(getResult) X(getisnull) X(getlength) X(getvalue) X(host) \
-    X(hostaddr) X(isBusy) X(nfields) X(ntuples) X(parameterStatus) X(pass) X(pipelineStatus) X(pipelineSync) X(port) \
-    X(putCopyData) X(putCopyEnd) X(resultErrorField) X(resultErrorMessage) X(resultStatus) X(sendDescribePrepared) \
-    X(sendPrepare) X(sendQuery) X(sendQueryParams) X(serverVersion) X(setNoticeProcessor) X(setSingleRowMode) \
-    X(setnonblocking) X(socket) X(sslInUse) X(status) X(transactionStatus)
+    X(cancel) X(clear) X(cmdTuples) X(connectdb) X(connectionNeedsPassword) X(conninfo) X(conninfoFree) \
+    X(conninfoParse) X(consumeInput) X(enterPipelineMode) X(errorMessage) X(exitPipelineMode) X(finish) X(flush) \
+    X(fmod) X(fname) X(freeCancel) X(freemem) X(ftype) X(getCancel) X(getCopyData) X(getResult) X(getisnull) \
+    X(getvalue) X(host) X(hostaddr) X(isBusy) X(nfields) X(ntuples) X(parameterStatus) X(pass) X(pipelineStatus) \
+    X(pipelineSync) X(port) X(putCopyData) X(putCopyEnd) X(resultErrorField) X(resultStatus) X(sendDescribePrepared) \
+    X(sendPrepare) X(sendQuery) X(sendQueryParams) X(serverVersion) X(setNoticeProcessor) X(setnonblocking) \
+    X(socket) X(sslInUse) X(status) X(transactionStatus)
 // clang-format on
 
 /* nh_pq.clear is PQclear, and so on. */

@@ -31,7 +31,8 @@ static const char changed_table[] =
     " WHEN NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation OFFSET 0)"
     "  AND EXISTS (SELECT FROM pg_partition_ancestors(relation) WHERE relid <> relation AND relid IN (TABLE held))"
     "  THEN pg_relation_size(relation) > 0"
-    " WHEN NOT EXISTS (SELECT FROM pg_class WHERE oid = relation AND relfilenode = coalesce(pg_relation_filenode(oid), 0)"
+    " WHEN NOT EXISTS (SELECT FROM pg_class WHERE oid = relation"
+    "  AND relfilenode = coalesce(pg_relation_filenode(oid), 0)"
     "  AND quote_ident(relname) = now.name AND relnamespace::regnamespace::text = now.schema OFFSET 0) THEN true"
     /* One has been taken away if a later transaction, whose id must be widened to ask, deleted its link. */
     " ELSE EXISTS (SELECT FROM pg_inherits, int8(pg_snapshot_xmin(pg_current_snapshot())::text::numeric) oldest,"
@@ -86,7 +87,11 @@ static nh_status start(copy_reader *self, nh_error *err) {
         NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
     NH_TRY(wrap(self, "", "", &steps[DESCRIBE].sql.text, err));
     NH_TRY(wrap(self, "EXPLAIN ", "", &steps[LOCK].sql.text, err)); /* Only planning locks partitions. */
-    NH_TRY(nh_pg_run_steps(self->pg, steps, STEP_COUNT, &self->arena, err));
+    if (nh_pg_run_steps(self->pg, steps, STEP_COUNT, &self->arena, err) != NH_OK) {
+        if (!steps[IMPORT].result && nh_error_is(err, "WAREHOUSE_RAISED"))
+            return nh_fail(err, "WAREHOUSE_CONNECTION_LOST", "the connection that held the job's snapshot has ended");
+        return NH_FAILED;
+    }
     if (nh_pq.ntuples(steps[CHECK].result) > 0)
         return nh_fail(err, "TABLE_CHANGED", "table %s was emptied, rewritten or replaced while the job read it",
                        nh_pq.getvalue(steps[CHECK].result, 0, 0));

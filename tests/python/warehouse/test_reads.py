@@ -64,8 +64,10 @@ def test_a_split_scan_sees_one_snapshot(numbers, url, connect, workers):
         "CREATE TABLE u (LIKE t) PARTITION BY RANGE (i); CREATE TABLE u1 PARTITION OF u FOR VALUES FROM (0) TO (500);"
         "CREATE TABLE u2 PARTITION OF u DEFAULT; INSERT INTO u TABLE t",
         "CREATE TABLE u (LIKE t); ALTER TABLE t INHERIT u",
+        "CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;"
+        f"CREATE FOREIGN TABLE u (i int) SERVER files OPTIONS (program 'seq {ROWS}')",
     ],
-    ids=["view", "materialised", "partitioned", "inherited"],
+    ids=["view", "materialised", "partitioned", "inherited", "foreign"],
 )
 def test_every_kind_of_table_is_read(numbers, pg, connect, definition):
     pg.execute(definition)
@@ -108,6 +110,17 @@ def test_a_rewrite_between_ranges_fails_the_job(numbers, pg, connect, fails, cha
     next(rows)
     pg.execute(change)
     with fails("TABLE_CHANGED", match="table t "):
+        list(rows)
+
+
+def test_losing_the_snapshot_fails_the_job(numbers, pg, connect, fails):
+    rows = connect(threads=1, **SPLIT).table("t").toLocalIterator()
+    next(rows)
+    pg.execute(
+        "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = current_database()"
+        " AND query LIKE '%export_snapshot()'"
+    )
+    with fails("WAREHOUSE_CONNECTION_LOST", match="snapshot"):
         list(rows)
 
 
