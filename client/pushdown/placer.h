@@ -66,6 +66,8 @@ NH_MUST_USE nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site
 /* Makes the draft. *out is NULL unless it can be one query. */
 NH_MUST_USE nh_status nh_make_if_pushable(nh_placer *placer, nh_plan draft, const nh_plan **out);
 NH_MUST_USE nh_status nh_writer_for(nh_placer *placer, const nh_warehouse *warehouse, nh_sql_writer **out);
+/* Whether the step can give more rows than it gets. */
+bool nh_may_multiply(const nh_plan *node);
 /* Whether it is literal rows, few enough to be parameters. */
 bool nh_can_be_sent(const nh_plan *node);
 

@@ -18,6 +18,14 @@ bool nh_can_be_sent(const nh_plan *node) {
     return node->kind == NH_PLAN_VALUES && rows <= NH_MOST_SENT_ROWS && bytes <= NH_MOST_SENT_BYTES;
 }
 
+bool nh_may_multiply(const nh_plan *node) {
+    if (node->kind != NH_PLAN_GENERATE)
+        return node->kind == NH_PLAN_JOIN && node->join.kind < NH_JOIN_SINGLE;
+    bool is_map =
+        node->generate.collection->kind == NH_EXPR_USER && node->generate.outer && node->generate.inline_fields;
+    return !is_map;
+}
+
 /* Ties, and the order of floating-point additions, may fall otherwise each time. */
 static bool is_unsteady(const nh_plan *node) {
     for (size_t i = 0; node->kind == NH_PLAN_AGGREGATE && i < node->aggregate.aggregate_count; i++) {
@@ -52,7 +60,7 @@ static const char *obstacle_in_inputs(const nh_placer *placer, const nh_plan *no
         if (takes_values && nh_can_be_sent(input->plan))
             continue;
         if (!input->has_table)
-            return "it has local rows, which are not sent to the warehouse";
+            return takes_values ? "its local side may be too large to be worth sending" : "it has local rows";
         if (!input->warehouse)
             return "its input is on the workers";
         if (nh_map_get(&placer->alone, (uintptr_t)input->plan))
@@ -81,10 +89,20 @@ static nh_status check_spelling(nh_placer *placer, nh_site *site, const nh_wareh
     return NH_OK;
 }
 
+static void find_user_call(void *found, const nh_expr *expr) {
+    *(bool *)found |= expr->kind == NH_EXPR_USER;
+    for (size_t i = 0; expr->flags & NH_VOLATILE && i < expr->arg_count; i++)
+        find_user_call(found, expr->args[i]);
+}
+
 static nh_status locate_step(nh_placer *placer, nh_site *site) {
     nh_warehouse *warehouse = NULL;
+    bool calls_user = false;
+    nh_visit_exprs(site->plan, find_user_call, &calls_user);
     if (site->plan->kind == NH_PLAN_WRITE)
         site->obstacle = "it writes files";
+    else if (calls_user)
+        site->obstacle = "it calls one of the job's own functions";
     else if (placer->reach == NH_PUSH_NO_STEP)
         site->obstacle = placer->request->mode == NH_PUSH_NEVER ? "pushdown is off" : "the warehouse raised an error";
     else
@@ -117,8 +135,7 @@ nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site **out) {
     site->plan = node;
     site->is_sorted = node->kind == NH_PLAN_SORT || node->kind == NH_PLAN_LOCAL_SORT;
     site->is_volatile = nh_is_volatile(node);
-    site->may_multiply =
-        node->kind == NH_PLAN_GENERATE || (node->kind == NH_PLAN_JOIN && node->join.kind < NH_JOIN_SINGLE);
+    site->may_multiply = nh_may_multiply(node);
     site->keeps_partitions = node->kind == NH_PLAN_REPARTITION || node->kind == NH_PLAN_LOCAL_SORT;
     for (size_t i = 0; i < node->input_count; i++) {
         NH_TRY(nh_site_of(placer, node->inputs[i], out));

@@ -7,11 +7,11 @@
 
 enum { LONGEST_PATH = 32 };
 
-/* The local filters and projections between a step and its floor, from the top. */
+/* The local filters, projections and generators between a step and its floor, from the top. */
 typedef struct {
     const nh_plan *steps[LONGEST_PATH];
     size_t count;
-    bool has_filter, counts_rows;
+    bool drops_rows, adds_rows, counts_rows;
     const nh_site *floor; /* NULL if there is none. */
 } path;
 
@@ -25,16 +25,22 @@ static bool counts_rows(const nh_expr *expr) {
 
 static void note_counting(void *found, const nh_expr *expr) { *(bool *)found |= counts_rows(expr); }
 
+static bool keeps_every_row(const nh_plan *step) {
+    return step->kind == NH_PLAN_PROJECT || step->kind == NH_PLAN_UNION ||
+           (step->kind == NH_PLAN_GENERATE && step->generate.outer);
+}
+
 static nh_status find_floor(nh_placer *placer, const nh_plan *node, path *out) {
     for (*out = (path){0};; node = node->input) {
         nh_site *site;
         NH_TRY(nh_site_of(placer, node, &site));
         out->floor = site->warehouse ? site : NULL;
         if (out->floor || !site->has_table || out->count == LONGEST_PATH || nh_is_shared(&placer->optimizer, node) ||
-            (node->kind != NH_PLAN_FILTER && node->kind != NH_PLAN_PROJECT))
+            (node->kind != NH_PLAN_FILTER && node->kind != NH_PLAN_PROJECT && node->kind != NH_PLAN_GENERATE))
             return NH_OK;
         out->steps[out->count++] = node;
-        out->has_filter |= node->kind == NH_PLAN_FILTER;
+        out->drops_rows |= !keeps_every_row(node);
+        out->adds_rows |= nh_may_multiply(node);
         nh_visit_exprs(node, note_counting, &out->counts_rows);
     }
 }
@@ -48,10 +54,12 @@ static nh_status rebuild(nh_placer *placer, const path *way, const nh_plan **nod
     return NH_OK;
 }
 
-/* The floor's column that the path hands on under this id; NULL if the path computes it, or there is no path. */
+/* The floor's column that the path hands on under this id; NULL if the path computes it. */
 static const nh_column *column_on_floor(const path *way, nh_column_id id) {
     for (size_t i = 0; i < way->count; i++) {
         const nh_plan *step = way->steps[i];
+        if (step->kind == NH_PLAN_GENERATE && nh_columns_find(step->columns, id) >= step->generate.kept_count)
+            return NULL;
         if (step->kind != NH_PLAN_PROJECT)
             continue;
         const nh_expr *source = step->project.outputs[nh_columns_find(step->columns, id)].expr;
@@ -98,7 +106,7 @@ static nh_status split_filter(nh_placer *placer, const path *way, const nh_plan 
     bool is_blocked = false;
     for (size_t i = 0; i < all.count; i++) {
         const nh_expr *conjunct = all.items[i], *lowered = NULL;
-        bool sees_more_rows = way->has_filter || kept.count > 0;
+        bool sees_more_rows = way->drops_rows || kept.count > 0;
         is_blocked |= counts_rows(conjunct);
         if (!is_blocked && !(sees_more_rows && conjunct->flags & NH_MAY_FAIL))
             NH_TRY(lower_conjunct(placer, way, conjunct, &lowered));
@@ -114,7 +122,7 @@ static nh_status split_filter(nh_placer *placer, const path *way, const nh_plan 
 
 static nh_status lower_top_n(nh_placer *placer, const path *way, const nh_plan **node) {
     nh_plan draft = **node;
-    if (way->count == 0 || way->has_filter || way->counts_rows || draft.sort.limit == NH_NO_LIMIT)
+    if (way->count == 0 || way->drops_rows || way->adds_rows || way->counts_rows || draft.sort.limit == NH_NO_LIMIT)
         return NH_OK;
     nh_sort_key *keys;
     NH_TAKE(placer->arena, keys, draft.sort.key_count, placer->err);
@@ -135,7 +143,7 @@ static nh_status lower_top_n(nh_placer *placer, const path *way, const nh_plan *
     return rebuild(placer, way, node);
 }
 
-/* Limits the queries that give *node its rows one for one. */
+/* Limits the queries whose every row gives *node at least one. */
 static nh_status limit_queries(nh_placer *placer, uint64_t count, unsigned depth, const nh_plan **node) {
     const nh_plan *step = *node, *limited, **inputs;
     nh_site *site;
@@ -146,8 +154,7 @@ static nh_status limit_queries(nh_placer *placer, uint64_t count, unsigned depth
         *node = limited && !site->keeps_partitions ? limited : step;
         return NH_OK;
     }
-    if (!site->has_table || depth == LONGEST_PATH || nh_is_shared(&placer->optimizer, step) ||
-        (step->kind != NH_PLAN_PROJECT && step->kind != NH_PLAN_UNION))
+    if (!site->has_table || depth == LONGEST_PATH || nh_is_shared(&placer->optimizer, step) || !keeps_every_row(step))
         return NH_OK;
     NH_TAKE(placer->arena, inputs, step->input_count, placer->err);
     for (size_t i = 0; i < step->input_count; i++) {

@@ -210,6 +210,9 @@ class Generator:
         method = self.pick(["union", "union", "union", "intersect", "intersectAll", "subtract", "exceptAll"])
         return Table(getattr(left.frame, method)(frame), left.types, left.rows + right.rows)
 
+    def is_empty(self, frame):
+        return frame.isEmpty()
+
     def table(self, steps):
         table = self.source()
         common = [self.where, self.project, self.join] * 3
@@ -218,7 +221,7 @@ class Generator:
             self.made.append(table)
             after = self.pick([*common, *rare, self.aggregate, self.aggregate, self.window])(table)
             # Most steps that leave no rows are passed over, or half of all answers would be empty.
-            if self.random.random() < 0.15 or not after.frame.isEmpty():
+            if self.random.random() < 0.15 or not self.is_empty(after.frame):
                 table = after
         return table
 

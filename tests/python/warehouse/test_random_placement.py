@@ -26,17 +26,24 @@ ODD_TEXT = {"a": 'a\\"', "A": "{NULL, 'A'}\\", "a b": "NULL", "東京": "東" * 
 
 
 class MixedGenerator(Generator):
-    """Keeps most sources in files or, given `pg`, in tables. `stored` has those that an earlier one made."""
+    """Keeps most sources in files or, given `pg`, in tables. What one stores or finds out goes in `known`,
+    so that the next for its seed runs only the final plan."""
 
-    def __init__(self, spark, seed, rows, folder, stored, pg):
+    def __init__(self, spark, seed, rows, folder, known, pg):
         super().__init__(spark, functions, Window, seed, rows)
         self.names = (NAMES[(seed + number) % len(NAMES)].format(number) for number in itertools.count())
         self.homes, self.numbers = random.Random(seed), itertools.count()
-        self.stored, self.pg, self.folder = stored, pg, folder
+        self.known, self.pg, self.folder = known, pg, folder
 
     def value(self, kind, spread=7):
         value = super().value(kind, spread)
         return ODD_TEXT.get(value, value) if kind == "string" else value
+
+    def is_empty(self, frame):
+        number = next(self.numbers)
+        if number not in self.known:
+            self.known[number] = frame.isEmpty()
+        return self.known[number]
 
     def store(self, number, rows, kinds):
         name = f"T \"{number}\" it's\\"
@@ -59,9 +66,9 @@ class MixedGenerator(Generator):
             return self.spark.read.schema(frame.schema).csv(str(path))
         if home == "frame" or not self.pg or any("struct" in kind for kind in types.values()):
             return super().frame(rows, types)
-        if number not in self.stored:
-            self.stored[number] = self.store(number, rows, types.values())
-        return self.spark.table(self.stored[number]).toDF(*types)
+        if number not in self.known:
+            self.known[number] = self.store(number, rows, types.values())
+        return self.spark.table(self.known[number]).toDF(*types)
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +81,8 @@ def sessions(url):
     ("seed", "rows"), [(seed, 12000 if seed % 20 == 19 else 18) for seed in range(FIRST, LAST + 1)]
 )
 def test_one_answer(sessions, pg, tmp_path, seed, rows):
-    stored = {}
-    expected = MixedGenerator(sessions["auto"], seed, rows, tmp_path, stored, None).answer()
+    known = {}
+    expected = MixedGenerator(sessions["auto"], seed, rows, tmp_path, known, None).answer()
     for way, spark in sessions.items():
         if rows < 1000 or "batch_rows" not in WAYS[way]:
-            assert MixedGenerator(spark, seed, rows, tmp_path, stored, pg).answer() == expected, way
+            assert MixedGenerator(spark, seed, rows, tmp_path, known, pg).answer() == expected, way
