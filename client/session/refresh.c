@@ -1,6 +1,7 @@
 /* refresh.c: see refresh.h. */
 #include "session/refresh.h"
 #include "base/text.h"
+#include "plan/dag.h"
 #include "session/tables.h"
 
 static const char *label_of(const nh_table *table) {
@@ -67,4 +68,22 @@ nh_status nh_refresh_table(nh_planner *planner, nh_map *fresh, const nh_plan **n
     }
     draft.table.table = now;
     return nh_plan_make(planner, &draft, node, err);
+}
+
+nh_status nh_refresh_tables(nh_planner *planner, const nh_plan **root, nh_error *err) {
+    nh_dag dag;
+    nh_map fresh = {0};
+    const nh_plan **made, **inputs;
+    NH_TRY(nh_dag_list(planner->arena, root, 1, &dag, err));
+    NH_TAKE(planner->arena, made, dag.count, err);
+    for (size_t i = 0; i < dag.count; i++) {
+        const nh_plan *node = made[i] = dag.nodes[i]->plan;
+        NH_TAKE(planner->arena, inputs, node->input_count, err);
+        for (size_t j = 0; j < node->input_count; j++)
+            inputs[j] = made[nh_dag_position(&dag, node->inputs[j])];
+        NH_TRY(node->kind == NH_PLAN_TABLE ? nh_refresh_table(planner, &fresh, &made[i], err)
+                                           : nh_plan_with_inputs(planner, node, inputs, &made[i], err));
+    }
+    *root = made[nh_dag_position(&dag, *root)];
+    return NH_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "plan/dag.h"
 #include "session/console.h"
+#include "session/refresh.h"
 #include "session/writing.h"
 
 /* Where an attempt differs from the one before it. */
@@ -94,6 +95,7 @@ static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
     if (warehouse != self->warehouse)
         return NH_OK;
     nh_planner planner = {.arena = self->arena, .last_id = engine->planner.last_id};
+    NH_TRY(nh_refresh_tables(&planner, &plan, self->err));
     if (nh_plan_as_sql(&planner, &engine->settings, nh_warehouse_dialect(warehouse), plan,
                        (nh_sql_options){.to_run = true}, written, &warehouse, self->err) != NH_OK)
         return nh_error_is(self->err, "NOT_PUSHABLE") ? NH_OK : NH_FAILED;

@@ -126,6 +126,8 @@ def test_altered_table(pg, connect, pushdown, fails):
     pg.execute("ALTER TABLE t ALTER n TYPE float8 USING 2.5")
     with fails("TABLE_CHANGED", match='"n"'):
         old.agg(F.sum("n")).collect()
+    with fails("TABLE_CHANGED", match='"n"'):
+        old.write.saveAsTable("copy")
     spark.catalog.refreshTable("t")
     assert rows(spark.table("v")) == [("x", 2.5)]
     pg.execute("DROP TABLE t")

@@ -1,5 +1,5 @@
 /* What an engine remembers between actions: views and caches. Also the parameters of SQL. */
-#include "session/engine.h"
+#include "session/catalog.h"
 #include "support/test.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,10 +78,10 @@ static void a_view_in_sql_follows_those_that_it_names(NH_UNUSED void **state) {
     assert_fails(try_sql("CREATE TEMP VIEW b AS SELECT 3", (nh_sql_parameters){0}),
                  "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS");
     assert_int_equal(value_of(sql("TABLE a")), 20);
-    nh_names names;
-    assert_ok(nh_engine_list_views(engine, false, nh_engine_arena(engine), &names, &test_error));
-    assert_int_equal(names.count, 2);
-    assert_string_equal(names.items[0], "a");
+    nh_listed_tables views;
+    assert_ok(nh_engine_list_tables(engine, (nh_names){0}, NULL, nh_engine_arena(engine), &views, &test_error));
+    assert_int_equal(views.count, 2);
+    assert_string_equal(views.items[0].entry.name, "a");
 }
 
 static void parameters_are_values(NH_UNUSED void **state) {
