@@ -181,8 +181,8 @@ nh_status nh_pg_describe(nh_connection *connection, nh_arena *arena, nh_table_na
     static const char columns[] =
         "SELECT attnum, attname, atttypid, atttypmod, attndims, attcollation,"
         " attnotnull AND relkind = 'r' AND NOT relhassubclass, col_description(attrelid, attnum)"
-        " FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attrelid = $1 AND attnum > 0 AND NOT "
-        "attisdropped";
+        " FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
+        " WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
     const PGresult *found;
     *out = NULL;
     if (name.count == 0 || name.count > 3)
