@@ -43,7 +43,7 @@ static const char attempt_function[] =
     " DECLARE form regtype; BEGIN"
     "  EXECUTE format('SELECT v, pg_typeof(v) FROM (%s) AS q(v)', query) INTO value, form;"
     "  IF form <> pg_typeof(value) THEN failure = 'it has the type ' || form; END IF;"
-    " EXCEPTION WHEN data_exception THEN failure = 'raised'; WHEN OTHERS THEN failure = SQLERRM; END $$";
+    " EXCEPTION WHEN data_exception OR feature_not_supported THEN failure = 'raised'; WHEN OTHERS THEN failure = SQLERRM; END $$";
 
 /* Our own values can be out of the server's range, and its values out of ours, which the reader then refuses. */
 static nh_status ask_server(nh_arena *arena, const char *query, const nh_type *type, nh_batch *out) {
