@@ -24,7 +24,7 @@ foreach(module ${modules} _nohassle.pyi)
     list(APPEND package_files ${python_folder}/${module})
 endforeach()
 
-nh_program(list_catalog SOURCES tools/list_catalog.c LIBRARIES nh_functions)
+nh_program(list_catalog SOURCES tools/list_catalog.c LIBRARIES nh_sqlgen)
 set_target_properties(list_catalog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(generated ${python_folder}/nohassle/sql/functions/_catalog.py)
 set(manual_page ${PROJECT_BINARY_DIR}/functions.md)

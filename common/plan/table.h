@@ -30,6 +30,7 @@ typedef struct {
     size_t label_count;
     /* Of text. The first: it has a collation of its own. The second: under that, different bytes can be equal. */
     bool has_collation, has_loose_equality;
+    uint32_t collation; /* The warehouse's number for it; zero if that is not known. */
     bool never_null;
     const char *comment; /* NULL if it has none. */
 } nh_table_column;

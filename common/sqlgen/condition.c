@@ -7,8 +7,8 @@ typedef enum { USELESS, IMPLIED, SAME } stored_test;
 /* Leaves out->stored NULL unless the expression is a stored column that differs from its value. */
 static nh_status find_stored(const nh_speller *speller, const nh_expr *expr, nh_sql_column *out, nh_error *err) {
     *out = (nh_sql_column){0};
-    while (nh_expr_is_call(expr, "cast") && expr->type->kind == NH_DECIMAL && expr->args[0]->type->kind == NH_DECIMAL &&
-           expr->type->scale >= expr->args[0]->type->scale)
+    while (nh_expr_is_call(expr, "cast") && !(expr->flags & NH_MAY_FAIL) && expr->type->kind == NH_DECIMAL &&
+           expr->args[0]->type->kind == NH_DECIMAL && expr->type->scale >= expr->args[0]->type->scale)
         expr = expr->args[0];
     if (expr->kind == NH_EXPR_COLUMN && speller->column)
         NH_TRY(speller->column(speller->context, expr->column, out, err));
@@ -106,7 +106,8 @@ static stored_test test_of_pair(const nh_table_column *left, const nh_table_colu
         return USELESS;
     bool is_one_type = left->stored_type && right->stored_type && strcmp(left->stored_type, right->stored_type) == 0;
     /* Two collations may conflict, and two sets of labels cannot be compared. */
-    if ((left->has_collation && right->has_collation) || (left->storage == NH_STORED_LABEL && !is_one_type))
+    if ((left->has_collation && right->has_collation && (!left->collation || left->collation != right->collation)) ||
+        (left->storage == NH_STORED_LABEL && !is_one_type))
         return USELESS;
     stored_test first = test_of_equality(left), second = test_of_equality(right);
     return first < second ? first : second;

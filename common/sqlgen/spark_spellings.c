@@ -1,13 +1,187 @@
-/* spark_spellings.c: Spark's expressions. */
+/* spark_spellings.c: Spark's expressions. Our functions are Spark's, so all but those listed are written as they are
+ * called. The text is for a session in ANSI mode with our time zone. */
+#include "data/gather.h"
+#include "data/print.h"
 #include "sqlgen/spelling.h"
 
-static nh_status write_type(NH_UNUSED nh_arena *arena, NH_UNUSED const nh_type *type, NH_UNUSED const char **out,
-                            nh_error *err) {
-    return nh_refuse(err, "Spark's expressions are not implemented");
+static void put_quoted(nh_slice text, char quote, nh_bytes *out) {
+    nh_bytes_append(out, &quote, 1);
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        /* Spark would put a variable in place of ${name}. */
+        if (quote == '\'' && ((unsigned char)c < ' ' || (c == '{' && i && text.data[i - 1] == '$')))
+            nh_bytes_printf(out, "\\u%04x", c);
+        else
+            nh_bytes_printf(out, "%s%c", quote == '`' ? (c == '`' ? "`" : "") : c == quote || c == '\\' ? "\\" : "", c);
+    }
+    nh_bytes_append(out, &quote, 1);
 }
-static nh_status write_literal(nh_arena *arena, const nh_vector *vector, NH_UNUSED size_t row, nh_piece *out,
-                               nh_error *err) {
-    return write_type(arena, vector->type, &out->sql.text, err);
+
+/* False if it holds Python objects. */
+static bool put_type(const nh_type *type, nh_bytes *out) {
+    if (!nh_type_is_nested(type)) {
+        nh_type_print(type, out);
+        return type->kind != NH_OBJECT;
+    }
+    bool fits = true;
+    nh_bytes_put(out, type->kind == NH_LIST ? "array<" : type->kind == NH_MAP ? "map<" : "struct<");
+    for (size_t i = 0; i < type->field_count; i++) {
+        nh_bytes_put(out, i ? ", " : "");
+        if (type->kind == NH_STRUCT) {
+            put_quoted(nh_slice_of(type->fields[i].name), '`', out);
+            nh_bytes_put(out, ": ");
+        }
+        fits &= put_type(type->fields[i].type, out);
+    }
+    nh_bytes_put(out, ">");
+    return fits;
 }
-static const nh_spelling_table *const tables[] = {NULL};
+
+static nh_status write_type(nh_arena *arena, const nh_type *type, const char **out, nh_error *err) {
+    nh_bytes text = {0};
+    bool fits = put_type(type, &text);
+    NH_TRY(nh_bytes_finish(&text, arena, out, err));
+    return fits ? NH_OK : nh_refuse(err, "Spark has no type for %s", nh_type_label(type).text);
+}
+
+static nh_status put_value(nh_arena *arena, const nh_vector *vector, size_t row, nh_bytes *out, nh_error *err);
+
+static nh_status put_nested(nh_arena *arena, const nh_vector *vector, size_t slot, nh_bytes *out, nh_error *err) {
+    const nh_type *type = vector->type;
+    nh_span span = type->kind == NH_STRUCT ? (nh_span){(uint32_t)slot, 1} : ((const nh_span *)vector->values)[slot];
+    nh_bytes_put(out, type->kind == NH_LIST ? "CAST(array(" : type->kind == NH_MAP ? "CAST(map(" : "CAST(struct(");
+    for (size_t i = 0; i < span.length * type->field_count; i++) {
+        nh_bytes_put(out, i ? ", " : "");
+        NH_TRY(
+            put_value(arena, &vector->children[i % type->field_count], span.offset + i / type->field_count, out, err));
+    }
+    nh_bytes_put(out, ") AS ");
+    put_type(type, out);
+    nh_bytes_put(out, ")");
+    return NH_OK;
+}
+
+/* Whether Spark reads the digits as a decimal of this very type. */
+static bool shows_its_type(nh_slice digits, const nh_type *type) {
+    size_t count = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        count += digits.data[i] > '0' || (count && digits.data[i] == '0');
+    return type->scale > 0 && nh_max(count, type->scale) == type->precision;
+}
+
+static void put_printed(nh_slice text, const nh_type *type, nh_bytes *out) {
+    static const char *const suffixes[NH_KIND_COUNT] = {
+        [NH_BOOLEAN] = "", [NH_INT8] = "Y",  [NH_INT16] = "S", [NH_INT32] = "",
+        [NH_INT64] = "L",  [NH_FLOAT] = "F", [NH_DOUBLE] = "D"};
+    const char *suffix = suffixes[type->kind];
+    if (type->kind == NH_DECIMAL ? shows_its_type(text, type) : nh_type_is_ansi_interval(type))
+        suffix = "";
+    if (nh_type_is_float(type) && (text.data[text.size - 1] > '9' || nh_slice_compare(text, nh_slice_of("-0.0")) == 0))
+        suffix = NULL;
+    if (suffix)
+        nh_bytes_printf(out, "%.*s%s", (int)text.size, text.data, suffix);
+    else if (type->kind == NH_STRING)
+        put_quoted(text, '\'', out);
+    else if (type->kind == NH_DATE || type->kind == NH_TIMESTAMP || type->kind == NH_INTERVAL)
+        nh_bytes_printf(out, "%s '%.*s%s'", nh_type_label(type).text, (int)text.size, text.data,
+                        type->kind == NH_TIMESTAMP ? "Z" : "");
+    else
+        nh_bytes_printf(out, "CAST('%.*s' AS %s)", (int)text.size, text.data, nh_type_label(type).text);
+}
+
+static nh_status put_value(nh_arena *arena, const nh_vector *vector, size_t row, nh_bytes *out, nh_error *err) {
+    size_t slot = nh_vector_slot(vector, row);
+    if (nh_vector_is_null(vector, row)) {
+        nh_bytes_put(out, "CAST(NULL AS ");
+        put_type(vector->type, out);
+        nh_bytes_put(out, ")");
+    } else if (nh_type_is_nested(vector->type)) {
+        return put_nested(arena, vector, slot, out, err);
+    } else if (vector->type->kind == NH_BINARY) {
+        nh_slice bytes = nh_string_slice((const nh_string *)vector->values + slot);
+        nh_bytes_put(out, "X'");
+        for (size_t i = 0; i < bytes.size; i++)
+            nh_bytes_printf(out, "%02X", (unsigned char)bytes.data[i]);
+        nh_bytes_put(out, "'");
+    } else {
+        nh_vector value, text;
+        NH_TRY(nh_vector_gather(arena, vector, &(uint32_t){(uint32_t)row}, 1, &value, err));
+        NH_TRY(nh_print_vector(arena, &value, NULL, &text, err));
+        put_printed(nh_string_slice(text.values), vector->type, out);
+    }
+    return NH_OK;
+}
+
+static nh_status write_literal(nh_arena *arena, const nh_vector *vector, size_t row, nh_piece *out, nh_error *err) {
+    NH_TRY(write_type(arena, vector->type, &out->sql.text, err));
+    nh_bytes text = {0};
+    if (put_value(arena, vector, row, &text, err) != NH_OK) {
+        nh_bytes_free(&text);
+        return NH_FAILED;
+    }
+    NH_TRY(nh_bytes_finish(&text, arena, &out->sql.text, err));
+    out->sql.precedence = out->sql.text[0] == '-' ? NH_SQL_SIGN : NH_SQL_ATOM;
+    return NH_OK;
+}
+
+static nh_status refuse(const nh_site *site, NH_UNUSED const char **sql, nh_error *err) {
+    return nh_refuse(err, "Spark's SQL has no such %s", site->name);
+}
+
+static nh_status compose_field(const nh_site *site, const char **sql, nh_error *err) {
+    const nh_piece *key = &site->args[1];
+    nh_bytes text = {0};
+    nh_bytes_put(&text, "$1[");
+    put_quoted(nh_slice_of(site->args->type->fields[nh_piece_integer(key)].name), '\'', &text);
+    nh_bytes_put(&text, "]");
+    return nh_bytes_finish(&text, nh_site_arena(site), sql, err);
+}
+
+static nh_status compose_unit(const nh_site *site, const char **sql, nh_error *err) {
+    nh_slice unit = nh_piece_text(site->args);
+    return nh_sql_format(nh_site_arena(site), sql, err, "%s(%.*s, $2, $3)", site->name, (int)unit.size, unit.data);
+}
+
+static bool has_no_order(const nh_site *site) { return !site->clauses.order; }
+
+#define UNITS "string:year/quarter/month/week/day/hour/minute/second/millisecond/microsecond"
+
+static const nh_spelling rows[] = {
+    {"@bytewise @order @group", "any", "$1", .flags = NH_SAFE},
+    {"@same", "any any", "$1 <=> $2", .flags = NH_SAFE},
+
+    {"+ - * / % div = < <= > >= <=>", "any any", "$1 $N $2", .flags = NH_SAFE},
+    {"!=", "any any", "$1 <> $2", .flags = NH_SAFE},
+    /* Spark ranks these among themselves. */
+    {"& | ^ << >> >>>", "any any", "($1 $N $2)", .flags = NH_SAFE},
+    {"~", "any", "(~ $1)", .flags = NH_SAFE},
+    {"negative", "any", "-$1", .flags = NH_SAFE},
+    {"and", "any*", "$*", .joint = " AND "},
+    {"or", "any*", "$*", .joint = " OR "},
+    {"not", "any", "NOT $1", .flags = NH_SAFE},
+    {"isnull", "any", "$1 IS NULL", .flags = NH_SAFE},
+    {"isnotnull", "any", "$1 IS NOT NULL", .flags = NH_SAFE},
+    {"in", "any", "false", .flags = NH_SAFE},
+    {"in", "any any*", "$1 IN ($*)", .flags = NH_SAFE},
+    {"case", "any*", .compose = nh_compose_case},
+    {"cast", "any", "CAST($1 AS $T)", .flags = NH_SAFE},
+    {"try_cast", "any", "TRY_CAST($1 AS $T)", .flags = NH_SAFE},
+    {"get_field", "struct integral:literal", .compose = compose_field},
+    {"get_field get_item", "any any", "$1[$2]", .flags = NH_SAFE},
+    {"extract", "any any", "date_part($1, $2)", .flags = NH_SAFE},
+    {"timestampadd timestampdiff", UNITS " any any", .compose = compose_unit},
+
+    {"count", "", "count(*)$W", .flags = NH_SAFE},
+    {"lag lead", "any any any boolean:0", "$N($1, $2, $3)$W", .flags = NH_SAFE},
+    {"lag lead", "any any any boolean:1", "$N($1, $2, $3) IGNORE NULLS$W", .flags = NH_SAFE},
+    {"nth_value", "any any boolean:0", "$N($1, $2)$W", .flags = NH_SAFE},
+    {"nth_value", "any any boolean:1", "$N($1, $2) IGNORE NULLS$W", .flags = NH_SAFE},
+    {"mode", "any any any", .compose = refuse},
+    {"words json_field with_field drop_fields product window timestampadd timestampdiff from_json from_csv", "any*",
+     .compose = refuse},
+    {NH_ANY_FUNCTION, "any*", "$N($D$*)$W", .applies = has_no_order},
+};
+static NH_SPELLING_TABLE(table, rows);
+static const nh_spelling_table *const tables[] = {&table, NULL};
+
 const nh_spellings nh_spark_spellings = {"Spark", tables, write_type, write_literal, NULL};

@@ -110,7 +110,7 @@ nh_status nh_spell_call(const nh_speller *speller, const nh_expr *call, nh_call_
     if (call->kind != NH_EXPR_CALL)
         return nh_refuse(err, "%s", call->kind == NH_EXPR_USER ? "it calls the job's own code" : "it has a lambda");
     const char *name = call->binding.function->name;
-    if (!nh_spellings_have(speller->spellings, name))
+    if (call->binding.flags & NH_VOLATILE || !nh_spellings_have(speller->spellings, name))
         return nh_refuse(err, "%s has no exact form of %s", speller->spellings->title, name);
     const char *type;
     NH_TRY(nh_spell_type(speller, call->type, &type, err));

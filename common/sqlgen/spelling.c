@@ -74,7 +74,7 @@ static uint32_t read_kinds(const char **at) {
         size_t i = 0;
         while (!slice_is(name, classes[i].name)) {
             i++;
-            assert(i < sizeof classes / sizeof *classes);
+            assert(i < NH_COUNT_OF(classes));
         }
         kinds |= classes[i].kinds;
         *at += name.size;
@@ -153,7 +153,7 @@ static bool takes_args(const char *takes, const nh_site *site) {
 }
 
 bool nh_spelling_has_name(const nh_spelling *row, const char *name) {
-    return is_listed(nh_slice_of(row->names), ' ', nh_slice_of(name));
+    return is_listed(nh_slice_of(row->names), ' ', nh_slice_of(name)) || strcmp(row->names, NH_ANY_FUNCTION) == 0;
 }
 
 static bool takes_clauses(const nh_spelling *row, const nh_site *site) {

@@ -42,6 +42,8 @@ typedef enum {
     NH_SKIPS_NULLS = 1 << 7,    /* An aggregate of one argument, so that a condition around that can be a FILTER. */
 } nh_spelling_flag;
 
+#define NH_ANY_FUNCTION "..."
+
 typedef struct {
     const char *names; /* Separated by spaces. A helper's starts with @. */
     const char *takes;
@@ -58,7 +60,7 @@ typedef struct {
     const nh_spelling *rows;
     size_t count;
 } nh_spelling_table;
-#define NH_SPELLING_TABLE(name, rows) const nh_spelling_table name = {rows, sizeof(rows) / sizeof *(rows)}
+#define NH_SPELLING_TABLE(name, rows) const nh_spelling_table name = {rows, NH_COUNT_OF(rows)}
 
 struct nh_spellings {
     const char *title;

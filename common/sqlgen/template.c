@@ -66,7 +66,7 @@ static token read_token(const char *at) {
     const char *end = at + 1;
     while ((is_letter(*at) && is_letter(*end)) || (is_symbol(*at) && is_symbol(*end)))
         end++;
-    for (size_t i = 0; i < sizeof known_tokens / sizeof *known_tokens; i++) {
+    for (size_t i = 0; i < NH_COUNT_OF(known_tokens); i++) {
         size_t size = strlen(known_tokens[i].text);
         if (at + size < end || strncmp(at, known_tokens[i].text, size) != 0)
             continue;

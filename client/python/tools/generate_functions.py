@@ -60,6 +60,9 @@ missing and the other [differences from Spark](#differences-from-spark).
 
 In a signature, `?` marks an optional parameter and `...` one that repeats; `same` ones are widened to one type. In
 Python a `str` names a column, except for a parameter with `'` before its name, where it is a literal.
+
+The last column names the [warehouses](warehouses.md#functions-in-postgresql) that can compute a function, for some or
+all of its arguments.
 """
 
 
@@ -69,6 +72,7 @@ class Function(NamedTuple):
     aliases: str
     signature: str
     summary: str
+    warehouses: str
 
 
 class Parameter(NamedTuple):
@@ -144,10 +148,10 @@ def write_module(functions: list[Function], hand_written: list[str]) -> str:
 def write_page(functions: list[Function]) -> str:
     lines = [PAGE_HEAD]
     for family, members in groupby(functions, lambda function: function.family):
-        lines += [f"## {family}\n", "| Function | Signature | Gives |", "|---|---|---|"]
+        lines += [f"## {family}\n", "| Function | Signature | Gives | Also runs in |", "|---|---|---|---|"]
         for function in members:
             names = ", ".join(f"`{name}`" for name in [function.name, *function.aliases.split()])
-            cells = [names, f"`{function.signature}`", function.summary]
+            cells = [names, f"`{function.signature}`", function.summary, function.warehouses]
             lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
         lines.append("")
     return "\n".join([*lines, Path(__file__).with_name("differences.md").read_text(encoding="utf-8")])

@@ -43,11 +43,9 @@ static const nh_spelling rows[] = {
     {"min bool_and", "boolean", "bool_and($D$1)$W", .flags = PLAIN},
     {"max bool_or", "boolean", "bool_or($D$1)$W", .flags = PLAIN},
     {"bit_and bit_or bit_xor", "integral", "$N($D$1)$W", .flags = PLAIN},
-    {"stddev_samp stddev_pop var_samp var_pop", "double", "$N($D$1)$W", .flags = PLAIN | NH_RAISES},
-    {"covar_samp covar_pop", "double double", "$N({finite $1}, {finite $2})$W", .flags = NH_RAISES},
-    /* The division raises, as we do, if an argument does not vary. */
-    {"corr", "double double",
-     "coalesce(corr({finite $1}, {finite $2})$W, 1 / (0 * covar_samp($1, $2)$W))", .flags = NH_RAISES},
+    /* Of equal values, PostgreSQL's can be a rounding error away from zero. */
+    {"stddev_samp stddev_pop var_samp var_pop", "double", "$N($D$1)$W * (min($1)$W <> max($1)$W)::integer",
+     .flags = PLAIN | NH_RAISES},
     {"median", "tinyint|smallint|int", "percentile_cont(0.5) WITHIN GROUP (ORDER BY $1)", .flags = NH_IN_GROUP},
     {"median", "bigint|floating",
      "CASE WHEN " MIDDLE("") " = " MIDDLE(" DESC") " THEN " MIDDLE("") " ELSE " MIDDLE("") " / 2 + " MIDDLE(

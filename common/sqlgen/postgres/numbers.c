@@ -25,7 +25,6 @@ static const nh_spelling rows[] = {
     {"@try", "any -> int", "CASE WHEN $1 BETWEEN -2147483648 AND 2147483647 THEN $1::$T END", .flags = NH_SAFE},
     {"@try", "any -> bigint", "CASE WHEN $1 BETWEEN -9223372036854775808 AND 9223372036854775807 THEN $1::$T END",
      .flags = NH_SAFE},
-    {"@finite", "double", "CASE WHEN abs($1) >= 'Infinity' THEN $1::integer ELSE $1 END", .flags = NH_RAISES | NH_GIVES_FINITE},
     {"@wider", "bigint", "$1::numeric", .flags = NH_SAFE},
     {"@wider", "integral", "$1::bigint", .flags = NH_SAFE},
     {"@quotient_scale", "", .compose = compose_quotient_scale},

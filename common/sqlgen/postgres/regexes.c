@@ -10,8 +10,8 @@ enum { LONGEST_PATTERN = 1000, MOST_REPETITIONS = 100 };
 typedef struct {
     const char *at;
     nh_bytes text;
-    bool branches;  /* It has alternatives, or a repetition that is lazy or of a group. */
-    bool consumes;  /* No match is empty; known only if it does not branch. */
+    bool branches; /* It has alternatives, or a repetition that is lazy or of a group. */
+    bool consumes; /* No match is empty; known only if it does not branch. */
     size_t group_count;
 } translation;
 

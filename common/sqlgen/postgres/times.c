@@ -66,7 +66,7 @@ static void put_pattern_text(nh_slice text, nh_bytes *mask) {
 }
 
 static bool put_pattern_field(const nh_time_pattern_part *part, nh_bytes *mask) {
-    for (size_t i = 0; i < sizeof pattern_fields / sizeof *pattern_fields; i++) {
+    for (size_t i = 0; i < NH_COUNT_OF(pattern_fields); i++) {
         if (part->letter != pattern_fields[i].letter || part->count < pattern_fields[i].fewest ||
             part->count > pattern_fields[i].most)
             continue;

@@ -148,6 +148,7 @@ enum {
     HAS_LOOSE_EQUALITY,
     NEVER_NULL,
     COMMENT,
+    COLLATION,
     LABEL
 };
 
@@ -167,7 +168,7 @@ static const char columns_query[] =
     "  coalesce(coll NOT IN (0, 100), typcollation <> 0),"
     "  (coll IS NOT NULL OR typcollation <> 0) AND EXISTS (SELECT FROM pg_collation"
     "   WHERE NOT collisdeterministic AND oid = coalesce(coll, oid)),"
-    "  never_null, comment, enumlabel"
+    "  never_null, comment, coalesce(coll, 0), enumlabel"
     " FROM col JOIN base USING (n) JOIN pg_type t ON t.oid = base.type"
     " LEFT JOIN pg_enum ON enumtypid = col.type ORDER BY n, enumsortorder";
 
@@ -181,6 +182,7 @@ static nh_status describe_column(nh_arena *arena, const PGresult *result, int ro
                                 .stored_type = nh_pq.getvalue(result, row, STORED_TYPE),
                                 .has_collation = nh_pg_is_true(result, row, HAS_COLLATION),
                                 .has_loose_equality = nh_pg_is_true(result, row, HAS_LOOSE_EQUALITY),
+                                .collation = (uint32_t)integer_at(result, row, COLLATION),
                                 .never_null = nh_pg_is_true(result, row, NEVER_NULL),
                                 .comment = nh_pg_text_or_null(result, row, COMMENT)};
     if (integer_at(result, row, DIMENSIONS) > 1)

@@ -20,8 +20,9 @@ static const char texts[] =
     "¦ ¦a¦A¦b¦,¦ab¦banana¦Zebra¦apple ¦ a b ¦a,b,,c¦straße¦ÉİıΣΑΣ ǅ¦東😀¦%¦_¦a%b_c¦\\¦it's\\¦$1 {x} \"q\"¦a\n¦a\r\n¦"
     "ab-12 cd_3\tx¦12¦ -7 ¦+5¦1.5¦1e3¦.5¦0x1F¦1_0¦NaN¦128¦true¦no¦on¦2024-02-29¦2023-02-29¦2024-11-03 01:30:00¦"
     "2024-03-10T02:30:00.25¦0000-01-01¦2024-01-01 24:00:00¦epoch¦NULL";
-static const char dates[] = "1970-01-01¦1969-12-31¦2024-02-29¦2023-01-31¦2021-01-03¦2024-12-30¦2024-03-10¦2018-11-04¦"
-                            "1582-10-10¦0001-01-01¦0000-02-29¦-0044-03-15¦0987-06-05¦9999-12-31¦+10000-01-01¦+300000-01-01";
+static const char dates[] =
+    "1970-01-01¦1969-12-31¦2024-02-29¦2023-01-31¦2021-01-03¦2024-12-30¦2024-03-10¦2018-11-04¦"
+    "1582-10-10¦0001-01-01¦0000-02-29¦-0044-03-15¦0987-06-05¦9999-12-31¦+10000-01-01¦+300000-01-01";
 static const char times[] =
     "1970-01-01 00:00:00¦1969-12-31 23:59:59.5¦2024-02-29 10:00:59.999999¦2024-01-31 23:30:00.12¦2024-11-03 01:30:00¦"
     "2024-11-03 05:30:00¦2024-11-03 06:30:00¦2024-03-10 02:30:00¦2024-03-10 07:00:00¦1883-11-18 12:01:00¦"
@@ -32,7 +33,8 @@ static const struct {
 } literal_texts[] = {
     {"like ilike", "%a%¦_a%¦%\\%%¦\\_%¦%\\\\%¦\\a¦a\\¦!¦%!_%¦%!!¦\\¦STRA%¦é%¦%σ%¦_¦%'%¦a_"},
     {"rlike regexp_extract regexp_replace split",
-     "a¦,¦^[a-z]+$¦[0-9]{2,}¦[^0-9]¦([0-9]+)¦a(n)¦(\\w+)-(\\d*)¦\\s+¦\\W¦(.)$¦^(.*?)a¦a|app¦(a|b)+¦(an)*¦(a*)(.*)a¦\\bb¦"
+     "a¦,¦^[a-z]+$¦[0-9]{2,}¦[^0-9]¦([0-9]+)¦a(n)¦(\\w+)-(\\d*)¦\\s+¦\\W¦(.)$¦^(.*?)a¦a|app¦(a|b)+¦(an)*¦(a*)(.*)"
+     "a¦\\bb¦"
      "[\\w.-]+¦[a-c&&b]¦[東-😀]¦\\$1¦\\\\¦'¦\\{x\\}¦(?i)a¦a*+¦^.¦x*¦$1¦<$0>¦\\1&¦$2$1¦¦[,%_]¦(\\S+) ?(\\S*)¦[z-a]¦a{2"},
     {"date_format from_unixtime",
      "yyyy-MM-dd'T'HH:mm:ss.SSS¦hh:mm a¦EEEE, MMMM d¦E MMM yy¦y/M/d H:m:s h¦yyyyMMddHHmmssSSSSSS¦D DDD Q S SS¦"
@@ -101,8 +103,8 @@ static nh_vector draw(sampler *from, const nh_type *type) {
                        : nh_type_is_numeric(type)    ? fractions
                        : type->kind == NH_STRING     ? texts
                        : type->kind == NH_YEAR_MONTH ? "0-1¦-0-1¦1-0¦-3-11¦0-0"
-                       : type->kind == NH_DAY_TIME   ? "1 00:00:00¦-1 01:30:00¦0 01:30:00¦0 00:00:00¦40 23:59:59.999999"
-                                                     : NULL;
+                       : type->kind == NH_DAY_TIME ? "1 00:00:00¦-1 01:30:00¦0 01:30:00¦0 00:00:00¦40 23:59:59.999999"
+                                                   : NULL;
     for (int tries = 0; list && tries < 3 && nh_vector_is_null(&value, 0) && random_below(from->seed, 5); tries++)
         value = parse(from, pick(from->seed, nh_slice_of(list), BAR), type);
     return nh_vector_is_null(&value, 0) ? random_flat_vector(from->seed, from->planner->arena, type, 1) : value;
@@ -186,6 +188,7 @@ const nh_expr *sample_call(sampler *from, const nh_spelling *row, const char *na
     if (!strstr(name, "cast"))
         return nh_expr_call_named(from->planner, name, args, count, &call, &test_error) == NH_OK ? call : NULL;
     const nh_type *target = sample_type(from, nh_spelling_results(row), NULL);
-    nh_status status = (name[0] == 't' ? nh_expr_try_cast : nh_expr_cast)(from->planner, args[0], target, &call, &test_error);
+    nh_status status =
+        (name[0] == 't' ? nh_expr_try_cast : nh_expr_cast)(from->planner, args[0], target, &call, &test_error);
     return status == NH_OK && call->kind == NH_EXPR_CALL ? call : NULL;
 }

@@ -1,9 +1,10 @@
 /* Every row of PostgreSQL's spellings against our own kernels, value for value. The server may raise where we do not,
- * if its SQL says that it may. `sqlgen_sweep CALLS [NAMES]` tries more calls of each, and prints how often it raised. */
-#include "samples.h"
+ * if its SQL says that it may. `sqlgen_sweep CALLS [NAMES]` tries more calls of each, and prints how often it raised.
+ */
 #include "data/gather.h"
 #include "data/print.h"
 #include "eval/eval.h"
+#include "samples.h"
 #include "support/random.h"
 #include "unit/warehouse/database.h"
 #include <math.h>
@@ -43,13 +44,15 @@ static const char attempt_function[] =
     " DECLARE form regtype; BEGIN"
     "  EXECUTE format('SELECT v, pg_typeof(v) FROM (%s) AS q(v)', query) INTO value, form;"
     "  IF form <> pg_typeof(value) THEN failure = 'it has the type ' || form; END IF;"
-    " EXCEPTION WHEN data_exception OR feature_not_supported THEN failure = 'raised'; WHEN OTHERS THEN failure = SQLERRM; END $$";
+    " EXCEPTION WHEN data_exception OR feature_not_supported THEN failure = 'raised'; WHEN OTHERS THEN failure = "
+    "SQLERRM; END $$";
 
 /* Our own values can be out of the server's range, and its values out of ours, which the reader then refuses. */
 static nh_status ask_server(nh_arena *arena, const char *query, const nh_type *type, nh_batch *out) {
     const nh_type *types[] = {type, nh_type_of(NH_STRING)};
     const char *names[] = {"value", "failure"};
-    nh_query_request request = {.sql.text = query, .types = types, .names = names, .column_count = 2, .batch_rows = 100};
+    nh_query_request request = {
+        .sql.text = query, .types = types, .names = names, .column_count = 2, .batch_rows = 100};
     nh_reader *reader;
     nh_batch batch;
     NH_TRY(nh_postgres_driver.open_reader(database, &request, &reader, &test_error));
@@ -139,7 +142,8 @@ static trial draw_trial(sweep *state, nh_sql sql, size_t row_count) {
     nh_batch rows[MOST_GROUP_ROWS];
     nh_vector value;
     nh_sql null;
-    trial drawn = {.query = nh_arena_printf(arena, "SELECT %s FROM %s LIMIT 1", sql.text, draw_rows(state, row_count, rows))};
+    trial drawn = {
+        .query = nh_arena_printf(arena, "SELECT %s FROM %s LIMIT 1", sql.text, draw_rows(state, row_count, rows))};
     drawn.ours = compute(state, rows, row_count, &value) == NH_OK ? shown(arena, &value, 0) : "an error";
     assert_ok(nh_spell_null(&state->speller, state->call->type, &null, &test_error));
     drawn.attempt = nh_arena_printf(arena, "SELECT * FROM attempt($query$%s$query$, %s)", drawn.query, null.text);
@@ -150,8 +154,9 @@ static void judge(sweep *state, nh_sql sql, const trial *tried, const char *thei
     bool is_right = failed ? sql.may_raise && strcmp(theirs, "=raised") == 0
                            : strcmp(tried->ours, theirs) == 0 || differs_by_order(state->call, tried->ours, theirs);
     if (!is_right && state->faults++ < 2)
-        print_error("%s\n    as %s in %s: we give %s, the server %s\n", tried->query, nh_type_label(state->call->type).text,
-                    nh_zone_name(state->speller.settings->zone), tried->ours, theirs);
+        print_error("%s\n    as %s in %s: we give %s, the server %s\n", tried->query,
+                    nh_type_label(state->call->type).text, nh_zone_name(state->speller.settings->zone), tried->ours,
+                    theirs);
     state->agreed += !failed;
     state->raised += failed && strcmp(tried->ours, "an error") != 0;
 }
@@ -192,7 +197,8 @@ static bool try_call(sweep *state, const nh_spelling *row) {
         assert_ok(nh_spell_value(&state->speller, state->call, &piece.sql, &test_error));
     trial trials[TRIALS];
     for (size_t i = 0; i < TRIALS; i++)
-        trials[i] = draw_trial(state, piece.sql, over_rows ? random_below(state->from.seed, MOST_GROUP_ROWS) + !!clauses.over : 1);
+        trials[i] = draw_trial(state, piece.sql,
+                               over_rows ? random_below(state->from.seed, MOST_GROUP_ROWS) + !!clauses.over : 1);
     run_trials(state, piece.sql, trials, TRIALS);
     return true;
 }
