@@ -54,6 +54,9 @@ nh_status nh_spell_named(const nh_speller *speller, const char *name, const nh_t
 static nh_status read_column(const nh_speller *speller, const nh_table_column *column, const char *name, nh_piece *out,
                              nh_error *err) {
     nh_piece stored = {{name, NH_SQL_ATOM, .repeats = 1}, .type = column->type};
+    *out = stored;
+    if (!speller->spellings->sees_stored_values)
+        return NH_OK;
     nh_site site = {speller, column->name, column->type, &stored, .count = 1};
     NH_TRY(nh_template_fill(&site, column->reading ? column->reading : "$1", out, err));
     out->sql.may_raise = column->reading_may_raise;

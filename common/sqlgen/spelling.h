@@ -70,6 +70,7 @@ struct nh_spellings {
     nh_status (*literal)(nh_arena *arena, const nh_vector *vector, size_t row, nh_piece *out, nh_error *err);
     /* NULL if the dialect takes no parameters. The value is not null. */
     nh_status (*parameter)(nh_arena *arena, const nh_vector *vector, size_t row, const char **out, nh_error *err);
+    bool sees_stored_values; /* Otherwise a table's columns reach it as our values, and need no reading. */
 };
 
 #define nh_refuse(err, ...) nh_fail(err, "NOT_PUSHABLE", __VA_ARGS__)

@@ -227,4 +227,4 @@ static const nh_spelling_table *const tables[] = {
     &nh_postgres_arrays,  &nh_postgres_aggregates, NULL,
 };
 
-const nh_spellings nh_postgres_spellings = {"PostgreSQL", tables, write_type, write_literal, write_parameter};
+const nh_spellings nh_postgres_spellings = {"PostgreSQL", tables, write_type, write_literal, write_parameter, true};

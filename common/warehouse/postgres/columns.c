@@ -149,6 +149,7 @@ enum {
     NEVER_NULL,
     COMMENT,
     COLLATION,
+    IS_CITEXT,
     LABEL
 };
 
@@ -168,7 +169,7 @@ static const char columns_query[] =
     "  coalesce(coll NOT IN (0, 100), typcollation <> 0),"
     "  (coll IS NOT NULL OR typcollation <> 0) AND EXISTS (SELECT FROM pg_collation"
     "   WHERE NOT collisdeterministic AND oid = coalesce(coll, oid)),"
-    "  never_null, comment, coalesce(coll, 0), enumlabel"
+    "  never_null, comment, coalesce(coll, 0), typname = 'citext', enumlabel"
     " FROM col JOIN base USING (n) JOIN pg_type t ON t.oid = base.type"
     " LEFT JOIN pg_enum ON enumtypid = col.type ORDER BY n, enumsortorder";
 
@@ -191,6 +192,10 @@ static nh_status describe_column(nh_arena *arena, const PGresult *result, int ro
     NH_TRY(read_value(arena, column->name, (Oid)integer_at(result, row, BASE), (int)integer_at(result, row, MODIFIER),
                       &value, err));
     value.cast |= nh_pg_is_true(result, row, IS_DOMAIN);
+    if (nh_pg_is_true(result, row, IS_CITEXT)) {
+        value.storage = NH_STORED_PLAIN;
+        column->has_loose_equality = true;
+    }
     /* A domain over an enum has none of its operators. */
     if (nh_pg_is_true(result, row, IS_ENUM) && !nh_pg_is_true(result, row, IS_DOMAIN))
         value.storage = NH_STORED_LABEL;

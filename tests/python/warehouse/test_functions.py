@@ -106,7 +106,7 @@ def test_an_aggregate_is_the_same(sessions, admin, value):
 
 
 def test_repeated_arguments_do_not_grow_without_end(sessions):
-    value = "d"
+    value = "abs(d)"
     for _ in range(40):
         value = f"sqrt({value})"
     pushed, local = (session.sql(f"SELECT {value} FROM spelt.t ORDER BY id") for session in sessions)
