@@ -47,7 +47,7 @@ static stored_test test_of_equality(const nh_table_column *column) {
         return SAME;
     if (column->storage != NH_STORED_PLAIN || column->has_loose_equality)
         return IMPLIED;
-    return column->reading ? USELESS : SAME;
+    return column->type->kind == NH_STRING ? SAME : USELESS;
 }
 
 static stored_test test_of(const nh_table_column *column, const char *name) {
@@ -113,6 +113,20 @@ static stored_test test_of_pair(const nh_table_column *left, const nh_table_colu
     return first < second ? first : second;
 }
 
+/* Compares a stored column with any other value, which a helper turns into the stored type. */
+static nh_status test_stored_with(const nh_speller *speller, nh_sql_column column, const nh_expr *value,
+                                  nh_piece *exact, nh_error *err) {
+    static const char *const helpers[NH_STORED_OTHER + 1] = {
+        [NH_STORED_UUID] = "@as_uuid", [NH_STORED_PADDED] = "@as_padded", [NH_STORED_DECIMAL] = "@as_decimal"};
+    if (!column.stored || !helpers[column.stored->storage] || value->kind == NH_EXPR_LITERAL)
+        return NH_OK;
+    nh_piece args[2] = {{.sql = column.sql, .type = value->type}};
+    NH_TRY(nh_spell_piece(speller, value, &args[1], err));
+    args[1].sql.repeats = 1;
+    NH_TRY(nh_spell_named(speller, helpers[column.stored->storage], value->type, &args[1], 1, &args[1], err));
+    return add_test(speller, test_of_equality(column.stored), "=", args, 2, exact, err);
+}
+
 static nh_status test_stored_pair(const nh_speller *speller, const nh_expr *const *sides, nh_piece *exact,
                                   nh_error *err) {
     nh_sql_column columns[2];
@@ -122,7 +136,10 @@ static nh_status test_stored_pair(const nh_speller *speller, const nh_expr *cons
         args[i] = (nh_piece){.sql = columns[i].sql, .type = sides[i]->type};
     }
     stored_test test = test_of_pair(columns[0].stored, columns[1].stored);
-    return test == USELESS ? NH_OK : add_test(speller, test, "=", args, 2, exact, err);
+    if (test != USELESS)
+        return add_test(speller, test, "=", args, 2, exact, err);
+    size_t place = !columns[0].stored || columns[0].stored->storage == NH_STORED_PLAIN;
+    return test_stored_with(speller, columns[place], sides[!place], exact, err);
 }
 
 static nh_status spell_condition(const nh_speller *speller, const nh_expr *expr, nh_piece *out, nh_error *err) {

@@ -142,12 +142,13 @@ static nh_status compose_unit(const nh_site *site, const char **sql, nh_error *e
     return nh_sql_format(nh_site_arena(site), sql, err, "%s(%.*s, $2, $3)", site->name, (int)unit.size, unit.data);
 }
 
-static bool has_no_order(const nh_site *site) { return !site->clauses.order; }
-
 #define UNITS "string:year/quarter/month/week/day/hour/minute/second/millisecond/microsecond"
 
 static const nh_spelling rows[] = {
     {"@bytewise @order @group", "any", "$1", .flags = NH_SAFE},
+    {"@lambda", "any any", "$1 -> $2", .flags = NH_SAFE},
+    {"@lambda", "any any any", "($1, $2) -> $3", .flags = NH_SAFE},
+    {"@lambda", "any any any any", "($1, $2, $3) -> $4", .flags = NH_SAFE},
     {"@same", "any any", "$1 <=> $2", .flags = NH_SAFE},
 
     {"+ - * / % div = < <= > >= <=>", "any any", "$1 $N $2", .flags = NH_SAFE},
@@ -179,7 +180,7 @@ static const nh_spelling rows[] = {
     {"mode", "any any any", .compose = refuse},
     {"words json_field with_field drop_fields product window timestampadd timestampdiff from_json from_csv", "any*",
      .compose = refuse},
-    {NH_ANY_FUNCTION, "any*", "$N($D$*)$W", .applies = has_no_order},
+    {NH_ANY_FUNCTION, "any*", "$N($D$*)$W", .applies = nh_has_no_order},
 };
 static NH_SPELLING_TABLE(table, rows);
 static const nh_spelling_table *const tables[] = {&table, NULL};

@@ -111,7 +111,7 @@ static nh_status fold(const nh_speller *speller, const nh_expr **expr, nh_error 
 nh_status nh_spell_call(const nh_speller *speller, const nh_expr *call, nh_call_clauses clauses, nh_piece *out,
                         const nh_spelling **used, nh_error *err) {
     if (call->kind != NH_EXPR_CALL)
-        return nh_refuse(err, "%s", call->kind == NH_EXPR_USER ? "it calls the job's own code" : "it has a lambda");
+        return nh_refuse(err, "it calls the job's own code");
     const char *name = call->binding.function->name;
     if (call->binding.flags & NH_VOLATILE || !nh_spellings_have(speller->spellings, name))
         return nh_refuse(err, "%s has no exact form of %s", speller->spellings->title, name);
@@ -132,10 +132,25 @@ nh_status nh_spell_call(const nh_speller *speller, const nh_expr *call, nh_call_
     return nh_site_write(&site, out, used, err);
 }
 
+/* Or one of its parameters. */
+static nh_status spell_lambda(const nh_speller *speller, const nh_expr *expr, nh_piece *out, nh_error *err) {
+    nh_arena *arena = speller->planner->arena;
+    *out = (nh_piece){.sql = {.precedence = NH_SQL_ATOM, .repeats = 1}, .type = expr->type};
+    if (expr->kind == NH_EXPR_PARAMETER)
+        return nh_sql_format(arena, &out->sql.text, err, "_lambda_%u", expr->parameter.number);
+    nh_piece *parts;
+    NH_TAKE(arena, parts, expr->arg_count, err);
+    for (size_t i = 0; i < expr->arg_count; i++)
+        NH_TRY(nh_spell_piece(speller, expr->args[i], &parts[i], err));
+    return nh_spell_named(speller, "@lambda", expr->type, parts, expr->arg_count, out, err);
+}
+
 nh_status nh_spell_piece(const nh_speller *speller, const nh_expr *expr, nh_piece *out, nh_error *err) {
     if (expr->kind == NH_EXPR_COLUMN)
         return spell_column(speller, expr->column, out, err);
-    if (expr->kind == NH_EXPR_CALL && is_constant(expr))
+    if (expr->kind == NH_EXPR_PARAMETER || expr->kind == NH_EXPR_LAMBDA)
+        return spell_lambda(speller, expr, out, err);
+    if (expr->kind == NH_EXPR_CALL && !expr->free_parameters && is_constant(expr))
         NH_TRY(fold(speller, &expr, err));
     if (expr->kind == NH_EXPR_LITERAL) {
         NH_TRY(spell_literal(speller, &expr->literal, 0, out, err));

@@ -76,6 +76,7 @@ struct nh_spellings {
 #define nh_refuse(err, ...) nh_fail(err, "NOT_PUSHABLE", __VA_ARGS__)
 
 static inline nh_arena *nh_site_arena(const nh_site *site) { return site->speller->planner->arena; }
+static inline bool nh_has_no_order(const nh_site *site) { return !site->clauses.order; }
 NH_MUST_USE NH_PRINTF(4, 5) nh_status
     nh_sql_format(nh_arena *arena, const char **out, nh_error *err, const char *format, ...);
 /* The value of a literal of these kinds. */

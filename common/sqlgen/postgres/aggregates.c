@@ -55,6 +55,8 @@ static const nh_spelling rows[] = {
 
     /* These gather a group into an array, which raises past a gigabyte. */
     {"collect_list", "scalar", "coalesce(array_agg($1$O)" PRESENT ", '{}')", .flags = NH_RAISES},
+    {"collect_set", UNSIGNED, "coalesce(array_agg(DISTINCT $1)" PRESENT ", '{}')", .flags = NH_IN_GROUP | NH_RAISES,
+     .applies = nh_has_no_order},
     {"listagg", "string string:literal", "string_agg($1, $2$O)$W", .flags = NH_RAISES},
     {"first first_value any_value", "scalar boolean:0?", "(array_agg($1$O))[1]", .flags = NH_IN_GROUP | NH_RAISES},
     {"first first_value any_value", "scalar boolean:1", "(array_agg($1$O)" PRESENT ")[1]",

@@ -21,6 +21,10 @@ static const nh_spelling rows[] = {
     {"@group", "any", "$1", .flags = NH_SAFE},
     /* IS NOT DISTINCT FROM cannot be hashed. */
     {"@same", "scalar scalar", "ARRAY[$1] = ARRAY[$2]", .flags = NH_SAFE},
+    {"@as_uuid", "string", "CASE WHEN $1 ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN $1::uuid END",
+     .flags = NH_SAFE},
+    {"@as_padded", "string", "$1::bpchar COLLATE \"default\"", .flags = NH_SAFE},
+    {"@as_decimal", "decimal", "$1", .flags = NH_SAFE},
 
     {"=", "any any", "$1 = $2", .flags = NH_UNIFIES},
     {"!=", "any any", "$1 <> $2", .flags = NH_UNIFIES},

@@ -131,6 +131,8 @@ static const nh_spelling rows[] = {
     {"hex", "bigint", "upper(to_hex($1))", .flags = NH_SAFE},
     {"hex", "binary", "upper(encode($1, 'hex'))", .flags = NH_SAFE},
     {"hex", "string", "upper(encode(" UTF8 ", 'hex'))", .flags = NH_SAFE},
+    {"base64", "binary", "replace(rtrim(encode($1, 'base64'), chr(10)), chr(10), chr(13) || chr(10))",
+     .flags = NH_SAFE},
     {"encode", "string string:utf-8", UTF8, .flags = NH_SAFE},
 };
 NH_SPELLING_TABLE(nh_postgres_strings, rows);

@@ -3,7 +3,6 @@
 #include "data/calendar.h"
 #include "data/time_pattern.h"
 #include "sqlgen/postgres/postgres.h"
-#include <stdlib.h>
 #include <strings.h>
 
 static bool has_fixed_offset(const nh_zone *zone, int32_t *seconds) {
@@ -40,64 +39,6 @@ static nh_status compose_zone(const nh_site *site, const char **sql, nh_error *e
     return write_zone(nh_site_arena(site), zone, sql, err);
 }
 
-static const struct {
-    char letter;
-    uint8_t fewest, most;
-    const char *field;
-} pattern_fields[] = {
-    {'y', 1, 1, "FMYYYY"}, {'y', 2, 2, "YY"},      {'y', 4, 4, "YYYY"},  {'M', 1, 1, "FMMM"}, {'M', 2, 2, "MM"},
-    {'M', 3, 3, "Mon"},    {'M', 4, 4, "FMMonth"}, {'d', 1, 1, "FMDD"},  {'d', 2, 2, "DD"},   {'D', 1, 1, "FMDDD"},
-    {'D', 3, 3, "DDD"},    {'E', 1, 3, "Dy"},      {'E', 4, 4, "FMDay"}, {'Q', 1, 1, "Q"},    {'H', 1, 1, "FMHH24"},
-    {'H', 2, 2, "HH24"},   {'h', 1, 1, "FMHH12"},  {'h', 2, 2, "HH12"},  {'m', 1, 1, "FMMI"}, {'m', 2, 2, "MI"},
-    {'s', 1, 1, "FMSS"},   {'s', 2, 2, "SS"},      {'S', 1, 1, "FF1"},   {'S', 2, 2, "FF2"},  {'S', 3, 3, "MS"},
-    {'S', 6, 6, "US"},     {'a', 1, 1, "AM"},
-};
-
-static void put_pattern_text(nh_slice text, nh_bytes *mask) {
-    bool is_plain = true;
-    for (size_t i = 0; i < text.size; i++)
-        is_plain &= strchr("-/:., ", text.data[i]) != NULL;
-    nh_bytes_put(mask, is_plain ? "" : "\"");
-    for (size_t i = 0; i < text.size; i++) {
-        nh_bytes_put(mask, text.data[i] == '"' || text.data[i] == '\\' ? "\\" : "");
-        nh_bytes_append(mask, &text.data[i], 1);
-    }
-    nh_bytes_put(mask, is_plain ? "" : "\"");
-}
-
-static bool put_pattern_field(const nh_time_pattern_part *part, nh_bytes *mask) {
-    for (size_t i = 0; i < NH_COUNT_OF(pattern_fields); i++) {
-        if (part->letter != pattern_fields[i].letter || part->count < pattern_fields[i].fewest ||
-            part->count > pattern_fields[i].most)
-            continue;
-        /* Two fields that meet at one letter, or at a comma after a year, could be read as another. */
-        const char *field = pattern_fields[i].field;
-        bool joins = mask->size && mask->data[mask->size - 1] == ',' && field[0] == 'Y';
-        joins |= mask->size && mask->data[mask->size - 1] == field[0];
-        nh_bytes_printf(mask, "%s%s", joins ? "\"\"" : "", field);
-        return true;
-    }
-    return false;
-}
-
-static nh_status compose_mask(const nh_site *site, const char **sql, nh_error *err) {
-    const nh_time_pattern *pattern;
-    if (nh_time_pattern_compile(nh_site_arena(site), nh_piece_text(site->args), NH_FOR_PRINTING, &pattern, err) !=
-        NH_OK)
-        return nh_refuse(err, "its pattern is not valid");
-    nh_bytes mask = {0};
-    for (const nh_time_pattern_part *part = pattern->parts; part < pattern->parts + pattern->count; part++) {
-        if (part->letter == '\'') {
-            put_pattern_text(part->text, &mask);
-        } else if (!put_pattern_field(part, &mask)) {
-            nh_bytes_free(&mask);
-            return nh_refuse(err, "PostgreSQL has nothing like %d of the pattern letter %c", part->count, part->letter);
-        }
-    }
-    nh_bytes_put(&mask, mask.size ? "" : "\"\"");
-    return nh_postgres_quote_built(nh_site_arena(site), &mask, sql, err);
-}
-
 /* From 1 for Monday. */
 static nh_status compose_day_number(const nh_site *site, const char **sql, nh_error *err) {
     nh_slice text = nh_piece_text(site->args);
@@ -118,7 +59,6 @@ enum { FINITE = NH_GIVES_FINITE, CHECKED = NH_GIVES_FINITE | NH_RAISES };
 
 static const nh_spelling rows[] = {
     {"@zone", "string:literal?", .compose = compose_zone},
-    {"@mask", "string:literal", .compose = compose_mask},
     {"@day_number", "string:literal", .compose = compose_day_number},
     /* Raises for an infinite value, which PostgreSQL does not treat as the last or the first one. */
     {"@finite", "date", "$1 - " EPOCH " + " EPOCH, .flags = CHECKED},
@@ -197,10 +137,5 @@ static const nh_spelling rows[] = {
     {"unix_micros", "timestamp", "{fit extract(epoch FROM $1) * 1000000}", .flags = NH_SAFE},
     {"timestamp_millis", "bigint", "{from_seconds $1 / 1000} + $1 % 1000 * '1 ms'::interval", .flags = FINITE},
     {"timestamp_micros", "bigint", "{from_seconds $1 / 1000000} + $1 % 1000000 * '1 us'::interval", .flags = FINITE},
-    {"date_format", "timestamp string:literal", "to_char({printable $1}, {mask $2})", .flags = NH_SAFE},
-    {"from_unixtime", "bigint", "to_char({common_era {from_seconds $1} AT TIME ZONE {zone}}, 'YYYY-MM-DD HH24:MI:SS')",
-     .flags = NH_SAFE},
-    {"from_unixtime", "bigint string:literal", "to_char({common_era {from_seconds $1} AT TIME ZONE {zone}}, {mask $2})",
-     .flags = NH_SAFE},
 };
 NH_SPELLING_TABLE(nh_postgres_times, rows);

@@ -14,7 +14,8 @@ CREATE EXTENSION citext SCHEMA pg_catalog;
 CREATE TABLE t (id integer, small smallint, price numeric(10, 2), free numeric, dom amount, day date, ts timestamptz,
     s text, v varchar(9), c text COLLATE "C", own text COLLATE "de-x-icu", lax text COLLATE loose, ci citext,
     pad char(4), u uuid, m mood, d float8);
-INSERT INTO t SELECT i, i % 7, i / 4.0, i / 8.0, i, DATE '2024-01-01' + i, TIMESTAMPTZ '2024-01-01Z' + i * interval '7h',
+INSERT INTO t SELECT i, i % 7, i / 4.0, i / 8.0, i, DATE '2024-01-01' + i,
+    TIMESTAMPTZ '2024-01-01Z' + i * interval '7h',
     w, w, w, w, w, w, w, md5(i::text)::uuid, (enum_range(NULL::mood))[i % 4], nullif(i % 5, 0) / 2.0
 FROM generate_series(-5, 30) AS i,
     LATERAL (SELECT (ARRAY['a', 'A', 'a ', 'B', 'é', '', 'a%', E'''\\\\', '$1'])[(i + 5) % 10]) AS words(w);
@@ -47,7 +48,15 @@ VALUES = [
 ]
 AGGREGATES = [
     *(f"count(DISTINCT {arguments})" for arguments in ["lax", "ci", "pad", "d, s", "if(id > 3, s, NULL)"]),
-    *("sum(DISTINCT small)", "avg(DISTINCT d)", "min(ci)", "max(m)", "stddev(0.1 + 0 * d)", "count(if(d > 1, 1, NULL))"),
+    *(
+        "sum(DISTINCT small)",
+        "avg(DISTINCT d)",
+        "size(collect_set(lax))",
+        "min(ci)",
+        "max(m)",
+        "stddev(0.1 + 0 * d)",
+        "count(if(d > 1, 1, NULL))",
+    ),
 ]
 
 
@@ -74,7 +83,9 @@ def agreed_sql(sessions, admin, query):
 
 def plan_without_scans(admin, sql):
     with admin.transaction():
-        admin.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+        admin.execute(
+            "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
+        )
         return str(admin.execute(f"EXPLAIN {sql}").fetchall())
 
 
@@ -93,6 +104,13 @@ def test_a_filter_goes_by_the_bytes(sessions, admin, condition):
 def test_a_join_uses_the_index(sessions, admin, key):
     query = f"SELECT a.id * 100 + b.id FROM spelt.t a JOIN spelt.t b ON a.{key} = b.{key}"
     assert "Index Cond" in plan_without_scans(admin, agreed_sql(sessions, admin, query))
+
+
+@pytest.mark.parametrize("key", ["u", "pad", "free"])
+def test_a_join_with_a_computed_key_uses_the_index(sessions, admin, key):
+    computed = f"SELECT max({key}) AS k, min(id) AS id FROM spelt.t WHERE id = 1"
+    query = f"SELECT a.id * 100 + b.id FROM spelt.t a JOIN ({computed}) b ON a.{key} = b.k"
+    assert f"Index Cond: ({key} =" in plan_without_scans(admin, agreed_sql(sessions, admin, query))
 
 
 @pytest.mark.parametrize("value", VALUES)
@@ -121,6 +139,7 @@ def test_the_spark_dialect_reads_back_as_the_same_query(sessions):
         *("cast(1 AS decimal(9, 2))", "double('NaN')", "timestamp'2024-01-02 03:04:05.6'", "interval 90 minutes"),
     ]
     values = [*VALUES, "named_struct('x', id).x", "timestampadd(day, id, ts)", "try_cast(s AS int)", *literals]
+    values += ["transform(array(id, 2), (x, i) -> x > i AND exists(array(small), y -> y < x + 1))"]
     frame = sessions[1].sql(f"SELECT id, {', '.join(f'{v} AS c{i}' for i, v in enumerate(values))} FROM spelt.t")
     again = sessions[1].sql(frame.sql(dialect="spark"))
     assert again.dtypes == frame.dtypes

@@ -19,7 +19,8 @@ static const char fractions[] =
 static const char texts[] =
     "¦ ¦a¦A¦b¦,¦ab¦banana¦Zebra¦apple ¦ a b ¦a,b,,c¦straße¦ÉİıΣΑΣ ǅ¦東😀¦%¦_¦a%b_c¦\\¦it's\\¦$1 {x} \"q\"¦a\n¦a\r\n¦"
     "ab-12 cd_3\tx¦12¦ -7 ¦+5¦1.5¦1e3¦.5¦0x1F¦1_0¦NaN¦128¦true¦no¦on¦2024-02-29¦2023-02-29¦2024-11-03 01:30:00¦"
-    "2024-03-10T02:30:00.25¦0000-01-01¦2024-01-01 24:00:00¦epoch¦NULL";
+    "2024-03-10T02:30:00.25¦0000-01-01¦2024-01-01 24:00:00¦epoch¦NULL¦"
+    "31/12/1999 (23)¦19691231235959.500¦a text of fifty-seven bytes, which fill a line of base 64";
 static const char dates[] =
     "1970-01-01¦1969-12-31¦2024-02-29¦2023-01-31¦2021-01-03¦2024-12-30¦2024-03-10¦2018-11-04¦"
     "1582-10-10¦0001-01-01¦0000-02-29¦-0044-03-15¦0987-06-05¦9999-12-31¦+10000-01-01¦+300000-01-01";
@@ -39,6 +40,8 @@ static const struct {
     {"date_format from_unixtime",
      "yyyy-MM-dd'T'HH:mm:ss.SSS¦hh:mm a¦EEEE, MMMM d¦E MMM yy¦y/M/d H:m:s h¦yyyyMMddHHmmssSSSSSS¦D DDD Q S SS¦"
      "'at' ''HH'' '\"\\'¦MMMyy,yyyy¦ddDDD mmMM ssS¦dd'th'¦MMMMd EEEEd ahh Ea¦¦G¦yyyy[-MM]¦'bad"},
+    {"to_date to_timestamp to_timestamp_ltz to_timestamp_ntz unix_timestamp to_unix_timestamp",
+     "yyyy-MM-dd¦yyyy-MM-dd HH:mm:ss¦yyyy-dd-MM¦MM¦HH¦dd/MM/yyyy (HH)¦yyyyMMddHHmmss.SSS¦yy¦yyyy-MM-dd[ HH]"},
     {"next_day", "Mon¦su¦FRIDAY¦x"},
     {"from_utc_timestamp", "UTC¦Asia/Tokyo¦America/Sao_Paulo¦-08:00¦PST¦CET¦Nowhere"},
 };

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum { TRIALS = 16, MOST_GROUP_ROWS = 6, MOST_DRAWS = 3000 };
-static size_t calls_wanted = 1;
+static size_t calls_wanted = 2;
 static nh_spelling only;
 static bool reports;
 
@@ -189,6 +189,12 @@ static bool try_call(sweep *state, const nh_spelling *row) {
     nh_call_clauses clauses = {.order = over_rows && nh_call_needs_order(state->call) ? "i" : NULL};
     if (over_rows && random_below(state->from.seed, 2))
         clauses = (nh_call_clauses){.over = "(ORDER BY i ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"};
+    /* With no order, only a group of one row has one right answer. */
+    size_t most_rows = MOST_GROUP_ROWS;
+    if (clauses.order && random_below(state->from.seed, 5) == 0) {
+        clauses.order = NULL;
+        most_rows = 2;
+    }
     nh_piece piece;
     const nh_spelling *used;
     if (nh_spell_call(&state->speller, state->call, clauses, &piece, &used, &test_error) != NH_OK || used != row)
@@ -197,8 +203,8 @@ static bool try_call(sweep *state, const nh_spelling *row) {
         assert_ok(nh_spell_value(&state->speller, state->call, &piece.sql, &test_error));
     trial trials[TRIALS];
     for (size_t i = 0; i < TRIALS; i++)
-        trials[i] = draw_trial(state, piece.sql,
-                               over_rows ? random_below(state->from.seed, MOST_GROUP_ROWS) + !!clauses.over : 1);
+        trials[i] =
+            draw_trial(state, piece.sql, over_rows ? random_below(state->from.seed, most_rows) + !!clauses.over : 1);
     run_trials(state, piece.sql, trials, TRIALS);
     return true;
 }
