@@ -42,7 +42,9 @@ static nh_status ask(nh_placer *placer, nh_site *site) {
     placer->questions++;
     placer->has_pushed_steps |= site->plan->kind != NH_PLAN_TABLE;
     NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
-    NH_TRY(nh_sql_write(writer, site->plan, (nh_sql_options){.to_run = true}, &written, placer->err));
+    const nh_plan *query = site->plan;
+    NH_TRY(nh_separate_keys(placer, writer, &query));
+    NH_TRY(nh_sql_write(writer, query, (nh_sql_options){.to_run = true}, &written, placer->err));
     NH_TRY(nh_warehouse_borrow(site->warehouse, &connection, placer->err));
     nh_status status =
         nh_warehouse_driver(site->warehouse)->estimate(connection, written.sql, &site->guess, placer->err);

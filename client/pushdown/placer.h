@@ -73,6 +73,11 @@ bool nh_can_be_sent(const nh_plan *node);
 
 /* sides.c: computes the small sides of joins, and puts their rows in their place. */
 NH_MUST_USE nh_status nh_compute_sides(nh_placer *placer, const nh_plan **root);
+NH_MUST_USE nh_status nh_values_of_chunks(nh_placer *placer, nh_columns columns, nh_chunk_list rows,
+                                          const nh_plan **out);
+
+/* separate_keys.c: gives the literal sides of a query's joins the form that a warehouse plans best. */
+NH_MUST_USE nh_status nh_separate_keys(nh_placer *placer, nh_sql_writer *writer, const nh_plan **query);
 
 /* split_steps.c: moves what can go down beneath what cannot. */
 extern const nh_pass nh_split_steps;

@@ -48,6 +48,8 @@ static nh_status make_query(nh_placer *placer, const outlet *from, const nh_plan
     if (site->is_scan)
         NH_TRY(divide(placer, site, *node, &draft.query, &options.divided));
     NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
+    if (!placer->request->explanation)
+        NH_TRY(nh_separate_keys(placer, writer, node));
     NH_TRY(nh_sql_write(writer, *node, options, &written, placer->err));
     draft.query.sql = written.sql;
     draft.query.may_raise = written.may_raise;

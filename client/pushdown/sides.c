@@ -21,7 +21,7 @@ static node_state *state_of(const search *self, const nh_plan *node) {
     return &self->states[nh_dag_position(&self->dag, node)];
 }
 
-static nh_status make_values(nh_placer *placer, nh_columns columns, nh_chunk_list rows, const nh_plan **out) {
+nh_status nh_values_of_chunks(nh_placer *placer, nh_columns columns, nh_chunk_list rows, const nh_plan **out) {
     nh_plan draft = {.kind = NH_PLAN_VALUES,
                      .values = {.chunks = rows.items, .chunk_count = rows.count, .columns = columns}};
     NH_TRY(nh_columns_schema(columns, &draft.values.schema, placer->err));
@@ -42,7 +42,7 @@ static nh_status assume(nh_placer *placer, const nh_plan *side, nh_chunk_list *r
         nh_note_step(
             placer, "runs first", steps.nodes[i]->plan,
             i + 1 < steps.count ? NULL : "if it gives few rows, as expected, they are the values or parameters above");
-    NH_TRY(make_values(placer, side->columns, *rows, out));
+    NH_TRY(nh_values_of_chunks(placer, side->columns, *rows, out));
     return nh_map_put(placer->arena, &placer->assumed, (uintptr_t)*out, *out, placer->err);
 }
 
@@ -60,7 +60,8 @@ static nh_status gather_side(nh_placer *placer, const nh_site *side, nh_chunk_li
         bytes += nh_chunk_bytes(rows->items[i]);
     }
     *out = NULL;
-    return row_count > most_rows || bytes > most_bytes ? NH_OK : make_values(placer, side->plan->columns, *rows, out);
+    return row_count > most_rows || bytes > most_bytes ? NH_OK
+                                                       : nh_values_of_chunks(placer, side->plan->columns, *rows, out);
 }
 
 static nh_status compute(search *self, const nh_plan *node, const nh_site *side) {

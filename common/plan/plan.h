@@ -91,6 +91,7 @@ typedef struct {
     nh_chunk *const *chunks; /* The arena keeps a reference to each. */
     size_t chunk_count;
     nh_columns columns; /* With NULL items in a draft: named as the schema's fields. */
+    bool as_literals;   /* In SQL they are written out, and never parameters. */
 } nh_values;
 
 typedef struct {

@@ -241,8 +241,9 @@ static nh_status select_cells(nh_sql_step *step, bool numbered) {
     w.speller.planner = &w.planner;
     /* Two are kept for a divided table. */
     bool has_room = q->parameter_count + step->node->columns.count + 2 <= q->dialect->most_parameters;
-    nh_status status =
-        q->options.to_run && has_room ? select_parameters(&w, step, numbered) : define_literals(&w, step, numbered);
+    nh_status status = q->options.to_run && has_room && !step->node->values.as_literals
+                           ? select_parameters(&w, step, numbered)
+                           : define_literals(&w, step, numbered);
     nh_bytes_free(&w.text);
     nh_arena_free(&w.scratch);
     return status;

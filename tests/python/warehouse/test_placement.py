@@ -184,6 +184,18 @@ def test_a_file_joins_and_aggregates_in_the_warehouse(big, keys, wire):
     assert wire.received < FEW_BYTES
 
 
+@pytest.mark.parametrize("how", ["inner", "right", "semi"])
+@pytest.mark.parametrize("labels", [["a'\\", None, "b"], [0.0, -0.0, None]])
+def test_many_keys_are_sent_apart_from_their_labels(connect, wire, how, labels):
+    def answer(mode):
+        spark = connect(warehouse=wire.url, pushdown=mode, batch_rows=128)
+        side = spark.createDataFrame([(n // 2 * 50 or None, labels[n % 3]) for n in range(500)], ["k", "label"])
+        return sorted(map(repr, spark.table("placed.big").join(side.where("k <=> k"), "k", how).collect()))
+
+    assert answer("always") == answer("never")
+    assert "VALUES" in wire.sent
+
+
 KEYED_JOINS = {
     "inner": (lambda big, keys: big.join(keys, "k"), 100),
     "wider key": (lambda big, keys: big.join(keys.withColumn("k", F.col("k").cast("bigint")), "k"), 100),
