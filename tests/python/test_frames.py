@@ -203,7 +203,7 @@ def test_long_chains(spark):
         ("spark.read.parquet('x')", "parquet"),
         ("spark.read.format('delta').load('x')", "delta"),
         ("spark.read.csv('s3a://bucket/x')", "s3a"),
-        ("people.write.saveAsTable('x')", "saveAsTable"),
+        ("people.write.bucketBy(2, 'id')", "bucketBy"),
         ("people.write.partitionBy('id')", "partitionBy"),
         ("spark.conf.set('spark.sql.ansi.enabled', False)", "ansi"),
         ("spark.conf.set('spark.sql.legacy.sizeOfNull', True)", "sizeOfNull"),

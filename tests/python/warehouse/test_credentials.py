@@ -2,11 +2,11 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from watching import children_of, is_waiting, output_of, wait_until
 
 from nohassle.errors import PySparkException
 from nohassle.sql import Session
@@ -23,30 +23,6 @@ def parts(url, pg):
 @pytest.fixture
 def bare_url(parts):
     return f"postgresql://{parts.username}@{parts.hostname}:{parts.port}{parts.path}"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def is_waiting(pg):
-    """Whether some statement of this database sleeps or waits for a lock."""
-    pg.execute("SELECT pg_stat_clear_snapshot()")
-    waits = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('PgSleep', 'relation')"
-    return pg.execute(waits).rowcount > 0
-
-
-def children_of(pid):
-    return [child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
-
-
-def output_of(process):
-    out, errors = process.communicate()
-    assert process.returncode == 0, errors
-    return out
 
 
 @pytest.mark.parametrize("source", ["NH_WAREHOUSE", "PGPASSWORD", "PGPASSFILE", "PGHOST"])

@@ -202,7 +202,10 @@ KEYED_JOINS = {
     "unsendable column": (lambda big, keys: big.join(keys.withColumn("m", F.create_map("tag", "k")), "k"), 100),
     "local projection": (lambda big, keys: big.withColumn("g", same("g")).join(keys, "k"), 100),
     "local condition": (lambda big, keys: big.join(keys, (big.k == keys.k) & (F.initcap("tag") != big.s)), 100),
-    "two keys": (lambda big, keys: big.withColumn("id", same("id")).join(keys.withColumn("g", F.lit(0)), ["k", "g"]), 15),
+    "two keys": (
+        lambda big, keys: big.withColumn("id", same("id")).join(keys.withColumn("g", F.lit(0)), ["k", "g"]),
+        15,
+    ),
     "left": (lambda big, keys: keys.join(big.withColumn("g", same("g")), "k", "left"), 100),
     "semi": (lambda big, keys: big.withColumn("g", same("g")).join(keys, "k", "semi"), 100),
     "anti": (lambda big, keys: keys.join(big.where(same("g") > 9), "k", "anti"), 10),
@@ -214,12 +217,16 @@ KEYED_JOINS = {
 @pytest.mark.parametrize("name", KEYED_JOINS)
 def test_a_small_side_reads_only_matching_rows(spark, big, keys, wire, pg, name):
     def rows_scanned():
-        return pg.execute("SELECT seq_tup_read, idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'big'").fetchone()
+        return pg.execute(
+            "SELECT seq_tup_read, idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'big'"
+        ).fetchone()
 
     def wait_for_statistics():
         """A backend reports them before it leaves."""
         others = "backend_type = 'client backend' AND datname = current_database() AND pid <> pg_backend_pid()"
-        while pg.execute(f"SELECT count(*) FROM pg_stat_activity WHERE {others} AND backend_start > %s", [start]).fetchone()[0]:
+        while pg.execute(
+            f"SELECT count(*) FROM pg_stat_activity WHERE {others} AND backend_start > %s", [start]
+        ).fetchone()[0]:
             time.sleep(0.005)
 
     start = pg.execute("SELECT now() - interval '1 minute'").fetchone()[0]

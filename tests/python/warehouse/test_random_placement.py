@@ -46,7 +46,7 @@ class MixedGenerator(Generator):
         return self.known[number]
 
     def store(self, number, rows, kinds):
-        name = f"T \"{number}\" it's\\"
+        name = f'T "{number}" it\'s\\'
         columns = SQL(", ").join(
             SQL("{} {}").format(Identifier(f"\"{i}'\\"), SQL(STORED_TYPES.get(kind, kind)))
             for i, kind in enumerate(kinds)
