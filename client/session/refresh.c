@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "plan/dag.h"
 #include "session/tables.h"
+#include "warehouse/writes.h"
 
 static const char *label_of(const nh_table *table) {
     return table->query ? "(query)" : table->name.parts[table->name.count - 1];
@@ -23,9 +24,19 @@ static const nh_table_column *find_column(const nh_table *now, const nh_table *o
     return similar;
 }
 
+/* A merge reads these too, though no description lists them. */
+static bool is_row_identity(const nh_table *table, const nh_table_column *column) {
+    const nh_table_writes *writes = nh_warehouse_driver(table->warehouse)->writes;
+    for (size_t i = 0; i < writes->row_identity_count; i++)
+        if (column->name == writes->row_identity[i].name)
+            return true;
+    return false;
+}
+
 static nh_status match_column(const nh_table *now, const nh_table *old, size_t position, nh_table_column *out,
                               nh_error *err) {
-    const nh_table_column *wanted = &old->columns[position], *found = find_column(now, old, position);
+    const nh_table_column *wanted = &old->columns[position];
+    const nh_table_column *found = is_row_identity(old, wanted) ? wanted : find_column(now, old, position);
     const char *advice = old->declared ? "its declaration must match it" : "it has been altered, so name it again";
     if (!found)
         return nh_fail(err, "TABLE_CHANGED", "the table \"%s\" has no column \"%s\"; %s", label_of(old), wanted->name,

@@ -21,6 +21,7 @@ struct nh_runner {
     nh_link_options options;
     nh_tuning tuning;
     nh_observer observer;
+    nh_patience guard;
     const nh_natives *natives;
     pthread_mutex_t lock;
     nh_link *link;
@@ -131,15 +132,20 @@ static nh_status open_link(nh_runner *runner, nh_error *err) {
 }
 
 static nh_status tick(void *context, const nh_progress *progress, nh_error *err) {
-    const nh_watcher *watcher = &((const nh_runner *)context)->observer.watcher;
+    const nh_runner *runner = context;
+    const nh_watcher *watcher = &runner->observer.watcher;
     if (halting)
         return nh_fail(err, "CANCELLED", "the process is exiting");
+    if (runner->guard.check)
+        NH_TRY(runner->guard.check(runner->guard.context, err));
     return watcher->tick ? watcher->tick(watcher->context, progress, err) : NH_OK;
 }
 
 static nh_status tick_for_warehouse(void *runner, nh_error *err) { return tick(runner, NULL, err); }
 
 nh_patience nh_runner_patience(nh_runner *runner) { return (nh_patience){tick_for_warehouse, runner}; }
+
+void nh_runner_set_guard(nh_runner *runner, nh_patience guard) { runner->guard = guard; }
 
 static nh_status fetch(nh_result *result, nh_error *err) {
     nh_chunk_release(result->chunk);

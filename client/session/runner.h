@@ -25,6 +25,8 @@ NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, 
                                         const nh_snapshots *snapshots, nh_bytes *out, nh_error *err);
 /* Asks the watcher, with no progress, while a warehouse is waited for. */
 nh_patience nh_runner_patience(nh_runner *runner);
+/* Every wait asks this too, until it is replaced by {0}. */
+void nh_runner_set_guard(nh_runner *runner, nh_patience guard);
 
 const nh_type *nh_result_schema(const nh_result *result);
 /* The next chunk, which the result holds until the next call; NULL at the end. */

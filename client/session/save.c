@@ -123,36 +123,47 @@ static bool can_stay(const saving *self, const nh_column_definition *given, size
     return fit == NH_FIT_ALWAYS && given->length == traits.length && (column->never_null || !given->never_null);
 }
 
-/* Whether adding it again, to put it in its place, loses nothing. */
-static bool can_move(const saving *self, const nh_column_definition *given, size_t target) {
+/* Whether it may be added again, to put it in its place. Text would not show that it was a uuid or an enum. */
+static bool can_move(const saving *self, size_t target) {
     const nh_table_column *column = &self->writing->table->columns[target];
     nh_column_traits traits = self->writing->traits[target];
-    return !traits.is_pinned && !traits.is_filled && !column->has_collation && given->type == column->type &&
-           (column->storage == NH_STORED_PLAIN || nh_type_is_nested(column->type));
+    return !traits.is_pinned && !traits.is_filled && !column->has_collation &&
+           (column->storage == NH_STORED_PLAIN || column->type->kind != NH_STRING);
+}
+
+static bool has_other_columns(const saving *self) {
+    bool found = self->writing->load.dropped_count > 0;
+    for (size_t i = 0; i < self->given_count; i++)
+        found |= self->targets[i] == NH_NOT_FOUND || !can_stay(self, &self->given[i], self->targets[i]);
+    return found;
 }
 
 /* Spark would make a new table. This one stays, with its grants and all that depends on it, and gets those columns. */
 static nh_status reshape(saving *self) {
     const nh_writing *writing = self->writing;
-    bool has_added = false;
+    size_t first_in_order = 0; /* An earlier column would come before one that it should follow. */
     for (size_t i = 0; i < writing->table->column_count; i++)
         if (!self->is_used[i] && !writing->traits[i].is_filled)
             NH_TRY(drop_column(self, i));
+    if (!has_other_columns(self))
+        return NH_OK;
     for (size_t i = 0; i < self->given_count; i++) {
         nh_column_definition *given = &self->given[i];
         size_t target = self->targets[i];
         if (target != NH_NOT_FOUND) {
             const nh_table_column *column = &writing->table->columns[target];
             bool stays = can_stay(self, given, target);
-            if (stays && !(has_added && can_move(self, given, target)))
+            if (stays && (target >= first_in_order || !can_move(self, target))) {
+                first_in_order = nh_max(first_in_order, target);
                 continue;
+            }
             NH_TRY(drop_column(self, target));
             given->comment = given->comment ? given->comment : column->comment;
             given->never_null |= stays && column->never_null;
-            given->length = stays ? writing->traits[target].length : given->length;
+            given->length = stays && given->type == column->type ? writing->traits[target].length : given->length;
             self->targets[i] = NH_NOT_FOUND;
         }
-        has_added = true;
+        first_in_order = SIZE_MAX;
     }
     return NH_OK;
 }

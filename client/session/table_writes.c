@@ -1,5 +1,6 @@
 /* table_writes.c: the one transaction in which a warehouse is changed; see engine.h and writing.h. A table is locked
  * before the job takes its snapshot, so the job has seen every write that it replaces. */
+#include "base/system.h"
 #include "base/text.h"
 #include "plan/dag.h"
 #include "session/console.h"
@@ -15,9 +16,34 @@ typedef struct {
 
 static const nh_table_writes *writes_of(const nh_writing *self) { return self->connection->driver->writes; }
 
+/* A write that cannot spare a connection to ask on just goes on waiting. */
+static nh_status check_deadlock(void *context, nh_error *err) {
+    enum { QUIET_MS = 1000 };
+    nh_writing *self = context;
+    if (!self->reading_since_ms || nh_now_ms() - self->reading_since_ms < QUIET_MS)
+        return NH_OK;
+    self->reading_since_ms = 0; /* Asking is a wait too. */
+    nh_connection *other = NULL;
+    bool is_deadlocked = false;
+    nh_status status = nh_warehouse_borrow(self->warehouse, &other, err);
+    if (status == NH_OK) {
+        status = writes_of(self)->is_deadlocked(self->connection, other, &is_deadlocked, err);
+        nh_warehouse_give_back(self->warehouse, other);
+    }
+    self->reading_since_ms = nh_now_ms();
+    if (is_deadlocked)
+        return nh_fail(err, "WAREHOUSE_DEADLOCK",
+                       "the job waits for another session, which waits for this table; nothing was written");
+    return status != NH_OK && nh_error_is(err, "CANCELLED") ? NH_FAILED : NH_OK;
+}
+
 static nh_status describe(nh_writing *self) {
     nh_table *table;
     NH_TRY(nh_table_describe(self->warehouse, &self->engine->arena, self->name, &table, self->err));
+    /* A warehouse may cut a long name short, and so find another table. */
+    for (size_t back = 1; table && back <= nh_min(table->name.count, self->name.count); back++)
+        if (!nh_names_equal(table->name.parts[table->name.count - back], self->name.parts[self->name.count - back]))
+            table = NULL;
     self->table = table;
     self->name = table ? table->name : self->name;
     return NH_OK;
@@ -72,10 +98,24 @@ static nh_status begin_on_table(nh_writing *self, bool waits) {
     if (waits) {
         NH_TRY(
             writes_of(self)->lock(self->connection, self->table, merges || write->mode != NH_SAVE_APPEND, self->err));
+        self->reading_since_ms = nh_now_ms();
         NH_TRY(describe(self));
         NH_TRY(self->table ? NH_OK : fail_missing(self));
     }
     return writes_of(self)->inspect(self->connection, self->arena, self->table, &self->traits, self->err);
+}
+
+/* Rows that the session holds are not in the plan. */
+static bool reads_only_warehouse(const nh_writing *self, const nh_dag *dag) {
+    bool has_table = false;
+    for (size_t i = 0; i < dag->count; i++) {
+        const nh_plan *node = dag->nodes[i]->plan;
+        if (nh_plan_stands_for(node) ||
+            (node->kind == NH_PLAN_TABLE && node->table.table->warehouse != self->warehouse))
+            return false;
+        has_table |= node->kind == NH_PLAN_TABLE;
+    }
+    return has_table;
 }
 
 /* Sets the load's query, if the warehouse can compute the rows by itself. */
@@ -83,20 +123,14 @@ static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
     nh_engine *engine = self->engine;
     const nh_plan *plan;
     nh_dag dag;
-    nh_warehouse *warehouse = NULL;
     NH_TRY(nh_bind(engine->binder, self->rows, &plan, self->err));
     NH_TRY(nh_dag_list(self->arena, &plan, 1, &dag, self->err));
-    for (size_t i = 0; i < dag.count; i++) {
-        const nh_plan *node = dag.nodes[i]->plan;
-        if (nh_plan_stands_for(node))
-            return NH_OK;
-        warehouse = node->kind == NH_PLAN_TABLE ? node->table.table->warehouse : warehouse;
-    }
-    if (warehouse != self->warehouse)
+    if (!reads_only_warehouse(self, &dag))
         return NH_OK;
     nh_planner planner = {.arena = self->arena, .last_id = engine->planner.last_id};
+    nh_warehouse *warehouse;
     NH_TRY(nh_refresh_tables(&planner, &plan, self->err));
-    if (nh_plan_as_sql(&planner, &engine->settings, nh_warehouse_dialect(warehouse), plan,
+    if (nh_plan_as_sql(&planner, &engine->settings, nh_warehouse_dialect(self->warehouse), plan,
                        (nh_sql_options){.to_run = true}, written, &warehouse, self->err) != NH_OK)
         return nh_error_is(self->err, "NOT_PUSHABLE") ? NH_OK : NH_FAILED;
     self->load.query = &written->sql;
@@ -104,7 +138,7 @@ static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
 }
 
 typedef struct {
-    const nh_writing *writing;
+    nh_writing *writing;
     nh_result *result;
 } job;
 
@@ -121,8 +155,10 @@ static nh_status start_job(job *self, nh_error *err) {
 static nh_status next_rows(void *context, const nh_batch **out, nh_error *err) {
     job *self = context;
     nh_chunk *chunk;
+    self->writing->reading_since_ms = nh_now_ms();
     NH_TRY(self->result ? NH_OK : start_job(self, err));
     NH_TRY(nh_result_next(self->result, &chunk, err));
+    self->writing->reading_since_ms = 0;
     *out = chunk ? nh_chunk_batch(chunk) : NULL;
     return NH_OK;
 }
@@ -160,6 +196,7 @@ static nh_status load_rows(nh_writing *self, attempt *try) {
     if (try->explanation)
         nh_bytes_printf(try->explanation, "Written in one transaction%s:\n",
                         try->has_pushed ? ", with no row leaving the warehouse" : "");
+    self->reading_since_ms = 0;
     nh_status status = writes_of(self)->load(self->connection, &self->load, &try->changed, self->err);
     nh_result_close(source.result);
     if (status != NH_OK && self->narrows &&
@@ -238,7 +275,9 @@ static nh_status make_attempt(nh_writing self, attempt *try) {
     nh_arena arena = nh_arena_empty(NULL);
     self.arena = &arena;
     NH_TRY(nh_warehouse_borrow(self.warehouse, &self.connection, self.err));
+    nh_runner_set_guard(self.engine->runner, (nh_patience){check_deadlock, &self});
     nh_status status = transact(&self, try);
+    nh_runner_set_guard(self.engine->runner, (nh_patience){0});
     nh_warehouse_give_back(self.warehouse, self.connection);
     nh_arena_free(&arena);
     return status;

@@ -14,6 +14,7 @@ typedef struct {
     nh_table_name name;
     const nh_table *table; /* NULL if there is none yet. */
     const nh_column_traits *traits;
+    int64_t reading_since_ms; /* When it began to wait for its own readers, under its lock; zero while it does not. */
 
     nh_load load;
     nh_load_column *columns; /* Of the load, and a term for each; both built by nh_add_load_column. */

@@ -75,6 +75,9 @@ struct nh_table_writes {
     nh_status (*reserve)(nh_connection *connection, nh_table_name name, nh_error *err);
     /* Keeps its columns as they are and, if `alone`, other writers out. Readers go on. */
     nh_status (*lock)(nh_connection *connection, const nh_table *table, bool alone, nh_error *err);
+    /* Asks on `other` whether a reader of ours waits for someone who waits for the writer's lock. The warehouse cannot
+     * see that the writer waits for that reader. */
+    nh_status (*is_deadlocked)(nh_connection *writer, nh_connection *other, bool *out, nh_error *err);
     /* One for each column of a table. */
     nh_status (*inspect)(nh_connection *connection, nh_arena *arena, const nh_table *table,
                          const nh_column_traits **out, nh_error *err);

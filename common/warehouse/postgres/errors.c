@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "warehouse/postgres/connection.h"
 #include <ctype.h>
+#include <stdio.h>
 
 /* By SQLSTATE or its class; the first that matches. */
 static const struct {
@@ -66,6 +67,10 @@ void nh_pg_set_error(const nh_pg *pg, const PGresult *result, nh_error *err) {
                      nh_pq.errorMessage(pg->pq));
     else
         nh_error_set(err, "WAREHOUSE_ERROR", "libpq says: %s", nh_pq.errorMessage(pg->pq));
+    const char *place = field(result, PG_DIAG_CONTEXT);
+    size_t size = strlen(err->message);
+    if (strncmp(place, "COPY ", strlen("COPY ")) == 0) /* It names the row and the column. */
+        snprintf(err->message + size, sizeof err->message - size, " in %s", place);
     tidy(err->message);
 }
 

@@ -5,6 +5,7 @@
 
 // clang-format off
 #define NH_LIBPQ_FUNCTIONS(X) \
+    X(backendPID) \
     X(cancel) X(clear) X(cmdTuples) X(connectdb) X(connectionNeedsPassword) X(conninfo) X(conninfoFree) \
     X(conninfoParse) X(consumeInput) X(enterPipelineMode) X(errorMessage) X(exitPipelineMode) X(finish) X(flush) \
     X(fmod) X(fname) X(freeCancel) X(freemem) X(ftype) X(getCancel) X(getCopyData) X(getResult) X(getisnull) \

@@ -4,6 +4,7 @@
 #include "warehouse/postgres/target.h"
 #include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 
 /* Each statement must see what was committed before our lock was granted. */
 static nh_status begin_writing(nh_connection *connection, nh_error *err) {
@@ -82,6 +83,23 @@ static nh_status lock_table(nh_connection *connection, const nh_table *table, bo
     return nh_pg_carry_out(nh_pg_of(connection), &sql, NULL, NULL, NULL, err);
 }
 
+static nh_status is_deadlocked(nh_connection *writer, nh_connection *other, bool *out, nh_error *err) {
+    static const char query[] = "SELECT FROM pg_catalog.pg_locks JOIN pg_catalog.pg_stat_activity USING (pid)"
+                                " WHERE NOT granted AND mode = 'AccessShareLock' AND usename = session_user"
+                                " AND application_name = pg_catalog.current_setting('application_name')"
+                                " AND EXISTS (SELECT FROM unnest(pg_catalog.pg_blocking_pids(pid)) AS blocker"
+                                "  WHERE $1 = ANY (pg_catalog.pg_blocking_pids(blocker)))";
+    nh_arena arena = nh_arena_empty(NULL);
+    char digits[16];
+    const char *pid = digits;
+    const PGresult *result;
+    snprintf(digits, sizeof digits, "%d", nh_pq.backendPID(nh_pg_of(writer)->pq));
+    nh_status status = nh_pg_ask(nh_pg_of(other), (nh_pg_step){.sql = {query, &pid, 1}}, &arena, &result, err);
+    *out = status == NH_OK && nh_pq.ntuples(result) > 0;
+    nh_arena_free(&arena);
+    return status;
+}
+
 static nh_status inspect_columns(nh_connection *connection, nh_arena *arena, const nh_table *table,
                                  const nh_column_traits **out, nh_error *err) {
     nh_pg_target target;
@@ -122,6 +140,7 @@ const nh_table_writes nh_pg_writes = {
     .roll_back = roll_back,
     .reserve = reserve_name,
     .lock = lock_table,
+    .is_deadlocked = is_deadlocked,
     .inspect = inspect_columns,
     .load = nh_pg_load,
     .change_catalog = change_catalog,

@@ -21,7 +21,7 @@ def stored(pg):
 
 def test_update_and_delete(spark, pg):
     table = spark.table("t")
-    change = table.update(set_={"n": table["n"] / 4, table.name: F.initcap("name")}, where=table["id"] < 3)
+    change = table.update(set_={"n": table["n"] / 4, "NAME": F.initcap("name")}, where=table["id"] < 3)
     assert stored(pg)[0] == (1, "ab-cd", 10)
     assert change.execute() == [(2,)]
     assert stored(pg) == [(1, "Ab-cd", 2), (2, "Zebra", 5), (3, None, 30)]

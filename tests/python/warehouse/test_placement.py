@@ -311,7 +311,7 @@ def test_a_cache_and_a_recursion_read_tables(spark, wire):
     assert cached.count() == 3
     sent = wire.sent
     assert cached.count() == 3
-    assert "GROUP BY" not in wire.sent[len(sent):]
+    assert "GROUP BY" not in wire.sent[len(sent) :]
     recursion = """WITH RECURSIVE r(n) AS (SELECT k FROM placed.small WHERE k = 1
                    UNION ALL SELECT id FROM r JOIN placed.big ON k = n * 10 AND id < 10000) SELECT n FROM r"""
     assert sorted(rows(spark.sql(recursion))) == [(1,), (10,), (100,), (1000,)]

@@ -120,7 +120,7 @@ SENT_AS_TEXT = {
 def test_what_is_read_can_be_written(connect, pg, pushdown, types):
     columns = ", ".join(f"c{i} {name}" for i, name in enumerate(types))
     pg.execute(f"""CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN short AS varchar(3);
-                   CREATE TABLE t ({columns}); CREATE TABLE u (LIKE t);
+                   CREATE TABLE t ({columns}); CREATE TABLE u ({columns});
                    INSERT INTO t VALUES ({", ".join(types.values())}); INSERT INTO t DEFAULT VALUES""")
     spark = connect(pushdown=pushdown)
     spark.table("t").write.insertInto("u")
@@ -271,6 +271,19 @@ def test_an_overwrite_waits_for_a_writer_and_reads_its_rows(connect, pg, url, pu
     assert stored(pg) == [(10,), (20,)]
 
 
+def test_a_deadlock_through_the_workers_ends(connect, pg, url, fails):
+    pg.execute("CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE s AS SELECT 2 AS n")
+    frame = connect(pushdown="never").table("s")
+    with ThreadPoolExecutor() as pool, psycopg.connect(url) as other:
+        other.execute("LOCK s")
+        done = pool.submit(frame.write.insertInto, "t")
+        wait_until(lambda: is_waiting(pg))
+        other.execute("LOCK t")
+        with fails("WAREHOUSE_DEADLOCK"):
+            done.result()
+    assert stored(pg) == [(1,)]
+
+
 def test_concurrent_overwrites_leave_one_set(connect, pg):
     frames = [connect().range(5000).select(F.lit(n).alias("n")) for n in range(3)]
     for _ in ("creating", "replacing"):
@@ -294,7 +307,7 @@ def copied_rows(pg):
 def test_a_job_that_is_stopped_changes_nothing(start_nhctl, pg, url, victim):
     pg.execute("CREATE TABLE t AS SELECT -1::bigint AS id")
     process = start_nhctl(
-        "sql", "--warehouse", url, "--workers=1", "INSERT OVERWRITE t FROM range(1000000000000) SELECT id"
+        "sql", "--warehouse", url, "--workers=1", "INSERT OVERWRITE t SELECT id FROM range(1000000000000)"
     )
     try:
         wait_until(lambda: copied_rows(pg) > 0)
