@@ -120,6 +120,13 @@ static const char *drawback(const nh_site *site, double input_rows, bool input_s
     return "the workers are expected to do it faster";
 }
 
+/* A question that holds many keys is dear, so then it is enough to beat fetching the tables. */
+static bool is_good_enough(const nh_site *site) {
+    bool has_many_keys = site->local_rows * LISTED_KEY > QUICK / 2;
+    double enough = has_many_keys ? site->table_rows * (SERVER_SCANNED_ROW + MOVED_ROW) : 0;
+    return site->seconds <= fmax(enough, QUICK) && site->guess.rows <= site->table_rows + site->local_rows;
+}
+
 nh_status nh_price_site(nh_placer *placer, nh_site *site) {
     const nh_plan *node = site->plan;
     if (site->is_priced)
@@ -127,8 +134,7 @@ nh_status nh_price_site(nh_placer *placer, nh_site *site) {
     site->is_priced = true;
     NH_TRY(nh_guess_site(placer, site));
     site->seconds = site->warehouse ? query_seconds(site) : 0;
-    if (node->input_count == 0 || (site->seconds <= QUICK && site->guess.rows <= site->table_rows + site->local_rows) ||
-        placer->questions >= MOST_QUESTIONS)
+    if (node->input_count == 0 || is_good_enough(site) || placer->questions >= MOST_QUESTIONS)
         return NH_OK;
     double seconds = site->guess.rows * WORKER_ROW, input_rows = 0;
     bool input_stays = false;
