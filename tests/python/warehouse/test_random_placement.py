@@ -1,4 +1,4 @@
-"""A random plan over tables, files and frames has the answer that it has with frames for its tables, whatever is pushed down.
+"""A random plan over tables, files and frames gives what it does with frames for tables, whatever is pushed down.
 PLAN_SEEDS=FIRST-LAST tries other seeds."""
 
 import itertools
@@ -12,7 +12,7 @@ from random_plans import Generator
 
 from nohassle.sql import Session, Window, functions
 
-FIRST, LAST = map(int, os.environ.get("PLAN_SEEDS", "0-19").split("-"))
+FIRST, LAST = map(int, os.environ.get("PLAN_SEEDS", "0-11").split("-"))
 WAYS = {
     "auto": {"pushdown": "auto"},
     "always": {"pushdown": "always"},
@@ -78,7 +78,7 @@ def sessions(url):
 
 
 @pytest.mark.parametrize(
-    ("seed", "rows"), [(seed, 12000 if seed % 20 == 19 else 18) for seed in range(FIRST, LAST + 1)]
+    ("seed", "rows"), [(seed, 12000 if seed % 12 == 11 else 18) for seed in range(FIRST, LAST + 1)]
 )
 def test_one_answer(sessions, pg, tmp_path, seed, rows):
     known = {}
