@@ -1,6 +1,7 @@
 /* spark_spellings.c: Spark's expressions. Our functions are Spark's, so all but those listed are written as they are
  * called. The text is for a session in ANSI mode with our time zone. */
 #include "data/gather.h"
+#include "data/interval.h"
 #include "data/print.h"
 #include "sqlgen/spelling.h"
 
@@ -82,7 +83,7 @@ static void put_printed(nh_slice text, const nh_type *type, nh_bytes *out) {
         nh_bytes_printf(out, "%.*s%s", (int)text.size, text.data, suffix);
     else if (type->kind == NH_STRING)
         put_quoted(text, '\'', out);
-    else if (type->kind == NH_DATE || type->kind == NH_TIMESTAMP || type->kind == NH_INTERVAL)
+    else if (type->kind == NH_DATE || type->kind == NH_TIMESTAMP)
         nh_bytes_printf(out, "%s '%.*s%s'", nh_type_label(type).text, (int)text.size, text.data,
                         type->kind == NH_TIMESTAMP ? "Z" : "");
     else
@@ -97,6 +98,11 @@ static nh_status put_value(nh_arena *arena, const nh_vector *vector, size_t row,
         nh_bytes_put(out, ")");
     } else if (nh_type_is_nested(vector->type)) {
         return put_nested(arena, vector, slot, out, err);
+    } else if (vector->type->kind == NH_INTERVAL) {
+        nh_interval interval = nh_interval_load(NH_INTERVAL, vector->values, slot);
+        char seconds[NH_PRINT_BYTES];
+        int size = (int)nh_print_decimal(interval.micros, 6, seconds);
+        nh_bytes_printf(out, "make_interval(0, %d, 0, %d, 0, 0, %.*s)", interval.months, interval.days, size, seconds);
     } else if (vector->type->kind == NH_BINARY) {
         nh_slice bytes = nh_string_slice((const nh_string *)vector->values + slot);
         nh_bytes_put(out, "X'");

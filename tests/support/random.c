@@ -59,7 +59,7 @@ static nh_int128 largest(const nh_type *type) {
         for (int i = 0; i < type->precision; i++)
             limit *= 10;
         return limit - 1;
-    default: return (limit << (8 * type->width - 1)) - 1;
+    default: return (nh_int128)(((nh_uint128)1 << (8 * type->width - 1)) - 1);
     }
 }
 

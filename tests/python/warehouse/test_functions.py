@@ -139,6 +139,7 @@ def test_the_spark_dialect_reads_back_as_the_same_query(sessions):
         *("cast(1 AS decimal(9, 2))", "double('NaN')", "timestamp'2024-01-02 03:04:05.6'", "interval 90 minutes"),
     ]
     values = [*VALUES, "named_struct('x', id).x", "timestampadd(day, id, ts)", "try_cast(s AS int)", *literals]
+    values += ["ts + make_interval(0, 1, 0, -2, 0, 0, 1.5)"]
     values += ["transform(array(id, 2), (x, i) -> x > i AND exists(array(small), y -> y < x + 1))"]
     frame = sessions[1].sql(f"SELECT id, {', '.join(f'{v} AS c{i}' for i, v in enumerate(values))} FROM spelt.t")
     again = sessions[1].sql(frame.sql(dialect="spark"))

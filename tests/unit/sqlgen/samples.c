@@ -176,7 +176,7 @@ static const nh_expr *sample_arg(sampler *from, nh_taken taken, const nh_type *l
 }
 
 const nh_expr *sample_call(sampler *from, const nh_spelling *row, const char *name) {
-    const nh_expr *args[NH_COUNT_OF(from->columns)], *call;
+    const nh_expr *args[NH_COUNT_OF(from->columns)] = {0}, *call;
     const nh_type *liked = NULL;
     size_t count = from->column_count = 0;
     const char *takes = row->takes;
