@@ -180,6 +180,7 @@ nh_status nh_sql_union_step(nh_sql_step *step) {
     for (size_t i = 0; i < count; i++) {
         if (branches[i].stage >= (branches[i].order.count > 0 ? NH_SELECT_WINDOWS : NH_SELECT_LIMIT))
             NH_TRY(nh_select_close(q, &branches[i]));
+        select->nesting = nh_max(select->nesting, branches[i].nesting);
         if (has_order || step->need == NH_NEEDS_ALL_ORDER)
             NH_TRY(number_branch(q, i + 1, has_order, &branches[i]));
     }

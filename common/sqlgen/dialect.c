@@ -28,7 +28,6 @@ static const nh_sql_dialect postgres = {
     .full_join_needs_key = true,
     .series = "generate_series($1, $2, $3)",
     .block_range = "ctid >= $1::tid AND ctid < $2::tid",
-    .fence = "OFFSET 0",
     .materialized = "MATERIALIZED",
 };
 

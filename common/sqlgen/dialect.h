@@ -25,7 +25,6 @@ struct nh_sql_dialect {
     const char *series;
     /* The rest are NULL where the dialect has no such thing, or no need of it. */
     const char *block_range;  /* That a row lies in the blocks from $1 up to $2. */
-    const char *fence;        /* A last clause that keeps a SELECT's expressions from being copied into its users. */
     const char *materialized; /* Makes a CTE run once, however often it is scanned. */
     const char *any_order;    /* For a window function that must have an ORDER BY. */
 };

@@ -2,9 +2,9 @@
 #include "sqlgen/select.h"
 #include "base/text.h"
 
-/* A warehouse copies a CTE's expressions into each of their uses, so a chain of CTEs can double them at every link.
- * One whose values weigh more than this gets a fence. */
-enum { HEAVIEST_VALUE = 4000 };
+/* A warehouse copies a CTE into its user. So a chain of them can double an expression at every link, and PostgreSQL
+ * takes cubic time to plan one. A CTE that is past either of these is materialized, which starts afresh. */
+enum { HEAVIEST_VALUE = 4000, DEEPEST_NESTING = 24 };
 enum { MOST_SOURCES = 12 };
 
 nh_status nh_value_refer(nh_sql_query *q, const char *alias, const char *name, nh_sql_value *value) {
@@ -120,28 +120,28 @@ static nh_status select_order_keys(nh_sql_query *q, nh_sql_select *select, const
     return NH_OK;
 }
 
-static nh_status fence_if_heavy(nh_sql_query *q, nh_sql_select *select, const char **body) {
-    bool is_heavy = false;
+static bool is_heavy(const nh_sql_select *select) {
     for (size_t i = 0; i < select->count; i++)
-        is_heavy |= select->values[i].weight > HEAVIEST_VALUE;
-    bool has_limit = select->stage == NH_SELECT_LIMIT;
-    for (size_t i = 0; i < select->count && (is_heavy || has_limit); i++)
-        select->values[i].weight = 0;
-    return is_heavy && !has_limit && q->dialect->fence ? NH_SQL_FORMAT(q, body, "%s\n  %s", *body, q->dialect->fence)
-                                                       : NH_OK;
+        if (select->values[i].weight > HEAVIEST_VALUE)
+            return true;
+    return select->nesting >= DEEPEST_NESTING;
 }
 
-static nh_status close_as(nh_sql_query *q, nh_sql_select *select, const char *head) {
-    size_t count = select->count;
+static nh_status close_as(nh_sql_query *q, nh_sql_select *select, bool materialized) {
+    size_t count = select->count, nesting = select->nesting;
     const nh_sql_value **places;
-    const char **names, *body = "";
+    const char **names, *head = "AS", *body = "";
     nh_order_key *keys;
     NH_TAKE(q->arena, places, select->order.count, q->err);
     NH_TRY(select_order_keys(q, select, places));
     NH_TRY(nh_name_values(q, select->values, select->count, &names, NULL));
     if (!q->only_checks)
         NH_TRY(nh_render_select(q, select, names, false, &body));
-    NH_TRY(fence_if_heavy(q, select, &body));
+    materialized |= is_heavy(select);
+    if (materialized && q->dialect->materialized)
+        NH_TRY(NH_SQL_FORMAT(q, &head, "AS %s", q->dialect->materialized));
+    for (size_t i = 0; i < select->count && materialized; i++)
+        select->values[i].weight = 0;
     NH_TRY(copy_order(q, select, &keys));
     nh_row_order order = select->order;
     select->role = select->role ? select->role : "selected";
@@ -150,10 +150,12 @@ static nh_status close_as(nh_sql_query *q, nh_sql_select *select, const char *he
         keys[i].value = *places[i];
     select->order = order;
     select->count = count;
+    select->nesting = materialized ? 0 : nesting + 1;
+    select->may_vary &= !materialized;
     return NH_OK;
 }
 
-nh_status nh_select_close(nh_sql_query *q, nh_sql_select *select) { return close_as(q, select, "AS"); }
+nh_status nh_select_close(nh_sql_query *q, nh_sql_select *select) { return close_as(q, select, false); }
 
 static bool has_alias(const nh_sql_select *select, const char *alias) {
     for (const nh_sql_list *at = select->aliases; at; at = at->before)
@@ -182,12 +184,8 @@ static nh_status qualify_columns(nh_sql_query *q, nh_sql_select *select) {
 
 /* A join may scan its input again for each row of the other. */
 static nh_status close_for_join(nh_sql_query *q, nh_sql_select *select, bool fits) {
-    if (!select->may_vary || !q->dialect->materialized)
-        return fits ? NH_OK : nh_select_close(q, select);
-    const char *head;
-    NH_TRY(NH_SQL_FORMAT(q, &head, "AS %s", q->dialect->materialized));
-    select->may_vary = false;
-    return close_as(q, select, head);
+    bool must_run_once = select->may_vary && q->dialect->materialized;
+    return fits && !must_run_once ? NH_OK : close_as(q, select, must_run_once);
 }
 
 nh_status nh_select_open_to_join(nh_sql_query *q, nh_sql_select *select, bool keeps_where) {
@@ -202,6 +200,7 @@ nh_status nh_select_open_to_join(nh_sql_query *q, nh_sql_select *select, bool ke
 
 nh_status nh_select_admit(nh_sql_query *q, nh_sql_select *select, nh_sql_select *other) {
     NH_TRY(close_for_join(q, other, nh_select_is_plain(other)));
+    select->nesting = nh_max(select->nesting, other->nesting);
     const char *wanted = other->source.alias;
     NH_TRY(nh_select_new_alias(q, select, wanted, &other->source.alias));
     other->source.needs_alias |= other->source.alias != wanted;

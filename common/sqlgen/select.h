@@ -72,6 +72,7 @@ typedef struct nh_sql_select {
     nh_row_order limit_order;
     const struct nh_sql_select *branches; /* Of a union, which has no clause of its own. */
     size_t branch_count;
+    size_t nesting;       /* The longest chain of CTEs beneath it that the warehouse copies into it. */
     bool needs_aggregate; /* It has no keys, so only an aggregate in its select list makes it one row. */
     bool may_vary;        /* Scanned again, it may give other rows. */
 } nh_sql_select;

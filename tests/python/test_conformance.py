@@ -32,6 +32,7 @@ CASES = [
     for path in sorted(FOLDER.glob("*.jsonl"))
     for line in path.read_bytes().splitlines()
 ]
+TABLES = json.loads((FOLDER / "tables.json").read_bytes(), object_hook=untag)
 
 
 def matches(got, expected):
@@ -50,17 +51,21 @@ def matches(got, expected):
 def names(request):
     with Session(workers=request.param) as spark:
         scope = {"spark": spark, "F": functions, "T": types, "Window": Window}
-        for table in json.loads((FOLDER / "tables.json").read_bytes(), object_hook=untag):
+        for table in TABLES:
             scope[table["name"]] = spark.createDataFrame(table["rows"], table["schema"])
             scope[table["name"]].createTempView(table["name"])
         yield scope
 
 
-def answer(code, scope):
+def frame_of(code, scope):
     program = ast.parse(code)
     last = program.body.pop()
     exec(ast.unparse(program), scope)
-    frame = eval(ast.unparse(last), scope)
+    return eval(ast.unparse(last), scope)
+
+
+def answer(code, scope):
+    frame = frame_of(code, scope)
     return frame.schema.simpleString(), frame.collect()
 
 

@@ -39,11 +39,14 @@ ORDERED = [
     "spark.createDataFrame([(3, 'it\\'s\\n\\\\'), (1, None), (2, '')], 'a int, b string').where('a > 0').offset(1)",
     "spark.sql('SELECT explode(array(3, 1, 2))')",
 ]
-UNORDERED = [
+# Spark SQL cannot order the rows of an aggregate.
+IN_TURN = [
     "t.orderBy(F.desc('id')).groupBy('k').agg(F.first('s'), F.last('id'), F.collect_list('id'))",
     "t.orderBy('id').select('k', F.explode('xs').alias('x')).groupBy('k').agg(F.collect_list('x'))",
     "t.select('id', F.explode('xs').alias('x')).groupBy('id').agg(F.collect_list('x'))",
     "t.where('id > 3').select('id', F.lit('new')).union(t.select('id', 's')).dropDuplicates(['id'])",
+]
+UNORDERED = [
     "t.orderBy(F.desc('id')).select('id', F.row_number().over(Window.orderBy('k')))",
     "t.orderBy(F.desc('id')).select('id', F.first('id').over(Window.orderBy('k')), F.rank().over(Window.orderBy('k')))",
     "t.orderBy(F.desc('id')).select('id', F.collect_list('id').over(Window.partitionBy('k')))",
@@ -121,7 +124,7 @@ def shown(rows, code):
     return texts if code in ORDERED else sorted(texts)
 
 
-@pytest.mark.parametrize("code", ORDERED + UNORDERED)
+@pytest.mark.parametrize("code", ORDERED + UNORDERED + IN_TURN)
 def test_the_server_gives_the_same_rows(server, declared, local, code):
     sql = frame(declared, code).sql("postgres")
     assert shown(server(sql), code) == shown(frame(local, code).collect(), code), sql
@@ -131,6 +134,12 @@ def test_the_server_gives_the_same_rows(server, declared, local, code):
 def test_spark_sql_reads_back(declared, local, code):
     sql = frame(declared, code).sql()
     assert shown(local.sql(sql).collect(), code) == shown(frame(local, code).collect(), code), sql
+
+
+@pytest.mark.parametrize("code", IN_TURN)
+def test_spark_refuses_aggregates_in_order(declared, fails, code):
+    with fails("NOT_PUSHABLE"):
+        frame(declared, code).sql("spark")
 
 
 @pytest.mark.parametrize(
@@ -148,3 +157,40 @@ def test_an_error_stays_an_error(server, declared, code):
 def test_an_order_that_sql_cannot_keep_is_refused(declared, fails):
     with fails("NOT_PUSHABLE", match="earlier sort"):
         frame(declared, "t.orderBy('id').select(F.last('s').over(Window.orderBy('k')))").sql("postgres")
+
+
+def test_the_text_of_the_manual(declared):
+    declared.catalog.add_table("orders", "product string, qty int")
+    sales = declared.table("orders").where("qty > 1").groupBy("product").agg(F.count("*").alias("sold"))
+    sales = sales.withColumn("previous", F.lag("sold", 1).over(Window.orderBy("sold")))
+    assert sales.orderBy("product").limit(5).sql("postgres") == dedent("""\
+        WITH orders_grouped AS (
+          SELECT product, count(*) AS sold
+          FROM orders
+          WHERE qty > 1
+          GROUP BY product
+        )
+        SELECT product, sold, lag(sold, 1) OVER (ORDER BY sold NULLS FIRST) AS previous
+        FROM orders_grouped
+        ORDER BY product COLLATE "C" NULLS FIRST
+        LIMIT 5""")
+
+
+def test_a_second_sort_breaks_ties_by_the_first(declared):
+    code = "t.orderBy(F.desc('id')).limit(5).orderBy('k').select(F.col('s').alias('k'))"
+    assert frame(declared, code).sql("postgres") == dedent("""\
+        WITH t_top AS (
+          SELECT k, s, id
+          FROM t
+          ORDER BY id DESC NULLS LAST
+          LIMIT 5
+        )
+        SELECT s AS k
+        FROM t_top
+        ORDER BY t_top.k NULLS FIRST, id DESC NULLS LAST""")
+
+
+def test_a_long_chain_is_cut_for_the_planner(server, declared):
+    sql = frame(declared, "reduce(lambda f, _: f.limit(9).where('id > 0'), range(100), t.select('id'))").sql("postgres")
+    assert sql.count("AS MATERIALIZED") == 4
+    assert len(server(sql)) == len(ROWS)

@@ -101,13 +101,13 @@ static void the_text_depends_on_no_id_or_earlier_query(NH_UNUSED void **state) {
     assert_string_equal(texts[0].sql.text, texts[1].sql.text);
 }
 
-static void a_chain_that_doubles_stays_linear_and_is_fenced(NH_UNUSED void **state) {
+static void a_chain_that_doubles_stays_linear_and_is_cut(NH_UNUSED void **state) {
     const nh_plan *node = table("t", "x", 1);
     for (size_t i = 0; i < 900; i++)
         node = doubled(node);
     const char *text = text_of(node);
     assert_in_range(strlen(text), 900, 900 * 100);
-    assert_non_null(strstr(text, "OFFSET 0"));
+    assert_non_null(strstr(text, "MATERIALIZED"));
 }
 
 static void shared_nodes_are_written_once(NH_UNUSED void **state) {
@@ -177,7 +177,7 @@ static void a_sort_is_written_only_for_a_reader_that_cares(NH_UNUSED void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_text_depends_on_no_id_or_earlier_query),
-        TEST(a_chain_that_doubles_stays_linear_and_is_fenced),
+        TEST(a_chain_that_doubles_stays_linear_and_is_cut),
         TEST(shared_nodes_are_written_once),
         TEST(too_deep_or_wide_is_refused),
         TEST(no_cte_hides_a_table),
