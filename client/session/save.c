@@ -189,7 +189,7 @@ static nh_status add_column(saving *self, const nh_column_definition *definition
     if (load->added.count == MOST_COLUMNS)
         return nh_fail(self->err, "UNSUPPORTED_FEATURE", "a table cannot have more than %d columns", MOST_COLUMNS);
     for (size_t i = 0; i < load->added.count; i++)
-        if (nh_names_equal(self->added[i].name, definition->name))
+        if (nh_names_equal(load->added.items[i].name, definition->name))
             return fail_twice(self, definition->name);
     NH_PUSH(self->writing->arena, self->added, load->added.count, *definition, self->err);
     load->added.items = self->added;

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from nohassle.sql import WhenMatched, WhenNotMatched, WhenNotMatchedBySource
 from nohassle.sql import functions as F
 
@@ -27,7 +28,8 @@ def test_update_and_delete(spark, pg):
     assert stored(pg) == [(1, "Ab-cd", 2), (2, "Zebra", 5), (3, None, 30)]
     assert table.delete(where="name < 'a' AND soundex(name) = 'Z160'").execute() == [(1,)]
     spark.sql(
-        "UPDATE t AS x SET x.n = (SELECT max(n) FROM s) + n, name = DEFAULT WHERE x.id NOT IN (SELECT n - 1 FROM s WHERE id = 2)"
+        "UPDATE t AS x SET x.n = (SELECT max(n) FROM s) + n, name = DEFAULT "
+        "WHERE x.id NOT IN (SELECT n - 1 FROM s WHERE id = 2)"
     )
     assert stored(pg) == [(1, "Ab-cd", 2), (3, "none", 34)]
     spark.sql("DELETE FROM t WHERE EXISTS (SELECT 1 FROM s WHERE s.id = t.id + 1 AND s.n > 2)")

@@ -14,9 +14,10 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from watching import children_of, is_waiting, output_of, wait_until
+
 from nohassle.errors import PySparkException
 from nohassle.sql import functions as F
-from watching import children_of, is_waiting, output_of, wait_until
 
 either_way = pytest.mark.parametrize("pushdown", ["always", "never"])
 
@@ -210,7 +211,8 @@ def test_partitions_views_triggers_and_keys(connect, pg, pushdown, fails):
         CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (2); CREATE TABLE high PARTITION OF t DEFAULT;
         CREATE VIEW v AS SELECT id FROM t WHERE id > 0;
         CREATE TABLE log (id bigint);
-        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (NEW.id); RETURN NEW; END';
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO log VALUES (NEW.id); RETURN NEW; END';
         CREATE TRIGGER note AFTER INSERT ON high FOR EACH ROW EXECUTE FUNCTION note();
         CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree ON DELETE CASCADE);
         INSERT INTO tree VALUES (1, NULL), (2, 1)""")
