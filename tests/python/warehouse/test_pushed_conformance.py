@@ -1,5 +1,5 @@
 """Replays the answers that were recorded from Spark with their tables in the warehouse, and all that can go pushed.
-PUSHED_CASES=all adds the cases that do not say whether they can be pushed, which takes four times as long."""
+It takes the cases that are marked `push`; PUSHED_CASES=all takes the rest too."""
 
 import os
 
@@ -11,7 +11,7 @@ from nohassle.sql import Session, Window, functions, types
 # These ask about the tables as temporary views.
 ABOUT_VIEWS = ("session/view-exists", "session/show-tables", "session/show-views")
 ALL = os.environ.get("PUSHED_CASES") == "all"
-CASES = [case for case in recorded.CASES if (ALL or "push" in case) and case["id"] not in ABOUT_VIEWS]
+CASES = [case for case in recorded.CASES if (ALL or case.get("push")) and case["id"] not in ABOUT_VIEWS]
 
 
 @pytest.fixture(scope="module")
