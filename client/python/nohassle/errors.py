@@ -70,6 +70,10 @@ class SparkRuntimeException(PySparkException):
     """An action failed while it ran."""
 
 
+class PythonException(PySparkException):
+    """A user's Python function raised an exception."""
+
+
 class SparkNoSuchElementException(PySparkException):
     """A setting does not exist."""
 

@@ -1,0 +1,60 @@
+"""Has the engine run Python code that did not compile, a batch of rows at a time.
+
+Embedded, a body runs on the thread that called the action, one task after another, and is never pickled. With worker
+processes it is pickled when an action starts, and runs in their Python children. Its exception fails the action and is
+raised from it, with its notes and the text of its traceback.
+"""
+
+from __future__ import annotations
+
+from nohassle.sql.terms import Term
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from _nohassle import Description, Engine, Relation, Rows
+
+    Scalar = Callable[[Rows], Rows]
+    Transform = Callable[[int, Iterator[Rows]], Iterable[Rows]]
+
+# Absolute paths of what addPyFile named.
+added_files: list[str] = []
+
+
+def call(name: str, body: Scalar, args: Iterable[Term], result: Description) -> Term:
+    """A value for each row. `body` takes a column for each argument, named "0", "1", ..., and gives one column of as
+    many rows, of exactly the type `result`. Its exception can also be caught as PythonException."""
+    return Term("user", args, [name], (body, result))
+
+
+def transform(
+    engine: Engine, relation: Relation, name: str, body: Transform, schema: Description, *, spark_errors: bool = False
+) -> Relation:
+    """Other rows for those of each partition, even an empty one. `body` takes the partition's number and its batches,
+    and gives batches whose columns have exactly the types of the struct `schema`. It may stop early, and a generator
+    is closed if no more is wanted. With `spark_errors`, its exception can also be caught as PythonException."""
+    return engine.make_relation("transform", (relation,), (), (), (name,), (body, schema, spark_errors))
+
+
+def blame(error: BaseException, name: str, record: object) -> None:
+    """Notes on an exception which record made a function raise it."""
+    try:
+        shown = repr(record)
+    except Exception:
+        shown = object.__repr__(record)
+    error.add_note(f"{name} failed on the record {shown}")
+
+
+def add_file(path: str) -> None:
+    """Lets this process and the functions of its jobs import a .py file, or what a .zip or a folder holds."""
+    import importlib
+    import os
+    import sys
+
+    path = os.path.abspath(path)
+    os.stat(path)
+    if path not in added_files:
+        added_files.append(path)
+        sys.path.append(os.path.dirname(path) if path.endswith(".py") else path)
+        importlib.invalidate_caches()
