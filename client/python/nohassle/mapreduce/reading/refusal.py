@@ -1,0 +1,9 @@
+"""The one way in which reading a function fails."""
+
+
+class NotCompiled(Exception):
+    """The function stays in CPython. `reason` says why, as a clause such as "it calls print"."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
