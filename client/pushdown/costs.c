@@ -13,7 +13,7 @@ static const double SERVER_TEXT_CALL = 200e-9, SERVER_AGGREGATE_CALL = 15e-9, SE
 static const double QUICK = 0.05;
 /* Estimates are rough, so the workers must win clearly. */
 static const double MARGIN = 1.5;
-/* How much sooner a scan ends when it is divided. */
+/* How much sooner a divided scan sends its rows. Finding them gains nothing: the server would share that out too. */
 static const double DIVIDED_SPEEDUP = 2;
 
 enum { MOST_QUESTIONS = 48, FEW_TABLE_ROWS = 10000, MANY_GROUPS = 50000, RANGE_BYTES = 8 << 20, MOST_RANGES = 1024 };
@@ -87,8 +87,8 @@ static bool is_looked_up(const nh_site *scan) {
 
 static double query_seconds(const nh_site *site) {
     double row = MOVED_ROW + MOVED_VALUE * (double)site->plan->columns.count + MOVED_BYTE * site->guess.row_bytes;
-    double seconds = site->guess.seconds + site->overlooked_seconds + site->guess.rows * row;
-    return site->is_scan && !is_looked_up(site) && seconds > QUICK ? seconds / DIVIDED_SPEEDUP : seconds;
+    double sending = site->overlooked_seconds + site->guess.rows * row;
+    return site->guess.seconds + sending / (site->is_scan && !is_looked_up(site) ? DIVIDED_SPEEDUP : 1);
 }
 
 static double overlooked_per_row(const nh_site *site) {

@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 from timing import HERE, NHCTL, Contender, report
 
 JOBS = HERE.parents[1] / "jobs"
-PSQL = ["psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "--csv"]
+# Not the psql on the path, which is a script that takes longer to start than a small query.
+PSQL = ["/usr/lib/postgresql/15/bin/psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "--csv"]
 
 # psql and nohassle are given the same text.
 QUERIES = {
@@ -127,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
     url = urlsplit(os.environ["NH_WAREHOUSE"])
     login = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "PASSWORD": url.password}
-    os.environ.update({f"PG{name}": str(value) for name, value in login.items()}, PGDATABASE=url.path[1:])
+    os.environ.update({f"PG{name}": str(value) for name, value in login.items()}, PGDATABASE=url.path[1:], PGOPTIONS="-c client_min_messages=warning")
 
     psql("drop table orders")
     subprocess.run([*PSQL, "-v", f"rows={options.rows}", "-f", JOBS / "data/shop.sql"], check=True)

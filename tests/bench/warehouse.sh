@@ -5,7 +5,8 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 # conda-forge's ADBC is built for Python 3.10, which is older than nohassle needs.
-install_conda warehouse-peers python=3.10 python-duckdb=1.5 polars=1.44 pyarrow psycopg psycopg-c adbc-driver-postgresql
+install_conda warehouse-peers python=3.10 python-duckdb=1.5 polars=1.44 pyarrow psycopg psycopg-c \
+    adbc-driver-postgresql importlib_resources
 server=$(mktemp -u)
 trap '"$NH_ROOT/deploy/postgres.sh" stop "$server"' EXIT
 NH_WAREHOUSE=$("$NH_ROOT/deploy/postgres.sh" start "$server")
