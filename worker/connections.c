@@ -1,5 +1,6 @@
 /* connections.c: a small pool for each login. */
 #include "worker/connections.h"
+#include "base/secret.h"
 #include "wire/monitor.h"
 
 /* Enough to keep a server's cores busy, and few beside its usual limit of 100. */
@@ -37,6 +38,60 @@ nh_status nh_connections_new(nh_arena *arena, nh_logins logins, nh_connections *
     all->monitor = NH_MONITOR_INITIAL;
     *out = all;
     return nh_arena_defer(arena, close_all, all, err);
+}
+
+/* The login as one text, in which no two logins look alike. */
+static nh_status spell_login(nh_arena *arena, const nh_login *login, nh_slice *out, nh_error *err) {
+    size_t size = strlen(login->driver) + 1;
+    for (const nh_option *item = login->settings.items; item < login->settings.items + login->settings.count; item++)
+        size += strlen(item->name) + strlen(item->value) + 2;
+    char *text;
+    NH_TRY(nh_arena_take_secret(arena, size, &text, err));
+    *out = (nh_slice){text, size};
+    text = stpcpy(text, login->driver) + 1;
+    for (const nh_option *item = login->settings.items; item < login->settings.items + login->settings.count; item++)
+        text = stpcpy(stpcpy(text, item->name) + 1, item->value) + 1;
+    return NH_OK;
+}
+
+void nh_spare_connection_close(nh_spare_connection *spare) {
+    if (spare->connection)
+        spare->connection->driver->close(spare->connection);
+    nh_arena_free(&spare->arena);
+    *spare = (nh_spare_connection){0};
+}
+
+void nh_connections_spare(nh_connections *all, nh_spare_connection *spare) {
+    nh_error err;
+    nh_lock(&all->monitor);
+    for (pool *one = all->pools; one < all->pools + all->logins.count; one++) {
+        if (one->idle_count == 0)
+            continue;
+        nh_spare_connection_close(spare);
+        if (spell_login(&spare->arena, &all->logins.items[one - all->pools], &spare->login, &err) == NH_OK) {
+            spare->connection = one->idle[--one->idle_count];
+            one->count--;
+        }
+    }
+    nh_unlock(&all->monitor);
+}
+
+void nh_connections_adopt(nh_connections *all, nh_spare_connection *spare) {
+    for (size_t i = 0; spare->connection && i < all->logins.count; i++) {
+        nh_slice login;
+        nh_error err;
+        if (spell_login(&spare->arena, &all->logins.items[i], &login, &err) == NH_OK &&
+            login.size == spare->login.size && memcmp(login.data, spare->login.data, login.size) == 0) {
+            all->pools[i] = (pool){.idle = {spare->connection},
+                                   .idle_count = 1,
+                                   .count = 1,
+                                   .most = MOST_CONNECTIONS,
+                                   .has_connected = true};
+            spare->connection = NULL;
+        }
+    }
+    if (all->logins.count > 0)
+        nh_spare_connection_close(spare);
 }
 
 /* Gives an idle connection, or NULL and the right to make one. */

@@ -49,13 +49,17 @@ static nh_status open_job(const command *self, nh_error *err) {
     job->library = nh_unpack_optional_bytes(self->fields);
     nh_logins logins = nh_unpack_logins(self->fields);
     NH_TRY(nh_unpacker_check(self->fields, err));
-    return nh_connections_new(&job->arena, logins, &job->connections, err);
+    NH_TRY(nh_connections_new(&job->arena, logins, &job->connections, err));
+    nh_connections_adopt(job->connections, &self->session->spare);
+    return NH_OK;
 }
 
 static nh_status close_job(const command *self, nh_error *err) {
     nh_open_job *job;
     NH_TRY(find_job(self->session, self->subject, &job, err));
     LIST_REMOVE(job, link);
+    if (!self->session->options.standing)
+        nh_connections_spare(job->connections, &self->session->spare);
     nh_open_job_release(job);
     return NH_OK;
 }

@@ -118,6 +118,7 @@ void nh_worker_session_close(nh_worker_session *session) {
         next = LIST_NEXT(job, link);
         nh_open_job_release(job);
     }
+    nh_spare_connection_close(&session->spare);
     nh_store_free(session);
     nh_worker_session_release(session);
 }

@@ -6,6 +6,7 @@
 #include "wire/codec.h"
 #include "wire/monitor.h"
 #include "wire/server.h"
+#include "worker/connections.h"
 #include "worker/service/service.h"
 #include "worker/task.h"
 #include <sys/queue.h>
@@ -18,7 +19,7 @@ typedef struct nh_open_job {
     const nh_plan **plans;
     size_t plan_count;
     nh_slice library;
-    struct nh_connections *connections;
+    nh_connections *connections;
     pthread_mutex_t loading; /* Guards `code`. */
     nh_user_code *code;
     LIST_ENTRY(nh_open_job) link;
@@ -54,6 +55,7 @@ struct nh_worker_session {
     nh_client *heartbeats;
     int64_t last_heartbeat_ms;
     LIST_HEAD(, nh_open_job) jobs;
+    nh_spare_connection spare; /* Never of a standing worker, which outlives the session that lent the login. */
     nh_server *server;
     pthread_t server_thread;
 

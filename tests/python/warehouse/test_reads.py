@@ -89,6 +89,17 @@ def test_a_grant_on_one_column_is_enough(numbers, pg, connect, role, fails):
         frame.collect()
 
 
+@pytest.mark.parametrize("workers", [None, 1])
+def test_the_next_query_reuses_a_connection_but_only_of_its_own_login(pg, connect, role, jdbc, workers):
+    name, _ = role
+    pg.execute(f"CREATE VIEW who AS SELECT pg_backend_pid(), current_user::text; GRANT SELECT ON who TO {name}")
+    spark = connect(workers=workers)
+    first = spark.table("who").first()
+    assert spark.table("who").first() == first
+    assert spark.read.jdbc(jdbc[0], "who", properties={"user": name, "password": "hush"}).first()[1] == name
+    assert spark.table("who").first()[1] == first[1]
+
+
 def test_tasks_share_the_connections_that_a_role_may_have(numbers, pg, connect, role):
     name, url = role
     pg.execute(f"GRANT SELECT ON t TO {name}; ALTER ROLE {name} CONNECTION LIMIT 3")
