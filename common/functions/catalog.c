@@ -54,10 +54,17 @@
     FAMILY(nh_time_window_functions)                                                                                   \
     /* A new family is one line above this one. */
 
+/* Those that compiled Python calls. They are found by name, but never listed or suggested. */
+#define PYTHON_FAMILIES(FAMILY)                                                                                        \
+    FAMILY(nh_py_guard_functions)                                                                                      \
+    /* A new family is one line above this one. */
+
 #define DECLARE(family) extern const nh_function_family family;
 #define ADDRESS(family) &family,
 FAMILIES(DECLARE)
+PYTHON_FAMILIES(DECLARE)
 static const nh_function_family *const families[] = {FAMILIES(ADDRESS)};
+static const nh_function_family *const python_families[] = {PYTHON_FAMILIES(ADDRESS)};
 
 const nh_function_family *const *nh_function_families(size_t *count) {
     *count = NH_COUNT_OF(families);
@@ -94,10 +101,12 @@ static nh_status fail_unresolved(const char *name, nh_error *err) {
 /* A scan of a few hundred entries takes about a microsecond, and needs no index to be built at start-up. */
 nh_status nh_function_find(const char *name, const nh_function **out, nh_error *err) {
     nh_slice wanted = nh_slice_of(name);
-    for (size_t i = 0; i < NH_COUNT_OF(families); i++)
-        for (size_t j = 0; j < families[i]->count; j++)
-            if (is_named(&families[i]->functions[j], wanted)) {
-                *out = &families[i]->functions[j];
+    bool is_python = strncmp(name, "py_", 3) == 0;
+    const nh_function_family *const *searched = is_python ? python_families : families;
+    for (size_t i = 0; i < (is_python ? NH_COUNT_OF(python_families) : NH_COUNT_OF(families)); i++)
+        for (size_t j = 0; j < searched[i]->count; j++)
+            if (is_named(&searched[i]->functions[j], wanted)) {
+                *out = &searched[i]->functions[j];
                 return NH_OK;
             }
     return fail_unresolved(name, err);

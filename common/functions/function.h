@@ -64,11 +64,12 @@ typedef struct nh_aggregator {
 } nh_aggregator;
 
 typedef enum {
-    NH_KEEPS_NULLS = 1 << 0,   /* Null if any argument is. */
-    NH_MAY_FAIL = 1 << 1,      /* On some values; so it must not see rows that a filter or branch keeps from it. */
-    NH_VOLATILE = 1 << 2,      /* May differ between calls: never folded, copied, merged or moved past a filter. */
-    NH_LENIENT = 1 << 3,       /* A try_ function: a row that would fail is null. */
-    NH_IGNORES_ORDER = 1 << 8, /* An aggregate that gives the same for its rows in any order, rounding apart. */
+    NH_KEEPS_NULLS = 1 << 0,    /* Null if any argument is. */
+    NH_MAY_FAIL = 1 << 1,       /* On some values; so it must not see rows that a filter or branch keeps from it. */
+    NH_VOLATILE = 1 << 2,       /* May differ between calls: never folded, copied, merged or moved past a filter. */
+    NH_LENIENT = 1 << 3,        /* A try_ function: a row that would fail is null. */
+    NH_IGNORES_ORDER = 1 << 8,  /* An aggregate that gives the same for its rows in any order, rounding apart. */
+    NH_MAKES_NO_NULLS = 1 << 9, /* The result neither is nor holds a null, unless an argument is or does. */
 } nh_function_flag;
 
 /* What a lambda is given, where an argument is one. It may leave out the last parameters. */

@@ -216,6 +216,8 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
 }
 
 static nh_status resolve_call(nh_resolver *r, const nh_term *call, const nh_expr **out) {
+    if (nh_is_python_call(call))
+        return nh_resolve_python(r, call, out);
     if (nh_generator_find(call->name))
         return nh_fail_at(r->b->err, call->place,
                           r->clause == NH_IN_SELECT ? "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS"

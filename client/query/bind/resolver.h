@@ -72,6 +72,7 @@ typedef struct {
     nh_map spellings;                  /* The patterns of the calls that Spark names by their types. */
     const nh_time_window *time_window; /* Or NULL. */
     const nh_lambda_scope *lambda;     /* The innermost, or NULL. */
+    struct nh_py *python;              /* Inside a call named py.*. */
     bool in_aggregate;
     /* What the terms so far have used: */
     bool saw_aggregate, saw_alias, saw_hidden;
@@ -156,6 +157,11 @@ bool nh_is_cast_shorthand(const nh_term *call);
 /* How Spark names a call such as current_database(); NULL for other calls. */
 const char *nh_session_name_spelling(const nh_term *call);
 NH_MUST_USE nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh_items args, const nh_expr **out);
+
+/* python/forms.c */
+
+bool nh_is_python_call(const nh_term *term);
+NH_MUST_USE nh_status nh_resolve_python(nh_resolver *r, const nh_term *call, const nh_expr **out);
 
 /* lambda.c */
 
