@@ -59,7 +59,9 @@ def queries() -> Iterator[Race]:
 def transfers(peers: str, scratch: Path) -> Iterator[Race]:
     """The bare COPY is no peer, since it neither decodes nor encodes a value."""
     copied = scratch / "orders.copy"
-    psql(f"\\copy orders to '{copied}' (format binary)")
+    # ADBC's driver writes some decimals wrongly, so everyone writes the amount as a double.
+    psql("create view written as select order_id, customer_id, ordered, status, amount::float8, item from orders")
+    psql(f"\\copy (table written) to '{copied}' (format binary)")
     bare_read = [*PSQL, "-o", os.devnull, "-c", "copy orders to stdout (format binary)", "-c", "\\o", "-t", "-c"]
     yield Race(
         "full read",
@@ -82,7 +84,7 @@ def transfers(peers: str, scratch: Path) -> Iterator[Race]:
             client(sys.executable, "nohassle", "write_nohassle", rows, "0"),
             client(sys.executable, "nohassle, 2 workers", "write_nohassle", rows, "2"),
         ],
-        before="drop table if exists copied; create table copied (like orders); checkpoint",
+        before="drop table if exists copied; create table copied (like written); checkpoint",
         answer="select count(*), sum(hashtext(copied::text)) from copied",
     )
 

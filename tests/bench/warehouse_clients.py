@@ -54,7 +54,7 @@ def read_nohassle(workers: str) -> None:
 def save_arrow(path: str) -> None:
     from nohassle.sql import Session
 
-    feather.write_feather(Session().table("orders").toArrow(), path, compression="uncompressed")
+    feather.write_feather(Session().table("written").toArrow(), path, compression="uncompressed")
 
 
 def write_psycopg(path: str) -> None:
@@ -64,7 +64,7 @@ def write_psycopg(path: str) -> None:
         row for batch in feather.read_table(path).to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
     ]
     with timed(), psycopg.connect() as connection, connection.cursor().copy("copy copied from stdin binary") as copy:
-        copy.set_types(["int8", "int4", "date", "text", "numeric", "text"])
+        copy.set_types(["int8", "int4", "date", "text", "float8", "text"])
         for row in rows:
             copy.write_row(row)
 
