@@ -69,7 +69,7 @@ static nh_status write_import(copy_reader *self, const char **out, nh_error *err
 }
 
 static nh_status start(copy_reader *self, nh_error *err) {
-    enum { BEGIN, IMPORT, SETTINGS, SCANS, DESCRIBE, LOCK, NO_JIT, CHECK, JIT, STEP_COUNT };
+    enum { BEGIN, IMPORT, SETTINGS, SCANS, NO_JIT, DESCRIBE, CHECK, JIT, STEP_COUNT };
     const nh_query_request *request = &self->request;
     /* A task that runs again should meet rows in the same order, and ranges are parallel already. */
     const char *scans = request->is_range ? "SELECT set_config('synchronize_seqscans', 'off', true),"
@@ -79,14 +79,13 @@ static nh_status start(copy_reader *self, nh_error *err) {
                                     [IMPORT].sql.text = "",
                                     [SETTINGS].sql.text = nh_pg_settings,
                                     [SCANS].sql.text = scans,
-                                    [DESCRIBE].only_describe = true,
                                     [NO_JIT].sql.text = "SET LOCAL jit = off",
                                     [CHECK].sql.text = changed_table,
                                     [JIT].sql.text = "SET LOCAL jit = DEFAULT"};
     if (request->snapshot && *request->snapshot)
         NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
-    NH_TRY(wrap(self, "", "", &steps[DESCRIBE].sql.text, err));
-    NH_TRY(wrap(self, "EXPLAIN ", "", &steps[LOCK].sql.text, err)); /* Only planning locks partitions. */
+    /* It is planned too, since only that locks partitions. */
+    NH_TRY(wrap(self, "SELECT * FROM (", "\n) AS described LIMIT 0", &steps[DESCRIBE].sql.text, err));
     if (nh_pg_run_steps(self->pg, steps, STEP_COUNT, &self->arena, err) != NH_OK) {
         if (!steps[IMPORT].result && nh_error_is(err, "WAREHOUSE_RAISED"))
             return nh_fail(err, "WAREHOUSE_CONNECTION_LOST", "the connection that held the job's snapshot has ended");
