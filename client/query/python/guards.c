@@ -7,7 +7,7 @@ const nh_expr *nh_py_present(nh_py *py, const nh_expr *value) {
 }
 
 bool nh_py_type_holds(const nh_type *type, unsigned classes) {
-    bool found = nh_py_class_of(type) & classes;
+    bool found = nh_py_classify(type) & classes;
     for (size_t i = 0; !found && i < type->field_count; i++)
         found = nh_py_type_holds(type->fields[i].type, classes);
     return found;

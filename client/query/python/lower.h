@@ -56,8 +56,8 @@ typedef enum {
     NH_PY_OTHER = 1 << 18,
 } nh_py_class;
 
-nh_py_class nh_py_class_of(const nh_type *type);
-static inline bool nh_py_is(const nh_expr *value, unsigned classes) { return nh_py_class_of(value->type) & classes; }
+nh_py_class nh_py_classify(const nh_type *type);
+static inline bool nh_py_is(const nh_expr *value, unsigned classes) { return nh_py_classify(value->type) & classes; }
 const char *nh_py_type_name(const nh_type *type);             /* Python's. */
 bool nh_py_type_holds(const nh_type *type, unsigned classes); /* Whether it or any part is of one of them. */
 

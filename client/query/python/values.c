@@ -26,7 +26,7 @@ static nh_py_class class_of_struct(const nh_type *type) {
                                                            : NH_PY_ROW;
 }
 
-nh_py_class nh_py_class_of(const nh_type *type) {
+nh_py_class nh_py_classify(const nh_type *type) {
     switch (type->kind) {
     case NH_NULL: return NH_PY_NONE;
     case NH_BOOLEAN: return NH_PY_BOOL;
@@ -47,7 +47,7 @@ const char *nh_py_type_name(const nh_type *type) {
     static const char *const names[] = {"None",     "bool",  "int",  "float",   "str",   "bytes",    "list",
                                         "tuple",    "tuple", "Row",  "Decimal", "date",  "datetime", "dict",
                                         "iterator", "set",   "dict", "Match",   "object"};
-    return names[__builtin_ctz(nh_py_class_of(type))];
+    return names[__builtin_ctz(nh_py_classify(type))];
 }
 
 bool nh_py_all_made(nh_exprs values) {
@@ -234,7 +234,7 @@ bool nh_py_unify(nh_py *py, nh_exprs values, const char *what) {
         const nh_type *next = values.items[i]->type;
         if (nh_py_common_type(py, type, next, &common) != NH_OK)
             return false;
-        if (!common && nh_py_class_of(type) == nh_py_class_of(next))
+        if (!common && nh_py_classify(type) == nh_py_classify(next))
             return nh_py_refuse(py, "%s are %ss of different shapes", what, nh_py_type_name(type));
         if (!common)
             return nh_py_refuse(py, "%s mix %s and %s", what, nh_py_type_name(type), nh_py_type_name(next));
