@@ -239,9 +239,13 @@ static nh_status try_running(nh_engine *engine, const nh_action *action, void *o
     return status;
 }
 
+nh_status nh_engine_plan(nh_engine *engine, const nh_relation *relation, const nh_plan **out, nh_error *err) {
+    return with_right_types(engine, &(nh_action){.relation = relation}, try_binding, out, err);
+}
+
 nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
     const nh_plan *plan;
-    NH_TRY(with_right_types(engine, &(nh_action){.relation = relation}, try_binding, &plan, err));
+    NH_TRY(nh_engine_plan(engine, relation, &plan, err));
     *out = plan->columns;
     return NH_OK;
 }
@@ -258,7 +262,7 @@ nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const
 nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena, const bool **out,
                                nh_error *err) {
     const nh_plan *plan;
-    NH_TRY(with_right_types(engine, &(nh_action){.relation = relation}, try_binding, &plan, err));
+    NH_TRY(nh_engine_plan(engine, relation, &plan, err));
     return nh_find_never_null(arena, plan, out, err);
 }
 

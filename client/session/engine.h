@@ -21,6 +21,9 @@ NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *n
 
 /* Finds a relation's mistakes without running it. The names of the columns are final, but not their types. */
 NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err);
+/* The same, for the whole plan as the binder gives it. */
+NH_MUST_USE nh_status nh_engine_plan(nh_engine *engine, const nh_relation *relation, const nh_plan **out,
+                                     nh_error *err);
 /* The final types, as a struct. */
 NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out,
                                        nh_error *err);

@@ -1,5 +1,6 @@
 /* module.c: the module _nohassle, and its functions that need no engine. */
 #include "engine.h"
+#include "pipelines.h"
 #include "rows.h"
 #include "values.h"
 
@@ -76,6 +77,7 @@ PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier):
         add_type(module, &nh_py_rows_spec, &nh_py_rows_type) &&
         add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) &&
         PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
+        PyModule_AddFunctions(module, nh_py_pipeline_functions) == 0 &&
         PyModule_AddStringConstant(module, "VERSION", NH_VERSION) == 0)
         return module;
     Py_XDECREF(module);

@@ -1,4 +1,4 @@
-"""What `import pyspark` gives once nohassle is activated."""
+"""What `import pyspark` and `import nhmr` give once nohassle is activated."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ import sys
 from nohassle import context, errors, sql, testing
 from nohassle.context import SPARK_VERSION, SparkConf, SparkContext, StorageLevel
 from nohassle.sql import Row
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
 
 __all__ = ["Row", "SparkConf", "SparkContext", "StorageLevel"]
 __version__ = SPARK_VERSION
@@ -43,6 +48,25 @@ class _OtherModules:
             raise ModuleNotFoundError(f"{fullname} is not implemented in nohassle", name=fullname)
 
 
+class _Nhmr:
+    """Finds and loads `nhmr`, so that pipelines are imported only by those who use them."""
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if fullname != "nhmr":
+            return None
+        from importlib.machinery import ModuleSpec
+
+        return ModuleSpec(fullname, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """The usual kind will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        from nohassle import mapreduce
+
+        vars(module).update({name: getattr(mapreduce, name) for name in mapreduce.__all__})
+
+
 def install() -> None:
     loaded = sys.modules.get("pyspark")
     if loaded is _MODULES[""]:
@@ -50,4 +74,4 @@ def install() -> None:
     if loaded is not None:
         raise errors.error("PYSPARK_ALREADY_IMPORTED", "call nohassle.activate() before anything imports pyspark")
     sys.modules.update({"pyspark" + name: module for name, module in _MODULES.items()})
-    sys.meta_path.insert(0, _OtherModules())
+    sys.meta_path[:0] = [_OtherModules(), _Nhmr()]

@@ -42,6 +42,14 @@ class TempTableAlreadyExistsException(AnalysisException):
     """A view's name is taken."""
 
 
+class PathNotFoundException(AnalysisException, FileNotFoundError):
+    """An input is missing."""
+
+
+class PathExistsException(AnalysisException, FileExistsError):
+    """An output's path is taken."""
+
+
 class IllegalArgumentException(PySparkException):
     """An argument or a setting has a value that is not allowed."""
 
@@ -117,7 +125,7 @@ _PREFIXES: dict[type[PySparkException], str] = {
     PySparkAttributeError: "ATTRIBUTE_NOT_SUPPORTED",
     PySparkIndexError: "INDEX_NOT_POSITIVE INDEX_OUT_OF_RANGE",
     PySparkKeyError: "KEY_NOT_EXISTS",
-    PySparkRuntimeError: "SESSION_ PYSPARK_ NO_ACTIVE_",
+    PySparkRuntimeError: "SESSION_ SOURCE_USED_UP PYSPARK_ NO_ACTIVE_",
     AnalysisException: "NOT_A_ NOT_SUPPORTED NOT_UNRESOLVED NOT_ALLOWED",
     SparkRuntimeException: "NOT_NULL_",
     PySparkTypeError: "NOT_ CANNOT_MERGE_TYPE CANNOT_INFER_SCHEMA_FOR CANNOT_INFER_TYPE_FOR FIELD_DATA_TYPE_ "
@@ -126,6 +134,8 @@ _PREFIXES: dict[type[PySparkException], str] = {
     "VALUE_OUT_OF_BOUNDS CANNOT_BE_EMPTY CANNOT_CONVERT_COLUMN CANNOT_SET_TOGETHER LENGTH_SHOULD AXIS_LENGTH "
     "MIXED_TYPE TOO_MANY_VALUES HIGHER_ORDER_ WRONG_NUM_ARGS_FOR_HIGHER WRONG_NUM_COLUMNS SLICE_WITH_STEP "
     "ARGUMENT_REQUIRED",
+    PathNotFoundException: "PATH_NOT_FOUND",
+    PathExistsException: "PATH_ALREADY_EXISTS",
     SparkNoSuchElementException: "SQL_CONF_NOT_FOUND",
     TempTableAlreadyExistsException: "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
     ParseException: "PARSE_ INVALID_SQL_SYNTAX INVALID_TYPED_LITERAL UNSUPPORTED_DATATYPE UNCLOSED_ "

@@ -125,6 +125,10 @@ def create_frame(session: Session, data: Any, schema: Schema | str, verify: bool
         schema = list(schema)
     if _is_instance(data, "nohassle.sql.dataframe", "DataFrame"):
         raise error("INVALID_TYPE", "the data is already a DataFrame")
+    if _is_instance(data, "nohassle.mapreduce.pipeline", "Pipeline"):
+        from nohassle.mapreduce.frames import to_frame
+
+        return to_frame(data._step, session, schema, verify)
     if _is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(session, data, schema)
     if _is_instance(data, "numpy", "ndarray"):

@@ -105,6 +105,7 @@ class Session:
     builder = _NewBuilder()
     version = SPARK_VERSION
     _default: ClassVar[Session | None] = None
+    _can_be_active = True
     _only_explains = False  # Under `nhctl explain`, actions print their stages and give no rows.
 
     def __init__(self, sparkContext: SparkContext | None = None, /, **settings: str | int | None) -> None:
@@ -115,7 +116,7 @@ class Session:
         self.conf = RuntimeConfig(self._engine)
         for key, value in sparkContext.getConf().getAll() if sparkContext else ():
             self.conf.set(key, value)
-        if sparkContext or not Session._default:
+        if self._can_be_active and (sparkContext or not Session._default):
             Session._default = self
 
     @classmethod

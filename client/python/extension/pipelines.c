@@ -1,0 +1,125 @@
+/* pipelines.c: see pipelines.h. */
+#include "pipelines.h"
+#include "shape.h"
+
+#include "base/system.h"
+#include "formats/listing.h"
+
+/* What computing one column of a relation entails. */
+typedef struct {
+    nh_arena *arena;
+    nh_map read; /* The ids of the columns that are read on every row. */
+    bool may_fail;
+    nh_error *err;
+} trace;
+
+static nh_status trace_expr(trace *self, const nh_expr *expr) {
+    self->may_fail |= (expr->flags & NH_MAY_FAIL) != 0;
+    if (expr->kind == NH_EXPR_COLUMN)
+        return nh_map_put(self->arena, &self->read, expr->column.id, expr, self->err);
+    if (expr->kind != NH_EXPR_CALL)
+        return NH_OK;
+    size_t always = expr->binding.function->form == NH_EAGER ? expr->arg_count : 1;
+    for (size_t i = 0; i < always; i++)
+        NH_TRY(trace_expr(self, expr->args[i]));
+    return NH_OK;
+}
+
+static nh_status trace_outputs(trace *self, const nh_output *outputs, size_t count, bool are_all_computed) {
+    for (size_t i = 0; i < count; i++)
+        if (are_all_computed || nh_map_get(&self->read, outputs[i].id))
+            NH_TRY(trace_expr(self, outputs[i].expr));
+    return NH_OK;
+}
+
+static nh_status trace_node(trace *self, const nh_plan *node) {
+    switch (node->kind) {
+    case NH_PLAN_PROJECT: return trace_outputs(self, node->project.outputs, node->project.count, false);
+    case NH_PLAN_GENERATE: return trace_expr(self, node->generate.collection);
+    case NH_PLAN_AGGREGATE:
+        NH_TRY(trace_outputs(self, node->aggregate.keys, node->aggregate.key_count, true));
+        return trace_outputs(self, node->aggregate.aggregates, node->aggregate.aggregate_count, false);
+    default: return NH_OK;
+    }
+}
+
+static nh_status add_traced(nh_py_turn *turn, const nh_plan *plan, const nh_plan *input, const nh_column *column) {
+    trace self = {.arena = turn->scratch, .err = turn->err};
+    NH_TRY(nh_map_put(self.arena, &self.read, column->id, column, self.err));
+    for (const nh_plan *node = plan; node && node != input; node = node->input)
+        NH_TRY(trace_node(&self, node));
+    PyObject *positions, *traced;
+    NH_TRY(nh_py_hold(self.arena, positions = PyList_New(0), self.err));
+    for (size_t i = 0; i < input->columns.count; i++) {
+        PyObject *position;
+        if (!nh_map_get(&self.read, input->columns.items[i].id))
+            continue;
+        NH_TRY(nh_py_hold(self.arena, position = PyLong_FromSize_t(i), self.err));
+        NH_TRY(nh_py_check(PyList_Append(positions, position) == 0, self.err));
+    }
+    traced = Py_BuildValue("NOO", nh_py_describe(column->type), self.may_fail ? Py_True : Py_False, positions);
+    NH_TRY(nh_py_hold(self.arena, traced, self.err));
+    return nh_py_check(PyList_Append(turn->result, traced) == 0, self.err);
+}
+
+nh_status nh_py_trace_columns(nh_py_turn *turn) {
+    PyObject *capsule;
+    const nh_relation *relation;
+    const nh_plan *plan, *input;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O", &capsule), turn->err));
+    NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &relation));
+    NH_TRY_WITHOUT_GIL(nh_engine_plan(turn->engine, relation, &plan, turn->err));
+    NH_TRY_WITHOUT_GIL(nh_engine_plan(turn->engine, relation->input ? relation->input : relation, &input, turn->err));
+    NH_TRY(nh_py_give(turn, PyList_New(0)));
+    for (size_t i = 0; i < plan->columns.count; i++)
+        NH_TRY(add_traced(turn, plan, input, &plan->columns.items[i]));
+    return NH_OK;
+}
+
+static nh_status give_files(nh_py_turn *turn) {
+    const char *path;
+    const nh_file *files;
+    size_t count;
+    NH_TRY(nh_py_text(turn->args, &path, turn->err));
+    NH_TRY_WITHOUT_GIL(nh_list_files(turn->scratch, &path, 1, &files, &count, turn->err));
+    NH_TRY(nh_py_give(turn, PyTuple_New((Py_ssize_t)count)));
+    for (size_t i = 0; i < count; i++) {
+        PyObject *file =
+            Py_BuildValue("Nkl", PyUnicode_DecodeFSDefault(files[i].path), files[i].size, files[i].modified_ns);
+        NH_TRY(nh_py_check(file && PyTuple_SetItem(turn->result, (Py_ssize_t)i, file) == 0, turn->err));
+    }
+    return NH_OK;
+}
+
+static nh_status give_memory(nh_py_turn *turn) {
+    const char *setting;
+    nh_config config = {0};
+    NH_TRY(nh_py_text(turn->args, &setting, turn->err));
+    if (*setting)
+        NH_TRY(nh_config_set(&config, "memory", "memory", setting, turn->err));
+    return nh_py_give(turn, PyLong_FromSize_t(config.memory ? config.memory : nh_system_memory() / 2));
+}
+
+static PyObject *call_without_engine(nh_status (*body)(nh_py_turn *turn), PyObject *argument) {
+    nh_error err;
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_py_turn turn = {.args = argument, .scratch = &scratch, .err = &err};
+    nh_status status = body(&turn);
+    nh_arena_free(&scratch);
+    if (status == NH_OK)
+        return turn.result;
+    Py_XDECREF(turn.result);
+    return nh_py_raise(&err);
+}
+
+static PyObject *list_files(PyObject *module NH_UNUSED, PyObject *path) { return call_without_engine(give_files, path); }
+
+static PyObject *parse_memory(PyObject *module NH_UNUSED, PyObject *setting) {
+    return call_without_engine(give_memory, setting);
+}
+
+PyMethodDef nh_py_pipeline_functions[] = {
+    {"list_files", list_files, METH_O, NULL},
+    {"parse_memory", parse_memory, METH_O, NULL},
+    {0},
+};

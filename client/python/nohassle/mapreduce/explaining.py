@@ -1,0 +1,46 @@
+"""Says where each step of a plan runs, and why."""
+
+from __future__ import annotations
+
+from nohassle.mapreduce.planning import HOSTED_INPUT, Plan
+from nohassle.mapreduce.steps import Lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from nohassle.mapreduce.steps import Step
+
+
+def _verdict(plan: Plan, eager: Plan, step: Step) -> str:
+    """`eager` is the plan that takes no account of costs, which tells more about the functions."""
+    if step in plan.typed:
+        return "compiled" if step.inputs else "read by the engine"
+    reason = plan.reasons[step]
+    if not step.inputs:
+        return f"read by CPython: {reason}"
+    if reason == HOSTED_INPUT and step in eager.typed:
+        return f"runs in CPython: {reason}; it would be compiled for a larger input"
+    return f"runs in CPython: {eager.reasons.get(step, reason) if reason == HOSTED_INPUT else reason}"
+
+
+def _describe_steps(plan: Plan, numbers: dict[Step, int]) -> Iterator[str]:
+    eager = plan.without_costs()
+    for step, number in numbers.items():
+        sources = [numbers[source] for source in step.inputs]
+        origin = f" of {' and '.join(map(str, sources))}" if sources and sources != [number - 1] else ""
+        yield f"  {number}. {step.name}{origin}: {_verdict(plan, eager, step)}"
+
+
+def _describe_jobs(plan: Plan, numbers: dict[Step, int]) -> Iterator[str]:
+    for step, stream in plan.typed.items():
+        if isinstance(step, Lines) or plan.is_handed_over(step):
+            node, _ = stream.output()
+            output = [("text", step.path, (), "error")] if isinstance(step, Lines) else []
+            yield f"the engine's part, up to step {numbers[step]}"
+            yield node.engine.explain(node.relation, *output).rstrip()
+
+
+def explain(plan: Plan) -> str:
+    numbers = {step: i for i, step in enumerate(plan.steps, 1)}
+    return "\n".join(["steps", *_describe_steps(plan, numbers), *_describe_jobs(plan, numbers)])

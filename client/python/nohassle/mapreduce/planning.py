@@ -1,0 +1,173 @@
+"""Chooses, for one action, which steps run in the engine. README.md has the rules."""
+
+from __future__ import annotations
+
+from nohassle.errors import PySparkException
+from nohassle.mapreduce import hosted, relations, sessions
+from nohassle.mapreduce.reading import NotCompiled
+from nohassle.mapreduce.relations import Node
+from nohassle.mapreduce.steps import Frame, Lines, Step, in_order
+from nohassle.mapreduce.typed import Typed
+from nohassle.sql.terms import position
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from nohassle.sql.session import Session
+
+weighs_costs = True  # Tests turn this off, so that small lists and ranges are compiled too.
+_FEWEST_ITEMS = 50_000
+_SAMPLED_ITEMS = 100
+HOSTED_INPUT = "its input comes from CPython"
+
+
+class Plan:
+    """`is_watched` is whether the user's code runs between the items of the output, as the body of a loop does."""
+
+    def __init__(
+        self,
+        outputs: Sequence[Step],
+        *,
+        is_watched: bool = False,
+        session: Session | None = None,
+        weighs: bool = True,
+    ) -> None:
+        self.outputs = outputs
+        self.steps = in_order(outputs)
+        self.given_session = Step(*outputs, session=session).session
+        self.users: dict[Step, list[Step]] = {step: [] for step in self.steps}
+        for step in self.steps:
+            for source in step.inputs:
+                self.users[source].append(step)
+        self.typed: dict[Step, Typed] = {}
+        self.reasons: dict[Step, str] = {}  # Why each of the others is hosted.
+        self._is_watched = is_watched
+        self._weighs = weighs and weighs_costs
+        self._session: Session | None = None
+        self._barred: dict[Step, str] = {}
+        self._captures: dict[Step, str] = {}
+        self._costs: dict[Step, int] = {}
+        self._loaded: dict[Step, Typed] = {}
+        self._sampled: set[Step] = set()
+        self._loads_all = False
+        self._kept: set[Step] = set()
+        self._walk()
+        while self._bar_captures() or self._bar_losses() or self._load_lists() or self._keep_shared():
+            self._walk()
+
+    @property
+    def session(self) -> Session:
+        self._session = self._session or sessions.choose(self.given_session)
+        return self._session
+
+    def without_costs(self) -> Plan:
+        """As it would be if loading a source into the engine always paid."""
+        return Plan(self.outputs, is_watched=self._is_watched, session=self.given_session, weighs=False)
+
+    def note_capture(self, step: Step, reason: str) -> None:
+        """The step stays in the engine only if no Python code runs until it is done."""
+        self._captures[step] = reason
+
+    def weigh(self, source: Step, count: int, cost: int) -> None:
+        """The source goes to the engine only if the steps that follow it there gain more than its cost."""
+        if self._weighs:
+            if count < _FEWEST_ITEMS:
+                raise NotCompiled(f"with so few items, {count}, that is quicker")
+            self._costs[source] = cost
+
+    def load(self, source: Step, items: Sequence[Any]) -> Typed:
+        """The items as a relation. Until it is clear that they are wanted so, the first few stand for them all."""
+        self.weigh(source, len(items), cost=1)
+        if source not in self._loaded:
+            is_sample = not self._loads_all and len(items) > _SAMPLED_ITEMS
+            rows = hosted.load(list(items[:_SAMPLED_ITEMS] if is_sample else items))
+            if isinstance(rows, str):
+                raise NotCompiled(rows)
+            engine = self.session._engine
+            node = Node(engine, engine.make_relation("rows", (), (), (), (), (rows,)), relations.FOR_THE_ACTION)
+            self._loaded[source] = Typed(node, position(0))
+            self._sampled.update([source] if is_sample else [])
+        return self._loaded[source]
+
+    def _compile(self, step: Step) -> Typed:
+        if step in self._barred:
+            raise NotCompiled(self._barred[step])
+        if any(source not in self.typed for source in step.inputs):
+            raise NotCompiled(HOSTED_INPUT)
+        try:
+            stream = step.compile(self, [self.typed[source] for source in step.inputs])
+            stream = stream.kept() if step in self._kept else stream
+            if not step.needs_engine:
+                stream.output()  # Any step may turn out to be the engine's last.
+        except RecursionError:
+            raise NotCompiled("it is nested too deeply") from None
+        except PySparkException as refusal:
+            is_optional = refusal.getCondition() == "SESSION_FORKED" or relations.cpython_may_cure(refusal)
+            if step.needs_engine or not is_optional:
+                raise
+            raise NotCompiled(str(refusal.args[0])) from None
+        return stream
+
+    def _walk(self) -> None:
+        self.typed, self.reasons, self._captures = {}, {}, {}
+        for step in self.steps:
+            try:
+                self.typed[step] = self._compile(step)
+            except NotCompiled as refusal:
+                self.reasons[step] = str(refusal)
+
+    def _sealed(self) -> set[Step]:
+        """The steps that are done before any Python code runs."""
+        if not self._is_watched and not any(step.runs_python for step in self.reasons):
+            return set(self.steps)
+        step = self.outputs[0]
+        while len(self.outputs) == 1:
+            if step.blocks and step in self.typed:
+                return set(in_order([step]))
+            if len(step.inputs) != 1:
+                break
+            step = step.inputs[0]
+        return set()
+
+    def _bar(self, reasons: dict[Step, str]) -> bool:
+        self._barred.update(reasons)
+        return bool(reasons)
+
+    def _bar_captures(self) -> bool:
+        exposed = self.typed.keys() - self._sealed() if self._captures else set()
+        return self._bar({step: reason for step, reason in self._captures.items() if step in exposed})
+
+    def _bar_losses(self) -> bool:
+        gains: dict[Step, int] = {}
+        for step in reversed(self.steps):
+            if step in self.typed:
+                gains[step] = step.gain + max((gains.get(user, 0) for user in self.users[step]), default=0)
+        losses = [source for source, cost in self._costs.items() if gains.get(source, cost + 1) <= cost]
+        return self._bar(dict.fromkeys(losses, "too little of what follows is compiled for columns to pay"))
+
+    def _load_lists(self) -> bool:
+        wanted, self._sampled, self._loads_all = self._sampled & self.typed.keys(), set(), True
+        for source in wanted:
+            del self._loaded[source]
+        return bool(wanted)
+
+    def is_handed_over(self, step: Step) -> bool:
+        """Whether the items of a typed step come to this interpreter."""
+        is_result = step in self.outputs and not isinstance(step, Lines)
+        return is_result or any(user not in self.typed for user in self.users[step])
+
+    def _keep_shared(self) -> bool:
+        """Within one job the engine computes a shared step once. One that several jobs need is kept between them."""
+        jobs: dict[Step, set[Step | None]] = {}
+        shared = set()
+        for step in reversed(self.steps):
+            if step in self.typed:
+                parts = [jobs[user] for user in self.users[step] if user in self.typed]
+                parts += [{step}] if self.is_handed_over(step) else [{None}] if step in self.outputs else []
+                jobs[step] = set().union(*parts)
+                if jobs[step] not in parts and (step.inputs or isinstance(step, Frame)):
+                    shared.add(step)
+        is_new, self._kept = not shared <= self._kept, self._kept | shared
+        return is_new

@@ -1,0 +1,125 @@
+"""Relations that remember what was made from them.
+
+An engine keeps every relation until it closes, while a pipeline is planned anew for each action. Asking a relation for
+the same step again gives the earlier one, so repeated actions add nothing.
+"""
+
+from __future__ import annotations
+
+from nohassle.errors import PySparkException
+from nohassle.mapreduce.reading import NotCompiled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Hashable, Iterable, Sequence
+
+    from _nohassle import Description, Engine, Relation
+
+    from nohassle.sql.session import Session
+    from nohassle.sql.terms import Term
+
+# For how long a node may be remembered. One that holds rows must not outlast its owner.
+FOR_THE_SESSION, FOR_THE_SOURCE, FOR_THE_ACTION = range(3)
+_MOST_REMEMBERED = 256
+
+# What CPython would not cure. Any other failure may be that of compiled code, or a limit of the engine.
+_SURROUNDINGS = (
+    "CANCELLED CANNOT_LOAD CANNOT_SHIP COMMIT_ CONNECTION_ CORRUPT_ DISK_FULL FILE_ INSUFFICIENT_PERMISSIONS "
+    "INVALID_OPTION INVALID_URL IO_ERROR MALFORMED_RECORD NO_WAREHOUSE NO_WORKERS PATH_ PERMISSION_ SESSION_ TABLE_ "
+    "VERSION_ WAREHOUSE_CONNECTION_ WAREHOUSE_LOGIN_ WAREHOUSE_UNREACHABLE WORKER_"
+)
+
+
+def cpython_may_cure(failure: PySparkException) -> bool:
+    return not (failure.getCondition() or "").startswith(tuple(_SURROUNDINGS.split()))
+
+
+def _spelling(items: Iterable[Term]) -> Hashable:
+    """Equal for terms that mean the same. A part that is shared is spelt once."""
+    numbers: dict[Term, int] = {}
+    parts: list[Hashable] = []
+
+    def number(term: Term) -> int:
+        if term not in numbers:
+            args = tuple(map(number, term.args))
+            detail = term.detail
+            if term.kind == "literal":
+                detail = (detail[0].schema(), repr(detail[0].records()))
+            numbers[term] = len(parts)
+            parts.append((term.kind, term.names, detail, args))
+        return numbers[term]
+
+    return tuple(map(number, items)), tuple(parts)
+
+
+def _remember(known: dict[Hashable, Node | str], key: Hashable, made: Node | str) -> None:
+    if len(known) >= _MOST_REMEMBERED:
+        known.pop(next(iter(known)), None)
+    known[key] = made
+
+
+class Node:
+    """A relation. Making one that the engine refuses raises NotCompiled."""
+
+    def __init__(self, engine: Engine, relation: Relation, lifetime: int) -> None:
+        self.engine = engine
+        self.relation = relation
+        self.lifetime = lifetime
+        self._known: dict[Hashable, Node | str] = {}
+        self._trace: list[tuple[Description, bool, list[int]]] | None = None
+
+    @staticmethod
+    def source(
+        session: Session,
+        identity: Hashable,
+        kind: str,
+        items: Sequence[Term] = (),
+        names: tuple[str, ...] = (),
+        detail: tuple[object, ...] = (),
+    ) -> Node:
+        """A relation with no input. The session remembers it by its identity."""
+        known = vars(session).setdefault("_pipeline_sources", {})
+        node: Node | None = known.get(identity)
+        if node is None:
+            relation = session._engine.make_relation(kind, (), tuple(items), (), names, detail)
+            node = Node(session._engine, relation, FOR_THE_SESSION)
+            _remember(known, identity, node)
+        return node
+
+    def then(
+        self,
+        kind: str,
+        items: Sequence[Term] = (),
+        keys: Sequence[Term] = (),
+        detail: tuple[Hashable, ...] = (),
+        other: Node | None = None,
+    ) -> Node:
+        """The arguments are those of Engine.make_relation."""
+        inputs = (self, other) if other else (self,)
+        owner = max(inputs, key=lambda node: node.lifetime)
+        relations = tuple(node.relation for node in inputs)
+        key = (kind, relations, len(items), _spelling([*items, *keys]), detail)
+        made = owner._known.get(key)
+        if made is None:
+            try:
+                relation = self.engine.make_relation(kind, relations, tuple(items), tuple(keys), (), detail)
+                made = Node(self.engine, relation, owner.lifetime)
+            except PySparkException as refusal:
+                if not cpython_may_cure(refusal):
+                    raise
+                made = str(refusal.args[0])
+            _remember(owner._known, key, made)
+        if isinstance(made, str):
+            raise NotCompiled(made)
+        return made
+
+    def kept(self) -> Node:
+        """Its rows, computed by the first job that needs them and held until the action is over."""
+        return Node(self.engine, self.engine.make_relation("cache", (self.relation,), (), (), (), ()), FOR_THE_ACTION)
+
+    @property
+    def trace(self) -> list[tuple[Description, bool, list[int]]]:
+        """As Engine.trace_columns gives it."""
+        if self._trace is None:
+            self._trace = self.engine.trace_columns(self.relation)
+        return self._trace

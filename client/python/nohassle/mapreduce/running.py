@@ -1,0 +1,105 @@
+"""Runs a plan, and runs a typed part again in CPython when it raises."""
+
+from __future__ import annotations
+
+import itertools
+
+from nohassle.errors import PySparkException
+from nohassle.mapreduce import hosted, relations, sessions
+from nohassle.mapreduce.steps import Frame, in_order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
+    from typing import Any
+
+    from nohassle.mapreduce.planning import Plan
+    from nohassle.mapreduce.steps import Step
+    from nohassle.mapreduce.typed import Typed
+
+
+class Report:
+    """How an action ran. It describes the steps that the user made, other than sources, from first to last."""
+
+    def __init__(self, plan: Plan) -> None:
+        steps = [step for step in plan.steps if step.inputs and step.is_shown]
+        self.compiled = [step in plan.typed for step in steps]
+        self.reasons = [plan.reasons.get(step) for step in steps]  # Why not, or None.
+        self.reruns: list[str] = []  # The failures after which compiled steps ran again in CPython.
+
+    def __repr__(self) -> str:
+        return f"Report(compiled={self.compiled}, reasons={self.reasons}, reruns={self.reruns})"
+
+
+class Run:
+    """One attempt at some outputs, in which the steps of `typed` are left to the engine."""
+
+    def __init__(self, plan: Plan, report: Report, typed: Mapping[Step, Typed] | None = None) -> None:
+        self.plan = plan
+        self.report = report
+        self.typed = plan.typed if typed is None else typed
+        self.memory = sessions.hosted_memory(plan.given_session)
+
+    def open(self, outputs: Sequence[Step]) -> list[Iterable[Any]]:
+        """The items of each. Nothing is computed until one is asked for, and nothing twice."""
+        steps = in_order(outputs, self.typed.__contains__)
+        uses = dict.fromkeys(steps, 0)
+        for step in itertools.chain(outputs, *(step.inputs for step in steps if step not in self.typed)):
+            uses[step] += 1
+        streams: dict[Step, Iterable[Any]] = {}
+        for step in steps:
+            if step in self.typed:
+                items: Iterable[Any] = itertools.chain.from_iterable(self._batches(step))
+            else:
+                items = step.host([streams[source] for source in step.inputs], self.memory)
+            streams[step] = hosted.Spool(items, self.memory) if uses[step] > 1 else items
+        return [streams[step] for step in outputs]
+
+    def after(self, failure: PySparkException, failed: Sequence[Step]) -> Run:
+        """The attempt that follows a failure of these typed steps, unless that is none of their functions'.
+
+        It first leaves to the engine what cannot have failed, and all up to an earlier sort or reduction, which may
+        not have. If that fails too, the engine only reads.
+        """
+        if not relations.cpython_may_cure(failure) or all(step.needs_engine for step in failed):
+            raise failure
+        self.report.reruns.append(str(failure))
+        is_first = self.typed is self.plan.typed
+        typed = {
+            step: stream
+            for step, stream in self.typed.items()
+            if step.needs_engine
+            or (is_first and step.inputs and step not in failed and (step.blocks or not stream.may_fail))
+        }
+        return Run(self.plan, self.report, typed)
+
+    def _batches(self, step: Step) -> Iterator[Iterable[Any]]:
+        """The items of a typed step. If a rerun may not give those that were handed on first, none is until the end."""
+        stream = self.typed[step]
+        holds_back = not stream.is_repeatable and not step.needs_engine
+        handed_on = 0
+        try:
+            if holds_back and stream.may_fail:
+                yield self._held(step)
+                return
+            for batch in self._fetch(step):
+                yield batch
+                handed_on += len(batch)
+            return
+        except PySparkException as failure:
+            if holds_back and handed_on:
+                raise
+            rerun = self.after(failure, [step])
+        yield itertools.islice(rerun.open([step])[0], handed_on, None)
+
+    def _fetch(self, step: Step) -> Iterator[list[Any]]:
+        stream = self.typed[step]
+        node, layout = (stream.node, "row") if isinstance(step, Frame) else stream.output()
+        for rows in node.engine.open_cursor(node.relation):
+            yield list(hosted.unload([rows], layout))
+
+    def _held(self, step: Step) -> Iterable[Any]:
+        spool = hosted.Spool(itertools.chain.from_iterable(self._fetch(step)), self.memory)
+        for _ in spool:
+            pass
+        return spool

@@ -1,0 +1,398 @@
+"""The steps of a pipeline. They form an immutable DAG, and each can run in the engine or in this interpreter."""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+import _nohassle
+
+from nohassle.errors import error
+from nohassle.mapreduce import hosted, reading, relations
+from nohassle.mapreduce.reading import NotCompiled
+from nohassle.mapreduce.relations import Node
+from nohassle.mapreduce.typed import ROW, Typed
+from nohassle.sql import terms
+from nohassle.sql.terms import Term, call, position
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import Any, Literal
+
+    from nohassle.mapreduce.planning import Plan
+    from nohassle.sql.dataframe import DataFrame
+    from nohassle.sql.session import Session
+
+    Inputs = Sequence[Iterable[Any]]
+
+_LARGEST_INT = 2**63 - 1
+# The engine hands on the rows of a task when it is done, and the tasks of a longer range would take too long for that.
+_LONGEST_STREAMED_RANGE = 2**32
+
+
+def describe_function(function: object) -> str:
+    """Its name and, if it is written in Python, its place."""
+    name = getattr(function, "__qualname__", None) or type(function).__qualname__
+    code = getattr(function, "__code__", None)
+    place = f" ({os.path.basename(code.co_filename)}:{code.co_firstlineno})" if hasattr(code, "co_filename") else ""
+    return f"{str(name).rpartition('<locals>.')[2]}{place}"
+
+
+class Step:
+    verb = ""
+    function: Callable[..., Any] | None = None
+    stage_name: str | None = None
+    blocks = False  # Whether it reads all its input before it gives an item.
+    gain = 1  # Roughly what the engine saves on each item, in calls of a small function.
+    is_shown = True  # Not if an action added it.
+    needs_engine = False  # Then it has no `host`.
+    shows_progress = False
+
+    def __init__(self, *inputs: Step, session: Session | None = None) -> None:
+        self.inputs = inputs
+        given = {found for found in (session, *(step.session for step in inputs)) if found}
+        if len(given) > 1:
+            raise error("SESSION_NOT_SAME", "pipelines of different sessions cannot be combined")
+        self.session: Session | None = given.pop() if given else None
+
+    @property
+    def name(self) -> str:
+        function = "" if self.function is None else f" {describe_function(self.function)}"
+        return f"{self.verb}{function}" + (f' "{self.stage_name}"' if self.stage_name else "")
+
+    @property
+    def runs_python(self) -> bool:
+        """Whether any code of the user's may run when it is hosted."""
+        return self.function is not None or not self.inputs
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        """Raises NotCompiled. Runs no code of the user's."""
+        raise NotImplementedError
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        """Reads nothing until its first item is asked for."""
+        raise NotImplementedError
+
+    def _read(self, plan: Plan, *arguments: Term, use: Literal["value", "truth", "items"] = "value") -> Term:
+        found = reading.read(self.function, arguments, use)
+        if found.captures:
+            plan.note_capture(self, "it reads a value from outside it, which Python code that runs meanwhile may change")
+        return found.term
+
+
+class Items(Step):
+    """Any iterable."""
+
+    verb = "DataSource"
+    gain = 0
+
+    def __init__(self, items: Iterable[Any], session: Session | None) -> None:
+        super().__init__(session=session)
+        self.items = items
+        self._last_iterator: Iterator[Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.verb}({type(self.items).__name__})"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        if type(self.items) is range:
+            return self._compile_range(plan, self.items)
+        if type(self.items) is not list and type(self.items) is not tuple:
+            raise NotCompiled("only a range, a list or a tuple is loaded into columns")
+        stream = plan.load(self, self.items)
+        if type(self.items) is list:
+            plan.note_capture(self, "Python code that runs meanwhile may change the list")
+        return stream
+
+    def _compile_range(self, plan: Plan, numbers: range) -> Typed:
+        bounds = (numbers.start, numbers.stop, numbers.step)
+        if max(*map(abs, bounds), abs(numbers.stop - numbers.start)) > _LARGEST_INT:
+            raise NotCompiled("the range goes past 64 bits")
+        plan.weigh(self, len(numbers), cost=0)
+        if len(numbers) > _LONGEST_STREAMED_RANGE:
+            plan.note_capture(self, "so long a range is streamed")
+        return Typed(Node.source(plan.session, bounds, "range", [terms.value(bound) for bound in bounds]), position(0))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return itertools.chain.from_iterable(self._start())
+
+    def _start(self) -> Iterator[Iterator[Any]]:
+        iterator = iter(self.items)
+        if iterator is self._last_iterator:
+            raise error(
+                "SOURCE_USED_UP",
+                f"an earlier run has used the {type(self.items).__name__} that this pipeline reads; "
+                "give DataSource a list, or an object whose __iter__ starts again, or use cache()",
+            )
+        self._last_iterator = iterator
+        yield iterator
+
+
+class Text(Step):
+    verb = "TextSource"
+    gain = 0
+    needs_engine = True
+
+    def __init__(self, path: str, shows_progress: bool, session: Session | None) -> None:
+        super().__init__(session=session)
+        self.path = path
+        self.shows_progress = shows_progress
+
+    @property
+    def name(self) -> str:
+        return f"{self.verb}({self.path!r})"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        files = _nohassle.list_files(self.path)
+        return Typed(Node.source(plan.session, files, "read", (), (self.path,), ("text", (), None)), position(0))
+
+
+class Frame(Step):
+    """The Rows of a DataFrame, which may come in another order, or be others, each time."""
+
+    verb = "DataSource(DataFrame)"
+    gain = 0
+    needs_engine = True
+
+    def __init__(self, frame: DataFrame, session: Session | None) -> None:
+        super().__init__(Step(session=frame._session), session=session)
+        self.inputs = ()
+        self.frame = frame
+        self._node: Node | None = None
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        if self._node is None or self._node.relation is not self.frame._relation:
+            self._node = Node(self.frame._engine, self.frame._relation, relations.FOR_THE_SOURCE)
+        fields = [term for i, name in enumerate(self.frame.columns) for term in (terms.value(name), position(i))]
+        return Typed(self._node, call(ROW, *fields), is_repeatable=False)
+
+
+class Applying(Step):
+    """A step with one input and a function."""
+
+    function: Callable[..., Any]
+
+    def __init__(self, source: Step, function: Callable[..., Any], stage_name: str | None = None) -> None:
+        if not callable(function):
+            raise error("NOT_CALLABLE", f"{self.verb} takes a function, not {type(function).__name__}")
+        super().__init__(source)
+        self.function = function
+        self.stage_name = stage_name
+
+
+class Map(Applying):
+    verb = "map"
+    parallelism: tuple[int, int] | None = None  # The number of processes, and of the items in a chunk.
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].map(lambda item: self._read(plan, item))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        if not self.parallelism:
+            return hosted.map_items(inputs[0], self.function, self.name)
+        from nohassle.mapreduce import parallel
+
+        return parallel.map_items(inputs[0], self.function, self.name, *self.parallelism)
+
+
+class FlatMap(Map):
+    verb = "flat_map"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].flat_map(lambda item: self._read(plan, item, use="items"))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        if not self.parallelism:
+            return hosted.flat_map_items(inputs[0], self.function, self.name)
+        from nohassle.mapreduce import parallel
+
+        return parallel.flat_map_items(inputs[0], self.function, self.name, *self.parallelism)
+
+
+class Filter(Applying):
+    verb = "filter"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].filter(lambda item: self._read(plan, item, use="truth"))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.filter_items(inputs[0], self.function, self.name)
+
+
+class Reduce(Applying):
+    verb = "reduce"
+    blocks = True
+
+    def _aggregate(self, plan: Plan, value: Term) -> Term:
+        names = ("earlier", "later")
+        body = self._read(plan, *map(terms.exact, names))
+        return call("py.reduce", value, Term("lambda", [body], names))
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].reduce(lambda value: self._aggregate(plan, value))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.reduce(inputs[0], self.function, self.name)
+
+
+class ReduceByKey(Reduce):
+    verb = "reduce_by_key"
+    gain = 2
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].reduce_by_key(lambda value: self._aggregate(plan, value))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.reduce_by_key(inputs[0], self.function, self.name, memory)
+
+
+class Sort(Step):
+    verb = "sort"
+    blocks = True
+    gain = 3
+
+    def __init__(self, source: Step, function: Callable[[Any], Any] | None, ascending: bool) -> None:
+        if function is not None and not callable(function):
+            raise error("NOT_CALLABLE", f"sort takes a function, not {type(function).__name__}")
+        super().__init__(source)
+        self.function = function
+        self.ascending = ascending
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].sort(lambda item: item if self.function is None else self._read(plan, item), self.ascending)
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.sort(inputs[0], self.function, self.ascending, self.name, memory)
+
+
+class GroupByKey(Step):
+    verb = "group_by_key"
+    blocks = True
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].group_by_key()
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.group_by_key(inputs[0], self.name, memory)
+
+
+class Distinct(Step):
+    verb = "distinct"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].distinct()
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.distinct(inputs[0], self.name, memory)
+
+
+class Same(Step):
+    """Passes its input on, to name a session."""
+
+    verb = "DataSource(pipeline)"
+    gain = 0
+    is_shown = False
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0]
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return inputs[0]
+
+
+class Union(Step):
+    verb = "union"
+    gain = 0
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].union(inputs[1])
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return itertools.chain(*inputs)
+
+
+class Join(Step):
+    verb = "join"
+    blocks = True
+    gain = 3
+
+    def __init__(self, left: Step, right: Step, how: str) -> None:
+        if how not in ("inner", "left", "right", "full"):
+            raise error("VALUE_NOT_ALLOWED", f"a join is inner, left, right or full, not {how!r}")
+        super().__init__(left, right)
+        self.how = how
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].join(inputs[1], self.how)
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return hosted.join(inputs[0], inputs[1], self.how, self.name, memory)
+
+
+class Take(Step):
+    verb = "take"
+    gain = 0
+    is_shown = False
+
+    def __init__(self, source: Step, count: int) -> None:
+        super().__init__(source)
+        self.count = min(count, _LARGEST_INT)
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].limit(self.count)
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return itertools.islice(inputs[0], self.count)
+
+
+class Count(Step):
+    verb = "count"
+    blocks = True
+    gain = 0
+    is_shown = False
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].count()
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        counter = itertools.count()
+        for _ in zip(inputs[0], counter, strict=False):
+            pass
+        yield next(counter)
+
+
+class Lines(Step):
+    """What is written to a folder. Hosted, the writer makes the text."""
+
+    verb = "persist"
+    is_shown = False
+
+    def __init__(self, source: Step, path: str) -> None:
+        super().__init__(source)
+        self.path = path
+
+    @property
+    def name(self) -> str:
+        return f"{self.verb}({self.path!r})"
+
+    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
+        return inputs[0].map(lambda item: call("py.str", item))
+
+    def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
+        return inputs[0]
+
+
+def in_order(outputs: Iterable[Step], is_leaf: Callable[[Step], bool] = lambda step: False) -> list[Step]:
+    """The outputs and the steps that they need, each once and after its inputs."""
+    done: dict[Step, None] = {}
+    waiting = list(outputs)[::-1]
+    while waiting:
+        step = waiting[-1]
+        missing = [] if is_leaf(step) else [source for source in step.inputs if source not in done]
+        if missing:
+            waiting += reversed(missing)
+        else:
+            done[waiting.pop()] = None
+    return list(done)

@@ -1,0 +1,296 @@
+"""Streams that are relations of the engine, and the operators on them. Each raises NotCompiled if it cannot be exact.
+
+An item is a term over the relation's columns, so the parts of a tuple are columns of their own and constants are none.
+
+The optimiser skips work that nothing needs, and with it errors that CPython would raise. So a stream knows which of its
+columns are unchecked, and a step that does not read them on every row first puts in a filter that does, and that no
+rewrite moves. A step that does read them needs none, and so can go to a warehouse together with the one before it.
+"""
+
+from __future__ import annotations
+
+from nohassle.mapreduce.reading import NotCompiled
+from nohassle.sql import terms
+from nohassle.sql.terms import Term, call, position
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import Any, Literal
+
+    from _nohassle import Description
+
+    from nohassle.mapreduce.relations import Node
+
+    Function = Callable[[Term], Term]
+
+TUPLE, ROW = "py.tuple", "named_struct"
+
+
+def is_call(term: Term, name: str) -> bool:
+    return term.kind == "call" and term.names == (name,)
+
+
+def _is_constant(term: Term) -> bool:
+    return term.kind == "literal" or (term.kind == "cast" and _is_constant(term.args[0]))
+
+
+def _leaves(item: Term) -> Iterator[Term]:
+    """The values in nested tuples and Rows."""
+    if is_call(item, TUPLE) or is_call(item, ROW):
+        for part in parts_of(item):
+            yield from _leaves(part)
+    else:
+        yield item
+
+
+def parts_of(item: Term) -> Sequence[Term]:
+    """Of a tuple or a Row."""
+    return item.args[1::2] if is_call(item, ROW) else item.args
+
+
+def _replace_leaves(item: Term, replace: Function) -> Term:
+    if is_call(item, TUPLE) or is_call(item, ROW):
+        step = 2 if is_call(item, ROW) else 1
+        args = list(item.args)
+        args[step - 1 :: step] = [_replace_leaves(part, replace) for part in parts_of(item)]
+        return Term("call", args, item.names, item.detail)
+    return replace(item)
+
+
+def _is_hashable(kind: Description) -> bool:
+    return isinstance(kind, str) or (kind[0] == "struct" and all(_is_hashable(field[1]) for field in kind[1]))
+
+
+def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
+    """Names of our own are short, and never clash."""
+    return [terms.alias(column, f"{prefix}{i}") for i, column in enumerate(columns)]
+
+
+class _Columns:
+    """A select list that is being put together."""
+
+    def __init__(self, first_position: int = 0) -> None:
+        self.terms: list[Term] = []
+        self._first_position = first_position
+
+    def add(self, value: Term) -> Term:
+        self.terms.append(value)
+        return position(self._first_position + len(self.terms) - 1)
+
+    def spread(self, item: Term) -> Term:
+        """The same item, over new columns."""
+        return _replace_leaves(item, lambda leaf: leaf if _is_constant(leaf) else self.add(leaf))
+
+
+class Typed:
+    """Immutable."""
+
+    def __init__(self, node: Node, item: Term, *, is_repeatable: bool = True) -> None:
+        self.node = node
+        self.item = item
+        self.is_repeatable = is_repeatable  # Whether another run gives the same items in the same order.
+        self.may_fail = False  # Whether any compiled code so far may.
+        self.order: tuple[Term, ...] = ()  # A sort that is put off, since the next step may replace or extend it.
+        self.unchecked: frozenset[int] = frozenset()  # The columns that may fail, and that nothing has read yet.
+        self.is_fragile = False  # Whether a later filter could overtake one that may fail.
+
+    def _but(self, **changes: Any) -> Typed:
+        changed = object.__new__(Typed)
+        vars(changed).update(vars(self), **changes)
+        return changed
+
+    def checked(self) -> Typed:
+        """With all that may fail so far computed, whatever follows."""
+        if not self.unchecked and not self.is_fragile:
+            return self
+        condition = call("py_keep", terms.value(True), *map(position, sorted(self.unchecked)))
+        return self._but(node=self.node.then("filter", [condition]), unchecked=frozenset(), is_fragile=False)
+
+    def _sorted(self) -> Typed:
+        return self._but(node=self.node.then("sort", self.order), order=()) if self.order else self
+
+    def _in_order(self) -> Typed:
+        return self.checked()._sorted() if self.order else self
+
+    def _compute(self, kind: str, item: Term, items: Sequence[Term], keys: Sequence[Term] = ()) -> Typed:
+        """A select or group, whose columns `item` is over."""
+        items, keys = _named(items), _named(keys, "key")
+        node = self.node.then(kind, items, keys)
+        if not self.unchecked <= {read for _, _, reads in node.trace for read in reads}:
+            return self.checked()._compute(kind, item, [term.args[0] for term in items], [key.args[0] for key in keys])
+        fails = {i for i, (_, may_fail, _) in enumerate(node.trace) if may_fail}
+        carried = {i for i, (_, _, reads) in enumerate(node.trace) if not self.unchecked.isdisjoint(reads)}
+        return self._but(
+            node=node, item=item, unchecked=frozenset(fails | carried), may_fail=self.may_fail or bool(fails)
+        )
+
+    def _select(self, item: Term) -> Typed:
+        columns = _Columns()
+        return self._compute("select", columns.spread(item), columns.terms)
+
+    def map(self, function: Function) -> Typed:
+        return self._in_order()._select(function(self.item))
+
+    def filter(self, function: Function) -> Typed:
+        stream = self._in_order()
+        stream = stream.checked() if stream.is_fragile else stream
+        condition = function(self.item)
+        _, may_fail, reads = stream.node.then("select", _named([condition])).trace[0]
+        if not stream.unchecked <= set(reads):
+            stream = stream.checked()
+        if stream.unchecked:
+            # A condition that is a column stays whole, and so above the columns that it checks.
+            columns = _Columns()
+            stream = stream._compute("select", columns.spread(self.item), [*columns.terms, condition])
+            condition, may_fail = position(len(columns.terms)), True
+        node = stream.node.then("filter", [condition])
+        return stream._but(node=node, unchecked=frozenset(), is_fragile=may_fail, may_fail=stream.may_fail or may_fail)
+
+    def flat_map(self, function: Function) -> Typed:
+        stream = self._in_order()._compute("select", position(0), [call("explode", function(self.item))])
+        return stream._but(unchecked=frozenset(), is_fragile=False)
+
+    def limit(self, count: int) -> Typed:
+        stream = self._in_order()
+        return stream._but(node=stream.node.then("limit", detail=(0, count)))
+
+    def count(self) -> Typed:
+        stream = self.checked() if self.unchecked else self
+        counted = stream._compute("select", position(0), [call("count", terms.value(1))])
+        return counted._but(order=(), unchecked=frozenset(), is_fragile=False)
+
+    def sort(self, function: Function, ascending: bool) -> Typed:
+        """An order that was put off breaks the ties."""
+        columns = _Columns()
+        item = columns.spread(self.item)
+        keys = [columns.add(call("py.sort_key", leaf)) for leaf in _leaves(function(self.item))]
+        order = [terms.ordered(key, not ascending, ascending) for key in keys]
+        order += [terms.ordered(columns.add(key.args[0]), *key.detail) for key in self.order]
+        return self._compute("select", item, columns.terms)._but(order=tuple(order))
+
+    def _as_pairs(self) -> tuple[Typed, Term, Term]:
+        """The stream, and the key and value of its items."""
+        stream = self._in_order()
+        if not is_call(self.item, TUPLE) and not is_call(self.item, ROW):
+            kind = stream._kind_of(self.item)
+            if isinstance(kind, str) or kind[0] != "struct" or len(kind[1]) != 2:
+                raise NotCompiled("the items are not pairs")
+            stream = stream._select(call(TUPLE, *(call("py.part", self.item, terms.value(i)) for i in range(2))))
+        if len(parts_of(stream.item)) != 2:
+            raise NotCompiled("the items are not pairs")
+        key, value = parts_of(stream.item)
+        return stream, key, value
+
+    def _kind_of(self, value: Term) -> Description:
+        return self.node.then("select", _named([value])).trace[0][0]
+
+    def _keys(self, key: Term) -> tuple[Term, list[Term]]:
+        """The key over the first columns of a group, and those columns."""
+        if not _is_hashable(self._kind_of(key)):
+            raise NotCompiled("the keys cannot be hashed")
+        columns = _Columns()
+        key = _replace_leaves(key, lambda leaf: columns.add(call("py.key", leaf)))
+        if not columns.terms:
+            raise NotCompiled("the keys are empty")
+        return key, columns.terms
+
+    def _group(self, key: Term, aggregate: Term) -> Typed:
+        """(key, the aggregate's value), by ascending key."""
+        key, keys = self._keys(key)
+        grouped = self._compute("group", call(TUPLE, key, position(len(keys))), [aggregate], keys)
+        order = tuple(terms.ordered(position(i), False, True) for i in range(len(keys)))
+        return grouped._but(order=order, is_fragile=grouped.may_fail)
+
+    def reduce_by_key(self, reducer: Function) -> Typed:
+        """`reducer` gives the aggregate for a value."""
+        stream, key, value = self._as_pairs()
+        return stream._group(key, reducer(value))
+
+    def group_by_key(self) -> Typed:
+        stream, key, value = self._as_pairs()
+        # collect_list leaves out nulls, but not structs that hold one.
+        boxes = call("collect_list", call(ROW, terms.value("value"), call("py.value", value)))
+        return stream._group(key, Term("extract", [boxes, terms.value("value")]))
+
+    def reduce(self, reducer: Function) -> Typed:
+        aggregates = [reducer(self.item), call("count", terms.value(1))]
+        stream = self._in_order()._compute("select", position(0), aggregates)
+        return stream._but(node=stream.node.then("filter", [call(">", position(1), terms.value(0))]))
+
+    def _numbered(self, item: Term) -> Typed:
+        """(the item, a number that rises with its place)."""
+        return self._select(call(TUPLE, item, call("monotonically_increasing_id")))
+
+    def distinct(self) -> Typed:
+        stream = self._in_order()._numbered(self.item)
+        item, place = stream.item.args
+        firsts = stream._group(item, call("min", place))
+        item, place = firsts.item.args
+        return firsts._but(item=item, order=(terms.ordered(place, False, True),))
+
+    def _with(self, other: Typed, node: Node, item: Term) -> Typed:
+        both = Typed(node, item, is_repeatable=self.is_repeatable and other.is_repeatable)
+        return both._but(may_fail=self.may_fail or other.may_fail)
+
+    def _final_kinds(self) -> list[Description]:
+        schema = self.node.engine.find_schema(self.node.relation)
+        assert not isinstance(schema, str)
+        return [kind for _, kind, _ in schema[1]]
+
+    def _in_columns(self) -> Typed:
+        """With a column for every value, even a constant one, in the type that stands for its class."""
+        columns = _Columns()
+        item = _replace_leaves(self.item, lambda leaf: columns.add(call("py.value", leaf)))
+        return self._in_order()._compute("select", item, columns.terms).checked()
+
+    def _in_one_column(self) -> Typed:
+        return self._in_order()._compute("select", position(0), [call("py.value", self.item)]).checked()
+
+    def union(self, other: Typed) -> Typed:
+        for reshape in (Typed._in_columns, Typed._in_one_column):
+            first, second = reshape(self), reshape(other)
+            if str(first.item) == str(second.item) and first._final_kinds() == second._final_kinds():
+                return first._with(second, first.node.then("union", detail=(True,), other=second.node), first.item)
+        raise NotCompiled("the items of its two inputs differ in type")
+
+    def _as_side(self, prefix: str) -> tuple[Typed, list[Description]]:
+        """The columns of the key, then the value and its place; and the types of the former. The item is the key."""
+        stream, key, value = self._as_pairs()
+        key, keys = stream._keys(key)
+        columns = [*keys, call("py.value", value), call("monotonically_increasing_id")]
+        side = stream._compute("select", key, columns).checked()
+        side = side._but(node=side.node.then("select", _named(map(position, range(len(columns))), prefix)))
+        return side, side._final_kinds()[: len(keys)]
+
+    def join(self, other: Typed, how: str) -> Typed:
+        (left, kinds), (right, other_kinds) = self._as_side("left"), other._as_side("right")
+        if str(left.item) != str(right.item) or kinds != other_kinds:
+            raise NotCompiled("the keys of its two inputs differ in type")
+        count = len(kinds)
+        lefts, rights = ([terms.exact(f"{side}{i}") for i in range(count + 2)] for side in ("left", "right"))
+        pairs = list(zip(lefts[:count], rights[:count], strict=True))
+        condition = call("and", terms.value(True), *(call("<=>", *pair) for pair in pairs))
+        node = left.node.then("join", [condition], detail=(how,), other=right.node)
+        columns = [*(call("coalesce", *pair) for pair in pairs), lefts[-1], rights[-1], lefts[-2], rights[-2]]
+        item = call(TUPLE, left.item, call(TUPLE, position(count + 2), position(count + 3)))
+        joined = left._with(right, node.then("select", _named(columns)), item)
+        return joined._but(order=tuple(terms.ordered(position(i), False, True) for i in range(count + 2)))
+
+    def kept(self) -> Typed:
+        """For a stream that several jobs read."""
+        stream = self._in_order().checked()
+        return stream._but(node=stream.node.kept())
+
+    def select(self, columns: Sequence[Term]) -> Node:
+        """The rows as the last step gives them. The columns must use every part of the item."""
+        used = {leaf.detail[0] for leaf in _leaves(self.item) if leaf.kind == "position"}
+        used.update(key.args[0].detail[0] for key in self.order)
+        stream = self if self.unchecked <= used else self.checked()
+        return stream._sorted().node.then("select", columns)
+
+    def output(self) -> tuple[Node, Literal["value", "tuple", "row"]]:
+        """The rows of its items, and their layout."""
+        if is_call(self.item, TUPLE) and self.item.args:
+            return self.select(_named(self.item.args)), "tuple"
+        return self.select(_named([self.item])), "value"
