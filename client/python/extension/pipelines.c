@@ -112,7 +112,9 @@ static PyObject *call_without_engine(nh_status (*body)(nh_py_turn *turn), PyObje
     return nh_py_raise(&err);
 }
 
-static PyObject *list_files(PyObject *module NH_UNUSED, PyObject *path) { return call_without_engine(give_files, path); }
+static PyObject *list_files(PyObject *module NH_UNUSED, PyObject *path) {
+    return call_without_engine(give_files, path);
+}
 
 static PyObject *parse_memory(PyObject *module NH_UNUSED, PyObject *setting) {
     return call_without_engine(give_memory, setting);

@@ -159,7 +159,9 @@ class Pipeline:
         """Its items, then those of each of the others."""
         parts = [self._step, *(_step_of("others", other) for other in others)]
         while len(parts) > 1:  # In pairs, so that many inputs make a shallow tree.
-            parts = [steps.Union(*parts[i : i + 2]) if i + 1 < len(parts) else parts[i] for i in range(0, len(parts), 2)]
+            parts = [
+                steps.Union(*parts[i : i + 2]) if i + 1 < len(parts) else parts[i] for i in range(0, len(parts), 2)
+            ]
         return Pipeline(parts[0])
 
     def join(self, other: Pipeline, how: str = "inner") -> Pipeline:

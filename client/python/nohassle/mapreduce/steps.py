@@ -77,7 +77,9 @@ class Step:
     def _read(self, plan: Plan, *arguments: Term, use: Literal["value", "truth", "items"] = "value") -> Term:
         found = reading.read(self.function, arguments, use)
         if found.captures:
-            plan.note_capture(self, "it reads a value from outside it, which Python code that runs meanwhile may change")
+            plan.note_capture(
+                self, "it reads a value from outside it, which Python code that runs meanwhile may change"
+            )
         return found.term
 
 
