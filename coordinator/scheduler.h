@@ -1,6 +1,7 @@
 /* scheduler.h: decides what runs where. It is a state machine without I/O, clocks or threads: events go in, and
  * commands come out through callbacks during the event that causes them. A command's arguments last until it returns,
- * and it must not call the scheduler, except that end_job may ask for the job's progress. One thread at a time. */
+ * and it must not call the scheduler, except that end_job may ask for the job's progress and detail. One thread at a
+ * time. */
 #pragma once
 #include "wire/job.h"
 
@@ -41,6 +42,8 @@ void nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_
 /* How far a running attempt has read, for progress. */
 void nh_scheduler_note_progress(nh_scheduler *scheduler, nh_attempt_id attempt, uint64_t input_bytes);
 nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id);
+/* That of the report which failed the job, if any. */
+nh_slice nh_scheduler_detail(const nh_scheduler *scheduler, nh_job_id id);
 
 /* The chunks that the submitter should get next, if any are ready. Tasks run only a little ahead of this. */
 bool nh_scheduler_next_result(nh_scheduler *scheduler, nh_job_id id, nh_segment *out);

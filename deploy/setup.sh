@@ -36,9 +36,10 @@ install_packages() {
     quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
-# Downloads Debian 13's NNG source, signature checked, through a private source list: the system stays as it is.
-download_nng() {
-    local work=$1 mirror
+# download_source PACKAGE FOLDER gets Debian 13's source, signature checked, through a private source list: the system
+# stays as it is.
+download_source() {
+    local package=$1 work=$2 mirror
     [ -n "$(apt-get indextargets 'Origin: Debian')" ] || quietly as_root apt-get update
     # shellcheck disable=SC2016 # apt expands the field
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p)
@@ -47,9 +48,9 @@ download_nng() {
     local private=(-o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
         -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work/cache")
     quietly apt-get "${private[@]}" update
-    (cd "$work" && quietly apt-get "${private[@]}" source --download-only nng)
+    (cd "$work" && quietly apt-get "${private[@]}" source --download-only "$package")
     mkdir "$work/source"
-    tar -xf "$work"/nng_*.orig.tar.* -C "$work/source" --strip-components 1
+    tar -xf "$work/$package"_*.orig.tar.* -C "$work/source" --strip-components 1
 }
 
 # Debian 12's NNG 1.5 leaks descriptors and hangs when peers die, so we build 1.10.
@@ -59,7 +60,7 @@ install_nng() {
     mkdir -p "$NH_TOOLS"
     local work
     work=$(mktemp -d "$NH_TOOLS/nng.XXXXXX")
-    download_nng "$work"
+    download_source nng "$work"
     quietly cmake -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
         -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$work/install" \
         -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
@@ -68,9 +69,23 @@ install_nng() {
     rm -rf "$work"
 }
 
+# The Python package carries a copy of cloudpickle. Debian 12's 2.2 is older than Python 3.12.
+install_cloudpickle() {
+    [ -d "$NH_TOOLS/cloudpickle" ] && return
+    say "fetching cloudpickle"
+    mkdir -p "$NH_TOOLS"
+    local work
+    work=$(mktemp -d "$NH_TOOLS/cloudpickle.XXXXXX")
+    download_source cloudpickle "$work"
+    cp "$work/source/LICENSE" "$work/source/cloudpickle"
+    mv -T "$work/source/cloudpickle" "$NH_TOOLS/cloudpickle"
+    rm -rf "$work"
+}
+
 install_build_tools() {
     install_packages "${NH_BUILD_PACKAGES[@]}"
     install_nng
+    install_cloudpickle
 }
 
 # build FOLDER [CMAKE OPTIONS...]

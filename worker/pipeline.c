@@ -3,12 +3,15 @@
 #include "data/gather.h"
 
 static nh_operator *const operators[NH_PLAN_KIND_COUNT] = {
-    [NH_PLAN_SCAN] = nh_run_scan,           [NH_PLAN_VALUES] = nh_run_values,   [NH_PLAN_RANGE] = nh_run_range,
-    [NH_PLAN_FILTER] = nh_run_filter,       [NH_PLAN_PROJECT] = nh_run_project, [NH_PLAN_GENERATE] = nh_run_generate,
-    [NH_PLAN_AGGREGATE] = nh_run_aggregate, [NH_PLAN_SORT] = nh_run_sort,       [NH_PLAN_LIMIT] = nh_run_limit,
-    [NH_PLAN_JOIN] = nh_run_join,           [NH_PLAN_UNION] = nh_run_union,     [NH_PLAN_WINDOW] = nh_run_window,
-    [NH_PLAN_WRITE] = nh_run_write,         [NH_PLAN_SEND] = nh_run_send,       [NH_PLAN_RECEIVE] = nh_run_receive,
-    [NH_PLAN_QUERY] = nh_run_query,
+    [NH_PLAN_SCAN] = nh_run_scan,           [NH_PLAN_VALUES] = nh_run_values,
+    [NH_PLAN_RANGE] = nh_run_range,         [NH_PLAN_FILTER] = nh_run_filter,
+    [NH_PLAN_PROJECT] = nh_run_project,     [NH_PLAN_GENERATE] = nh_run_generate,
+    [NH_PLAN_AGGREGATE] = nh_run_aggregate, [NH_PLAN_SORT] = nh_run_sort,
+    [NH_PLAN_LIMIT] = nh_run_limit,         [NH_PLAN_JOIN] = nh_run_join,
+    [NH_PLAN_UNION] = nh_run_union,         [NH_PLAN_WINDOW] = nh_run_window,
+    [NH_PLAN_WRITE] = nh_run_write,         [NH_PLAN_SEND] = nh_run_send,
+    [NH_PLAN_RECEIVE] = nh_run_receive,     [NH_PLAN_QUERY] = nh_run_query,
+    [NH_PLAN_TRANSFORM] = nh_run_transform,
 };
 
 nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
@@ -24,8 +27,16 @@ static nh_status discard(NH_UNUSED nh_consumer *consumer, NH_UNUSED const nh_bat
     return NH_OK;
 }
 
+bool nh_must_read_all(const nh_plan *node) {
+    bool must =
+        node->kind == NH_PLAN_SCAN && (node->scan.dataset.provisional || node->scan.dataset.format->guesses_start);
+    for (size_t i = 0; !must && i < node->input_count; i++)
+        must = nh_must_read_all(node->inputs[i]);
+    return must;
+}
+
 nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error *err) {
-    if (node->kind == NH_PLAN_SCAN && (node->scan.dataset.provisional || node->scan.dataset.format->guesses_start))
+    if (node->input_count == 0 && nh_must_read_all(node))
         return nh_run_node(task, node, &(nh_consumer){.push = discard}, err);
     for (size_t i = 0; i < node->input_count; i++)
         NH_TRY(nh_skip_node(task, node->inputs[i], err));

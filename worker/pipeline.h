@@ -24,12 +24,17 @@ typedef struct {
     size_t state_limit;
     nh_task_report *report;
     nh_arena *report_arena;
-    nh_spool *output; /* Made by the sender. */
+    nh_spool *output;  /* Made by the sender. */
+    nh_user_code code; /* What its expressions bind their functions with. */
+    nh_guest *guest;   /* Opened when first needed. */
+    uint64_t stream_count;
 } nh_task;
 
 NH_MUST_USE nh_status nh_run_node(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
 /* For an input whose rows are not needed: it reads only those scans that must check their types or report a seam. */
 NH_MUST_USE nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error *err);
+/* Whether there is such a scan beneath, so that only a limit may end it early. */
+bool nh_must_read_all(const nh_plan *node);
 /* The reader's next batch, in the scratch arena. `counted` is how many of its bytes are in the task's progress. */
 NH_MUST_USE nh_status nh_read_batch(nh_task *task, nh_reader *reader, uint64_t *counted, nh_batch *out, nh_error *err);
 /* How every operator hands on a batch: fails if the task is cancelled, and skips an empty batch. */
@@ -46,8 +51,8 @@ NH_MUST_USE nh_status nh_column_types(nh_task *task, nh_columns columns, const n
 /* The operators, by the kind of node. Those at a stage's root are given no consumer. */
 typedef nh_status nh_operator(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err);
 nh_operator nh_run_scan, nh_run_query, nh_run_values, nh_run_range, nh_run_filter, nh_run_project, nh_run_generate,
-    nh_run_aggregate, nh_run_sort, nh_run_limit, nh_run_join, nh_run_union, nh_run_window, nh_run_write, nh_run_send,
-    nh_run_receive;
+    nh_run_aggregate, nh_run_sort, nh_run_limit, nh_run_join, nh_run_union, nh_run_window, nh_run_transform,
+    nh_run_write, nh_run_send, nh_run_receive;
 /* Runs a filter that gives only `wanted`, which are some of its columns, in their order. */
 NH_MUST_USE nh_status nh_run_filter_for(nh_task *task, const nh_plan *node, nh_columns wanted, nh_consumer *out,
                                         nh_error *err);

@@ -1,5 +1,5 @@
 /* task.c: shares out a task's memory, runs its plan and reports how that went. */
-#include "worker/pipeline.h"
+#include "worker/guest_calls.h"
 
 static bool keeps_state(const nh_plan *node) {
     switch (node->kind) {
@@ -40,12 +40,13 @@ void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, 
         .host = host,
         .eval = {.arena = &task_arena,
                  .settings = &settled.settings,
-                 .user_code = host->user_code,
+                 .user_code = &task.code,
                  .partition = spec->partition},
         .scratch = nh_arena_empty(host->task_budget),
         .state_limit = state_limit(spec->plan, host->task_budget),
         .report = report,
         .report_arena = arena,
+        .code = {.bind = nh_bind_in_task},
     };
     /* A receiver that loses its input changes the outcome. */
     *report = (nh_task_report){
@@ -58,6 +59,8 @@ void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, 
         nh_spool_free(task.output);
         *output = NULL;
     }
+    if (task.guest)
+        task.guest->close(task.guest, report->outcome == NH_TASK_DONE);
     report->counters.input_bytes = atomic_load(&host->input_bytes);
     nh_arena_free(&task.scratch);
     nh_arena_free(&task_arena);

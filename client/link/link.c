@@ -28,6 +28,7 @@ struct nh_run {
     size_t results_taken;
     bool failed; /* With `error`. */
     nh_error error;
+    nh_bytes detail;
     LIST_ENTRY(nh_run) entry;
 };
 
@@ -155,11 +156,22 @@ nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watcher watcher, n
     return NH_OK;
 }
 
+static nh_status receive_failure(nh_run *run, nh_message *reply, nh_error *err) {
+    detach(run);
+    nh_unpack_error(&reply->fields, err);
+    nh_slice detail = nh_unpack_slice(&reply->fields);
+    NH_TRY(nh_message_finish(reply, err));
+    nh_bytes_append(&run->detail, detail.data, detail.size);
+    return NH_FAILED;
+}
+
 static nh_status receive_news(nh_run *run, nh_message *reply, nh_error *err) {
     NH_TRY(watch(run, err));
     NH_TRY(ask(run->link, NH_ASK_NEXT, run->id, (nh_waiter){watch, run}, reply, err));
     run->state = (nh_job_state)nh_unpack_below(&reply->fields, NH_JOB_STATE_COUNT);
     run->progress = nh_unpack_progress(&reply->fields);
+    if (run->state == NH_JOB_FAILED)
+        return receive_failure(run, reply, err);
     NH_TRY(nh_message_finish(reply, err));
     nh_chunk_list_free(&run->results);
     run->results = reply->chunks;
@@ -213,11 +225,14 @@ nh_status nh_run_next(nh_run *run, nh_chunk **out, nh_error *err) {
 
 nh_progress nh_run_progress(const nh_run *run) { return run->progress; }
 
+nh_slice nh_run_detail(const nh_run *run) { return (nh_slice){run->detail.data, run->detail.size}; }
+
 void nh_run_close(nh_run *run) {
     if (!run)
         return;
     cancel(run);
     nh_chunk_list_free(&run->results);
+    nh_bytes_free(&run->detail);
     nh_free(run);
 }
 

@@ -35,6 +35,8 @@ NH_MUST_USE nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watche
 NH_MUST_USE nh_status nh_run_next(nh_run *run, nh_chunk **out, nh_error *err);
 /* The totals so far. */
 nh_progress nh_run_progress(const nh_run *run);
+/* What a guest said of the failure of its function, or nothing. */
+nh_slice nh_run_detail(const nh_run *run);
 /* Cancels the job unless it is over, and returns once its staging files are gone. Accepts NULL. */
 void nh_run_close(nh_run *run);
 

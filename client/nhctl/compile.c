@@ -2,11 +2,11 @@
  * cannot leave a wrong entry. */
 #include "nhctl/compile.h"
 #include "base/file.h"
+#include "base/install.h"
 #include "nhctl/cache.h"
 #include "nhctl/compiler.h"
 #include "nhctl/manifest.h"
 #include "nhctl/process.h"
-#include "session/install.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

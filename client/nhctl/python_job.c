@@ -1,6 +1,6 @@
 /* python_job.c: see python_job.h. */
 #include "nhctl/python_job.h"
-#include "session/install.h"
+#include "base/install.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -97,7 +97,7 @@ static void find_user_call(void *found, const nh_expr *expr) {
 
 static nh_status locate_step(nh_placer *placer, nh_site *site) {
     nh_warehouse *warehouse = NULL;
-    bool calls_user = false;
+    bool calls_user = site->plan->kind == NH_PLAN_TRANSFORM;
     nh_visit_exprs(site->plan, find_user_call, &calls_user);
     if (site->plan->kind == NH_PLAN_WRITE)
         site->obstacle = "it writes files";

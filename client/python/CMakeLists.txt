@@ -1,5 +1,5 @@
 # Lays the package out in python/ of the build folder. The extension sits at its top, two levels below bin/nh-worker's
-# prefix, as session/install.h needs.
+# prefix, as base/install.h needs.
 find_package(Python3 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python3_FOUND)
     message(STATUS "Leaving out the Python package, which needs Python 3.11 or later with its headers")
@@ -23,6 +23,16 @@ foreach(module ${modules} _nohassle.pyi)
                        COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${python_folder}/${module})
     list(APPEND package_files ${python_folder}/${module})
 endforeach()
+
+# cloudpickle is bundled, so that users need not install it. deploy/setup.sh puts it beside NNG.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /../cloudpickle OUTPUT_VARIABLE beside_nng)
+find_path(NH_CLOUDPICKLE cloudpickle.py HINTS ${beside_nng} NO_DEFAULT_PATH REQUIRED
+          DOC "The package folder of cloudpickle 3 or later")
+set(bundled ${python_folder}/nohassle/_bundled)
+configure_file(${NH_CLOUDPICKLE}/cloudpickle.py ${bundled}/cloudpickle.py COPYONLY)
+if(EXISTS ${NH_CLOUDPICKLE}/LICENSE)
+    configure_file(${NH_CLOUDPICKLE}/LICENSE ${bundled}/cloudpickle.LICENSE COPYONLY)
+endif()
 
 nh_program(list_catalog SOURCES tools/list_catalog.c LIBRARIES nh_sqlgen)
 set_target_properties(list_catalog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

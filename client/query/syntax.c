@@ -35,8 +35,10 @@ static nh_status copy_literal(nh_arena *arena, nh_vector *literal, nh_error *err
 }
 
 static nh_status copy_user_call(nh_arena *arena, nh_user_call *call, size_t arg_count, nh_error *err) {
-    call->parameters = nh_arena_copy(arena, call->parameters, arg_count * sizeof *call->parameters);
-    NH_TRY(nh_check_allocated(call->parameters, err));
+    if (call->parameters) {
+        call->parameters = nh_arena_copy(arena, call->parameters, arg_count * sizeof *call->parameters);
+        NH_TRY(nh_check_allocated(call->parameters, err));
+    }
     return copy_text(arena, &call->function.name, err);
 }
 

@@ -75,7 +75,7 @@ typedef struct {
 
 typedef struct {
     nh_user_function function;
-    const nh_type *const *parameters; /* One for each argument, which is cast to it. */
+    const nh_type *const *parameters; /* One for each argument, which is cast to it. NULL takes any. */
 } nh_user_call;
 
 struct nh_term {
@@ -168,6 +168,7 @@ typedef enum {
     NH_RELATION_SUMMARY,     /* `names`: statistics, such as "mean" or "25%", of the columns `keys`, or of all. */
     NH_RELATION_LATERAL_VIEW, /* `terms`: a generator. `names`: the qualifier of its columns, then any names. `outer`.
                                */
+    NH_RELATION_TRANSFORM,    /* `transform`: the guest's function of `names`, on each partition. */
     NH_RELATION_LAST_LEVEL,   /* The rows that a recursion added last. Its input is the anchor, for its columns. */
     /* With `other` as a second input: */
     NH_RELATION_JOIN,  /* `join`, and a condition in `terms`, or the USING columns in `names`, or neither. */
@@ -224,6 +225,10 @@ struct nh_relation {
         struct {
             bool implicit_keys, drops_nulls; /* As in SQL, where a term may also be a tuple for several columns. */
         } unpivot;
+        struct {
+            uint64_t guest;
+            const nh_type *schema; /* A struct. */
+        } transform;
         bool outer;
         bool by_column; /* Even a single filler is its column's own, as from a dict: it is cast, whatever its type. */
         struct {

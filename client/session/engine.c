@@ -76,6 +76,10 @@ nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_er
     return nh_natives_add(engine->natives, native, err);
 }
 
+void nh_engine_host_guests(nh_engine *engine, nh_guest_host *host) { engine->natives->guests = host; }
+
+bool nh_engine_is_embedded(const nh_engine *engine) { return nh_runner_is_embedded(engine->runner); }
+
 nh_status nh_engine_set_zone(nh_engine *engine, const char *name, nh_error *err) {
     return nh_zone_find(name, &engine->settings.zone, err);
 }
@@ -177,6 +181,9 @@ static bool wider_types_may_cure(const nh_error *err) {
                                            "NO_WORKERS",
                                            "OUT_OF_MEMORY",
                                            "PATH_",
+                                           "PYTHON_FUNCTION_",
+                                           "PYTHON_PROCESS_",
+                                           "PYTHON_VERSION_",
                                            "UNRESOLVED_",
                                            "WORKER_",
                                            "TABLE_OR_VIEW_",

@@ -18,6 +18,9 @@ nh_arena *nh_engine_arena(nh_engine *engine);
 nh_tables *nh_engine_tables(nh_engine *engine);
 /* Needed before a relation that calls the function is run. */
 NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err);
+/* Needed before a relation that has a guest's function is run. The host must outlast the engine. */
+void nh_engine_host_guests(nh_engine *engine, nh_guest_host *host);
+bool nh_engine_is_embedded(const nh_engine *engine);
 
 /* Finds a relation's mistakes without running it. The names of the columns are final, but not their types. */
 NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err);

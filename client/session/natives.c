@@ -1,6 +1,8 @@
 /* natives.c: see natives.h. */
 #include "session/natives.h"
-#include "session/install.h"
+#include "base/install.h"
+#include "plan/dag.h"
+#include "plan/guests.h"
 
 struct nh_native_entry {
     const nh_native *native;
@@ -21,10 +23,15 @@ static nh_status bind_function(const nh_user_code *code, const nh_user_function 
     return nh_native_bind(native, function, binding, err);
 }
 
+static nh_status open_guest(const nh_user_code *code, const atomic_bool *cancelled, nh_guest **out, nh_error *err) {
+    nh_guest_host *guests = ((const nh_natives *)code)->guests;
+    return guests->open(guests, cancelled, out, err);
+}
+
 nh_status nh_natives_new(nh_natives **out, nh_error *err) {
     *out = nh_allocate_zeroed(NULL, sizeof **out);
     NH_TRY(nh_check_allocated(*out, err));
-    (*out)->code.bind = bind_function;
+    (*out)->code = (nh_user_code){bind_function, open_guest};
     return NH_OK;
 }
 
@@ -88,4 +95,29 @@ nh_status nh_natives_read_library(const nh_natives *natives, nh_planner *planner
     if (natives->newest)
         NH_TRY(search_plan(planner, plan, &search, err));
     return search.path ? nh_read_file(search.path, out, err) : NH_OK;
+}
+
+/* Only counts, until there is an array. */
+static void list_guest(void *context, uint64_t guest) {
+    nh_guest_use *use = context;
+    if (use->functions)
+        use->functions[use->count] = guest;
+    use->count++;
+}
+
+nh_status nh_find_guest_use(nh_arena *arena, const nh_plan *const *roots, size_t root_count, nh_guest_use *out,
+                            nh_error *err) {
+    nh_dag dag;
+    nh_guest_use counted = {0};
+    NH_TRY(nh_dag_list(arena, roots, root_count, &dag, err));
+    for (size_t i = 0; i < dag.count; i++)
+        nh_visit_guests(dag.nodes[i]->plan, list_guest, &counted);
+    *out = (nh_guest_use){0};
+    NH_TAKE(arena, out->functions, counted.count, err);
+    for (size_t i = 0; counted.count > 0 && i < dag.count; i++) {
+        const nh_plan *node = dag.nodes[i]->plan;
+        nh_visit_guests(node, list_guest, out);
+        out->types_may_widen |= node->kind == NH_PLAN_SCAN && node->scan.dataset.provisional;
+    }
+    return NH_OK;
 }

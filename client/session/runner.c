@@ -1,8 +1,8 @@
 /* runner.c: see runner.h. A runner's lock is held for each use of its link. Halting takes every lock for good; a thread
  * that is waiting for a job learns of that at its next tick. */
 #include "session/runner.h"
+#include "base/install.h"
 #include "base/system.h"
-#include "session/install.h"
 #include <sys/queue.h>
 #include <unistd.h>
 
@@ -151,6 +151,9 @@ static nh_status fetch(nh_result *result, nh_error *err) {
     nh_chunk_release(result->chunk);
     result->chunk = NULL;
     nh_status status = nh_run_next(result->run, &result->chunk, err);
+    nh_guest_host *guests = result->runner->natives->guests;
+    if (guests && nh_run_detail(result->run).size > 0)
+        guests->note_failure(guests, nh_run_detail(result->run));
     if (status != NH_OK || !result->chunk)
         end_run(result);
     const nh_observer *observer = &result->runner->observer;
@@ -159,11 +162,27 @@ static nh_status fetch(nh_result *result, nh_error *err) {
     return status;
 }
 
+bool nh_runner_is_embedded(const nh_runner *runner) { return !runner->options.coordinator && !runner->options.workers; }
+
+static nh_status make_library(nh_runner *runner, nh_planner *planner, const nh_job *job, nh_bytes *out, nh_error *err) {
+    nh_guest_host *guests = runner->natives->guests;
+    nh_guest_use use = {0};
+    if (guests)
+        NH_TRY(nh_find_guest_use(planner->arena, job->roots, job->root_count, &use, err));
+    /* A guest's function may have effects, so the engine settles the types now and not after a first run. */
+    if (use.types_may_widen)
+        return nh_fail(err, "TYPE_WIDENED", "the types of the input must be final before a function sees it");
+    if (nh_runner_is_embedded(runner))
+        return NH_OK;
+    if (use.count > 0)
+        return guests->pack(guests, use.functions, use.count, !runner->options.coordinator, out, err);
+    return nh_natives_read_library(runner->natives, planner, job->roots[0], out, err);
+}
+
 static nh_status submit(nh_result *result, nh_planner *planner, nh_job job, nh_bytes *library, nh_error *err) {
     nh_runner *runner = result->runner;
     NH_TRY(nh_columns_schema(job.roots[0]->columns, &result->schema, err));
-    if (runner->options.coordinator || runner->options.workers)
-        NH_TRY(nh_natives_read_library(runner->natives, planner, job.roots[0], library, err));
+    NH_TRY(make_library(runner, planner, &job, library, err));
     job.library = (nh_slice){library->data, library->size};
     NH_TRY(open_link(runner, err));
     NH_TRY(nh_link_submit(runner->link, &job, (nh_watcher){tick, runner}, &result->run, err));

@@ -23,6 +23,8 @@ NH_MUST_USE nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, co
                                       nh_snapshots *snapshots, nh_result **out, nh_error *err);
 NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings,
                                         const nh_snapshots *snapshots, nh_bytes *out, nh_error *err);
+/* Whether its tasks run in this process. */
+bool nh_runner_is_embedded(const nh_runner *runner);
 /* Asks the watcher, with no progress, while a warehouse is waited for. */
 nh_patience nh_runner_patience(nh_runner *runner);
 /* Every wait asks this too, until it is replaced by {0}. */

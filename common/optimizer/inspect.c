@@ -6,7 +6,7 @@ static void add_flags(void *flags, const nh_expr *expr) { *(unsigned *)flags |= 
 bool nh_is_volatile(const nh_plan *node) {
     unsigned flags = 0;
     nh_visit_exprs(node, add_flags, &flags);
-    return flags & NH_VOLATILE;
+    return node->kind == NH_PLAN_TRANSFORM || flags & NH_VOLATILE;
 }
 
 const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *count) {

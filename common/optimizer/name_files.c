@@ -1,5 +1,5 @@
 /* name_files.c: input_file_name() becomes a column that the scan gives and the steps between hand on, so it is right
- * wherever those run. Rows that come from no file, or from an aggregate, have the empty name. */
+ * wherever those run. Rows that come from no file, an aggregate or a transform, have the empty name. */
 #include "optimizer/rule.h"
 
 #define FUNCTION "input_file_name"
@@ -16,7 +16,9 @@ static bool has_call(const nh_plan *node) {
     return found;
 }
 
-static bool hands_on(const nh_plan *node, bool asked) { return asked && node->kind != NH_PLAN_AGGREGATE; }
+static bool hands_on(const nh_plan *node, bool asked) {
+    return asked && node->kind != NH_PLAN_AGGREGATE && node->kind != NH_PLAN_TRANSFORM;
+}
 
 static size_t inputs_with_rows(const nh_plan *node) {
     return node->kind == NH_PLAN_JOIN && !nh_join_gives_right(node->join.kind) ? 1 : node->input_count;

@@ -215,6 +215,12 @@ static void transfer_repartition(nh_transfer *transfer, nh_plan *node) {
     NH_TRANSFER(transfer, node->repartition.only_merges, true);
 }
 
+static void transfer_transform(nh_transfer *transfer, nh_plan *node) {
+    nh_transfer_text(transfer, &node->transform.name);
+    NH_TRANSFER(transfer, node->transform.guest, UINT64_MAX);
+    transfer_columns(transfer, &node->transform.columns);
+}
+
 static void transfer_write(nh_transfer *transfer, nh_plan *node) {
     transfer_format(transfer, &node->write.format, &node->write.options);
     nh_transfer_text(transfer, &node->write.path);
@@ -241,7 +247,7 @@ static void (*const transfers[NH_PLAN_KIND_COUNT])(nh_transfer *, nh_plan *) = {
     [NH_PLAN_SORT] = transfer_sort,         [NH_PLAN_LIMIT] = transfer_limit,
     [NH_PLAN_WRITE] = transfer_write,       [NH_PLAN_SEND] = transfer_exchange,
     [NH_PLAN_RECEIVE] = transfer_exchange,  [NH_PLAN_TABLE] = refuse_table,
-    [NH_PLAN_QUERY] = transfer_query,
+    [NH_PLAN_QUERY] = transfer_query,       [NH_PLAN_TRANSFORM] = transfer_transform,
 };
 
 /* The distinct nodes of some plans, inputs first. */

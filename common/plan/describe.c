@@ -198,6 +198,10 @@ void nh_describe_step(const nh_plan *node, nh_bytes *out) {
     case NH_PLAN_UNION: nh_bytes_put(out, "union"); break;
     case NH_PLAN_WINDOW: describe_window(node, out); break;
     case NH_PLAN_REPARTITION: describe_repartition(node, out); break;
+    case NH_PLAN_TRANSFORM:
+        nh_bytes_printf(out, "Python %s, giving", node->transform.name);
+        describe_columns(node->columns, out);
+        break;
     case NH_PLAN_VALUES:
         nh_bytes_put(out, "values");
         describe_columns(node->columns, out);

@@ -58,6 +58,12 @@ nh_status nh_make_query(nh_maker *maker, nh_plan *node, nh_error *err) {
     return declare_typed(maker, &node->query.columns, err);
 }
 
+nh_status nh_make_transform(nh_maker *maker, nh_plan *node, nh_error *err) {
+    nh_transform *transform = &node->transform;
+    NH_TRY(nh_maker_keep(maker, &transform->name, strlen(transform->name) + 1, err));
+    return declare_typed(maker, &transform->columns, err);
+}
+
 static void release_chunk(void *chunk) { nh_chunk_release(chunk); }
 
 static bool fits_schema(const nh_batch *batch, const nh_type *schema) {

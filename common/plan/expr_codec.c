@@ -55,6 +55,7 @@ static nh_status transfer_user(nh_transfer *transfer, nh_expr *draft, const nh_e
     nh_user_function *user = &draft->user;
     nh_transfer_text(transfer, &user->name);
     NH_TRANSFER(transfer, user->kind, NH_AGGREGATE);
+    NH_TRANSFER(transfer, user->guest, UINT64_MAX);
     nh_transfer_type(transfer, &user->result);
     if (user->kind == NH_AGGREGATE)
         nh_transfer_type(transfer, &user->saved_type);

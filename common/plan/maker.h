@@ -17,7 +17,7 @@ typedef struct {
 typedef nh_status nh_constructor(nh_maker *maker, nh_plan *node, nh_error *err);
 nh_constructor nh_make_scan, nh_make_table, nh_make_query, nh_make_values, nh_make_range, nh_make_filter,
     nh_make_project, nh_make_generate, nh_make_aggregate, nh_make_sort, nh_make_limit, nh_make_join, nh_make_union,
-    nh_make_window, nh_make_repartition, nh_make_write, nh_make_send, nh_make_receive;
+    nh_make_window, nh_make_repartition, nh_make_transform, nh_make_write, nh_make_send, nh_make_receive;
 
 /* Makes room for the node's columns. */
 NH_MUST_USE nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err);

@@ -15,7 +15,7 @@ static const struct {
     [NH_PLAN_SORT] = {nh_make_sort, 1},         [NH_PLAN_LIMIT] = {nh_make_limit, 1},
     [NH_PLAN_WRITE] = {nh_make_write, 1},       [NH_PLAN_SEND] = {nh_make_send, 1},
     [NH_PLAN_RECEIVE] = {nh_make_receive, 0},   [NH_PLAN_TABLE] = {nh_make_table, 0},
-    [NH_PLAN_QUERY] = {nh_make_query, 0},
+    [NH_PLAN_QUERY] = {nh_make_query, 0},       [NH_PLAN_TRANSFORM] = {nh_make_transform, 1},
 };
 
 nh_status nh_maker_reserve(nh_maker *maker, size_t count, nh_error *err) {

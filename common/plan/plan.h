@@ -26,6 +26,7 @@ typedef enum {
     NH_PLAN_WINDOW,
     NH_PLAN_REPARTITION,
     NH_PLAN_LOCAL_SORT, /* Orders each partition by itself; a stage has it as a sort. */
+    NH_PLAN_TRANSFORM,
     NH_PLAN_WRITE,
     NH_PLAN_TABLE, /* Never leaves the submitter, which puts a query in its place. */
     NH_PLAN_QUERY,
@@ -214,6 +215,14 @@ typedef struct {
     bool only_merges; /* Neighbours merge into at most `count` partitions, and the order stays. */
 } nh_repartition;
 
+/* A guest's function, which takes the batches of each partition, even an empty one, and gives any others. It sees
+ * every column of its input, and counts as volatile. */
+typedef struct {
+    const char *name;
+    uint64_t guest;
+    nh_columns columns; /* With their types, in a draft too. */
+} nh_transform;
+
 /* What to do if the output exists. Only a folder that a job wrote is replaced or added to. */
 typedef enum { NH_WRITE_NEW, NH_WRITE_OVERWRITE, NH_WRITE_APPEND } nh_write_mode;
 
@@ -264,6 +273,7 @@ typedef struct nh_plan {
         nh_columns united;
         nh_window window;
         nh_repartition repartition;
+        nh_transform transform;
         nh_write write;
         nh_exchange exchange;
     };

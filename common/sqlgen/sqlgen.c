@@ -71,6 +71,8 @@ static nh_status write_step(nh_sql_query *q, const nh_plan *node, nh_order_need 
 }
 
 static nh_status check_shape(const nh_sql_dialect *dialect, const nh_plan *node, nh_error *err) {
+    if (node->kind == NH_PLAN_TRANSFORM)
+        return nh_fail(err, "NOT_PUSHABLE", "it runs the Python function \"%s\"", node->transform.name);
     if (node->kind == NH_PLAN_SCAN)
         return nh_fail(err, "NOT_PUSHABLE", "it reads files, which the warehouse cannot");
     if (!step_writers[node->kind] || (node->kind == NH_PLAN_AGGREGATE && node->aggregate.mode != NH_AGGREGATE_COMPLETE))

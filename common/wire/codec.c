@@ -108,6 +108,7 @@ void nh_pack_report(nh_packer *packer, const nh_task_report *report) {
     nh_pack_uint(packer, report->outcome);
     if (report->outcome != NH_TASK_DONE)
         nh_pack_error(packer, &report->error);
+    nh_pack_optional_bytes(packer, report->detail);
     nh_pack_uint(packer, report->lost_worker);
     nh_pack_uint(packer, report->seam.first);
     nh_pack_uint(packer, report->seam.next);
@@ -122,6 +123,7 @@ void nh_unpack_report(nh_unpacker *unpacker, nh_task_report *out) {
     out->outcome = (nh_task_outcome)nh_unpack_below(unpacker, NH_TASK_LOST_INPUT + 1);
     if (out->outcome != NH_TASK_DONE)
         nh_unpack_error(unpacker, &out->error);
+    out->detail = nh_unpack_optional_bytes(unpacker);
     out->lost_worker = nh_unpack_uint(unpacker);
     out->seam.first = nh_unpack_uint(unpacker);
     out->seam.next = nh_unpack_uint(unpacker);

@@ -31,7 +31,8 @@ typedef struct {
     size_t root_count;
     nh_settings settings;
     nh_tuning tuning;
-    nh_slice library; /* The shared object that holds the job's C functions; empty if none, or if embedded. */
+    /* The shared object that holds the job's C functions, or its Python code; empty if none, or if embedded. */
+    nh_slice library;
     nh_logins logins;
 } nh_job;
 
@@ -93,6 +94,7 @@ typedef struct {
     nh_attempt_id attempt;
     nh_task_outcome outcome;
     nh_error error;
+    nh_slice detail; /* If a guest's function failed: all that it said of that, for the submitter. */
     nh_worker_id lost_worker;
     /* `first` of the first split and `next` of the last, on failure too. `next` is unknown if a limit ended the scan.
      */

@@ -3,7 +3,7 @@
 #pragma once
 
 /* Raise it with any change to a message, or to the packed form of types, chunks or plans. */
-#define NH_WIRE_VERSION NH_VERSION "/2"
+#define NH_WIRE_VERSION NH_VERSION "/3"
 
 typedef enum {
     NH_REPLY,
@@ -35,6 +35,7 @@ typedef enum {
     NH_JOB_RUNNING,
     NH_JOB_STAGED, /* Only the submitter's COMMIT publishes the output, so a job that it cancels never does. */
     NH_JOB_DONE,   /* The coordinator has forgotten it, as it does once it has told of a failure. */
+    NH_JOB_FAILED, /* In a guest. The error and its detail follow the progress. Other failures are NH_REPLY_FAILED. */
     NH_JOB_STATE_COUNT
 } nh_job_state;
 
@@ -51,6 +52,3 @@ typedef enum {
 
 /* Limits that both ends of a connection keep. */
 enum { NH_MAX_SLOTS = 4096, NH_MAX_LOCAL_WORKERS = 256 };
-
-/* Where `nh-worker --child` finds a socket whose other end its parent holds. */
-enum { NH_LIFELINE_FD = 3 };

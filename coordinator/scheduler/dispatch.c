@@ -32,7 +32,7 @@ static size_t window_end(const nh_stage_run *run) {
 /* A stage whose first waiting task may start, or NULL. */
 static nh_stage_run *startable_stage(const nh_job_run *job) {
     for (nh_stage_run *run = job->ready; run; run = run->next_ready) {
-        size_t end = window_end(run);
+        size_t end = nh_min(window_end(run), run->stage->in_turn ? run->verified_count + 1 : SIZE_MAX);
         while (run->first_waiting < end && run->tasks[run->first_waiting].state != NH_WAITING)
             run->first_waiting++;
         if (run->first_waiting < end)

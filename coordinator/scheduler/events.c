@@ -163,6 +163,11 @@ nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id) {
     return job ? nh_job_progress(job) : (nh_progress){0};
 }
 
+nh_slice nh_scheduler_detail(const nh_scheduler *scheduler, nh_job_id id) {
+    const nh_job_run *job = find_job(scheduler, id);
+    return job ? job->detail : (nh_slice){0};
+}
+
 bool nh_scheduler_next_result(nh_scheduler *scheduler, nh_job_id id, nh_segment *out) {
     const nh_job_run *job = find_job(scheduler, id);
     return job && nh_results_next(job, out);

@@ -37,6 +37,7 @@ typedef struct {
     nh_task_state state;
     nh_slot *slot;         /* While running. */
     const nh_error *error; /* While suspect. */
+    nh_slice detail;       /* Of that error. */
     nh_seam seam;
     nh_task_counters counters;
     bool has_been_done;
@@ -83,6 +84,7 @@ struct nh_job_run {
 
     bool ending, failed;
     nh_error error;
+    nh_slice detail;
 };
 
 struct nh_scheduler {

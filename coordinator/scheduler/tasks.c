@@ -61,8 +61,13 @@ static nh_status lose_input(nh_stage_run *run, size_t task, const nh_task_report
                    task + 1, stage_number(run), MOST_LOST_INPUTS, report->error.message);
 }
 
-static nh_status suspect(nh_stage_run *run, size_t task, const nh_error *error, nh_error *err) {
+static nh_status suspect(nh_stage_run *run, size_t task, const nh_task_report *report, nh_error *err) {
+    const nh_error *error = &report->error;
+    nh_slice detail = {nh_arena_copy(&run->job->arena, report->detail.data, report->detail.size), report->detail.size};
+    NH_TRY(nh_check_allocated(detail.data, err));
+    run->tasks[task].detail = detail;
     if (nh_task_stands_alone(run, task)) {
+        run->job->detail = detail;
         *err = *error;
         return NH_FAILED;
     }
@@ -172,7 +177,6 @@ nh_status nh_task_take_report(nh_stage_run *run, size_t task, nh_worker_id worke
         return lose_input(run, task, report, err);
     if (task >= run->verified_count)
         run->tasks[task].seam = report->seam;
-    NH_TRY(report->outcome == NH_TASK_DONE ? accept(run, task, worker, report, err)
-                                           : suspect(run, task, &report->error, err));
+    NH_TRY(report->outcome == NH_TASK_DONE ? accept(run, task, worker, report, err) : suspect(run, task, report, err));
     return nh_stage_verify(run, err);
 }

@@ -41,6 +41,8 @@ nh_status nh_stage_verify(nh_stage_run *run, nh_error *err) {
     while (run->verified_count < run->shares.count) {
         size_t task = run->verified_count;
         const nh_task_record *record = &run->tasks[task];
+        if (record->state == NH_WAITING && run->stage->in_turn && guessed_start(run, task))
+            return read_again(run, task, run->tasks[task - 1].seam.next, err); /* So it never has to guess. */
         if (record->state == NH_WAITING || record->state == NH_RUNNING)
             break;
         if (guessed_start(run, task)) {
@@ -50,6 +52,7 @@ nh_status nh_stage_verify(nh_stage_run *run, nh_error *err) {
         }
         if (record->state == NH_SUSPECT) {
             *err = *record->error;
+            run->job->detail = record->detail;
             return NH_FAILED;
         }
         run->verified_count++;

@@ -125,8 +125,24 @@ void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, cons
     job->progress = nh_scheduler_progress(self->scheduler, id);
     if (error)
         job->error = *error;
+    nh_slice detail = nh_scheduler_detail(self->scheduler, id);
+    job->detail.data = nh_arena_copy(&job->arena, detail.data, detail.size);
+    job->detail.size = job->detail.data ? detail.size : 0;
     job->failed = error || keep_parts(job, parts, &job->error) != NH_OK;
     nh_members_close_job(self, id);
+}
+
+static void tell_of_failure(nh_request *request, const nh_hosted_job *job) {
+    if (job->detail.size == 0) {
+        nh_request_fail(request, &job->error);
+        return;
+    }
+    nh_packer reply = {0};
+    nh_pack_uint(&reply, NH_JOB_FAILED);
+    nh_pack_progress(&reply, &job->progress);
+    nh_pack_error(&reply, &job->error);
+    nh_pack_slice(&reply, job->detail);
+    nh_request_reply(request, &reply);
 }
 
 static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
@@ -135,7 +151,7 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     if (job->failed) {
         job->disowned = true;
         remove_staging(job);
-        nh_request_fail(request, &job->error);
+        tell_of_failure(request, job);
         return;
     }
     nh_job_state state = job->scheduled ? NH_JOB_RUNNING : job->parts ? NH_JOB_STAGED : NH_JOB_DONE;

@@ -22,6 +22,7 @@ typedef struct nh_hosted_job {
     bool disowned;           /* The submitter has no more use for it. */
     nh_written_parts *parts; /* Once it is ready to commit. */
     nh_error error;
+    nh_slice detail;
     nh_progress progress;
     nh_request *next, *cancel; /* Requests that wait. */
     nh_chunk_list results;     /* One delivery ahead of the submitter. */

@@ -3,6 +3,7 @@
 #include "coordinator/stages/fragment.h"
 #include "optimizer/optimizer.h"
 #include "plan/dag.h"
+#include "plan/guests.h"
 
 static size_t partition_count(const nh_cutter *cut, const nh_fragment *part) {
     return nh_hash_partition_count(part->source_bytes, cut->capacity);
@@ -30,6 +31,8 @@ static nh_status add_step(nh_cutter *cut, nh_fragment *part, const nh_plan *node
         NH_TRY(rename_partitioning(cut, &part->hashed, node, node->project.outputs, node->project.count, err));
     if (node->kind == NH_PLAN_AGGREGATE)
         NH_TRY(rename_partitioning(cut, &part->hashed, node, node->aggregate.keys, node->aggregate.key_count, err));
+    if (node->kind == NH_PLAN_TRANSFORM)
+        part->hashed.key_count = 0;
     return nh_fragment_extend(cut, part, *node, err);
 }
 
@@ -124,7 +127,7 @@ static nh_status cut_repartition(nh_cutter *cut, nh_fragment *part, const nh_rep
 static nh_status add_node(nh_cutter *cut, nh_fragment *part, const nh_plan *node, nh_error *err) {
     if (node->kind == NH_PLAN_REPARTITION)
         return cut_repartition(cut, part, &node->repartition, err);
-    if (node->kind == NH_PLAN_WRITE || node->kind == NH_PLAN_LOCAL_SORT)
+    if (node->kind == NH_PLAN_WRITE || node->kind == NH_PLAN_LOCAL_SORT || node->kind == NH_PLAN_TRANSFORM)
         NH_TRY(nh_fragment_settle(cut, part, err));
     if (node->kind == NH_PLAN_LOCAL_SORT) {
         part->is_sorted_locally = true;
@@ -215,6 +218,13 @@ static nh_status cut_roots(nh_cutter *cut, const nh_plan *const *roots, size_t r
     return NH_OK;
 }
 
+static bool has_guest(const nh_plan *node) {
+    bool found = nh_step_has_guest(node);
+    for (size_t i = 0; !found && i < node->input_count; i++)
+        found = has_guest(node->inputs[i]);
+    return found;
+}
+
 nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_capacity capacity, nh_stages *out, nh_error *err) {
     const nh_plan **roots;
     NH_TAKE(planner->arena, roots, job->root_count, err);
@@ -226,6 +236,8 @@ nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_capacity cap
     nh_cutter cut = {
         .planner = planner, .tuning = job->tuning, .capacity = capacity, .estimator.arena = planner->arena};
     NH_TRY(cut_roots(&cut, roots, job->root_count, err));
+    for (size_t i = 0; i < cut.stages.count; i++)
+        cut.stages.items[i].in_turn = job->library.size == 0 && has_guest(cut.stages.items[i].plan);
     *out = cut.stages;
     return NH_OK;
 }

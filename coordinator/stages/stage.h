@@ -28,6 +28,7 @@ typedef struct {
     uint64_t rows_wanted;  /* Its readers use only so many leading rows; NH_NO_LIMIT if they use all. */
     size_t most_tasks;     /* Zero unless the job says how many partitions it wants. */
     bool keeps_partitions; /* Partitions are not merged merely for being small. */
+    bool in_turn; /* It calls functions in the submitter's interpreter, which should see each row once and in order. */
 } nh_stage;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* main.c: nh-worker, either standing or as the child of a job that was given --workers. */
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "warehouse/warehouse.h"
 #include "wire/daemon.h"

@@ -1,6 +1,7 @@
 /* commands.c: obeys the coordinator's commands, and keeps the jobs that they open. */
 #include "plan/codec.h"
 #include "worker/connections.h"
+#include "worker/python_children.h"
 #include "worker/service/session.h"
 #include "worker/user_code.h"
 
@@ -16,8 +17,8 @@ typedef struct {
 void nh_open_job_release(nh_open_job *job) {
     if (!job || atomic_fetch_sub(&job->references, 1) > 1)
         return;
+    (nh_is_python_library(job->library) ? nh_python_children_free : nh_user_library_close)(job->code);
     nh_arena_free(&job->arena);
-    nh_user_library_close(job->code);
     nh_free(job);
 }
 
@@ -26,7 +27,10 @@ nh_status nh_open_job_load(nh_open_job *job, const nh_user_code **code, nh_error
     if (job->library.size == 0)
         return NH_OK;
     pthread_mutex_lock(&job->loading);
-    nh_status status = job->code ? NH_OK : nh_user_library_open(job->library, &job->code, err);
+    nh_status status = NH_OK;
+    if (!job->code)
+        status = (nh_is_python_library(job->library) ? nh_python_children_new : nh_user_library_open)(job->library,
+                                                                                                      &job->code, err);
     *code = job->code;
     pthread_mutex_unlock(&job->loading);
     return status;

@@ -25,15 +25,33 @@ static nh_status create_sink(NH_UNUSED nh_task_host *host, const char *path, con
     return nh_sink_create_file(path, name, out, err);
 }
 
-/* The code's owner may free it once the worker has stopped, so a stray must not reach it. */
+/* The code's owner may free it once the worker has stopped, so a stray must not reach it. Unless this fails, it
+ * leaves the session's lock held. */
+static nh_status borrow_code(const nh_user_code *stand_in, nh_worker_session **session, nh_error *err) {
+    const nh_attempt *attempt = (const nh_attempt *)((const char *)stand_in - offsetof(nh_attempt, borrowed_code));
+    *session = attempt->session;
+    nh_lock(&attempt->session->monitor);
+    if (!attempt->host.cancelled)
+        return NH_OK;
+    nh_unlock(&attempt->session->monitor);
+    return nh_fail(err, "CANCELLED", "the task was cancelled");
+}
+
 static nh_status bind_borrowed(const nh_user_code *code, const nh_user_function *function, nh_arena *arena,
                                nh_binding *binding, nh_error *err) {
-    const nh_attempt *attempt = (const nh_attempt *)((const char *)code - offsetof(nh_attempt, borrowed_code));
-    const nh_user_code *borrowed = attempt->session->options.user_code;
-    nh_lock(&attempt->session->monitor);
-    nh_status status = attempt->host.cancelled ? nh_fail(err, "CANCELLED", "the task was cancelled")
-                                               : borrowed->bind(borrowed, function, arena, binding, err);
-    nh_unlock(&attempt->session->monitor);
+    nh_worker_session *session;
+    NH_TRY(borrow_code(code, &session, err));
+    nh_status status = session->options.user_code->bind(session->options.user_code, function, arena, binding, err);
+    nh_unlock(&session->monitor);
+    return status;
+}
+
+static nh_status open_borrowed_guest(const nh_user_code *code, const atomic_bool *cancelled, nh_guest **out,
+                                     nh_error *err) {
+    nh_worker_session *session;
+    NH_TRY(borrow_code(code, &session, err));
+    nh_status status = session->options.user_code->open_guest(session->options.user_code, cancelled, out, err);
+    nh_unlock(&session->monitor);
     return status;
 }
 
@@ -41,7 +59,7 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
     nh_attempt *attempt = nh_allocate(NULL, sizeof *attempt);
     NH_TRY(nh_check_allocated(attempt, err));
     *attempt = (nh_attempt){.session = session,
-                            .borrowed_code = {bind_borrowed},
+                            .borrowed_code = {bind_borrowed, open_borrowed_guest},
                             .host = {.fetch = nh_peers_fetch,
                                      .open_source = open_source,
                                      .create_sink = create_sink,

@@ -34,6 +34,7 @@ static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_DROP_NULLS] = "drop_nulls",
     [NH_RELATION_REPLACE] = "replace",
     [NH_RELATION_SUMMARY] = "summary",
+    [NH_RELATION_TRANSFORM] = "transform",
     [NH_RELATION_JOIN] = "join",
     [NH_RELATION_UNION] = "union",
     [NH_RELATION_INTERSECT] = "intersect",
@@ -130,6 +131,10 @@ static nh_status read_drop_nulls(nh_py_drafter *d, PyObject *detail, nh_relation
     return nh_py_check(PyArg_ParseTuple(detail, "|n", &draft->min_present), d->err);
 }
 
+static nh_status read_transform(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
+    return nh_py_draft_function(d, detail, &draft->transform.guest, &draft->transform.schema);
+}
+
 static nh_status read_join(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
     const char *name;
     int lateral = 0;
@@ -157,6 +162,7 @@ static nh_status (*const detail_readers[NH_RELATION_KIND_COUNT])(nh_py_drafter *
     [NH_RELATION_PIVOT] = read_pivot,
     [NH_RELATION_FILL_NULLS] = read_fill_nulls,
     [NH_RELATION_DROP_NULLS] = read_drop_nulls,
+    [NH_RELATION_TRANSFORM] = read_transform,
     [NH_RELATION_JOIN] = read_join,
     [NH_RELATION_UNION] = read_set,
     [NH_RELATION_INTERSECT] = read_set,

@@ -13,6 +13,7 @@ static const char *const kind_names[] = {
     [NH_TERM_COLUMN] = "column",
     [NH_TERM_POSITION] = "position",
     [NH_TERM_CALL] = "call",
+    [NH_TERM_USER] = "user",
     [NH_TERM_CAST] = "cast",
     [NH_TERM_EXTRACT] = "extract",
     [NH_TERM_ALIAS] = "alias",
@@ -69,6 +70,13 @@ nh_status nh_py_draft_options(nh_py_drafter *drafter, PyObject *pairs, nh_option
     }
     out->items = items;
     return NH_OK;
+}
+
+nh_status nh_py_draft_function(nh_py_drafter *drafter, PyObject *detail, uint64_t *number, const nh_type **result) {
+    PyObject *function, *description;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "OO", &function, &description), drafter->err));
+    NH_TRY(nh_py_read_type(drafter->scratch, description, result, drafter->err));
+    return nh_py_functions_add(drafter->functions, function, number, drafter->err);
 }
 
 /* (kind, offset or None, preceding) */
@@ -145,6 +153,10 @@ static NH_NOINLINE nh_status read_detail(nh_py_drafter *d, PyObject *detail, nh_
     case NH_TERM_COLUMN: return read_relation(d, detail, &draft->origin);
     case NH_TERM_POSITION: return nh_py_check(PyArg_ParseTuple(detail, "l", &draft->position), d->err);
     case NH_TERM_CALL: move_name(draft); return read_flags(d, detail, &draft->distinct, &draft->ignore_nulls);
+    case NH_TERM_USER:
+        move_name(draft);
+        draft->user = (nh_user_call){.function.name = draft->name};
+        return nh_py_draft_function(d, detail, &draft->user.function.guest, &draft->user.function.result);
     case NH_TERM_EXTRACT: move_name(draft); return NH_OK;
     case NH_TERM_CAST: return read_cast(d, detail, draft);
     case NH_TERM_ORDER: return read_flags(d, detail, &draft->descending, &draft->nulls_first);

@@ -1,7 +1,7 @@
 /* drafts.h: makes the terms and relations of query/syntax.h from what the package describes. A Column must outlive any
  * session, so it holds a tree of nohassle.sql.terms.Term, which is copied into an engine when a relation uses it. */
 #pragma once
-#include "glue.h"
+#include "functions.h"
 
 #include "base/map.h"
 #include "session/engine.h"
@@ -11,6 +11,7 @@ typedef struct nh_py_engine nh_py_engine;
 typedef struct {
     nh_py_engine *owner;
     nh_engine *engine;
+    nh_py_functions *functions;
     nh_arena *arena; /* The engine's. */
     nh_arena *scratch;
     nh_error *err;
@@ -24,6 +25,9 @@ NH_MUST_USE nh_status nh_py_draft_terms(nh_py_drafter *drafter, PyObject *terms,
 NH_MUST_USE nh_status nh_py_draft_names(nh_py_drafter *drafter, PyObject *names, nh_names *out);
 /* Of (name, value) pairs. */
 NH_MUST_USE nh_status nh_py_draft_options(nh_py_drafter *drafter, PyObject *pairs, nh_options *out);
+/* From (a nohassle.shipping.Function, the description of its result). */
+NH_MUST_USE nh_status nh_py_draft_function(nh_py_drafter *drafter, PyObject *detail, uint64_t *number,
+                                           const nh_type **result);
 
 /* From the arguments of Engine.relation. */
 NH_MUST_USE nh_status nh_py_draft_relation(nh_py_drafter *drafter, PyObject *args, const nh_relation **out);

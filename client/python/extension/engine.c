@@ -10,7 +10,9 @@ struct nh_py_engine {
     LIST_HEAD(, nh_py_root) roots;
     PyThread_type_lock lock;
     unsigned long holder; /* The thread whose turn it is, or 0. */
-    bool closing;
+    unsigned long caller; /* The thread that handed its turn to the holder and waits for it, or 0. */
+    nh_py_functions functions;
+    bool closing, interrupted;
     nh_result **abandoned;
     size_t abandoned_count, abandoned_capacity;
     LIST_ENTRY(nh_py_engine) siblings;
@@ -30,7 +32,7 @@ static bool is_forked(void) { return home != 0 && home != getpid(); }
 static nh_status tick(void *context, const nh_progress *progress NH_UNUSED, nh_error *err) {
     const nh_py_engine *self = context;
     PyGILState_STATE state = PyGILState_Ensure();
-    bool interrupted = PyErr_Occurred() || PyErr_CheckSignals() != 0, stopped = self->closing;
+    bool interrupted = self->interrupted || PyErr_Occurred() || PyErr_CheckSignals() != 0, stopped = self->closing;
     PyGILState_Release(state);
     if (interrupted || stopped)
         return nh_fail(err, "CANCELLED", stopped ? "the session was stopped" : "the action was interrupted");
@@ -44,9 +46,15 @@ static bool try_lock(nh_py_engine *self) {
     return true;
 }
 
+static bool is_our_turn(const nh_py_engine *self) {
+    return self->holder == PyThread_get_thread_ident() || self->caller == PyThread_get_thread_ident();
+}
+
 static nh_status lock(nh_py_engine *self, nh_error *err) {
-    if (self->holder == PyThread_get_thread_ident())
-        return nh_fail(err, "SESSION_BUSY", "a session cannot be used in a signal handler while it runs an action");
+    if (is_our_turn(self))
+        return nh_fail(
+            err, "SESSION_BUSY",
+            "a session cannot be used in a function that its action runs, or in a signal handler during that action");
     for (bool locked = try_lock(self); !locked;) {
         NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, err));
         PyThreadState *thread = PyEval_SaveThread();
@@ -81,6 +89,7 @@ static void close_engine(nh_py_engine *self) {
     PyThreadState *thread = PyEval_SaveThread();
     nh_engine_close(engine);
     PyEval_RestoreThread(thread);
+    Py_CLEAR(self->functions.by_number);
 }
 
 /* First does what others asked for during the turn. */
@@ -112,7 +121,7 @@ static nh_status begin_turn(nh_py_engine *self, nh_error *err) {
     return nh_fail(err, "SESSION_STOPPED", "the session has been stopped");
 }
 
-/* Only the main thread hears Ctrl-C, so it never hands its turn over. */
+/* That of the main thread grows. */
 static bool has_short_stack(void) {
     static _Thread_local size_t size;
     pthread_attr_t attributes;
@@ -144,22 +153,63 @@ static void *run_handed_turn(void *argument) {
     handed->status = handed->body(handed->turn);
     PyErr_Fetch(&handed->type, &handed->exception, &handed->traceback);
     PyGILState_Release(state);
+    if (handed->turn->owner)
+        nh_py_desk_set_over(&handed->turn->owner->functions.desk, true);
     return NULL;
 }
 
-/* The limits on nesting assume the usual stack, which threading.stack_size, musl and `ulimit -s unlimited` all cut. */
+/* Waits for a handed turn. Meanwhile it runs the functions that tasks ask for, and signal handlers. An exception from
+ * those cancels the action, and is left pending. */
+static void serve_during_turn(nh_py_engine *self) {
+    PyObject *type = NULL, *exception = NULL, *traceback = NULL;
+    for (bool is_over = false; !is_over;) {
+        nh_py_port *task = NULL, **wanted = self->interrupted || self->closing ? NULL : &task;
+        PyThreadState *thread = PyEval_SaveThread();
+        is_over = nh_py_desk_wait(&self->functions.desk, nh_now_ms() + WAIT_STEP_MICROS / 1000, wanted);
+        PyEval_RestoreThread(thread);
+        if (task)
+            nh_py_functions_serve(&self->functions, task);
+        if (!self->interrupted && (PyErr_Occurred() || PyErr_CheckSignals() != 0)) {
+            self->interrupted = true;
+            PyErr_Fetch(&type, &exception, &traceback);
+        }
+    }
+    PyErr_Restore(type, exception, traceback);
+}
+
+static bool may_need_serving(const nh_py_turn *turn) {
+    return turn->owner && nh_py_functions_are_expected() && nh_engine_is_embedded(turn->engine);
+}
+
+/* A turn goes to another thread so that this one is free to run Python functions, or for a deeper stack: the limits on
+ * nesting assume the usual one, which threading.stack_size, musl and `ulimit -s unlimited` all cut. */
 nh_status nh_py_run_body(nh_status (*body)(nh_py_turn *turn), nh_py_turn *turn) {
-    if (!has_short_stack())
+    if (!has_short_stack() && !may_need_serving(turn))
         return body(turn);
+    nh_py_engine *owner = turn->owner;
     handed_turn handed = {.body = body, .turn = turn};
-    pthread_t deep;
-    NH_TRY(nh_thread_start(&deep, run_handed_turn, &handed, turn->err));
+    pthread_t helper;
+    if (owner)
+        nh_py_desk_set_over(&owner->functions.desk, false);
+    NH_TRY(nh_thread_start(&helper, run_handed_turn, &handed, turn->err));
+    if (owner) {
+        owner->caller = PyThread_get_thread_ident();
+        serve_during_turn(owner);
+        owner->caller = 0;
+        owner->interrupted = false;
+    }
     PyThreadState *thread = PyEval_SaveThread();
-    pthread_join(deep, NULL);
+    pthread_join(helper, NULL);
     PyEval_RestoreThread(thread);
     take_over(turn);
-    PyErr_Restore(handed.type, handed.exception, handed.traceback);
-    return handed.status;
+    if (!PyErr_Occurred()) {
+        PyErr_Restore(handed.type, handed.exception, handed.traceback);
+        return handed.status;
+    }
+    Py_XDECREF(handed.type);
+    Py_XDECREF(handed.exception);
+    Py_XDECREF(handed.traceback);
+    return nh_py_check(false, turn->err);
 }
 
 /* A daemon thread that printed a traceback while the interpreter shuts down would abort it; SystemExit is silent. */
@@ -182,6 +232,7 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
         .args = args,
         .drafter = {.owner = self,
                     .engine = self->engine,
+                    .functions = &self->functions,
                     .arena = nh_engine_arena(self->engine),
                     .scratch = &scratch,
                     .err = &err},
@@ -237,7 +288,9 @@ static nh_status open_engine(nh_py_engine *self, PyObject *settings, nh_error *e
     }
     NH_TRY(nh_config_complete(&config, err));
     NH_TRY(nh_check_allocated(self->lock = PyThread_allocate_lock(), err));
+    NH_TRY(nh_py_functions_init(&self->functions, err));
     NH_TRY(nh_engine_open(&config, (nh_observer){.watcher = {tick, self}}, &self->engine, err));
+    nh_engine_host_guests(self->engine, &self->functions.host);
     LIST_INSERT_HEAD(&open_engines, self, siblings);
     return NH_OK;
 }
@@ -252,13 +305,27 @@ static PyObject *new_engine(PyTypeObject *type, PyObject *args, PyObject *keywor
     return nh_py_raise(&err);
 }
 
+/* The caller of a handed turn may be in a function that never returns, but it no longer uses the engine once the action
+ * is over. Says whether the engine has been closed under it. */
+static bool close_under_caller(nh_py_engine *self) {
+    bool is_over = false;
+    while (self->caller && !is_over) {
+        PyThreadState *thread = PyEval_SaveThread();
+        is_over = nh_py_desk_wait(&self->functions.desk, nh_now_ms() + WAIT_STEP_MICROS / 1000, NULL);
+        PyEval_RestoreThread(thread);
+    }
+    if (self->caller && self->engine)
+        close_engine(self);
+    return self->caller;
+}
+
 /* An action that is running sees `closing` at its next tick. If that is ours, under a signal handler, the end of its
  * turn closes the engine. */
 PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused NH_UNUSED) {
     nh_py_engine *self = (nh_py_engine *)engine;
     nh_error err;
     self->closing = true;
-    if (is_forked() || self->holder == PyThread_get_thread_ident())
+    if (is_forked() || is_our_turn(self) || close_under_caller(self))
         Py_RETURN_NONE;
     if (lock(self, &err) != NH_OK)
         return nh_py_raise(&err);
@@ -274,6 +341,7 @@ static void free_engine(PyObject *engine) {
         close_engine(self);
     if (self->lock)
         PyThread_free_lock(self->lock);
+    Py_XDECREF(self->functions.by_number);
     nh_free(self->abandoned);
     nh_py_free(engine);
 }

@@ -261,8 +261,13 @@ static nh_status uncache(nh_py_turn *turn) {
     return NH_OK;
 }
 
+static nh_status is_embedded(nh_py_turn *turn) {
+    return nh_py_give(turn, PyBool_FromLong(nh_engine_is_embedded(turn->engine)));
+}
+
 // clang-format off
 #define METHODS(METHOD) \
+    METHOD(is_embedded) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
     METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
     METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)

@@ -59,6 +59,8 @@ static PyMethodDef functions[] = {
     {"infer_schema", infer_schema, METH_O, NULL},
     {"check_expression", check_expression, METH_O, NULL},
     {"close_engines", nh_py_close_engines, METH_NOARGS, NULL},
+    {"expect_functions", nh_py_expect_functions, METH_NOARGS, NULL},
+    {"join_worker", nh_py_join_worker, METH_NOARGS, NULL},
     {0},
 };
 
@@ -75,6 +77,7 @@ PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier):
     PyObject *module = PyModule_Create(&definition);
     if (module && add_type(module, &nh_py_engine_spec, &engine_type) &&
         add_type(module, &nh_py_rows_spec, &nh_py_rows_type) &&
+        add_type(module, &nh_py_channel_spec, &nh_py_channel_type) &&
         add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) &&
         PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
         PyModule_AddFunctions(module, nh_py_pipeline_functions) == 0 &&

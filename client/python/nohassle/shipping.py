@@ -7,13 +7,16 @@ raised from it, with its notes and the text of its traceback.
 
 from __future__ import annotations
 
-from nohassle.sql.terms import Term
+import _nohassle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
 
     from _nohassle import Description, Engine, Relation, Rows
+
+    from nohassle.sql.terms import Term
 
     Scalar = Callable[[Rows], Rows]
     Transform = Callable[[int, Iterator[Rows]], Iterable[Rows]]
@@ -22,10 +25,22 @@ if TYPE_CHECKING:
 added_files: list[str] = []
 
 
+class Function:
+    """What an engine keeps of a body."""
+
+    def __init__(self, name: str, body: Callable[..., Any], spark_errors: bool) -> None:
+        _nohassle.expect_functions()
+        self.name = name
+        self.body = body
+        self.spark_errors = spark_errors
+
+
 def call(name: str, body: Scalar, args: Iterable[Term], result: Description) -> Term:
     """A value for each row. `body` takes a column for each argument, named "0", "1", ..., and gives one column of as
     many rows, of exactly the type `result`. Its exception can also be caught as PythonException."""
-    return Term("user", args, [name], (body, result))
+    from nohassle.sql.terms import Term
+
+    return Term("user", args, [name], (Function(name, body, True), result))
 
 
 def transform(
@@ -34,7 +49,7 @@ def transform(
     """Other rows for those of each partition, even an empty one. `body` takes the partition's number and its batches,
     and gives batches whose columns have exactly the types of the struct `schema`. It may stop early, and a generator
     is closed if no more is wanted. With `spark_errors`, its exception can also be caught as PythonException."""
-    return engine.make_relation("transform", (relation,), (), (), (name,), (body, schema, spark_errors))
+    return engine.make_relation("transform", (relation,), (), (), (name,), (Function(name, body, spark_errors), schema))
 
 
 def blame(error: BaseException, name: str, record: object) -> None:

@@ -130,6 +130,7 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_DROP_NULLS] = nh_bind_drop_nulls,
     [NH_RELATION_REPLACE] = nh_bind_replace,
     [NH_RELATION_DEDUPLICATE] = nh_bind_deduplicate,
+    [NH_RELATION_TRANSFORM] = nh_bind_transform,
     [NH_RELATION_SAMPLE] = nh_bind_sample,
     [NH_RELATION_TAIL] = nh_bind_tail,
     [NH_RELATION_SORT_WITHIN] = nh_bind_sort,

@@ -415,5 +415,9 @@ nh_status nh_pull_up(nh_decorrelator *d, const nh_plan *node, nh_pulled *out) {
     if (++d->steps > MOST_STEPS)
         return nh_fail_at(d->b->err, d->correlation.query->place, "NESTING_TOO_DEEP",
                           "more than %d steps of a subquery depend on outer columns", MOST_STEPS);
+    if (!rules[node->kind])
+        return nh_fail_at(d->b->err, d->correlation.query->place,
+                          "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_REFERENCE",
+                          "the input of a Python function cannot depend on outer columns");
     return rules[node->kind](d, node, out);
 }

@@ -203,7 +203,7 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
     NH_TAKE(&b->scratch, args, items.count, b->err);
     for (size_t i = 0; i < items.count; i++) {
         args[i] = items.items[i].expr;
-        if (!function)
+        if (!function && call->user.parameters)
             NH_TRY(pass_to_user(b, call, i, &args[i]));
     }
     nh_status status = function ? call_folding(b, function, args, items.count, out)

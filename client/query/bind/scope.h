@@ -158,7 +158,8 @@ NH_MUST_USE nh_status nh_run_while_binding(nh_binder *b, const nh_plan *plan, ui
 /* `input` is NULL for a relation that has none. */
 typedef nh_status nh_bind_rule(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out);
 /* sources.c */
-nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_given, nh_bind_values, nh_bind_range, nh_bind_table, nh_bind_stored;
+nh_bind_rule nh_bind_read, nh_bind_chunks, nh_bind_given, nh_bind_values, nh_bind_range, nh_bind_transform,
+    nh_bind_table, nh_bind_stored;
 /* join.c */
 nh_bind_rule nh_bind_join, nh_bind_broadcast;
 /* sets.c */

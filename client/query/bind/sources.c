@@ -149,6 +149,18 @@ static nh_status read_bounds(nh_binder *b, nh_terms terms, int64_t *start, int64
     return NH_OK;
 }
 
+/* None of its input's columns comes through, so to what follows it is a source. */
+nh_status nh_bind_transform(nh_binder *b, const nh_relation *relation, const nh_scope *input, nh_scope *out) {
+    const nh_type *schema = relation->transform.schema;
+    nh_column *columns;
+    NH_TAKE(&b->scratch, columns, schema->field_count, b->err);
+    for (size_t i = 0; i < schema->field_count; i++)
+        columns[i] = (nh_column){.name = schema->fields[i].name, .type = schema->fields[i].type};
+    nh_transform transform = {relation->names.items[0], relation->transform.guest, {columns, schema->field_count}};
+    return nh_scope_of_leaf(b, &(nh_plan){.kind = NH_PLAN_TRANSFORM, .input = input->plan, .transform = transform},
+                            out);
+}
+
 nh_status nh_bind_range(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
     int64_t start = relation->range.start, end = relation->range.end, step = relation->range.step, partitions = 0;
     if (relation->terms.count > 0)

@@ -124,8 +124,9 @@ const nh_plan *write_to(const nh_plan *input, const char *path) {
 
 const char *shape(const nh_plan *node) {
     static const char *const names[NH_PLAN_KIND_COUNT] = {
-        "scan",  "values", "range",       "filter",     "project", "generate", "aggregate", "sort", "limit",  "join",
-        "union", "window", "repartition", "local_sort", "write",   "table",    "query",     "send", "receive"};
+        "scan",      "values", "range", "filter", "project", "generate",    "aggregate",
+        "sort",      "limit",  "join",  "union",  "window",  "repartition", "local_sort",
+        "transform", "write",  "table", "query",  "send",    "receive"};
     static char text[256];
     size_t size = 0;
     for (; node && size < sizeof text; node = node->input)

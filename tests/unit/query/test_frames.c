@@ -61,7 +61,7 @@ static void a_user_function_is_computed_once_when_spread(NH_UNUSED void **state)
     const nh_type *pair, *parameter = nh_type_of(NH_DOUBLE);
     assert_ok(nh_sql_schema(&bench.arena, "x int, y string", &pair, &test_error));
     const nh_term *arg = term("a");
-    nh_term draft = {.kind = NH_TERM_USER, .args = {&arg, 1}, .user = {{"f", NH_SCALAR, pair, NULL}, &parameter}};
+    nh_term draft = {.kind = NH_TERM_USER, .args = {&arg, 1}, .user = {{.name = "f", .result = pair}, &parameter}};
     assert_columns(step_with(table(), NH_RELATION_SELECT, make_term(draft)), "`f(a)` struct<x:int,y:string>");
 
     const nh_relation *spread = step_with(table(), NH_RELATION_SELECT, wrap(NH_TERM_SPREAD, make_term(draft)));
@@ -73,7 +73,7 @@ static void a_user_function_is_computed_once_when_spread(NH_UNUSED void **state)
     assert_int_equal(call->kind, NH_EXPR_USER);
     assert_ptr_equal(call->args[0]->type, parameter);
 
-    draft.user.function = (nh_user_function){"g", NH_AGGREGATE, pair, nh_type_of(NH_BINARY)};
+    draft.user.function = (nh_user_function){"g", NH_AGGREGATE, pair, .saved_type = nh_type_of(NH_BINARY)};
     plan = plan_of(step_with(table(), NH_RELATION_SELECT, wrap(NH_TERM_SPREAD, make_term(draft))));
     assert_int_equal(plan->input->kind, NH_PLAN_AGGREGATE);
     assert_int_equal(plan->input->aggregate.aggregate_count, 1);

@@ -1,5 +1,5 @@
 /* install.c: see install.h. */
-#include "session/install.h"
+#include "base/install.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>

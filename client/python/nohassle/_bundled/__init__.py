@@ -1,0 +1,1 @@
+"""Libraries of others, which the build copies here."""
