@@ -33,7 +33,9 @@ def _is_own(spec: ModuleSpec | None) -> bool:
 
 def _loaded() -> list[ModuleSpec]:
     specs = {name: getattr(module, "__dict__", {}).get("__spec__") for name, module in list(sys.modules.items())}
-    return [spec for name, spec in specs.items() if isinstance(spec, ModuleSpec) and spec.name == name and _is_own(spec)]
+    return [
+        spec for name, spec in specs.items() if isinstance(spec, ModuleSpec) and spec.name == name and _is_own(spec)
+    ]
 
 
 def _find(name: str) -> ModuleSpec | None:
