@@ -1,9 +1,18 @@
-"""Reads a Python function's bytecode into an untyped term of `py.*` calls, which the binder types."""
+"""Reads a Python function's bytecode into an untyped term of `py.*` calls, which the binder types.
+
+The function is run once on symbols (values.py). frames.py follows its jumps, opcodes.py its other instructions and
+calls.py its calls; paths.py joins its branches, loops.py turns its loops into comprehensions, and effects.py keeps
+whatever can raise.
+"""
 
 from __future__ import annotations
 
+from nohassle.mapreduce.reading import calls, conversions, effects
 from nohassle.mapreduce.reading.fingerprints import NoFingerprint, fingerprint
+from nohassle.mapreduce.reading.nodes import TOO_LARGE, Node
+from nohassle.mapreduce.reading.paths import AlwaysRaises, Path, Reader
 from nohassle.mapreduce.reading.refusal import NotCompiled
+from nohassle.mapreduce.reading.values import Known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,4 +38,12 @@ def read(function: object, arguments: Sequence[Term], use: Literal["value", "tru
     A filter asks for the "truth" of the result, and a flat_map for its "items" as a list. Only so can a function give a
     generator, or values of several types.
     """
-    raise NotCompiled("it cannot be read")
+    path = Path(Reader(calls.call))
+    convert = {"value": conversions.term, "truth": conversions.truth, "items": conversions.items}[use]
+    try:
+        result = convert(path, path.call(Known(function), *map(Node, arguments)))
+        return Reading(effects.keep(path.graph, path.reader.effects, result), path.reader.captures)
+    except AlwaysRaises:
+        raise NotCompiled("it always raises") from None
+    except RecursionError:
+        raise NotCompiled(TOO_LARGE) from None

@@ -1,0 +1,87 @@
+"""A code object's instructions, with the differences of spelling between CPython 3.11, 3.12 and 3.13 removed."""
+
+from __future__ import annotations
+
+import dis
+import sys
+from functools import lru_cache
+
+from nohassle.mapreduce.reading.refusal import NotCompiled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+# A later version may give a known name another meaning.
+_NEWEST = (3, 13)
+_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS", "END_FOR", "END_SEND", "GET_YIELD_FROM_ITER"}
+_SYNONYMS = {
+    "LOAD_FAST_CHECK": "LOAD_FAST",
+    "LOAD_CLOSURE": "LOAD_FAST",
+    "JUMP_FORWARD": "JUMP",
+    "JUMP_BACKWARD": "JUMP",
+    "JUMP_BACKWARD_NO_INTERRUPT": "JUMP",
+    "INTRINSIC_UNARY_POSITIVE": "UNARY_POSITIVE",
+    "INTRINSIC_LIST_TO_TUPLE": "LIST_TO_TUPLE",
+}
+_PAIRS = {
+    "LOAD_FAST_LOAD_FAST": ("LOAD_FAST", "LOAD_FAST"),
+    "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST"),
+    "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
+}
+
+
+class Instruction:
+    """`value` is the constant, name or operator that `number` stands for. For a jump, `number` is an index."""
+
+    def __init__(self, name: str, number: int = 0, value: Any = None) -> None:
+        self.name, self.number, self.value = name, number, value
+
+
+def _translate(raw: dis.Instruction) -> list[Instruction]:
+    name, number = raw.opname, raw.arg or 0
+    if name in _IGNORED:
+        return []
+    if name in _PAIRS:
+        return [Instruction(_PAIRS[name][0], number >> 4), Instruction(_PAIRS[name][1], number & 15)]
+    if name == "RETURN_CONST":
+        return [Instruction("LOAD_CONST", number, raw.argval), Instruction("RETURN_VALUE")]
+    if name == "LOAD_GLOBAL" and number & 1:
+        return [Instruction("PUSH_NULL"), Instruction(name, number, raw.argval)]
+    if name == "LOAD_ATTR" and number & 1 and sys.version_info >= (3, 12):
+        name = "LOAD_METHOD"
+    elif name == "CALL_INTRINSIC_1":
+        name = raw.argrepr
+    elif name.startswith("POP_JUMP_"):
+        name = name.replace("FORWARD_", "").replace("BACKWARD_", "")
+    return [Instruction(_SYNONYMS.get(name, name), number, raw.argrepr if name == "BINARY_OP" else raw.argval)]
+
+
+@lru_cache(maxsize=256)
+def _decode(code: CodeType, identity: int) -> list[Instruction]:
+    decoded: list[Instruction] = []
+    indexes, jumps, previous = {}, [], ""
+    for raw in dis.get_instructions(code):
+        indexes[raw.offset] = len(decoded)
+        # From 3.13 on, the iterator of a finished loop is dropped by an instruction that never runs.
+        if previous != "END_FOR" or sys.version_info < (3, 13):
+            decoded += _translate(raw)
+        if raw.opcode in dis.hasjrel:
+            jumps.append(decoded[-1])
+        previous = raw.opname
+    for jump in jumps:
+        jump.number = indexes[jump.value]
+    return decoded
+
+
+def decode(code: CodeType) -> list[Instruction]:
+    if sys.implementation.name != "cpython" or sys.version_info[:2] > _NEWEST:
+        raise NotCompiled(f"functions are compiled only on CPython 3.11 to {_NEWEST[0]}.{_NEWEST[1]}")
+    # Equal code objects may still hold different constants, such as two frozensets in different orders.
+    return _decode(code, id(code))
+
+
+def variable_names(code: CodeType) -> list[str]:
+    """In the order in which instructions number them."""
+    return [*code.co_varnames, *(name for name in code.co_cellvars if name not in code.co_varnames), *code.co_freevars]

@@ -1,0 +1,139 @@
+"""A loop is read once, for an item that stands for all. It compiles if it does nothing but add to lists."""
+
+from __future__ import annotations
+
+from nohassle.mapreduce.reading import conversions, effects
+from nohassle.mapreduce.reading.paths import AlwaysRaises
+from nohassle.mapreduce.reading.refusal import NotCompiled
+from nohassle.mapreduce.reading.values import Cell, Either, Known, List, Many, Parts, Symbol, Unusable, Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from nohassle.mapreduce.reading.effects import Effect
+    from nohassle.mapreduce.reading.nodes import Node
+    from nohassle.mapreduce.reading.paths import Path
+
+    Body = Callable[[Path, Value], Path]
+
+
+def _must_unroll(items: list[Value]) -> bool:
+    """Whether the items may have no common type, or be what no term can hold, such as patterns or functions."""
+    classes = {type(item.value) if isinstance(item, Known) else None for item in items}
+    return not (len(classes) == 1 and classes <= {int, float, str, bytes})
+
+
+def _carried(place: Symbol) -> str:
+    if isinstance(place, Cell):
+        return f"it has a loop that changes {place.name}"
+    return f"it has a loop that both reads and changes {place.what}"
+
+
+def run(path: Path, iterable: Value, body: Body) -> None:
+    """Leaves `path` as it is after the loop. `body` takes a path and an item, and gives the path after one round."""
+    reader = path.reader
+    first_read = len(reader.reads)
+    found = conversions.parts(path, iterable)
+    before, started = dict(path.store), reader.tick()
+    singles = conversions.written_out(found)
+    if singles is not None and _must_unroll(singles):
+        lazy_reads = reader.reads[first_read:]
+        for item in singles:
+            path.store = body(path.copy(), item).store
+        # A generator has been run to its end, and so has not seen what the loop did in between.
+        for place, _ in lazy_reads:
+            if place is not iterable and place in before and path.store[place][0] is not before[place][0]:
+                raise NotCompiled(_carried(place))
+        return
+
+    source, variable = conversions.joined(path, found), path.graph.variable()
+    after, inside = _one_round(path, variable, body)
+    changed = [place for place, (value, _) in before.items() if after.store[place][0] is not value]
+    inherited = {place for place, written in reader.reads[first_read:] if written < started}
+    grown = {}
+    for place in changed:
+        if isinstance(place, List):
+            added = conversions.parts_so_far(after, place)[len(conversions.parts_so_far(path, place)) :]
+            grown[place] = _collect(path, source, variable, after, added, inside)
+        elif place in inherited:
+            raise NotCompiled(_carried(place))
+        else:
+            path.write(place, Unusable(_carried(place)))
+    for target, more in grown.items():
+        conversions.extend(path, target, (Many(more),))
+    if not grown:
+        checks = effects.keep(path.graph, inside, path.graph.true)
+        path.evaluate("each", source, path.graph.function(variable, checks))
+
+
+def _one_round(path: Path, variable: Node, body: Body) -> tuple[Path, list[Effect]]:
+    reader, start = path.reader, path.copy()
+    outside, reader.effects, start.guards = reader.effects, [], ()
+    try:
+        return body(start, variable), reader.effects
+    except AlwaysRaises:
+        raise NotCompiled("it has a loop that always raises") from None
+    finally:
+        reader.effects = outside
+
+
+def _at_most_one(path: Path, added: Parts) -> tuple[Node, Node | None] | None:
+    """The condition under which an item is added, and the item. None if there can be several."""
+    graph = path.graph
+    if not added:
+        return graph.false, None
+    only = added[0]
+    if len(added) > 1 or isinstance(only, Many):
+        return None
+    if not isinstance(only, Either):
+        return graph.true, conversions.term(path, only)
+    yes, no = _at_most_one(path, only.yes), _at_most_one(path, only.no)
+    if yes is None or no is None:
+        return None
+    item = graph.choose(only.condition, yes[1], no[1]) if yes[1] and no[1] else yes[1] or no[1]
+    return graph.choose_test(only.condition, yes[0], no[0]), item
+
+
+def _collect(path: Path, source: Node, variable: Node, after: Path, added: Parts, inside: list[Effect]) -> Node:
+    """The list of all that the rounds add."""
+    graph = path.graph
+    condition, item = _at_most_one(after, added) or (graph.true, None)
+    if item is None:
+        lists = effects.keep(graph, inside, conversions.joined(after, added))
+        return path.evaluate("flatten", path.evaluate("each", source, graph.function(variable, lists)))
+    if condition is graph.true:
+        item = effects.keep(graph, inside, item)
+    else:
+        condition = effects.keep(graph, inside, condition, used=graph.call("if", condition, item, graph.false))
+        source = path.evaluate("where", source, graph.function(variable, condition))
+    return source if item is variable else path.evaluate("each", source, graph.function(variable, item))
+
+
+def comprehension(path: Path, iterable: Value, add: Callable[[Path, Value], Parts]) -> Parts:
+    """All that `add` gives for the items."""
+    result = conversions.new_list(path)
+
+    def body(inside: Path, item: Value) -> Path:
+        conversions.extend(inside, result, add(inside, item))
+        return inside
+
+    run(path, iterable, body)
+    return conversions.parts(path, result)
+
+
+def lazily(path: Path, what: str, produce: Callable[[Path], Parts]) -> Value:
+    """An iterator that runs the user's code. It may stop early or take turns with a loop, so must change nothing."""
+
+    def checked(later: Path) -> Parts:
+        before = dict(later.store)
+        found = produce(later)
+        for place, (value, _) in before.items():
+            if isinstance(place, List | Cell) and later.store[place][0] is not value:
+                reason = f"it has {what} that changes {place.name if isinstance(place, Cell) else place.what}"
+                if isinstance(place, List):
+                    raise NotCompiled(reason)
+                later.write(place, Unusable(reason))
+        return found
+
+    return conversions.new_iterator(path, what, checked)
