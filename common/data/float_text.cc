@@ -27,3 +27,11 @@ bool nh_double_from_chars(const char *text, size_t length, double *out) { return
 bool nh_float_from_chars(const char *text, size_t length, float *out) { return read_number(text, length, out); }
 size_t nh_double_to_chars(double value, char *out) { return write_number(value, out); }
 size_t nh_float_to_chars(float value, char *out) { return write_number(value, out); }
+
+size_t nh_double_to_digits(double value, char style, int precision, char *out) {
+    std::chars_format format = style == 'e' ? std::chars_format::scientific : std::chars_format::fixed;
+    char *end = precision < 0
+                    ? std::to_chars(out, out + NH_DOUBLE_TEXT_BYTES, value, format).ptr
+                    : std::to_chars(out, out + NH_DOUBLE_TEXT_BYTES + precision, value, format, precision).ptr;
+    return static_cast<size_t>(end - out);
+}

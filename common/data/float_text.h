@@ -15,6 +15,10 @@ bool nh_float_from_chars(const char *text, size_t length, float *out);
 enum { NH_FLOAT_TEXT_BYTES = 32 };
 size_t nh_double_to_chars(double value, char *out);
 size_t nh_float_to_chars(float value, char *out);
+/* A finite value as printf's 'e' or 'f' writes it, in any locale; a negative precision means the fewest digits. `out`
+ * has room for NH_DOUBLE_TEXT_BYTES and the precision. */
+enum { NH_DOUBLE_TEXT_BYTES = 330 };
+size_t nh_double_to_digits(double value, char style, int precision, char *out);
 
 #ifdef __cplusplus
 }

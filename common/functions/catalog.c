@@ -56,6 +56,13 @@
 
 /* Those that compiled Python calls. They are found by name, but never listed or suggested. */
 #define PYTHON_FAMILIES(FAMILY)                                                                                        \
+    FAMILY(nh_py_case_functions)                                                                                       \
+    FAMILY(nh_py_split_functions)                                                                                      \
+    FAMILY(nh_py_part_functions)                                                                                       \
+    FAMILY(nh_py_numeral_functions)                                                                                    \
+    FAMILY(nh_py_format_functions)                                                                                     \
+    FAMILY(nh_py_repr_functions)                                                                                       \
+    FAMILY(nh_py_pattern_functions)                                                                                    \
     FAMILY(nh_py_guard_functions)                                                                                      \
     /* A new family is one line above this one. */
 

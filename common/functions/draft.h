@@ -44,6 +44,11 @@ static NH_ALWAYS_INLINE void nh_draft_add_character(nh_draft *draft, nh_slice ch
     else
         nh_draft_add(draft, character);
 }
+static NH_ALWAYS_INLINE void nh_draft_add_code_point(nh_draft *draft, int32_t character) {
+    uint8_t bytes[4] = {(uint8_t)character};
+    size_t size = character < 0x80 ? 1 : (size_t)utf8proc_encode_char(character, bytes);
+    nh_draft_add_character(draft, (nh_slice){(const char *)bytes, size});
+}
 void nh_draft_fill(nh_draft *draft, char byte, size_t count);
 /* In upper case, in a base from 2 to 36. */
 void nh_draft_add_unsigned(nh_draft *draft, uint64_t value, unsigned base);

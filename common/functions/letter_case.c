@@ -1,5 +1,6 @@
 /* letter_case.c: upper, lower and title case as Java has them in no particular language. utf8proc maps one character to
  * one; the mappings that give several, or that depend on their neighbours, are added here. */
+#include "functions/letter_case.h"
 #include "functions/characters.h"
 
 enum {
@@ -8,7 +9,6 @@ enum {
     CAPITAL_SIGMA = 0x3a3,
     FINAL_SIGMA = 0x3c2,
     CAPITAL_SHARP_S = 0x1e9e,
-    MOST_MAPPED = 3, /* Characters from one; and bytes from one byte. */
 };
 
 static bool is_case_ignorable(int32_t character) {
@@ -29,31 +29,32 @@ static bool is_cased(int32_t character) {
 }
 
 /* Whether the character at `offset` follows a letter with case and precedes none. */
-static bool ends_word(nh_slice text, size_t offset) {
+static bool ends_word(nh_slice text, size_t offset, bool (*has_case)(int32_t)) {
     size_t after = nh_next_character(text, offset);
     while (after < text.size && is_case_ignorable(nh_code_point(text, after)))
         after = nh_next_character(text, after);
-    if (after < text.size && is_cased(nh_code_point(text, after)))
+    if (after < text.size && has_case(nh_code_point(text, after)))
         return false;
     while (offset > 0) {
         offset = nh_previous_character(text, offset);
         if (!is_case_ignorable(nh_code_point(text, offset)))
-            return is_cased(nh_code_point(text, offset));
+            return has_case(nh_code_point(text, offset));
     }
     return false;
 }
 
-static size_t map_to_lower(nh_slice text, size_t offset, int32_t *mapped) {
+size_t nh_map_to_lower(nh_slice text, size_t offset, bool (*has_case)(int32_t), int32_t *mapped) {
     int32_t character = nh_code_point(text, offset);
-    mapped[0] = character == CAPITAL_SIGMA && ends_word(text, offset) ? FINAL_SIGMA : utf8proc_tolower(character);
+    mapped[0] =
+        character == CAPITAL_SIGMA && ends_word(text, offset, has_case) ? FINAL_SIGMA : utf8proc_tolower(character);
     mapped[1] = DOT_ABOVE;
     return character == CAPITAL_DOTTED_I ? 2 : 1;
 }
 
 /* Apart from two capitals, the characters that become several are those that case folding expands likewise. */
-static size_t map_to_upper(int32_t character, int32_t *mapped) {
+size_t nh_map_to_upper(int32_t character, int32_t *mapped) {
     int boundary = 0;
-    utf8proc_ssize_t count = utf8proc_decompose_char(character, mapped, MOST_MAPPED, UTF8PROC_CASEFOLD, &boundary);
+    utf8proc_ssize_t count = utf8proc_decompose_char(character, mapped, NH_MOST_MAPPED, UTF8PROC_CASEFOLD, &boundary);
     if (count <= 1 || character == CAPITAL_DOTTED_I || character == CAPITAL_SHARP_S) {
         mapped[0] = character;
         count = 1;
@@ -64,8 +65,8 @@ static size_t map_to_upper(int32_t character, int32_t *mapped) {
 }
 
 /* Of several capitals for one character, only the first stays one. */
-static size_t map_to_title(int32_t character, int32_t *mapped) {
-    size_t count = map_to_upper(character, mapped);
+size_t nh_map_to_title(int32_t character, int32_t *mapped) {
+    size_t count = nh_map_to_upper(character, mapped);
     int32_t title = utf8proc_totitle(character);
     if (count == 1 || utf8proc_category(title) == UTF8PROC_CATEGORY_LT) {
         mapped[0] = title;
@@ -84,14 +85,14 @@ static NH_ALWAYS_INLINE bool starts_word(nh_slice text, size_t offset) {
 
 static nh_status change_characters(nh_arena *arena, nh_slice text, letter_case wanted, nh_string *out, nh_error *err) {
     uint8_t *bytes;
-    NH_TAKE(arena, bytes, text.size * MOST_MAPPED, err);
+    NH_TAKE(arena, bytes, text.size * NH_MOST_MAPPED, err);
     size_t size = 0;
     for (size_t offset = 0; offset < text.size; offset = nh_next_character(text, offset)) {
-        int32_t mapped[MOST_MAPPED];
-        size_t count = wanted == UPPER ? map_to_upper(nh_code_point(text, offset), mapped)
+        int32_t mapped[NH_MOST_MAPPED];
+        size_t count = wanted == UPPER ? nh_map_to_upper(nh_code_point(text, offset), mapped)
                        : wanted == TITLE && starts_word(text, offset)
-                           ? map_to_title(nh_code_point(text, offset), mapped)
-                           : map_to_lower(text, offset, mapped);
+                           ? nh_map_to_title(nh_code_point(text, offset), mapped)
+                           : nh_map_to_lower(text, offset, is_cased, mapped);
         for (size_t i = 0; i < count; i++)
             size += utf8proc_encode_char(mapped[i], bytes + size);
     }

@@ -32,7 +32,7 @@ static void close_regex(void *object) {
     pcre2_match_data_free(regex->groups);
 }
 
-static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
+static nh_status new_regex(nh_arena *arena, nh_regex **out, nh_error *err) {
     nh_regex *regex;
     NH_NEW(arena, regex, 1, err);
     NH_TRY(nh_arena_defer(arena, close_regex, regex, err));
@@ -42,6 +42,13 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     pcre2_set_compile_extra_options(regex->compiling, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
     regex->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL); /* NULL where there is no JIT. */
     pcre2_jit_stack_assign(regex->matching, NULL, regex->stack);
+    *out = regex;
+    return NH_OK;
+}
+
+static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
+    nh_regex *regex;
+    NH_TRY(new_regex(arena, &regex, err));
     call->state = regex;
     return NH_OK;
 }
@@ -245,14 +252,10 @@ static size_t translate_next(translation *out, const char *rest) {
     return *rest == '[' ? translate_class(out, rest) : copy(out, rest, 1);
 }
 
-static nh_status compile_translation(nh_regex *regex, const translation *source, nh_error *err) {
-    NH_TRY(nh_bytes_check(&source->text, err));
-    if (source->refusal)
-        return fail_pattern(regex->pattern.data, source->refusal, err);
+static nh_status compile_text(nh_regex *regex, nh_slice text, uint32_t options, nh_error *err) {
     int code;
     PCRE2_SIZE offset;
-    regex->code = pcre2_compile((PCRE2_SPTR)source->text.data, source->text.size, source->options, &code, &offset,
-                                regex->compiling);
+    regex->code = pcre2_compile((PCRE2_SPTR)text.data, text.size, options, &code, &offset, regex->compiling);
     if (!regex->code) {
         PCRE2_UCHAR reason[SHOWN_BYTES];
         pcre2_get_error_message(code, reason, sizeof reason);
@@ -264,6 +267,20 @@ static nh_status compile_translation(nh_regex *regex, const translation *source,
     NH_TRY(nh_check_allocated(regex->groups = pcre2_match_data_create_from_pattern(regex->code, NULL), err));
     regex->bounds = pcre2_get_ovector_pointer(regex->groups);
     return NH_OK;
+}
+
+static nh_status compile_translation(nh_regex *regex, const translation *source, nh_error *err) {
+    NH_TRY(nh_bytes_check(&source->text, err));
+    if (source->refusal)
+        return fail_pattern(regex->pattern.data, source->refusal, err);
+    return compile_text(regex, (nh_slice){source->text.data, source->text.size}, source->options, err);
+}
+
+nh_status nh_regex_from_pcre(nh_arena *arena, const char *pattern, nh_regex **out, nh_error *err) {
+    NH_TRY(new_regex(arena, out, err));
+    nh_bytes_append(&(*out)->pattern, pattern, strlen(pattern) + 1);
+    NH_TRY(nh_bytes_check(&(*out)->pattern, err));
+    return compile_text(*out, nh_slice_of(pattern), 0, err);
 }
 
 static nh_status compile(nh_regex *regex, nh_error *err) {
@@ -348,14 +365,11 @@ nh_status nh_regex_use(nh_regex *regex, nh_slice pattern, nh_error *err) {
     return status;
 }
 
-nh_status nh_regex_find(nh_regex *regex, nh_slice text, size_t offset, nh_match *out, nh_error *err) {
-    if (!regex->code) {
-        size_t start = nh_text_find(text, offset, pattern_of(regex));
-        *out = (nh_match){start != NH_NO_MATCH, start, start + pattern_of(regex).size};
-        return NH_OK;
-    }
-    int result = (regex->is_jitted ? pcre2_jit_match : pcre2_match)(
-        regex->code, (PCRE2_SPTR)text.data, text.size, offset, PCRE2_NO_UTF_CHECK, regex->groups, regex->matching);
+static NH_ALWAYS_INLINE nh_status run(nh_regex *regex, nh_slice text, size_t offset, uint32_t options, nh_match *out,
+                                      nh_error *err) {
+    int result = (regex->is_jitted ? pcre2_jit_match : pcre2_match)(regex->code, (PCRE2_SPTR)text.data, text.size,
+                                                                    offset, options | PCRE2_NO_UTF_CHECK, regex->groups,
+                                                                    regex->matching);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         return nh_fail(err, "REGEX_TOO_COMPLEX",
                        "the regular expression \"%.*s\" backtracks too much on a string of %zu bytes", SHOWN_BYTES,
@@ -363,6 +377,21 @@ nh_status nh_regex_find(nh_regex *regex, nh_slice text, size_t offset, nh_match 
     *out = result < 0 ? (nh_match){0} : (nh_match){true, regex->bounds[0], regex->bounds[1]};
     return NH_OK;
 }
+
+nh_status nh_regex_find(nh_regex *regex, nh_slice text, size_t offset, nh_match *out, nh_error *err) {
+    if (regex->code)
+        return run(regex, text, offset, 0, out, err);
+    size_t start = nh_text_find(text, offset, pattern_of(regex));
+    *out = (nh_match){start != NH_NO_MATCH, start, start + pattern_of(regex).size};
+    return NH_OK;
+}
+
+nh_status nh_regex_next_as_perl(nh_regex *regex, nh_slice text, nh_match *match, nh_error *err) {
+    bool was_empty = match->found && match->start == match->end;
+    return run(regex, text, match->end, was_empty ? PCRE2_NOTEMPTY_ATSTART : 0, match, err);
+}
+
+const size_t *nh_regex_bounds(const nh_regex *regex) { return regex->bounds; }
 
 /* After an empty match the search moves on by a character. */
 nh_status nh_regex_next(nh_regex *regex, nh_slice text, nh_match *match, nh_error *err) {

@@ -2,7 +2,7 @@
  * Strings that follow each other in memory, as the lines of a file do, form one run and share blocks of 64 positions,
  * so that short ones waste nothing. */
 #include "functions/tokenizer.h"
-#include "base/cpu.h"
+#include "functions/characters.h"
 #if NH_X86
 #include <immintrin.h>
 #endif
@@ -50,6 +50,31 @@ static void lay_out(sheet *page) {
 
 typedef uint64_t (*classifier)(const nh_byte_class *class, const char *block);
 
+/* Whether a byte of the run, or just after it, is beyond ASCII. */
+static NH_ALWAYS_INLINE bool has_high_byte(run part) {
+    uint8_t seen[BLOCK / 2] = {0}, all = 0;
+    for (size_t offset = 0; offset < part.end - part.start; offset += sizeof seen)
+        for (size_t i = 0; i < sizeof seen; i++)
+            seen[i] |= part.data[offset + i];
+    for (size_t i = 0; i < sizeof seen; i++)
+        all |= seen[i];
+    return all >> 7;
+}
+
+static void mark_wide_separators(sheet *page, run part, bool (*has_wide)(int32_t)) {
+    nh_slice text = {part.data, part.end - part.start};
+    for (size_t offset = 0; offset < text.size; offset += 8) {
+        uint64_t word = nh_text_word(text, offset);
+        for (uint64_t leads = word & word << 1 & NH_HIGH_BITS; leads; leads &= leads - 1) {
+            size_t start = offset + __builtin_ctzll(leads) / 8;
+            int32_t character = nh_code_point(text, start); /* Negative for a stray byte between strings. */
+            if (character > 0 && has_wide(character))
+                for (size_t i = start; i < nh_next_character(text, start); i++)
+                    nh_bit_set(page->stops, part.start + i);
+        }
+    }
+}
+
 static NH_ALWAYS_INLINE void mark_separators(sheet *page, const nh_byte_class *class, classifier classify) {
     const nh_byte_class separators = *class;
     for (size_t i = 0; i < page->run_count; i++) {
@@ -57,6 +82,8 @@ static NH_ALWAYS_INLINE void mark_separators(sheet *page, const nh_byte_class *c
         for (size_t position = part.start; position <= part.end; position += BLOCK)
             page->stops[position / BLOCK] = classify(&separators, part.data + (position - part.start));
         page->outside[part.end / BLOCK] = UINT64_MAX << part.end % BLOCK;
+        if (separators.has_wide && has_high_byte(part))
+            mark_wide_separators(page, part, separators.has_wide);
     }
 }
 
@@ -153,7 +180,7 @@ static NH_ALWAYS_INLINE nh_status cut_sheet(nh_arena *arena, sheet *page, const 
     size_t count = mark_pieces(page, cut);
     NH_TRY(nh_check_elements(count, err));
     write_spans(page, count, out->values);
-    NH_TRY(nh_vector_new(arena, nh_type_of(NH_STRING), count + 1, out->children, err));
+    NH_TRY(nh_vector_new(arena, out->children->type, count + 1, out->children, err));
     out->children->count = count;
     write_pieces(page, out->children->values, view);
     return NH_OK;

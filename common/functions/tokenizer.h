@@ -5,6 +5,8 @@
 typedef struct {
     uint8_t ascii[16]; /* Bit h of entry l is set if the byte 16 * h + l belongs. */
     bool others;       /* Whether all bytes from 128 up do. */
+    /* Optional, for UTF-8 that is cut at runs or into words: whether a character beyond ASCII belongs. */
+    bool (*has_wide)(int32_t character);
 } nh_byte_class;
 
 static inline void nh_byte_class_add(nh_byte_class *class, uint8_t ascii) {

@@ -6,6 +6,9 @@
 
 /* In the order in which they are tried. */
 #define TABLES(TABLE)                                                                                                  \
+    TABLE(nh_py_text_rules)                                                                                            \
+    TABLE(nh_py_format_rules)                                                                                          \
+    TABLE(nh_py_pattern_rules)                                                                                         \
     TABLE(nh_py_step_rules)                                                                                            \
     /* A new table is one line above this one. */
 
