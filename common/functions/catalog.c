@@ -63,6 +63,9 @@
     FAMILY(nh_py_format_functions)                                                                                     \
     FAMILY(nh_py_repr_functions)                                                                                       \
     FAMILY(nh_py_pattern_functions)                                                                                    \
+    FAMILY(nh_py_number_functions)                                                                                     \
+    FAMILY(nh_py_list_functions)                                                                                       \
+    FAMILY(nh_py_lookup_functions)                                                                                     \
     FAMILY(nh_py_guard_functions)                                                                                      \
     /* A new family is one line above this one. */
 

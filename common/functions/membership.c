@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
     set_entry *entries;
+    const nh_vector *items; /* By argument. */
     size_t mask;
     bool has_null;
 } literal_set;
@@ -75,7 +76,7 @@ static nh_status scan_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return mark_unknown(call, has_null, SIZE_MAX, out, err);
 }
 
-static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_error *err) {
+static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_kernel kernel, nh_error *err) {
     literal_set *set;
     nh_vector *items;
     NH_NEW(arena, set, 1, err);
@@ -94,8 +95,9 @@ static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_error *err) 
         nh_hash_rows(&items[arg], 1, &hash);
         *find_entry(set, hash, &items[arg], 0) = (set_entry){hash, &items[arg]};
     }
+    set->items = items;
     binding->data = set;
-    binding->kernel = look_up_kernel;
+    binding->kernel = kernel;
     return NH_OK;
 }
 
@@ -110,7 +112,7 @@ static nh_status bind_in(nh_arena *arena, nh_binding *binding, nh_error *err) {
     nh_ignore_field_names(binding);
     NH_TRY(nh_unify_args(binding, 0, 1, err));
     bool is_long = binding->arg_count - 1 > MOST_ITEMS_TO_SCAN;
-    return is_long && lists_only_literals(binding) ? build_set(arena, binding, err) : NH_OK;
+    return is_long && lists_only_literals(binding) ? build_set(arena, binding, look_up_kernel, err) : NH_OK;
 }
 
 static nh_status in_kernel(nh_call *call, nh_vector *out, nh_error *err) {
@@ -126,3 +128,27 @@ static const nh_function functions[] = {
      "Whether an item equals the value; null if a null leaves that open.", .kernel = in_kernel, .bind = bind_in},
 };
 NH_FAMILY(nh_membership_functions, "Membership", functions);
+
+/* The position, from zero, of the last literal that equals the value, as a look-up in a Python dict needs it. */
+static nh_status find_kernel(nh_call *call, nh_vector *out, nh_error *err) {
+    const literal_set *set = call->binding->data;
+    uint64_t *hashes;
+    NH_TAKE(call->scratch, hashes, call->count, err);
+    nh_hash_rows(&call->args[0], 1, hashes);
+    for (size_t row = 0; row < call->count; row++) {
+        const nh_vector *item = find_entry(set, hashes[row], &call->args[0], row)->item;
+        NH_TRY(item ? NH_PUT(int64_t, out, row, item - set->items - 1) : nh_put_null(call, out, row, err));
+    }
+    return NH_OK;
+}
+
+static nh_status bind_find(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    if (!lists_only_literals(binding))
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the items must be literals");
+    return build_set(arena, binding, find_kernel, err);
+}
+
+static const nh_function python_functions[] = {
+    {"py_find", .signature = "value same orderable, item same orderable?... -> bigint", .bind = bind_find},
+};
+NH_FAMILY(nh_py_lookup_functions, "Python's look-ups", python_functions);

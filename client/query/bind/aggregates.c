@@ -131,7 +131,7 @@ static nh_status resolve_filter(nh_resolver *r, const nh_term *term, const nh_ex
     return NH_OK;
 }
 
-static nh_status check_aggregate_allowed(const nh_resolver *r, nh_place place) {
+nh_status nh_check_aggregate_allowed(const nh_resolver *r, nh_place place) {
     nh_error *err = r->b->err;
     if (r->in_aggregate)
         return nh_fail_at(err, place, "NESTED_AGGREGATE_FUNCTION", "an aggregate cannot hold another; use a subquery");
@@ -174,7 +174,7 @@ nh_status nh_resolve_aggregate(nh_resolver *r, const nh_term *term, const nh_exp
     NH_TRY(nh_resolve_outer_aggregate(r, term, out));
     if (*out)
         return NH_OK;
-    NH_TRY(check_aggregate_allowed(r, call->place));
+    NH_TRY(nh_check_aggregate_allowed(r, call->place));
     r->in_aggregate = true;
     NH_TRY(nh_resolve_set_function(r, call, function, &output.expr));
     if (call != term) {

@@ -218,6 +218,7 @@ NH_MUST_USE nh_status nh_resolve_case_of_subject(nh_resolver *r, const nh_term *
 /* *out is NULL unless the term calls a function of the catalog. */
 NH_MUST_USE nh_status nh_function_of(nh_binder *b, const nh_term *call, const nh_function **out);
 NH_MUST_USE nh_status nh_fail_call_syntax(nh_binder *b, const nh_term *call, const char *syntax);
+NH_MUST_USE nh_status nh_check_aggregate_allowed(const nh_resolver *r, nh_place place);
 /* Gives the call itself of an aggregate or window function. `function` is NULL for a user's. */
 NH_MUST_USE nh_status nh_resolve_set_function(nh_resolver *r, const nh_term *call, const nh_function *function,
                                               const nh_expr **out);

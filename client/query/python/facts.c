@@ -90,13 +90,13 @@ static unsigned nones_in_transform(nh_py *py, const nh_plan *plan, const nh_expr
 
 /* The catalog's functions that make no nulls of their own. */
 static const char faithful[] =
-    "+ - * / % div pmod negative abs = != < <= > >= and or not in cast & | ^ ~ size length octet_length concat "
-    "startswith endswith contains greatest least sum min max bit_and bit_or bit_xor bool_and bool_or exists forall "
+    "+ - * / % div pmod negative abs = != < <= > >= and or not in cast & | ^ ~ length octet_length concat "
+    "startswith endswith contains greatest least sum min max bit_and bit_or bit_xor bool_and bool_or "
     "trim ltrim rtrim substring replace encode decode "
-    "reverse sort_array flatten year month day hour minute weekday";
+    "reverse array_position sort_array flatten year month day hour minute second weekday degrees radians";
 
 static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *call, unsigned depth) {
-    if (calls(call, "isnull isnotnull <=> count py_raise"))
+    if (calls(call, "isnull isnotnull isnan <=> count py_raise"))
         return 0;
     if (calls(call, "named_struct array"))
         return nones_in_args(py, plan, call, 0, 1, depth) ? NH_PY_HOLDS_NONE : 0;
@@ -109,6 +109,13 @@ static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *cal
         return 0;
     if (calls(call, "py_without filter"))
         return nones_of(py, plan, call->args[0], depth);
+    if (calls(call, "coalesce") && call->arg_count == 2)
+        return (nones_of(py, plan, call->args[0], depth) & NH_PY_HOLDS_NONE) | nones_of(py, plan, call->args[1], depth);
+    if (calls(call, "size"))
+        return nones_of(py, plan, call->args[0], depth) & NH_PY_IS_NONE;
+    if (calls(call, "exists forall"))
+        return (nones_of(py, plan, call->args[0], depth) & NH_PY_IS_NONE) |
+               (nones_in_transform(py, plan, call, depth) & NH_PY_HOLDS_NONE ? NH_PY_IS_NONE : 0);
     if (calls(call, "transform"))
         return nones_in_transform(py, plan, call, depth);
     if (calls(call, "case if") && call->arg_count % 2 == 1)
@@ -116,13 +123,20 @@ static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *cal
     if (!(call->binding.flags & NH_MAKES_NO_NULLS) && !calls(call, faithful) && !calls(call, "get_field"))
         return ANY_NONES;
     unsigned given = nones_in_args(py, plan, call, 0, 1, depth);
-    return calls(call, "size cast concat reverse") ? given : given ? ANY_NONES : 0;
+    return calls(call, "cast concat reverse py_slice") ? given : given ? ANY_NONES : 0;
+}
+
+static uint64_t key_of(const nh_plan *plan, const nh_expr *expr) {
+    return nh_hash_pair((uintptr_t)plan, (uintptr_t)expr);
+}
+
+static nh_status remember(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned nones, nh_error *err) {
+    return nh_map_put(&py->b->scratch, &py->nones, key_of(plan, expr), (void *)(uintptr_t)(nones + 1), err);
 }
 
 static unsigned nones_of(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned depth) {
     unsigned possible = nh_type_is_nested(expr->type) ? ANY_NONES : NH_PY_IS_NONE, nones = ANY_NONES;
-    uint64_t key = nh_hash_pair((uintptr_t)plan, (uintptr_t)expr);
-    uintptr_t known = (uintptr_t)nh_map_get(&py->nones, key);
+    uintptr_t known = (uintptr_t)nh_map_get(&py->nones, key_of(plan, expr));
     if (known || depth > DEEPEST_LOOK)
         return known ? (unsigned)known - 1 : possible;
     if (expr->kind == NH_EXPR_LITERAL)
@@ -135,11 +149,14 @@ static unsigned nones_of(nh_py *py, const nh_plan *plan, const nh_expr *expr, un
         nones = nones_in_call(py, plan, expr, depth + 1);
     nones &= possible;
     nh_error ignored;
-    return nh_map_put(&py->b->scratch, &py->nones, key, (void *)(uintptr_t)(nones + 1), &ignored) == NH_OK ? nones
-                                                                                                           : possible;
+    return remember(py, plan, expr, nones, &ignored) == NH_OK ? nones : possible;
 }
 
 unsigned nh_py_nones(nh_py *py, const nh_expr *value) { return nones_of(py, visible_plan(py), value, 0); }
+
+const nh_expr *nh_py_assume_whole(nh_py *py, const nh_expr *value) {
+    return remember(py, visible_plan(py), value, 0, py->b->err) == NH_OK ? value : NULL;
+}
 
 const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value) {
     const nh_plan *plan = visible_plan(py);

@@ -26,16 +26,19 @@ static bool is_constant(const nh_expr *value, bool wanted) {
     return nh_py_constant_int(value, &constant) && nh_py_is(value, NH_PY_BOOL) && constant == wanted;
 }
 
-static const nh_expr *choose(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b) {
+const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b) {
     nh_exprs branches = NH_EXPRS(a, b);
-    if (!nh_py_unify(py, branches, "the branches"))
+    if (!condition || !nh_py_unify(py, branches, "the branches"))
         return NULL;
-    a = branches.items[0];
-    b = branches.items[1];
-    if (nh_py_is(a, NH_PY_BOOL) && !nh_py_nones(py, a) && !nh_py_nones(py, b)) {
-        if (nh_expr_equal(b, condition) || is_constant(b, false))
-            return is_constant(a, true) ? condition : NH_FN(py, "and", condition, a);
-        if (nh_expr_equal(a, condition) || is_constant(a, true))
+    a = nh_expr_equal(branches.items[0], condition) ? nh_py_bool(py, true) : branches.items[0];
+    b = nh_expr_equal(branches.items[1], condition) ? nh_py_bool(py, false) : branches.items[1];
+    if (!a || !b || (is_constant(a, true) && is_constant(b, false)))
+        return a && b ? condition : NULL;
+    /* The optimiser and a warehouse take the operands of AND in any order, and so might skip one that raises. */
+    if (nh_py_is(a, NH_PY_BOOL) && !nh_py_may_raise(condition) && !nh_py_nones(py, a) && !nh_py_nones(py, b)) {
+        if (is_constant(b, false))
+            return NH_FN(py, "and", condition, a);
+        if (is_constant(a, true))
             return NH_FN(py, "or", condition, b);
     }
     return NH_FN(py, "case", condition, a, b);
@@ -46,7 +49,7 @@ static const nh_expr *resolve_if(nh_py *py, const nh_term *const *args, const ch
     if (is_constant(condition, true) || is_constant(condition, false))
         return resolve_for(py, args[is_constant(condition, true) ? 1 : 2], use);
     const nh_expr *a = condition ? resolve_for(py, args[1], use) : NULL;
-    return a ? choose(py, condition, a, resolve_for(py, args[2], use)) : NULL;
+    return a ? nh_py_branch(py, condition, a, resolve_for(py, args[2], use)) : NULL;
 }
 
 /* `use` names a call to apply to the value, or is NULL. It goes into the branches, so that their types may differ. */
@@ -125,6 +128,12 @@ static const nh_expr *resolve_part(nh_py *py, const nh_term *const *args) {
     return nh_py_field(py, nh_py_present(py, whole), (size_t)position);
 }
 
+static const nh_expr *resolve_to_spark(nh_py *py, const nh_term *const *args) {
+    const nh_expr *like;
+    return nh_resolve(py->r, args[1], &like) == NH_OK ? nh_py_to_spark(py, nh_py_resolve(py, args[0]), like->type)
+                                                      : NULL;
+}
+
 static const nh_expr *resolve_keep(nh_py *py, nh_terms terms) {
     nh_exprs kept = nh_py_room(py, terms.count);
     if (!kept.items || !(kept.items[0] = resolve_for(py, terms.items[0], "truth")))
@@ -153,6 +162,10 @@ static const nh_expr *resolve_call(nh_py *py, const nh_term *call) {
         return resolve_for(py, terms[0], "items");
     if (is_form(call, "each", 2) || is_form(call, "where", 2))
         return resolve_comprehension(py, terms, name[0] == 'w');
+    if (is_form(call, "reduce", 2))
+        return nh_py_reduce(py, terms[0], terms[1]);
+    if (is_form(call, "to_spark", 2))
+        return resolve_to_spark(py, terms);
     if (is_form(call, "part", 2))
         return resolve_part(py, terms);
     if (strcmp(name, "keep") == 0 && call->args.count > 0)

@@ -102,8 +102,13 @@ typedef struct {
 } nh_py_rules;
 #define NH_PY_RULES(name, rules) const nh_py_rules name = {rules, NH_COUNT_OF(rules)}
 
+static inline nh_exprs nh_py_arguments(const nh_py_call *call) {
+    return (nh_exprs){(const nh_expr **)call->args, call->count};
+}
+
 /* rules.c */
 
+const nh_expr *nh_py_first_argument(nh_py *py, const nh_py_call *call); /* A rule's `lower`. */
 /* Lowers the call py.NAME of values. */
 const nh_expr *nh_py_apply(nh_py *py, const char *name, nh_exprs args);
 #define NH_PY(py, name, ...) nh_py_apply(py, name, NH_EXPRS(__VA_ARGS__))
@@ -128,6 +133,8 @@ const nh_expr *nh_py_str(nh_py *py, nh_slice text);
 bool nh_py_constant_int(const nh_expr *value, int64_t *out); /* Or a bool. */
 bool nh_py_constant_float(const nh_expr *value, double *out);
 bool nh_py_constant_text(const nh_expr *value, nh_slice *out); /* A str or bytes. */
+/* The value of a constant, as a literal. Refuses if it fails. */
+const nh_expr *nh_py_evaluate(nh_py *py, const nh_expr *constant);
 const nh_expr *nh_py_widen(nh_py *py, const nh_expr *value);
 /* Gives the values one type, in place, or refuses if Python would tell theirs apart. `what` is like "the branches". */
 NH_MUST_USE bool nh_py_unify(nh_py *py, nh_exprs values, const char *what);
@@ -150,6 +157,8 @@ const nh_expr *nh_py_wrap(nh_py *py, const char *field, const nh_expr *value);
 enum { NH_PY_IS_NONE = 1, NH_PY_HOLDS_NONE = 2 };
 /* Whether it may be None, and whether a field or element may, at any depth. See NH_MAKES_NO_NULLS. */
 unsigned nh_py_nones(nh_py *py, const nh_expr *value);
+/* Has it count as neither being nor holding None. */
+const nh_expr *nh_py_assume_whole(nh_py *py, const nh_expr *value);
 /* The literal that it always equals, looking through the steps before; or NULL. */
 const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value);
 /* Whether it may fail where Python raises too, and not only on an int past 64 bits. */
@@ -172,6 +181,8 @@ const nh_expr *nh_py_after(nh_py *py, const nh_expr *effect, const nh_expr *valu
 
 /* The value of any term, widened. */
 const nh_expr *nh_py_resolve(nh_py *py, const nh_term *term);
+/* `a` where the boolean is true, else `b`. */
+const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b);
 /* The body of a lambda term, with its parameters standing for these values. `use` is NULL, or a call such as "truth" to
  * apply to it. */
 const nh_expr *nh_py_resolve_body(nh_py *py, const nh_term *lambda, nh_exprs values, const char *use);
@@ -185,6 +196,36 @@ const nh_expr *nh_py_over(nh_py *py, const char *function, const nh_expr *list, 
 /* Any iterable as a list. A str or bytes gets there by a rule for "items". */
 static inline const nh_expr *nh_py_items(nh_py *py, const nh_expr *value) { return NH_PY(py, "items", value); }
 
+/* numbers.c */
+
+bool nh_py_fits_float(const nh_expr *value); /* Whether an int is known to become a float exactly. */
+/* A Decimal or an int as a Decimal of at most so many digits. Raises if it has more. */
+const nh_expr *nh_py_narrow_decimal(nh_py *py, const nh_expr *value, int digits);
+
+/* comparisons.c */
+
+const nh_expr *nh_py_or_false(nh_py *py, const nh_expr *test); /* In place of null. */
+/* As nh_py_without, and refuses the types that the engine does not compare as Python does. */
+const nh_expr *nh_py_comparable(nh_py *py, const nh_expr *value, unsigned oddities);
+
+/* times.c */
+
+/* Python sees a timestamp in the process's zone, so this refuses one unless that and the session's are UTC. */
+const nh_expr *nh_py_on_wall_clock(nh_py *py, const nh_expr *value);
+
+/* sequences.c */
+
+const nh_expr *nh_py_list(nh_py *py, nh_exprs items, const char *what); /* `what` is as for nh_py_unify. */
+
+/* lookups.c */
+
+NH_MUST_USE bool nh_py_check_hashable(nh_py *py, const nh_type *type);
+
+/* steps.c */
+
+/* A UDF's result, by PySpark's rules. */
+const nh_expr *nh_py_to_spark(nh_py *py, const nh_expr *value, const nh_type *type);
+
 /* reducers.c */
 
-const nh_expr *nh_py_reduce(nh_py *py, const nh_term *call);
+const nh_expr *nh_py_reduce(nh_py *py, const nh_term *value, const nh_term *lambda);

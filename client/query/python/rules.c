@@ -9,6 +9,11 @@
     TABLE(nh_py_text_rules)                                                                                            \
     TABLE(nh_py_format_rules)                                                                                          \
     TABLE(nh_py_pattern_rules)                                                                                         \
+    TABLE(nh_py_number_rules)                                                                                          \
+    TABLE(nh_py_comparison_rules)                                                                                      \
+    TABLE(nh_py_sequence_rules)                                                                                        \
+    TABLE(nh_py_lookup_rules)                                                                                          \
+    TABLE(nh_py_time_rules)                                                                                            \
     TABLE(nh_py_step_rules)                                                                                            \
     /* A new table is one line above this one. */
 
@@ -96,6 +101,8 @@ const nh_expr *nh_py_apply(nh_py *py, const char *name, nh_exprs args) {
         result = nh_py_after(py, taken.items[i], result);
     return result;
 }
+
+const nh_expr *nh_py_first_argument(NH_UNUSED nh_py *py, const nh_py_call *call) { return call->args[0]; }
 
 const nh_expr *nh_py_refuse(nh_py *py, const char *format, ...) {
     char reason[sizeof py->b->err->message];

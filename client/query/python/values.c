@@ -75,6 +75,13 @@ static const nh_expr *fold(nh_py *py, const nh_expr *call) {
     return nh_eval_constant(py->b->planner, py->b->settings, call, &value, &ignored) == NH_OK ? value : call;
 }
 
+const nh_expr *nh_py_evaluate(nh_py *py, const nh_expr *constant) {
+    if (!constant || nh_eval_constant(py->b->planner, py->b->settings, constant, &constant, py->b->err) == NH_OK)
+        return constant;
+    return nh_error_is(py->b->err, "OUT_OF_MEMORY") ? NULL
+                                                    : nh_py_refuse(py, "it has a constant that only CPython computes");
+}
+
 const nh_expr *nh_py_function(nh_py *py, const char *name, nh_exprs args) {
     const nh_expr *call;
     if (!nh_py_all_made(args) ||
