@@ -12,7 +12,7 @@ from nohassle.mapreduce.reading.fingerprints import NoFingerprint, fingerprint
 from nohassle.mapreduce.reading.nodes import TOO_LARGE, Node
 from nohassle.mapreduce.reading.paths import AlwaysRaises, Path, Reader
 from nohassle.mapreduce.reading.refusal import NotCompiled
-from nohassle.mapreduce.reading.values import Known
+from nohassle.mapreduce.reading.values import Known, Tuple, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +32,12 @@ class Reading:
         self.captures = captures
 
 
+def _given(argument: Term) -> Value:
+    """A tuple is taken apart, so that the term names only the parts that the function uses."""
+    is_tuple = argument.kind == "call" and argument.names == ("py.tuple",)
+    return Tuple([_given(part) for part in argument.args]) if is_tuple else Node(argument)
+
+
 def read(function: object, arguments: Sequence[Term], use: Literal["value", "truth", "items"] = "value") -> Reading:
     """What calling the function on the arguments gives. Raises NotCompiled.
 
@@ -41,7 +47,7 @@ def read(function: object, arguments: Sequence[Term], use: Literal["value", "tru
     path = Path(Reader(calls.call))
     convert = {"value": conversions.term, "truth": conversions.truth, "items": conversions.items}[use]
     try:
-        result = convert(path, path.call(Known(function), *map(Node, arguments)))
+        result = convert(path, path.call(Known(function), *map(_given, arguments)))
         return Reading(effects.keep(path.graph, path.reader.effects, result), path.reader.captures)
     except AlwaysRaises:
         raise NotCompiled("it always raises") from None

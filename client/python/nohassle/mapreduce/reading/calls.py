@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter, itemgetter, methodcaller
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
@@ -59,8 +60,9 @@ def _call_class(path: Path, real: type, arguments: Sequence[Value], keywords: Ma
     constants = [
         argument.value for argument in arguments if isinstance(argument, Known) and is_known(argument, int, str)
     ]
-    if real is itemgetter and len(constants) == len(arguments) > 0 and not keywords:
-        return Known(itemgetter(*constants))
+    if real in (itemgetter, attrgetter, methodcaller) and len(constants) == len(arguments) and not keywords:
+        with suppress(TypeError):
+            return Known(real(*constants))
     raise NotCompiled(f"it calls {real.__name__}")
 
 

@@ -61,17 +61,26 @@ def _translate(raw: dis.Instruction) -> list[Instruction]:
 @lru_cache(maxsize=256)
 def _decode(code: CodeType, identity: int) -> list[Instruction]:
     decoded: list[Instruction] = []
-    indexes, jumps, previous = {}, [], ""
+    indexes, jumps, previous = {}, set(), ""
     for raw in dis.get_instructions(code):
         indexes[raw.offset] = len(decoded)
         # From 3.13 on, the iterator of a finished loop is dropped by an instruction that never runs.
         if previous != "END_FOR" or sys.version_info < (3, 13):
             decoded += _translate(raw)
         if raw.opcode in dis.hasjrel:
-            jumps.append(decoded[-1])
+            jumps.add(decoded[-1])
         previous = raw.opname
     for jump in jumps:
         jump.number = indexes[jump.value]
+    # What leads straight to a raise, such as the making of its message, need not compile: CPython will do it.
+    for index in reversed(range(len(decoded) - 1)):
+        goes_on = decoded[index] not in jumps and decoded[index].name not in (
+            "RETURN_VALUE",
+            "RERAISE",
+            "PUSH_EXC_INFO",
+        )
+        if goes_on and decoded[index + 1].name == "RAISE_VARARGS":
+            decoded[index] = decoded[index + 1]
     return decoded
 
 
