@@ -15,7 +15,6 @@
     TABLE(nh_py_lookup_rules)                                                                                          \
     TABLE(nh_py_time_rules)                                                                                            \
     TABLE(nh_py_step_rules)                                                                                            \
-    TABLE(nh_py_demand_rules)                                                                                          \
     /* A new table is one line above this one. */
 
 #define DECLARE(table) extern const nh_py_rules table;

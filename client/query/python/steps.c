@@ -76,6 +76,7 @@ static const nh_py_rule rules[] = {
     {"value", "any", .lower = nh_py_first_argument},
     {"present", "some", .lower = nh_py_first_argument},
     {"only_int", "index", .lower = nh_py_first_argument},
+    {"only_number", "bool|int|float", .lower = nh_py_first_argument},
     {"only_str", "str", .lower = nh_py_first_argument},
     {"only_bytes", "bytes", .lower = nh_py_first_argument},
     {"only_list", "list", .lower = nh_py_first_argument},

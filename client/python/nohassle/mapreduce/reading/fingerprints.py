@@ -150,10 +150,9 @@ def _cell(cell: types.CellType) -> Description:
 def _is_output(value: object) -> bool:
     """Whether it is only ever written to, so that its state has no bearing on a result."""
     logging = sys.modules.get("logging")
-    if logging and isinstance(value, logging.Logger | logging.Handler | logging.LoggerAdapter):
+    if logging and issubclass(type(value), (logging.Logger, logging.Handler, logging.LoggerAdapter)):
         return True
-    streams = (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)
-    return any(value is stream or value is getattr(stream, "buffer", stream) for stream in streams)
+    return value is sys.stdout or value is sys.stderr or value is sys.__stdout__ or value is sys.__stderr__
 
 
 def _instance(value: Any) -> Description:
@@ -206,6 +205,8 @@ class _Digests:
     def of(self, value: Any) -> bytes:
         if type(value) in _SCALARS:
             return marshal.dumps(value, _MARSHAL_WITHOUT_SHARING)
+        if _is_output(value):
+            return b"output;"
         if id(value) not in self._seen:
             self._depth += 1
             self._seen[id(value)] = (value, b"cycle to %d;" % self._depth)
@@ -221,8 +222,6 @@ class _Digests:
             return self._sequence(list(value)) + self._sequence(list(value.values()))
         if issubclass(kind, set | frozenset):
             return self._sequence([kind, getattr(value, "__dict__", None), sorted(map(self.of, value))])
-        if _is_output(value):
-            return b"output"
         if kind not in self._describers:
             self._describers[kind] = next(describe for fits, describe in _DESCRIBERS if issubclass(kind, fits))
         try:
