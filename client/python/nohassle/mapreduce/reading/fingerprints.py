@@ -232,7 +232,7 @@ class _Digests:
             raise NoFingerprint(f"the state of a {kind.__name__} cannot be seen: {problem}") from problem
         return b"".join(map(self.of, description))
 
-    def _sequence(self, items: Sequence[object]) -> bytes:
+    def _sequence(self, items: list[Any] | tuple[Any, ...]) -> bytes:
         digest = sha256()
         for start in range(0, len(items), _CHUNK_ITEMS):
             chunk = items[start : start + _CHUNK_ITEMS]

@@ -29,11 +29,11 @@ def _unbound(name: str) -> Unusable:
 
 class Frame:
     def __init__(self, path: Path, function: Function, arguments: Mapping[str, Value]) -> None:
-        self.function = function
+        self.function: Function = function
         self.instructions = instructions.decode(function.code)
         if any(instruction.name == "PUSH_EXC_INFO" for instruction in self.instructions):
             raise NotCompiled("it has a try or with statement")
-        self.variables = [Cell(name) for name in instructions.variable_names(function.code)]
+        self.variables: list[Cell] = [Cell(name) for name in instructions.variable_names(function.code)]
         self.output = conversions.new_list(path)  # What it yields.
         self.keywords: tuple[str, ...] = ()  # Of the call that comes next.
         own = len(self.variables) - len(function.cells)
