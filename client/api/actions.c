@@ -26,8 +26,8 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     nh_session *session = frame->session;
     nh_file_arguments arguments;
     NH_TRY(nh_parse_file_arguments(session->arena, format, path_and_options, false, &arguments, err));
-    nh_action action = {frame->relation,
-                        {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
+    nh_action action = {.relation = frame->relation,
+                        .output = {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
     if (strcmp(format, "text") == 0) {
         const nh_term *line;
         NH_TRY(line_term(session->arena, frame->columns.count, &line, err));

@@ -88,6 +88,14 @@ const nh_zone *nh_engine_zone(const nh_engine *engine) { return engine->settings
 
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache) { nh_keeper_release(engine->keeper, cache, true); }
 
+nh_status nh_engine_substitute(nh_engine *engine, const nh_relation *cache, const nh_chunks *rows, nh_error *err) {
+    return nh_keeper_substitute(engine->keeper, cache, rows, err);
+}
+
+uint64_t nh_engine_last_passed(const nh_engine *engine, const nh_relation *cache) {
+    return nh_keeper_last_passed(engine->keeper, cache);
+}
+
 nh_status nh_engine_give(nh_engine *engine, nh_chunks rows, const nh_relation **out, nh_error *err) {
     nh_relation draft = {.kind = NH_RELATION_GIVEN, .chunks = {.schema = rows.schema}};
     NH_TRY(nh_relation_make(&engine->arena, &draft, out, err));
@@ -209,9 +217,13 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
         return NH_OK;
     if (!wider_types_may_cure(err))
         return NH_FAILED;
-    bool changed;
-    NH_TRY(settle(engine, action->relation, &changed, err));
-    return changed || nh_error_is(err, "TYPE_WIDENED") ? try(engine, action, out, err) : NH_FAILED;
+    bool any_changed = false;
+    for (const nh_action *part = action; part; part = part->also) {
+        bool changed;
+        NH_TRY(settle(engine, part->relation, &changed, err));
+        any_changed |= changed;
+    }
+    return any_changed || nh_error_is(err, "TYPE_WIDENED") ? try(engine, action, out, err) : NH_FAILED;
 }
 
 static nh_status try_binding(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
@@ -224,17 +236,32 @@ typedef struct {
     const nh_plan *root;
 } action_plan;
 
-static nh_status try_planning(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
-    action_plan *plan = out;
+static nh_status plan_step(nh_engine *engine, const nh_plan *draft, action_plan *plan, nh_error *err) {
+    nh_planner planner = {.arena = &plan->arena, .last_id = engine->planner.last_id, .unites_writes = true};
+    NH_TRY(nh_plan_make(&planner, draft, &plan->root, err));
+    engine->planner.last_id = planner.last_id;
+    return NH_OK;
+}
+
+static nh_status plan_output(nh_engine *engine, const nh_action *action, action_plan *plan, nh_error *err) {
     NH_TRY(nh_bind(engine->binder, action->relation, &plan->root, err));
     if (!action->output.format)
         return NH_OK;
     nh_plan draft = {.kind = NH_PLAN_WRITE, .input = plan->root, .write = action->output};
     NH_TRY(nh_absolute_path(&plan->arena, action->output.path, &draft.write.path, err));
-    nh_planner planner = {.arena = &plan->arena, .last_id = engine->planner.last_id};
-    NH_TRY(nh_plan_make(&planner, &draft, &plan->root, err));
-    engine->planner.last_id = planner.last_id;
-    return NH_OK;
+    return plan_step(engine, &draft, plan, err);
+}
+
+static nh_status try_planning(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
+    action_plan *plan = out;
+    const nh_plan **roots = NULL;
+    size_t count = 0;
+    for (; action; action = action->also) {
+        NH_TRY(plan_output(engine, action, plan, err));
+        NH_PUSH(&plan->arena, roots, count, plan->root, err);
+    }
+    nh_plan all = {.kind = NH_PLAN_UNION, .inputs = roots, .input_count = count};
+    return count > 1 ? plan_step(engine, &all, plan, err) : NH_OK;
 }
 
 static nh_status try_running(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {

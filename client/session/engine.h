@@ -62,6 +62,12 @@ const nh_zone *nh_engine_zone(const nh_engine *engine);
 /* Frees the rows kept for an NH_RELATION_CACHE, or with NULL for every one, and keeps none for it again. */
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache);
 
+/* For a cache that keeps no rows of its own: until this is called with NULL, these stand for those of its input. */
+NH_MUST_USE nh_status nh_engine_substitute(nh_engine *engine, const nh_relation *cache, const nh_chunks *rows,
+                                           nh_error *err);
+/* A number that rises whenever an action computes the input of such a cache: of this one or, with NULL, of any. */
+uint64_t nh_engine_last_passed(const nh_engine *engine, const nh_relation *cache);
+
 /* A relation of these rows, which unlike an NH_RELATION_CHUNKS can let go of them before the engine closes. */
 NH_MUST_USE nh_status nh_engine_give(nh_engine *engine, nh_chunks rows, const nh_relation **out, nh_error *err);
 /* Appends every relation that the front end may still use, itself or as a part of a new one. */
@@ -70,9 +76,11 @@ typedef nh_status nh_list_roots(void *context, nh_arena *arena, nh_relations *ro
  * each change; with very many live relations, only some calls do the work. */
 void nh_engine_sweep(nh_engine *engine, nh_list_roots *list, void *context);
 
-typedef struct {
+typedef struct nh_action {
     const nh_relation *relation;
     nh_write output; /* With no format, the rows come back instead. The path may be relative. */
+    /* Another output of the same job, if this has one. What they share is computed once, and all appear or none. */
+    const struct nh_action *also;
 } nh_action;
 
 /* For an action with no output. The caller closes the result. */

@@ -13,6 +13,7 @@ typedef struct cache_entry {
     const nh_plan *plan; /* That filled it, as the binder gave it. */
     nh_chunk_list rows;
     size_t bytes;
+    uint64_t last_passed;
     struct cache_entry *older;
 } cache_entry;
 
@@ -25,6 +26,7 @@ struct nh_keeper {
     size_t free_bytes;
     nh_map caches; /* By the relation's address. */
     cache_entry *newest;
+    uint64_t last_passed;
     size_t sweep_credit, sweep_cost; /* In relations and terms visited. */
 };
 
@@ -118,6 +120,18 @@ nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given, nh_chunks 
     return NH_OK;
 }
 
+nh_status nh_keeper_substitute(nh_keeper *keeper, const nh_relation *cache, const nh_chunks *rows, nh_error *err) {
+    cache_entry *entry;
+    NH_TRY(find_cache(keeper, cache, &entry, err));
+    empty_cache(keeper, entry, true);
+    return rows ? nh_keeper_give(keeper, cache, *rows, err) : NH_OK;
+}
+
+uint64_t nh_keeper_last_passed(const nh_keeper *keeper, const nh_relation *cache) {
+    const cache_entry *entry = cache ? nh_map_get(&keeper->caches, (uintptr_t)cache) : NULL;
+    return entry ? entry->last_passed : cache ? 0 : keeper->last_passed;
+}
+
 /* Rows being gathered. Gathering stops once they are past either limit. */
 typedef struct {
     nh_chunk_list *chunks;
@@ -206,7 +220,7 @@ static nh_status place_and_submit(rewriting *self, const nh_plan *root) {
 
 static nh_status start_plan(rewriting *self, const nh_plan *root) {
     self->arena = nh_arena_empty(NULL);
-    self->planner = (nh_planner){.arena = &self->arena, .last_id = self->keeper->planner->last_id};
+    self->planner = (nh_planner){.arena = &self->arena, .last_id = self->keeper->planner->last_id, .unites_writes = true};
     nh_status status = place_and_submit(self, root);
     nh_arena_free(&self->arena);
     return status;
@@ -246,8 +260,9 @@ static nh_status use_cache(rewriting *self, const nh_relation *relation, const n
     NH_TRY(find_cache(self->keeper, relation, &cache, self->err));
     if (cache->state == CACHE_EMPTY && !self->explanation && !self->only_unfolds)
         NH_TRY(fill_cache(self, (*plan)->input, cache));
-    if (cache->state == CACHE_FILLED && !self->only_unfolds)
+    if (cache->state == CACHE_GIVEN || (cache->state == CACHE_FILLED && !self->only_unfolds))
         return replace_with_rows(self, cache->rows, plan);
+    cache->last_passed = ++self->keeper->last_passed;
     *plan = (*plan)->input;
     return put_in_rows(self, NH_NO_LIMIT, plan);
 }

@@ -27,6 +27,10 @@ void nh_keeper_release_readers(nh_keeper *keeper, const nh_table *table);
 
 /* Keeps a reference to each chunk, as the rows of an NH_RELATION_GIVEN. */
 NH_MUST_USE nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given, nh_chunks rows, nh_error *err);
+/* As nh_engine_substitute and nh_engine_last_passed. */
+NH_MUST_USE nh_status nh_keeper_substitute(nh_keeper *keeper, const nh_relation *cache, const nh_chunks *rows,
+                                           nh_error *err);
+uint64_t nh_keeper_last_passed(const nh_keeper *keeper, const nh_relation *cache);
 /* Whether it is time to look for what is still reached. Looking is paid for by these calls and by rows newly kept, so
  * a session with many live relations looks less often. */
 bool nh_keeper_wants_sweep(nh_keeper *keeper);

@@ -192,8 +192,9 @@ static nh_status submit(nh_result *result, nh_planner *planner, nh_job job, nh_b
 
 static nh_job job_of(const nh_runner *runner, const nh_plan *const *root, nh_settings settings,
                      const nh_snapshots *snapshots) {
-    return (nh_job){.roots = root,
-                    .root_count = 1,
+    bool unites_writes = (*root)->kind == NH_PLAN_UNION && (*root)->input->kind == NH_PLAN_WRITE;
+    return (nh_job){.roots = unites_writes ? (*root)->inputs : root,
+                    .root_count = unites_writes ? (*root)->input_count : 1,
                     .settings = settings,
                     .tuning = runner->tuning,
                     .logins = nh_snapshots_logins(snapshots)};

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     nh_arena *arena;
     nh_column_id last_id;
+    bool unites_writes; /* A submitter's, which plans a job of several writes as their union and sends them apart. */
 } nh_planner;
 
 static inline nh_column_id nh_planner_new_id(nh_planner *planner) { return ++planner->last_id; }

@@ -93,7 +93,8 @@ static nh_status take_inputs(nh_maker *maker, nh_plan *node, nh_error *err) {
     node->depth = 1;
     for (size_t i = 0; i < node->input_count; i++) {
         const nh_plan *input = node->inputs[i];
-        if (input->kind == NH_PLAN_WRITE || input->kind == NH_PLAN_SEND)
+        bool may_write = node->kind == NH_PLAN_UNION && maker->planner->unites_writes;
+        if ((input->kind == NH_PLAN_WRITE && !may_write) || input->kind == NH_PLAN_SEND)
             return nh_fail_plan(err, "a write or sender cannot be an input");
         node->depth = nh_max(node->depth, input->depth + 1);
         NH_TRY(nh_map_reserve(&maker->scratch, &maker->visible, maker->visible.count + input->columns.count, err));

@@ -1,5 +1,6 @@
 /* engine.c: see engine.h. The GIL guards every field; the lock is only for waiting on. */
 #include "engine.h"
+#include "pipelines.h"
 
 #include "base/system.h"
 #include <unistd.h>
@@ -29,9 +30,10 @@ static unsigned long exiting_thread; /* Set once the interpreter has begun to ex
 static bool is_forked(void) { return home != 0 && home != getpid(); }
 
 /* Python runs signal handlers only when asked, and only on the main thread. */
-static nh_status tick(void *context, const nh_progress *progress NH_UNUSED, nh_error *err) {
+static nh_status tick(void *context, const nh_progress *progress, nh_error *err) {
     const nh_py_engine *self = context;
     PyGILState_STATE state = PyGILState_Ensure();
+    nh_py_show_progress(progress);
     bool interrupted = self->interrupted || PyErr_Occurred() || PyErr_CheckSignals() != 0, stopped = self->closing;
     PyGILState_Release(state);
     if (interrupted || stopped)

@@ -1,5 +1,6 @@
 /* pipelines.c: see pipelines.h. */
 #include "pipelines.h"
+#include "rows.h"
 #include "shape.h"
 
 #include "base/system.h"
@@ -76,6 +77,67 @@ nh_status nh_py_trace_columns(nh_py_turn *turn) {
     return NH_OK;
 }
 
+/* ((relation, path), ...) */
+static nh_status read_outputs(nh_py_turn *turn, nh_action **out) {
+    PyObject *outputs, *capsule;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O!", &PyTuple_Type, &outputs), turn->err));
+    size_t count = (size_t)PyTuple_Size(outputs);
+    if (count == 0)
+        return nh_fail(turn->err, "CANNOT_BE_EMPTY", "there is no output");
+    NH_NEW(turn->scratch, *out, count, turn->err);
+    for (size_t i = 0; i < count; i++) {
+        nh_action *action = *out + i;
+        PyObject *output = PyTuple_GetItem(outputs, (Py_ssize_t)i);
+        NH_TRY(nh_py_check(PyArg_Parse(output, "(Os)", &capsule, &action->output.path), turn->err));
+        NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &action->relation));
+        NH_TRY(nh_format_find("text", &action->output.format, turn->err));
+        action->also = i + 1 < count ? action + 1 : NULL;
+    }
+    return NH_OK;
+}
+
+nh_status nh_py_write_lines(nh_py_turn *turn) {
+    nh_action *action;
+    NH_TRY(read_outputs(turn, &action));
+    NH_TRY_WITHOUT_GIL(nh_engine_write(turn->engine, action, turn->err));
+    return NH_OK;
+}
+
+static nh_status explain_into(nh_py_turn *turn, nh_bytes *text) {
+    nh_action *action;
+    NH_TRY(read_outputs(turn, &action));
+    NH_TRY_WITHOUT_GIL(nh_engine_explain(turn->engine, action, text, turn->err));
+    return nh_py_give(turn, PyUnicode_DecodeUTF8(text->data, (Py_ssize_t)text->size, "replace"));
+}
+
+nh_status nh_py_explain_lines(nh_py_turn *turn) {
+    nh_bytes text = {0};
+    nh_status status = explain_into(turn, &text);
+    nh_bytes_free(&text);
+    return status;
+}
+
+nh_status nh_py_substitute(nh_py_turn *turn) {
+    PyObject *capsule;
+    const nh_py_rows *rows = NULL;
+    const nh_relation *cache;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O|O!", &capsule, nh_py_rows_type, &rows), turn->err));
+    NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &cache));
+    if (!rows)
+        return nh_engine_substitute(turn->engine, cache, NULL, turn->err);
+    nh_chunks chunks = {rows->schema, rows->chunks.items, rows->chunks.count};
+    return nh_engine_substitute(turn->engine, cache, &chunks, turn->err);
+}
+
+nh_status nh_py_last_passed(nh_py_turn *turn) {
+    PyObject *capsule = NULL;
+    const nh_relation *cache = NULL;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "|O", &capsule), turn->err));
+    if (capsule)
+        NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &cache));
+    return nh_py_give(turn, PyLong_FromUnsignedLongLong(nh_engine_last_passed(turn->engine, cache)));
+}
+
 static nh_status give_files(nh_py_turn *turn) {
     const char *path;
     const nh_file *files;
@@ -120,7 +182,25 @@ static PyObject *parse_memory(PyObject *module NH_UNUSED, PyObject *setting) {
     return call_without_engine(give_memory, setting);
 }
 
+static PyObject *progress_watcher; /* One for the process, as is the line that it draws. */
+
+static PyObject *watch_progress(PyObject *module NH_UNUSED, PyObject *watcher) {
+    PyObject *earlier = progress_watcher;
+    progress_watcher = watcher == Py_None ? NULL : Py_NewRef(watcher);
+    Py_XDECREF(earlier);
+    Py_RETURN_NONE;
+}
+
+void nh_py_show_progress(const nh_progress *progress) {
+    if (!progress || !progress_watcher || PyErr_Occurred())
+        return;
+    PyObject *watcher = Py_NewRef(progress_watcher);
+    Py_XDECREF(PyObject_CallFunction(watcher, "d", progress->fraction));
+    Py_DECREF(watcher);
+}
+
 PyMethodDef nh_py_pipeline_functions[] = {
+    {"watch_progress", watch_progress, METH_O, NULL},
     {"list_files", list_files, METH_O, NULL},
     {"parse_memory", parse_memory, METH_O, NULL},
     {0},

@@ -4,5 +4,11 @@
 #include "engine.h"
 
 NH_MUST_USE nh_status nh_py_trace_columns(nh_py_turn *turn);
+NH_MUST_USE nh_status nh_py_write_lines(nh_py_turn *turn);
+NH_MUST_USE nh_status nh_py_explain_lines(nh_py_turn *turn);
+NH_MUST_USE nh_status nh_py_substitute(nh_py_turn *turn);
+NH_MUST_USE nh_status nh_py_last_passed(nh_py_turn *turn);
+/* Tells the function given to watch_progress, if any. Its exception is left pending. Accepts NULL. */
+void nh_py_show_progress(const nh_progress *progress);
 /* Those that need no engine. */
 extern PyMethodDef nh_py_pipeline_functions[];

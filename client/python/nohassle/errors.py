@@ -125,7 +125,7 @@ _PREFIXES: dict[type[PySparkException], str] = {
     PySparkAttributeError: "ATTRIBUTE_NOT_SUPPORTED",
     PySparkIndexError: "INDEX_NOT_POSITIVE INDEX_OUT_OF_RANGE",
     PySparkKeyError: "KEY_NOT_EXISTS",
-    PySparkRuntimeError: "SESSION_ SOURCE_USED_UP PYSPARK_ NO_ACTIVE_",
+    PySparkRuntimeError: "SESSION_ SOURCE_USED_UP PYTHON_CAPTURE_ PYSPARK_ NO_ACTIVE_",
     AnalysisException: "NOT_A_ NOT_SUPPORTED NOT_UNRESOLVED NOT_ALLOWED",
     SparkRuntimeException: "NOT_NULL_",
     PySparkTypeError: "NOT_ CANNOT_MERGE_TYPE CANNOT_INFER_SCHEMA_FOR CANNOT_INFER_TYPE_FOR FIELD_DATA_TYPE_ "

@@ -33,12 +33,15 @@ def _describe_steps(plan: Plan, numbers: dict[Step, int]) -> Iterator[str]:
 
 
 def _describe_jobs(plan: Plan, numbers: dict[Step, int]) -> Iterator[str]:
-    for step, stream in plan.typed.items():
-        if isinstance(step, Lines) or plan.is_handed_over(step):
-            node, _ = stream.output()
-            output = [("text", step.path, (), "error")] if isinstance(step, Lines) else []
-            yield f"the engine's part, up to step {numbers[step]}"
-            yield node.engine.explain(node.relation, *output).rstrip()
+    for step in filter(plan.is_handed_over, plan.typed):
+        node, _ = step.output(plan.typed[step])
+        yield f"the engine's job for step {numbers[step]}"
+        yield node.engine.explain(node.relation).rstrip()
+    written = [step for step in plan.typed if isinstance(step, Lines)]
+    if written:
+        yield f"the engine's job for step {' and '.join(str(numbers[step]) for step in written)}"
+        targets = tuple((plan.typed[step].output()[0].relation, step.path) for step in written)
+        yield plan.typed[written[0]].node.engine.explain_lines(targets).rstrip()
 
 
 def explain(plan: Plan) -> str:

@@ -80,7 +80,7 @@ class _Stream(itertools.chain):  # type: ignore[type-arg]
 
 
 class Pipeline:
-    """A stream of items that is computed when an action needs it. It never changes, and may feed any number of steps."""
+    """A stream of items that is computed when an action needs it. It never changes, and may feed many steps."""
 
     last_run: Report | None = None  # How its latest action ran.
 

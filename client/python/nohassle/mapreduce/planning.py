@@ -12,10 +12,11 @@ from nohassle.sql.terms import position
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Hashable, Sequence
     from typing import Any
 
     from nohassle.sql.session import Session
+    from nohassle.sql.terms import Term
 
 weighs_costs = True  # Tests turn this off, so that small lists and ranges are compiled too.
 _FEWEST_ITEMS = 50_000
@@ -48,6 +49,7 @@ class Plan:
         self._session: Session | None = None
         self._barred: dict[Step, str] = {}
         self._captures: dict[Step, str] = {}
+        self._spellings: dict[Step, Hashable] = {}
         self._costs: dict[Step, int] = {}
         self._loaded: dict[Step, Typed] = {}
         self._sampled: set[Step] = set()
@@ -62,13 +64,24 @@ class Plan:
         self._session = self._session or sessions.choose(self.given_session)
         return self._session
 
+    def is_current(self) -> bool:
+        """Whether the values that its typed steps captured are still the same."""
+        if self._captures.keys().isdisjoint(self.typed):
+            return True
+        now = self.without_costs()
+        return all(self._spellings[step] == now._spellings.get(step) for step in self._captures if step in self.typed)
+
     def without_costs(self) -> Plan:
         """As it would be if loading a source into the engine always paid."""
         return Plan(self.outputs, is_watched=self._is_watched, session=self.given_session, weighs=False)
 
-    def note_capture(self, step: Step, reason: str) -> None:
+    def note_capture(self, step: Step, reason: str, *captured: Term) -> None:
         """The step stays in the engine only if no Python code runs until it is done."""
         self._captures[step] = reason
+        self._spellings[step] = relations.spelling(captured)
+
+    def bar_users(self, step: Step, reason: str) -> None:
+        self._bar(dict.fromkeys(self.users[step], reason))
 
     def weigh(self, source: Step, count: int, cost: int) -> None:
         """The source goes to the engine only if the steps that follow it there gain more than its cost."""

@@ -34,7 +34,7 @@ def cpython_may_cure(failure: PySparkException) -> bool:
     return not (failure.getCondition() or "").startswith(tuple(_SURROUNDINGS.split()))
 
 
-def _spelling(items: Iterable[Term]) -> Hashable:
+def spelling(items: Iterable[Term]) -> Hashable:
     """Equal for terms that mean the same. A part that is shared is spelt once."""
     numbers: dict[Term, int] = {}
     parts: list[Hashable] = []
@@ -98,7 +98,7 @@ class Node:
         inputs = (self, other) if other else (self,)
         owner = max(inputs, key=lambda node: node.lifetime)
         relations = tuple(node.relation for node in inputs)
-        key = (kind, relations, len(items), _spelling([*items, *keys]), detail)
+        key = (kind, relations, len(items), spelling([*items, *keys]), detail)
         made = owner._known.get(key)
         if made is None:
             try:

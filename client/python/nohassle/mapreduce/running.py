@@ -6,7 +6,8 @@ import itertools
 
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
-from nohassle.mapreduce.steps import Frame, in_order
+from nohassle.mapreduce.progress import Meter
+from nohassle.mapreduce.steps import in_order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,10 +94,13 @@ class Run:
         yield itertools.islice(rerun.open([step])[0], handed_on, None)
 
     def _fetch(self, step: Step) -> Iterator[list[Any]]:
-        stream = self.typed[step]
-        node, layout = (stream.node, "row") if isinstance(step, Frame) else stream.output()
-        for rows in node.engine.open_cursor(node.relation):
-            yield list(hosted.unload([rows], layout))
+        node, layout = step.output(self.typed[step])
+        with Meter([step]) as meter:
+            cursor = meter.during(node.engine.open_cursor, node.relation)
+            while (rows := meter.during(next, cursor, None)) is not None:
+                batch = list(hosted.unload([rows], layout))
+                meter.add(len(batch))
+                yield batch
 
     def _held(self, step: Step) -> Iterable[Any]:
         spool = hosted.Spool(itertools.chain.from_iterable(self._fetch(step)), self.memory)

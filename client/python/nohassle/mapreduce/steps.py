@@ -11,7 +11,7 @@ from nohassle.errors import error
 from nohassle.mapreduce import hosted, reading, relations
 from nohassle.mapreduce.reading import NotCompiled
 from nohassle.mapreduce.relations import Node
-from nohassle.mapreduce.typed import ROW, Typed
+from nohassle.mapreduce.typed import Typed, is_tuple, row
 from nohassle.sql import terms
 from nohassle.sql.terms import Term, call, position
 
@@ -74,11 +74,15 @@ class Step:
         """Reads nothing until its first item is asked for."""
         raise NotImplementedError
 
+    def output(self, stream: Typed) -> tuple[Node, Literal["value", "tuple", "row"]]:
+        """The rows from which its items are made, and their layout."""
+        return stream.output()
+
     def _read(self, plan: Plan, *arguments: Term, use: Literal["value", "truth", "items"] = "value") -> Term:
         found = reading.read(self.function, arguments, use)
         if found.captures:
             plan.note_capture(
-                self, "it reads a value from outside it, which Python code that runs meanwhile may change"
+                self, "it reads a value from outside it, which Python code that runs meanwhile may change", found.term
             )
         return found.term
 
@@ -167,8 +171,13 @@ class Frame(Step):
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
         if self._node is None or self._node.relation is not self.frame._relation:
             self._node = Node(self.frame._engine, self.frame._relation, relations.FOR_THE_SOURCE)
-        fields = [term for i, name in enumerate(self.frame.columns) for term in (terms.value(name), position(i))]
-        return Typed(self._node, call(ROW, *fields), is_repeatable=False)
+        names = self.frame.columns
+        if is_tuple(names) or names[0].startswith("*"):
+            plan.bar_users(self, "the engine would take Rows with such names for tuples")
+        return Typed(self._node, row(names, map(position, range(len(names)))), is_repeatable=False)
+
+    def output(self, stream: Typed) -> tuple[Node, Literal["value", "tuple", "row"]]:
+        return stream.node, "row"
 
 
 class Applying(Step):

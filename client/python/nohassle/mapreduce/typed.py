@@ -31,13 +31,25 @@ def is_call(term: Term, name: str) -> bool:
     return term.kind == "call" and term.names == (name,)
 
 
+def _has_parts(item: Term) -> bool:
+    return is_call(item, TUPLE) or is_call(item, ROW)
+
+
+def is_tuple(field_names: Sequence[str]) -> bool:
+    return all(name == str(i) for i, name in enumerate(field_names))
+
+
+def row(names: Iterable[str], parts: Iterable[Term]) -> Term:
+    return call(ROW, *(term for name, part in zip(names, parts, strict=True) for term in (terms.value(name), part)))
+
+
 def _is_constant(term: Term) -> bool:
     return term.kind == "literal" or (term.kind == "cast" and _is_constant(term.args[0]))
 
 
 def _leaves(item: Term) -> Iterator[Term]:
     """The values in nested tuples and Rows."""
-    if is_call(item, TUPLE) or is_call(item, ROW):
+    if _has_parts(item):
         for part in parts_of(item):
             yield from _leaves(part)
     else:
@@ -50,12 +62,16 @@ def parts_of(item: Term) -> Sequence[Term]:
 
 
 def _replace_leaves(item: Term, replace: Function) -> Term:
-    if is_call(item, TUPLE) or is_call(item, ROW):
+    if _has_parts(item):
         step = 2 if is_call(item, ROW) else 1
         args = list(item.args)
         args[step - 1 :: step] = [_replace_leaves(part, replace) for part in parts_of(item)]
         return Term("call", args, item.names, item.detail)
     return replace(item)
+
+
+def _text(literal: Term) -> str:
+    return str(literal.detail[0].records()[0][0])
 
 
 def _is_hashable(kind: Description) -> bool:
@@ -169,15 +185,19 @@ class Typed:
         order += [terms.ordered(columns.add(key.args[0]), *key.detail) for key in self.order]
         return self._compute("select", item, columns.terms)._but(order=tuple(order))
 
+    def spread(self) -> Typed:
+        """If the items are tuples or Rows in one column, with a column for each part. That fails on None."""
+        kind = "" if _has_parts(self.item) else self._kind_of(self.item)
+        names = [name for name, _, _ in kind[1]] if not isinstance(kind, str) and kind[0] == "struct" else []
+        if not names or names[0].startswith("*"):
+            return self
+        parts = [call("py.part", self.item, terms.value(i)) for i in range(len(names))]
+        return self.map(lambda _: call(TUPLE, *parts) if is_tuple(names) else row(names, parts))
+
     def _as_pairs(self) -> tuple[Typed, Term, Term]:
         """The stream, and the key and value of its items."""
-        stream = self._in_order()
-        if not is_call(self.item, TUPLE) and not is_call(self.item, ROW):
-            kind = stream._kind_of(self.item)
-            if isinstance(kind, str) or kind[0] != "struct" or len(kind[1]) != 2:
-                raise NotCompiled("the items are not pairs")
-            stream = stream._select(call(TUPLE, *(call("py.part", self.item, terms.value(i)) for i in range(2))))
-        if len(parts_of(stream.item)) != 2:
+        stream = self._in_order().spread()
+        if not _has_parts(stream.item) or len(parts_of(stream.item)) != 2:
             raise NotCompiled("the items are not pairs")
         key, value = parts_of(stream.item)
         return stream, key, value
@@ -281,6 +301,18 @@ class Typed:
         """For a stream that several jobs read."""
         stream = self._in_order().checked()
         return stream._but(node=stream.node.kept())
+
+    @property
+    def gives_records(self) -> bool:
+        return _has_parts(self.item)
+
+    def columns(self) -> list[Term]:
+        """What a DataFrame makes of the item: its parts, if it is a tuple or a Row, and else itself."""
+        if is_call(self.item, ROW):
+            return [terms.alias(part, _text(name)) for name, part in zip(self.item.args[::2], parts_of(self.item), strict=True)]
+        if is_call(self.item, TUPLE):
+            return [terms.alias(call("py.value", part), f"_{i}") for i, part in enumerate(self.item.args, 1)]
+        return [terms.alias(call("py.value", self.item), "value")]
 
     def select(self, columns: Sequence[Term]) -> Node:
         """The rows as the last step gives them. The columns must use every part of the item."""

@@ -128,7 +128,7 @@ def create_frame(session: Session, data: Any, schema: Schema | str, verify: bool
     if _is_instance(data, "nohassle.mapreduce.pipeline", "Pipeline"):
         from nohassle.mapreduce.frames import to_frame
 
-        return to_frame(data._step, session, schema, verify)
+        return to_frame(data, session, schema, verify)
     if _is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(session, data, schema)
     if _is_instance(data, "numpy", "ndarray"):
