@@ -6,30 +6,63 @@ import os
 
 from nohassle.errors import PySparkException, error
 from nohassle.mapreduce import hosted
+from nohassle.mapreduce.progress import Meter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from nohassle.mapreduce.running import Run
     from nohassle.mapreduce.steps import Lines
 
 
 def check_vacant(outputs: Sequence[Lines]) -> None:
+    taken: list[str] = []
     for output in outputs:
         if os.path.lexists(output.path):
             message = f"the output '{output.path}' already exists; remove it or choose another path"
             raise error("PATH_ALREADY_EXISTS", message)
+        taken.append(os.path.join(os.path.realpath(output.path), ""))
+    taken.sort()
+    for outer, inner in zip(taken, taken[1:], strict=False):
+        if inner.startswith(outer):
+            raise error("PATH_ALREADY_EXISTS", f"the outputs '{outer}' and '{inner}' overlap")
+
+
+def _write_typed(run: Run, paths: Mapping[Lines, str]) -> Run | None:
+    """In one job. If that fails, nothing is written, and this gives the attempt to make next."""
+    nodes = [run.typed[output].output()[0] for output in paths]
+    targets = tuple((node.relation, path) for node, path in zip(nodes, paths.values(), strict=True))
+    try:
+        with Meter(list(paths)) as meter:
+            meter.during(run.plan.session._engine.write_lines, targets)
+        return None
+    except PySparkException as failure:
+        return run.after(failure, list(paths))
+
+
+def _write_hosted(run: Run, paths: Mapping[Lines, str]) -> None:
+    for (output, path), items in zip(paths.items(), run.open(list(paths)), strict=True):
+        hosted.persist(items, path, output.name)
+
+
+def _write_staged(run: Run, rerun: Run | None, outputs: Sequence[Lines]) -> None:
+    """`rerun` is for the typed outputs, if their job has failed already."""
+    with Staging([output.path for output in outputs]) as staging:
+        paths = dict(zip(outputs, staging.paths, strict=True))
+        typed = {output: path for output, path in paths.items() if output in run.typed}
+        if typed and (rerun := rerun or _write_typed(run, typed)):
+            _write_hosted(rerun, typed)
+        _write_hosted(run, {output: path for output, path in paths.items() if output not in typed})
+        staging.commit()
 
 
 def write(run: Run, outputs: Sequence[Lines]) -> None:
-    for output in outputs:
-        attempt = run
-        if output in run.typed:
-            node, _ = run.typed[output].output()
-            try:
-                node.engine.write_files(node.relation, ("text", output.path, (), "error"))
-                continue
-            except PySparkException as failure:
-                attempt = run.after(failure, [output])
-        hosted.persist(attempt.open([output])[0], output.path, output.name)
+    paths = {output: output.path for output in outputs}
+    rerun = None
+    if all(output in run.typed for output in outputs) and not (rerun := _write_typed(run, paths)):
+        return
+    if len(outputs) == 1:
+        _write_hosted(rerun or run, paths)
+    else:
+        _write_staged(run, rerun, outputs)
