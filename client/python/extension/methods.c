@@ -275,7 +275,7 @@ static nh_status is_embedded(nh_py_turn *turn) {
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
     METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc) \
     METHOD(save_table) METHOD(save_jdbc) METHOD(merge_rows) METHOD(only_explain_writes) \
-    METHOD(trace_columns) METHOD(write_lines) METHOD(explain_lines) METHOD(substitute) METHOD(last_passed)
+    METHOD(trace_columns) METHOD(write_outputs) METHOD(explain_outputs) METHOD(substitute) METHOD(last_passed)
 // clang-format on
 #define DEFINE(body)                                                                                                   \
     static PyObject *call_##body(PyObject *self, PyObject *args) { return nh_py_take_turn(self, args, body); }

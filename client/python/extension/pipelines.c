@@ -96,7 +96,7 @@ static nh_status read_outputs(nh_py_turn *turn, nh_action **out) {
     return NH_OK;
 }
 
-nh_status nh_py_write_lines(nh_py_turn *turn) {
+nh_status nh_py_write_outputs(nh_py_turn *turn) {
     nh_action *action;
     NH_TRY(read_outputs(turn, &action));
     NH_TRY_WITHOUT_GIL(nh_engine_write(turn->engine, action, turn->err));
@@ -110,7 +110,7 @@ static nh_status explain_into(nh_py_turn *turn, nh_bytes *text) {
     return nh_py_give(turn, PyUnicode_DecodeUTF8(text->data, (Py_ssize_t)text->size, "replace"));
 }
 
-nh_status nh_py_explain_lines(nh_py_turn *turn) {
+nh_status nh_py_explain_outputs(nh_py_turn *turn) {
     nh_bytes text = {0};
     nh_status status = explain_into(turn, &text);
     nh_bytes_free(&text);

@@ -54,7 +54,7 @@ class _Part:
             raise error(
                 "PYTHON_CAPTURE_CHANGED",
                 f"{step.name} has to run again in CPython, but a value that its functions read has changed since "
-                "to_df(); pass such values as default arguments",
+                "to_df(); give the function a value of its own, as with lambda x, n=n: ...",
             )
         items = rerun.open([step])[0]
         records = list(items if self.gives_records else zip(items))

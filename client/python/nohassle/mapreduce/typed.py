@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Function = Callable[[Term], Term]
 
 TUPLE, ROW = "py.tuple", "named_struct"
+_PLAIN_KEYS = ("boolean", "tinyint", "smallint", "int", "bigint", "string", "binary", "void")
 
 
 def is_call(term: Term, name: str) -> bool:
@@ -72,10 +73,6 @@ def _replace_leaves(item: Term, replace: Function) -> Term:
 
 def _text(literal: Term) -> str:
     return str(literal.detail[0].records()[0][0])
-
-
-def _is_hashable(kind: Description) -> bool:
-    return isinstance(kind, str) or (kind[0] == "struct" and all(_is_hashable(field[1]) for field in kind[1]))
 
 
 def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
@@ -205,12 +202,14 @@ class Typed:
     def _kind_of(self, value: Term) -> Description:
         return self.node.then("select", _named([value])).trace[0][0]
 
+    def _as_key(self, value: Term) -> Term:
+        """A null is a key as None is, and comes first too, so the plain types need no guard."""
+        return call("py.value" if self._kind_of(value) in _PLAIN_KEYS else "py.key", value)
+
     def _keys(self, key: Term) -> tuple[Term, list[Term]]:
         """The key over the first columns of a group, and those columns."""
-        if not _is_hashable(self._kind_of(key)):
-            raise NotCompiled("the keys cannot be hashed")
         columns = _Columns()
-        key = _replace_leaves(key, lambda leaf: columns.add(call("py.key", leaf)))
+        key = _replace_leaves(key, lambda leaf: columns.add(self._as_key(leaf)))
         if not columns.terms:
             raise NotCompiled("the keys are empty")
         return key, columns.terms

@@ -35,7 +35,7 @@ def _write_typed(run: Run, paths: Mapping[Lines, str]) -> Run | None:
     targets = tuple((node.relation, path) for node, path in zip(nodes, paths.values(), strict=True))
     try:
         with Meter(list(paths)) as meter:
-            meter.during(run.plan.session._engine.write_lines, targets)
+            meter.during(run.plan.session._engine.write_outputs, targets)
         return None
     except PySparkException as failure:
         return run.after(failure, list(paths))
