@@ -2,6 +2,7 @@
 #include "pipelines.h"
 #include "rows.h"
 #include "shape.h"
+#include "staging.h"
 
 #include "base/system.h"
 #include "formats/listing.h"
@@ -201,6 +202,7 @@ void nh_py_show_progress(const nh_progress *progress) {
 
 PyMethodDef nh_py_pipeline_functions[] = {
     {"watch_progress", watch_progress, METH_O, NULL},
+    {"stage_outputs", nh_py_stage_outputs, METH_VARARGS, NULL},
     {"list_files", list_files, METH_O, NULL},
     {"parse_memory", parse_memory, METH_O, NULL},
     {0},

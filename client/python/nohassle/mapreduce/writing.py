@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+import _nohassle
+
 from nohassle.errors import PySparkException, error
 from nohassle.mapreduce import hosted
 from nohassle.mapreduce.progress import Meter
@@ -46,15 +48,14 @@ def _write_hosted(run: Run, paths: Mapping[Lines, str]) -> None:
         hosted.persist(items, path, output.name)
 
 
-def _write_staged(run: Run, rerun: Run | None, outputs: Sequence[Lines]) -> None:
-    """`rerun` is for the typed outputs, if their job has failed already."""
-    with Staging([output.path for output in outputs]) as staging:
-        paths = dict(zip(outputs, staging.paths, strict=True))
-        typed = {output: path for output, path in paths.items() if output in run.typed}
-        if typed and (rerun := rerun or _write_typed(run, typed)):
-            _write_hosted(rerun, typed)
-        _write_hosted(run, {output: path for output, path in paths.items() if output not in typed})
-        staging.commit()
+def _fill(run: Run, rerun: Run | None, outputs: Sequence[Lines], folders: list[str]) -> list[list[str]]:
+    """Writes each output in its staging folder. `rerun` is for the typed ones, if their job has failed already."""
+    paths = {output: os.path.join(folder, "written") for output, folder in zip(outputs, folders, strict=True)}
+    typed = {output: path for output, path in paths.items() if output in run.typed}
+    if typed and (rerun := rerun or _write_typed(run, typed)):
+        _write_hosted(rerun, typed)
+    _write_hosted(run, {output: path for output, path in paths.items() if output not in typed})
+    return [[part for part, _, _ in _nohassle.list_files(path)] for path in paths.values()]
 
 
 def write(run: Run, outputs: Sequence[Lines]) -> None:
@@ -65,4 +66,4 @@ def write(run: Run, outputs: Sequence[Lines]) -> None:
     if len(outputs) == 1:
         _write_hosted(rerun or run, paths)
     else:
-        _write_staged(run, rerun, outputs)
+        _nohassle.stage_outputs(list(paths.values()), lambda folders: _fill(run, rerun, outputs, folders))
