@@ -220,7 +220,8 @@ static nh_status place_and_submit(rewriting *self, const nh_plan *root) {
 
 static nh_status start_plan(rewriting *self, const nh_plan *root) {
     self->arena = nh_arena_empty(NULL);
-    self->planner = (nh_planner){.arena = &self->arena, .last_id = self->keeper->planner->last_id, .unites_writes = true};
+    self->planner =
+        (nh_planner){.arena = &self->arena, .last_id = self->keeper->planner->last_id, .unites_writes = true};
     nh_status status = place_and_submit(self, root);
     nh_arena_free(&self->arena);
     return status;

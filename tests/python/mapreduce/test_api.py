@@ -82,7 +82,13 @@ def test_the_word_count_is_one_job_that_counts_and_sorts_once(text, tmp_path, ca
 
 @pytest.mark.parametrize(
     ("content", "lines"),
-    [("", []), ("\n", [""]), ("a", ["a"]), ("a\r\nb\rc\n\nd", ["a", "b", "c", "", "d"]), ("a\fb\u2028\n", ["a\fb\u2028"])],
+    [
+        ("", []),
+        ("\n", [""]),
+        ("a", ["a"]),
+        ("a\r\nb\rc\n\nd", ["a", "b", "c", "", "d"]),
+        ("a\fb\u2028\n", ["a\fb\u2028"]),
+    ],
 )
 def test_lines(text, content, lines):
     assert text(content).tolist() == lines

@@ -308,7 +308,10 @@ class Typed:
     def columns(self) -> list[Term]:
         """What a DataFrame makes of the item: its parts, if it is a tuple or a Row, and else itself."""
         if is_call(self.item, ROW):
-            return [terms.alias(part, _text(name)) for name, part in zip(self.item.args[::2], parts_of(self.item), strict=True)]
+            return [
+                terms.alias(part, _text(name))
+                for name, part in zip(self.item.args[::2], parts_of(self.item), strict=True)
+            ]
         if is_call(self.item, TUPLE):
             return [terms.alias(call("py.value", part), f"_{i}") for i, part in enumerate(self.item.args, 1)]
         return [terms.alias(call("py.value", self.item), "value")]
