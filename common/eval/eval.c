@@ -7,6 +7,12 @@ static nh_status run_column(nh_step *step, const nh_frame *frame, nh_vector *out
     return out->encoding == NH_DICTIONARY ? nh_vector_flatten(frame->scratch, out, out, err) : NH_OK;
 }
 
+/* The register was filled before the program started. */
+static nh_status run_lent(NH_UNUSED nh_step *step, NH_UNUSED const nh_frame *frame, NH_UNUSED nh_vector *out,
+                          NH_UNUSED nh_error *err) {
+    return NH_OK;
+}
+
 static nh_status run_literal(nh_step *step, const nh_frame *frame, nh_vector *out, NH_UNUSED nh_error *err) {
     *out = step->expr->literal;
     out->count = frame->input->row_count;
@@ -123,7 +129,25 @@ struct compiler {
     nh_program *program;
     nh_map computed;         /* From an expression's hash to its register, plus one. */
     const enclosure *within; /* Or NULL. */
+    compiler *lender;        /* Of the program that this one is an operand in, or NULL. */
 };
+
+/* The register that has the expression's value, or NH_NOT_FOUND. */
+static size_t find_computed(const compiler *self, const nh_expr *expr) {
+    uintptr_t known = (uintptr_t)nh_map_get(&self->computed, expr->hash);
+    bool is_same = known && !(expr->flags & NH_VOLATILE) && nh_expr_equal(self->program->steps[known - 1].expr, expr);
+    return is_same ? known - 1 : NH_NOT_FOUND;
+}
+
+/* Whether this program, or one around it, has computed the expression already. */
+static bool is_computed(const compiler *self, const nh_expr *expr) {
+    if (find_computed(self, expr) != NH_NOT_FOUND)
+        return true;
+    if (self->lender)
+        return is_computed(self->lender, expr);
+    return self->within && !(expr->free_parameters & self->within->parameters) &&
+           is_computed(self->within->outer, expr);
+}
 
 static nh_status compile_expr(compiler *self, const nh_expr *expr, size_t *out, nh_error *err);
 static nh_status compile_program(compiler *self, const nh_expr *const *exprs, size_t count, nh_error *err);
@@ -150,7 +174,16 @@ static nh_status compile_column(compiler *self, nh_step *step, nh_error *err) {
 /* Whether a part of a lambda's body can be computed outside it, once a row instead of once an element. */
 static bool is_captured(const compiler *self, const nh_expr *expr) {
     return self->within && expr->kind != NH_EXPR_LITERAL && expr->kind != NH_EXPR_LAMBDA &&
-           !(expr->flags & (NH_MAY_FAIL | NH_VOLATILE)) && !(expr->free_parameters & self->within->parameters);
+           !(expr->free_parameters & self->within->parameters) &&
+           (!(expr->flags & (NH_MAY_FAIL | NH_VOLATILE)) || is_computed(self->within->outer, expr));
+}
+
+static nh_status compile_loan(compiler *self, nh_step *step, nh_error *err) {
+    nh_loan loan = {.target = self->program->step_count};
+    step->run = run_lent;
+    NH_TRY(compile_expr(self->lender, step->expr, &loan.source, err));
+    NH_PUSH(self->context->arena, self->program->loans, self->program->loan_count, loan, err);
+    return NH_OK;
 }
 
 static nh_status compile_capture(compiler *self, nh_step *step, nh_error *err) {
@@ -201,9 +234,13 @@ static nh_status compile_operand(compiler *self, const nh_expr *expr, bool may_b
     out->type = expr->type;
     out->is_cheap =
         may_be_skipped && !(expr->flags & NH_VOLATILE) && expr->size <= LARGEST_CHEAP_SIZE && is_cheap(expr);
-    if (!may_be_skipped || (out->is_cheap && !(expr->flags & NH_MAY_FAIL)))
+    if (!may_be_skipped || find_computed(self, expr) != NH_NOT_FOUND || (out->is_cheap && !(expr->flags & NH_MAY_FAIL)))
         return compile_expr(self, expr, &out->source, err);
-    compiler inner = {.context = self->context, .input = self->input, .columns = self->columns, .within = self->within};
+    compiler inner = {.context = self->context,
+                      .input = self->input,
+                      .columns = self->columns,
+                      .within = self->within,
+                      .lender = self};
     NH_TRY(compile_program(&inner, &expr, 1, err));
     out->program = inner.program;
     for (size_t i = 0; i < inner.program->used_count; i++)
@@ -226,6 +263,8 @@ static nh_status compile_call(compiler *self, nh_step *step, nh_error *err) {
 
 static nh_status compile_step(compiler *self, nh_step *step, nh_error *err) {
     step->run = step->expr->kind == NH_EXPR_LITERAL ? run_literal : run_column;
+    if (step->expr->kind == NH_EXPR_CALL && self->lender && is_computed(self->lender, step->expr))
+        return compile_loan(self, step, err);
     if (is_captured(self, step->expr))
         return compile_capture(self, step, err);
     switch (step->expr->kind) {
@@ -238,11 +277,9 @@ static nh_status compile_step(compiler *self, nh_step *step, nh_error *err) {
 }
 
 static nh_status compile_expr(compiler *self, const nh_expr *expr, size_t *out, nh_error *err) {
-    uintptr_t known = (uintptr_t)nh_map_get(&self->computed, expr->hash);
-    if (known && !(expr->flags & NH_VOLATILE) && nh_expr_equal(self->program->steps[known - 1].expr, expr)) {
-        *out = known - 1;
+    *out = find_computed(self, expr);
+    if (*out != NH_NOT_FOUND)
         return NH_OK;
-    }
     nh_step step = {.expr = expr};
     NH_TRY(compile_step(self, &step, err));
     NH_TRY(add_step(self, &step, out, err));

@@ -3,12 +3,19 @@
 #include "data/gather.h"
 #include "eval/program.h"
 
-static nh_status run_whole(const nh_operand *operand, nh_arena *scratch, const nh_batch *input, nh_vector *out,
-                           nh_error *err) {
+static nh_status run_program(const nh_operand *operand, nh_arena *scratch, const nh_batch *input, nh_vector *out,
+                             nh_error *err) {
     nh_batch result;
     NH_TRY(nh_program_run(operand->program, scratch, input, &result, err));
     *out = result.columns[0];
     return out->encoding == NH_DICTIONARY ? nh_vector_flatten(scratch, out, out, err) : NH_OK;
+}
+
+static nh_status run_whole(const nh_operand *operand, const nh_frame *frame, nh_vector *out, nh_error *err) {
+    const nh_program *program = operand->program;
+    for (size_t i = 0; i < program->loan_count; i++)
+        program->registers[program->loans[i].target] = frame->registers[program->loans[i].source];
+    return run_program(operand, frame->scratch, frame->input, out, err);
 }
 
 static nh_status run_on_rows(const nh_operand *operand, const nh_frame *frame, const uint32_t *rows, size_t count,
@@ -22,7 +29,12 @@ static nh_status run_on_rows(const nh_operand *operand, const nh_frame *frame, c
             NH_TRY(nh_vector_gather(frame->scratch, &input->columns[position], rows, count, &picked.columns[position],
                                     err));
     }
-    NH_TRY(run_whole(operand, frame->scratch, &picked, out, err));
+    for (size_t i = 0; i < operand->program->loan_count; i++) {
+        nh_loan loan = operand->program->loans[i];
+        NH_TRY(nh_vector_gather(frame->scratch, &frame->registers[loan.source], rows, count,
+                                &operand->program->registers[loan.target], err));
+    }
+    NH_TRY(run_program(operand, frame->scratch, &picked, out, err));
     uint32_t *places;
     NH_NEW(frame->scratch, places, input->row_count, err);
     for (size_t i = 0; i < count; i++)
@@ -44,9 +56,9 @@ static nh_status run_operand(const nh_operand *operand, const nh_frame *frame, u
         return NH_OK;
     }
     if (!memchr(wanted, 0, row_count))
-        return run_whole(operand, frame->scratch, frame->input, out, err);
+        return run_whole(operand, frame, out, err);
     /* If this fails, the run on the wanted rows decides whether the error is real. */
-    if (operand->is_cheap && run_whole(operand, frame->scratch, frame->input, out, err) == NH_OK)
+    if (operand->is_cheap && run_whole(operand, frame, out, err) == NH_OK)
         return NH_OK;
     uint32_t *rows;
     NH_TAKE(frame->scratch, rows, row_count, err);

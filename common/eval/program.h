@@ -48,6 +48,11 @@ typedef struct {
     bool is_input;
 } nh_program_output;
 
+/* A value that an operand's program takes from the program around it, so as not to compute it again. */
+typedef struct {
+    size_t source, target; /* Registers. */
+} nh_loan;
+
 struct nh_program {
     nh_step *steps;
     size_t step_count;
@@ -56,6 +61,8 @@ struct nh_program {
     size_t output_count;
     size_t *used_columns; /* Positions in the input, those of operands' programs included; some may repeat. */
     size_t used_count;
+    nh_loan *loans;
+    size_t loan_count;
 };
 
 /* Calls the step's kernel on step->args. */

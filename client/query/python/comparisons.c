@@ -91,7 +91,7 @@ static const nh_expr *compare_decimals(nh_py *py, const char *symbol, const nh_e
     if (nh_py_is(a, NH_PY_FLOAT) || nh_py_is(b, NH_PY_FLOAT))
         return nh_py_refuse(py, "it compares a Decimal with a float");
     /* The engine would give up places to make room. */
-    int scale = nh_max(a->type->scale, b->type->scale);
+    int scale = (int)nh_max(a->type->scale, b->type->scale);
     if (nh_max(whole_digits(a), whole_digits(b)) + scale <= NH_MAX_PRECISION)
         return NH_FN(py, symbol, a, b);
     const nh_type *widest = nh_type_decimal(NH_MAX_PRECISION, scale);

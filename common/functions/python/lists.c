@@ -35,7 +35,8 @@ static NH_ALWAYS_INLINE uint64_t count_steps(int64_t start, int64_t stop, int64_
 
 /* A bound of a slice as a position from `least` to `least + length`. */
 static NH_ALWAYS_INLINE int64_t clamp(int64_t bound, int64_t length, int64_t least) {
-    return bound < 0 ? nh_max(bound + length, least) : nh_min(bound, length + least);
+    int64_t position = bound < 0 ? bound + length : bound;
+    return position < least ? least : position > least + length ? least + length : position;
 }
 
 static NH_ALWAYS_INLINE int64_t step_at(const nh_call *call, size_t row) { return NH_ARG(int64_t, call, 3, row); }

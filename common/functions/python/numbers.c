@@ -162,8 +162,9 @@ NH_BINARY_KERNEL(max_kernel, double, double, double, b > a ? b : a)
 
 #define MATH_FUNCTIONS(X)                                                                                              \
     X(sqrt)                                                                                                            \
-    X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan)      \
-        X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+    X(cbrt)                                                                                                            \
+    X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh)      \
+        X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
 
 static inline bool is_answer(double given, double result, double *out) {
     *out = result;
@@ -198,7 +199,7 @@ static inline bool math_gcd(int64_t a, int64_t b, int64_t *out) {
 PARTIAL_KERNEL(math_gcd, int64_t, INT(0), INT(1))
 
 static inline bool math_isqrt(int64_t value, int64_t *out) {
-    uint64_t root = (uint64_t)sqrt((double)nh_max(value, 0));
+    uint64_t root = (uint64_t)sqrt(fabs((double)value));
     *out = (int64_t)(root - (root * root > (uint64_t)value));
     return value >= 0;
 }

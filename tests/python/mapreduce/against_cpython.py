@@ -32,6 +32,10 @@ def function_of(text, **names):
     return space["case"]
 
 
+def frame_of(spark, schema):
+    return lambda rows: DataSource(spark.createDataFrame(rows, schema))
+
+
 def _fits(value):
     if isinstance(value, tuple | list):
         return all(map(_fits, value))

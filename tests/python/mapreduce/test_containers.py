@@ -3,12 +3,17 @@
 import math
 
 import pytest
-from against_cpython import _compile_small_lists, check, function_of, pairs, run_compiled  # noqa: F401
+from against_cpython import _compile_small_lists, check, frame_of, function_of, pairs, run_compiled  # noqa: F401
 from nohassle import DataSource
 from nohassle.sql import Row
 
 LISTS = [[], [3], [0, 2], [5, -1, 5, 0, 2], [2**62, 2**62, -(2**62)]]
 INDICES = [-(2**63), -6, -2, -1, 0, 1, 2, 5, 2**63 - 1]
+
+
+def column_of(spark, kind):
+    """A list of lists would stay in CPython, where they can be changed in place."""
+    return lambda items: DataSource(spark.createDataFrame([(x,) for x in items], f"x {kind}")).map(lambda row: row.x)
 
 
 @pytest.mark.parametrize(
@@ -35,25 +40,25 @@ INDICES = [-(2**63), -6, -2, -1, 0, 1, 2, 5, 2**63 - 1]
         "[v + w for v, w in [x]]",
     ],
 )
-def test_lists(text):
-    check(function_of(text), LISTS)
+def test_lists(spark, text):
+    check(function_of(text), LISTS, source=column_of(spark, "array<long>"))
 
 
-def test_the_sum_of_no_floats_is_an_int():
-    check(function_of("sum(x)"), [[0.5, -0.0], [], [-0.0]], left=lambda x: not x)
+def test_the_sum_of_no_floats_is_an_int(spark):
+    check(function_of("sum(x)"), [[0.5, -0.0], [], [-0.0]], lambda x: not x, column_of(spark, "array<double>"))
 
 
 @pytest.mark.parametrize("text", ["sum(x)", "max(x)", "sorted(x)", "x < [1.0, 2.0]", "x == x[:]", "x[-1] in x"])
-def test_lists_that_hold_none_or_nan(text):
+def test_lists_that_hold_none_or_nan(spark, text):
     lists = [[0.0, -0.0], [-0.0, 0.0], [2.0, 1.0], [1.0, None], [math.nan, 1.0], [1.0, math.nan]]
-    check(function_of(text), lists, left=lambda x: None in x or math.nan in x)
+    check(function_of(text), lists, lambda x: None in x or math.nan in x, column_of(spark, "array<double>"))
 
 
-def test_every_index_and_slice():
-    check(function_of("a[b]"), pairs(LISTS, INDICES))
-    bounds = [None, *INDICES]
-    check(function_of("x[0][x[1] : x[2] : x[3]]"), pairs(LISTS[::3], bounds, bounds, bounds))
-    check(function_of("x[0][x[1] : x[2]]"), pairs(LISTS, bounds, bounds))
+def test_every_index_and_slice(spark):
+    check(function_of("a[b]"), pairs(LISTS, INDICES), source=frame_of(spark, "a array<long>, b long"))
+    bounds, source = [None, *INDICES], frame_of(spark, "a array<long>, i long, j long, k long")
+    check(function_of("x[0][x[1] : x[2] : x[3]]"), pairs(LISTS[::3], bounds, bounds, bounds), source=source)
+    check(function_of("x[0][x[1] : x[2]]"), pairs(LISTS, bounds, bounds, [1]), source=source)
 
 
 def test_ranges():
@@ -80,10 +85,7 @@ def test_tuples(text):
 def test_rows_and_maps(spark):
     schema = "id int, count string, inner struct<n: smallint>, tags map<string, int>"
     rows = [Row(id=1, count="a", inner=Row(n=2), tags={"k": 1}), Row(id=2, count=None, inner=None, tags={})]
-
-    def source(some):
-        return DataSource(spark.createDataFrame(some, schema))
-
+    source = frame_of(spark, schema)
     for text in [
         "(x.id, x['count'], x[2], len(x), x[:2], x[:2] == (1, 'a'))",
         "x.inner.n + 1",

@@ -12,6 +12,7 @@ from against_cpython import (
     INTS,
     _compile_small_lists,  # noqa: F401
     check,
+    frame_of,
     function_of,
     pairs,
     run_compiled,
@@ -118,10 +119,6 @@ def test_what_has_no_one_type_runs_in_cpython(text, reason):
 
 def test_branches_of_several_types_compile_for_their_truth():
     assert run_compiled(DataSource([(0, "a"), (1, ""), (2, "b")]).filter(lambda x: x[0] and x[1])) == [(2, "b")]
-
-
-def frame_of(spark, schema):
-    return lambda rows: DataSource(spark.createDataFrame(rows, schema))
 
 
 @pytest.mark.parametrize(
