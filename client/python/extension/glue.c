@@ -53,9 +53,28 @@ nh_label nh_py_class_name(PyObject *object) {
     return label;
 }
 
+PyObject *nh_py_blame(PyObject *step, PyObject *record) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (traceback)
+        PyException_SetTraceback(exception, traceback);
+    PyObject *blame = nh_py_class_of(NH_PY_BLAME);
+    PyObject *none = blame ? PyObject_CallFunction(blame, "OOO", exception, step, record) : NULL;
+    if (none) {
+        Py_DECREF(none);
+        PyErr_Restore(type, exception, traceback);
+        return NULL;
+    }
+    Py_DECREF(type);
+    Py_DECREF(exception);
+    Py_XDECREF(traceback);
+    return NULL;
+}
+
 void nh_py_free(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    PyObject_Free(object);
+    (PyType_IS_GC(type) ? PyObject_GC_Del : PyObject_Free)(object);
     Py_DecRef((PyObject *)type);
 }
 
@@ -65,7 +84,9 @@ PyObject *nh_py_class_of(nh_py_class which) {
     } homes[NH_PY_CLASS_COUNT] = {
         [NH_PY_DATE] = {"datetime", "date"},           [NH_PY_DATETIME] = {"datetime", "datetime"},
         [NH_PY_TIMEDELTA] = {"datetime", "timedelta"}, [NH_PY_DECIMAL] = {"decimal", "Decimal"},
-        [NH_PY_ROW] = {"nohassle.sql.row", "Row"},
+        [NH_PY_ROW] = {"nohassle.sql.row", "Row"},     [NH_PY_PICKLE] = {"pickle", "dumps"},
+        [NH_PY_UNPICKLE] = {"pickle", "loads"},        [NH_PY_SIZE_OF] = {"sys", "getsizeof"},
+        [NH_PY_BLAME] = {"nohassle.notes", "blame"},   [NH_PY_AS_PAIR] = {"nohassle.mapreduce.hosted_keys", "as_pair"},
     };
     static PyObject *classes[NH_PY_CLASS_COUNT];
     if (!classes[which]) {

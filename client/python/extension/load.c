@@ -116,6 +116,17 @@ static nh_status store_binary(const target *to, size_t row, PyObject *value) {
     return refuse_class(to, value);
 }
 
+static nh_status store_pickle(const target *to, size_t row, PyObject *value) {
+    PyObject *dumps = nh_py_class_of(NH_PY_PICKLE);
+    PyObject *bytes = dumps ? PyObject_CallFunctionObjArgs(dumps, value, NULL) : NULL;
+    if (!bytes)
+        nh_py_blame(Py_None, value);
+    NH_TRY(nh_py_check(bytes, to->err));
+    nh_status status = store_binary(to, row, bytes);
+    Py_DECREF(bytes);
+    return status;
+}
+
 /* Takes over the reference. */
 static nh_status take_int(PyObject *number, int64_t *out, nh_error *err) {
     *out = number ? PyLong_AsLongLong(number) : -1;
@@ -239,6 +250,7 @@ static store *store_for(const nh_type *type) {
         [NH_DATE] = store_date,
         [NH_TIMESTAMP] = store_timestamp,
         [NH_TIMESTAMP_NTZ] = store_timestamp,
+        [NH_OBJECT] = store_pickle,
         [NH_LIST] = store_collection,
         [NH_MAP] = store_collection,
         [NH_STRUCT] = store_struct,
@@ -339,24 +351,34 @@ static nh_status load(target to, const nh_py_shape *shape, PyObject *values, con
     return (shape->type->kind == NH_STRUCT ? load_fields : load_elements)(to, shape, values);
 }
 
-static nh_status load_chunk(target to, const nh_py_shape *schema, PyObject *rows, nh_chunk_list *out) {
+static nh_status load_chunk(target to, const nh_py_shape *schema, bool is_column, PyObject *rows, nh_chunk_list *out) {
     NH_TRY(nh_py_hold(to.arena, rows, to.err));
     NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, to.err));
     NH_TRY(load(to, schema, rows, NULL));
-    nh_batch batch = {to.vector->count, schema->type->field_count, to.vector->children};
+    nh_batch batch = {to.vector->count, is_column ? 1 : schema->type->field_count,
+                      is_column ? to.vector : to.vector->children};
     return nh_chunk_list_add_copy(out, &batch, to.err);
 }
 
-nh_status nh_py_load_rows(PyObject *rows, const nh_py_shape *schema, bool lenient, nh_chunk_list *out, nh_error *err) {
+static nh_status load_chunks(PyObject *rows, const nh_py_shape *schema, bool is_column, bool lenient,
+                             nh_chunk_list *out, nh_error *err) {
     for (Py_ssize_t first = 0; first < PyList_Size(rows); first += CHUNK_ROWS) {
         nh_arena arena = nh_arena_empty(NULL);
         nh_vector records;
-        nh_status status = load_chunk((target){&arena, err, lenient, "row", &records}, schema,
+        nh_status status = load_chunk((target){&arena, err, lenient, "row", &records}, schema, is_column,
                                       PyList_GetSlice(rows, first, first + CHUNK_ROWS), out);
         nh_arena_free(&arena);
         NH_TRY(status);
     }
     return NH_OK;
+}
+
+nh_status nh_py_load_rows(PyObject *rows, const nh_py_shape *schema, bool lenient, nh_chunk_list *out, nh_error *err) {
+    return load_chunks(rows, schema, false, lenient, out, err);
+}
+
+nh_status nh_py_load_column(PyObject *values, const nh_py_shape *shape, nh_chunk_list *out, nh_error *err) {
+    return load_chunks(values, shape, true, false, out, err);
 }
 
 /* The narrowest type that holds a Decimal as it is written. */

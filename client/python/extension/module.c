@@ -1,5 +1,6 @@
 /* module.c: the module _nohassle, and its functions that need no engine. */
 #include "engine.h"
+#include "hosted.h"
 #include "pipelines.h"
 #include "rows.h"
 #include "values.h"
@@ -58,6 +59,10 @@ static PyMethodDef functions[] = {
     {"parse_schema", parse_schema, METH_O, NULL},
     {"infer_schema", infer_schema, METH_O, NULL},
     {"check_expression", check_expression, METH_O, NULL},
+    {"fold_by_key", nh_py_fold_by_key, METH_VARARGS, NULL},
+    {"footprint", nh_py_footprint, METH_O, NULL},
+    {"write_lines", nh_py_write_lines, METH_VARARGS, NULL},
+    {"fork_child", nh_py_fork_child, METH_NOARGS, NULL},
     {"close_engines", nh_py_close_engines, METH_NOARGS, NULL},
     {"expect_functions", nh_py_expect_functions, METH_NOARGS, NULL},
     {"join_worker", nh_py_join_worker, METH_NOARGS, NULL},
@@ -70,6 +75,12 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **out) {
     return *out && PyModule_AddType(module, *out) == 0;
 }
 
+static bool add_hosted(PyObject *module) {
+    static PyTypeObject *items_type, *portion_type, *scratch_type;
+    return add_type(module, &nh_py_items_spec, &items_type) && add_type(module, &nh_py_step_spec, &nh_py_step_type) &&
+           add_type(module, &nh_py_portion_spec, &portion_type) && add_type(module, &nh_py_scratch_spec, &scratch_type);
+}
+
 PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier): Python looks for this name */
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_nohassle", .m_size = -1,
                                      .m_methods = functions};
@@ -78,7 +89,7 @@ PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier):
     if (module && add_type(module, &nh_py_engine_spec, &engine_type) &&
         add_type(module, &nh_py_rows_spec, &nh_py_rows_type) &&
         add_type(module, &nh_py_channel_spec, &nh_py_channel_type) &&
-        add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) &&
+        add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) && add_hosted(module) &&
         PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
         PyModule_AddFunctions(module, nh_py_pipeline_functions) == 0 &&
         PyModule_AddStringConstant(module, "VERSION", NH_VERSION) == 0)

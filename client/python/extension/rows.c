@@ -70,11 +70,36 @@ static nh_status load_stream(nh_arena *arena NH_UNUSED, PyObject *capsule, nh_py
 
 static PyObject *load_arrow(PyObject *module NH_UNUSED, PyObject *capsule) { return load_with(load_stream, capsule); }
 
+static nh_status load_items(PyObject *items, const nh_py_shape *shape, nh_py_rows **out, nh_error *err) {
+    NH_TRY(nh_py_rows_new(out, err));
+    NH_TRY(nh_type_struct(&(nh_field){"item", shape->type}, 1, &(*out)->schema, err));
+    return nh_py_load_column(items, shape, &(*out)->chunks, err);
+}
+
+static nh_status load_exact_items(nh_arena *arena, PyObject *args, nh_py_rows **out, nh_error *err) {
+    PyObject *items;
+    int keeps_identity;
+    nh_py_shape shape;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(args, "O!p", &PyList_Type, &items, &keeps_identity), err));
+    NH_TRY(nh_py_exact_shape(arena, items, keeps_identity, &shape, err));
+    return load_items(items, &shape, out, err);
+}
+
+static PyObject *load_exact(PyObject *module NH_UNUSED, PyObject *args) { return load_with(load_exact_items, args); }
+
+static nh_status load_pickled_items(nh_arena *arena NH_UNUSED, PyObject *items, nh_py_rows **out, nh_error *err) {
+    NH_TRY(nh_py_check(PyList_Size(items) >= 0, err));
+    return load_items(items, &(nh_py_shape){.type = nh_type_of(NH_OBJECT), .nullable = true}, out, err);
+}
+
+static PyObject *load_pickles(PyObject *module NH_UNUSED, PyObject *items) {
+    return load_with(load_pickled_items, items);
+}
+
 PyMethodDef nh_py_rows_functions[] = {
-    {"load_rows", load_rows, METH_VARARGS, NULL},
-    {"load_literal", load_literal, METH_O, NULL},
-    {"load_arrow", load_arrow, METH_O, NULL},
-    {0},
+    {"load_exact", load_exact, METH_VARARGS, NULL}, {"load_pickles", load_pickles, METH_O, NULL},
+    {"load_rows", load_rows, METH_VARARGS, NULL},   {"load_literal", load_literal, METH_O, NULL},
+    {"load_arrow", load_arrow, METH_O, NULL},       {0},
 };
 
 static PyObject *schema(PyObject *self, PyObject *unused NH_UNUSED) {

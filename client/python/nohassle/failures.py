@@ -10,6 +10,7 @@ from nohassle.errors import PythonException, error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from nohassle.shipping import Function
@@ -87,7 +88,7 @@ def keep(raised: Exception, function: Function) -> bytes:
     return ticket
 
 
-def pack(raised: Exception, function: Function) -> bytes:
+def pack(raised: Exception, function: Function, dumps: Callable[[object], bytes] | None = None) -> bytes:
     """For an action of another process. It holds several forms, each less exact and more likely to load."""
     import pickle
 
@@ -100,7 +101,7 @@ def pack(raised: Exception, function: Function) -> bytes:
     pickles = []
     for form in forms:
         with contextlib.suppress(Exception):
-            pickles.append(pickling.dumps(form))
+            pickles.append((dumps or pickling.dumps)(form))
             if form is raised and str(pickle.loads(pickles[-1])) != str(raised):
                 pickles.pop()  # Its constructor changes what it is given.
     notes = [str(note) for note in getattr(raised, "__notes__", ())]

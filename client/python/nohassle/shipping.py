@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import _nohassle
 
+from nohassle.notes import blame as blame
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -50,15 +52,6 @@ def transform(
     and gives batches whose columns have exactly the types of the struct `schema`. It may stop early, and a generator
     is closed if no more is wanted. With `spark_errors`, its exception can also be caught as PythonException."""
     return engine.make_relation("transform", (relation,), (), (), (name,), (Function(name, body, spark_errors), schema))
-
-
-def blame(error: BaseException, name: str, record: object) -> None:
-    """Notes on an exception which record made a function raise it."""
-    try:
-        shown = repr(record)
-    except Exception:
-        shown = object.__repr__(record)
-    error.add_note(f"{name} failed on the record {shown}")
 
 
 def add_file(path: str) -> None:
