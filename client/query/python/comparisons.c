@@ -108,8 +108,11 @@ static const nh_expr *compare_numbers(nh_py *py, const char *symbol, const nh_ex
     if (nh_py_is(a, NH_PY_DECIMAL) || nh_py_is(b, NH_PY_DECIMAL))
         return compare_decimals(py, symbol, a, b);
     bool a_is_real = nh_py_is(a, NH_PY_FLOAT), b_is_real = nh_py_is(b, NH_PY_FLOAT);
-    if (!a_is_real && !b_is_real)
-        return NH_FN(py, symbol, a, b);
+    if (!a_is_real && !b_is_real) {
+        bool splits_below = strcmp(symbol, ">=") == 0 || strcmp(symbol, "<") == 0;
+        return NH_FN(py, symbol, nh_py_length_against(py, a, b, splits_below),
+                     nh_py_length_against(py, b, a, !splits_below && symbol[0] != '='));
+    }
     if (!a_is_real && !compares_as_float(a, b))
         return compare_floats(py, symbol, NH_FN(py, "py_difference", a, b), nh_py_float(py, 0));
     if (!b_is_real && !compares_as_float(b, a))

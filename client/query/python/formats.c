@@ -46,8 +46,6 @@ static const nh_expr *format(nh_py *py, const nh_py_call *call) {
     return NH_FN(py, "py_format", nh_py_as(py, nh_py_present(py, value), kind), call->args[2]);
 }
 
-static const nh_expr *itself(NH_UNUSED nh_py *py, const nh_py_call *call) { return call->args[0]; }
-
 static const nh_expr *only_item(nh_py *py, const nh_py_call *call) {
     return NH_PY(py, "getitem", NH_PY(py, "unpack", call->args[0], nh_py_int(py, 1)), nh_py_int(py, 0));
 }
@@ -57,9 +55,8 @@ static const nh_py_rule rules[] = {
     {"repr", "any", .lower = repr},
     {"format", "any str str", .lower = format},
     {"concat", "str str*", .function = "concat"},
-    /* What stands right of `%`, where the format has one field, and where it has several. */
+    /* What stands right of `%`, where the format has one field. */
     {"sole_operand", "tuple|vartuple|row", .lower = only_item},
-    {"sole_operand", "any", .lower = itself},
-    {"operands", "tuple|vartuple|row", .lower = itself},
+    {"sole_operand", "any", .lower = nh_py_first_argument},
 };
 NH_PY_RULES(nh_py_format_rules, rules);

@@ -186,7 +186,7 @@ static const nh_expr *resolve_outermost(nh_resolver *r, const nh_term *call) {
     r->python = &py;
     const nh_expr *value = resolve_call(&py, call);
     r->python = NULL;
-    if (value && nh_py_type_holds(value->type, OPAQUE))
+    if (value && nh_py_type_holds(value->type, is_form(call, "carry", 1) ? OPAQUE & ~NH_PY_MATCH : OPAQUE))
         return nh_py_refuse(&py, "the result is or holds an iterator, a set, a dict or a match");
     return value;
 }

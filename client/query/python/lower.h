@@ -17,8 +17,9 @@
  *             each(iterable, lambda) where(iterable, lambda), which give lists
  * Builtins    len int float str bool abs min max round sum divmod sorted(x, reverse?) reversed any all zip enumerate
  *             range list_of tuple_of, math.NAME, method.NAME(receiver, ...) and re.NAME(pattern, flags, ...)
- * Text        format(x, 'conversion', 'spec') concat(...)
+ * Text        format(x, 'conversion', 'spec') concat(...) translate(x, 'characters', 'replacements')
  * Steps       value(x)          x, widened
+ *             carry(x)          the same, but it may be or hold a match, for a column that only later calls read
  *             items(x)          any iterable as a list
  *             part(x, i)        field i of a tuple or Row that is not None, for a select list that takes every field
  *             key(x)            x, to group or join by; raises where the engine's equality or order is not Python's
@@ -207,6 +208,12 @@ const nh_expr *nh_py_narrow_decimal(nh_py *py, const nh_expr *value, int digits)
 const nh_expr *nh_py_or_false(nh_py *py, const nh_expr *test); /* In place of null. */
 /* As nh_py_without, and refuses the types that the engine does not compare as Python does. */
 const nh_expr *nh_py_comparable(nh_py *py, const nh_expr *value, unsigned oddities);
+
+/* text.c */
+
+/* The value, or if it is a len() that is only compared with the bound to tell whether a str is empty, its bytes, which
+ * need no counting. `is_at_least` is whether the comparison is value >= bound or its opposite. */
+const nh_expr *nh_py_length_against(nh_py *py, const nh_expr *value, const nh_expr *bound, bool is_at_least);
 
 /* times.c */
 

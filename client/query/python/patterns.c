@@ -102,6 +102,5 @@ static const nh_py_rule rules[] = {
     {"method.span", "match int|str?", .lower = span},
     {"method.groups", "match none|str?", .lower = all_groups},
     {"method.groupdict", "match none|str?", .lower = named_groups},
-    {"truth", "match|none", .function = "isnotnull"},
 };
 NH_PY_RULES(nh_py_pattern_rules, rules);

@@ -73,7 +73,7 @@ const nh_expr *nh_py_to_spark(nh_py *py, const nh_expr *value, const nh_type *ty
 }
 
 static const nh_py_rule rules[] = {
-    {"value", "any", .lower = nh_py_first_argument},
+    {"value carry", "any", .lower = nh_py_first_argument},
     {"present", "some", .lower = nh_py_first_argument},
     {"only_int", "index", .lower = nh_py_first_argument},
     {"only_number", "bool|int|float", .lower = nh_py_first_argument},

@@ -28,7 +28,7 @@ static const nh_expr *call_kernel(nh_py *py, const nh_py_call *call, nh_exprs ar
 }
 
 static const nh_expr *same_arguments(nh_py *py, const nh_py_call *call) {
-    return call_kernel(py, call, (nh_exprs){(const nh_expr **)call->args, call->count});
+    return call_kernel(py, call, nh_py_arguments(call));
 }
 
 /* Operators. */
@@ -37,11 +37,12 @@ static const nh_expr *length(nh_py *py, const nh_py_call *call) {
     return nh_py_as(py, NH_FN(py, "length", call->args[0]), NH_INT64);
 }
 
-static const nh_expr *truth(nh_py *py, const nh_py_call *call) {
-    if (nh_py_is(call->args[0], NH_PY_NONE))
-        return nh_py_bool(py, false);
-    const nh_expr *text = call->args[0], *filled = NH_FN(py, ">", NH_FN(py, "octet_length", text), small_int(py, 0));
-    return nh_py_nones(py, text) ? NH_FN(py, "<=>", filled, nh_py_bool(py, true)) : filled;
+const nh_expr *nh_py_length_against(nh_py *py, const nh_expr *value, const nh_expr *bound, bool is_at_least) {
+    int64_t constant;
+    if (!nh_expr_is_call(value, "cast") || !nh_expr_is_call(value->args[0], "length") ||
+        !nh_py_constant_int(bound, &constant) || !(constant == 0 || (constant == 1 && is_at_least)))
+        return value;
+    return nh_py_cast(py, NH_FN(py, "octet_length", value->args[0]->args[0]), value->type);
 }
 
 static const nh_expr *contains(nh_py *py, const nh_py_call *call) {
@@ -174,7 +175,6 @@ static const nh_expr *read_int(nh_py *py, const nh_py_call *call) {
 
 static const nh_py_rule rules[] = {
     {"len", "str|bytes", .lower = length},
-    {"truth", "str|bytes|none", .lower = truth},
     BOTH("add", TWO, .function = "concat"),
     BOTH("in", TWO, .lower = contains),
     {"mul", "str|bytes index", .lower = repeat},
@@ -210,6 +210,7 @@ static const nh_py_rule rules[] = {
      "method.isalnum method.isdecimal method.isdigit method.isnumeric method.isspace method.isprintable "
      "method.islower method.isupper method.istitle method.isascii",
      "str", .lower = same_arguments},
+    {"translate", "str str str", .function = "translate"},
     {"method.encode", "str str? str?", "encode", recode},
     {"method.decode", "bytes str? str?", "decode", recode},
 };

@@ -2,8 +2,11 @@
 
 import itertools
 import math
+import re
+import string
 
 import pytest
+
 from nohassle import DataSource
 from nohassle.mapreduce import planning
 
@@ -27,7 +30,7 @@ def function_of(text, **names):
     """`text` is an expression in x, or in a and b, the parts of a pair."""
     uses_pair = "x" not in compile(text, "", "eval").co_names
     source = f"def case(x):\n{'    a, b = x' if uses_pair else ''}\n    return {text}"
-    space = {"math": math, **names}
+    space = {"math": math, "re": re, "string": string, **names}
     exec(source, space)
     return space["case"]
 
@@ -49,7 +52,7 @@ def run_compiled(pipeline):
     return items
 
 
-def check(function, items, left=lambda item: False, source=DataSource):
+def check(function, items, left=lambda item: False, source=DataSource, most_failures=MOST_FAILURES_TRIED):
     """The kernels must answer every item that CPython does, but those that are `left` to it or do not fit."""
     answered, others = [], []
     for item in items:
@@ -61,9 +64,16 @@ def check(function, items, left=lambda item: False, source=DataSource):
     got = run_compiled(source(answered).map(function))
     wrong = [(x, y, function(x)) for x, y in zip(answered, got, strict=True) if repr(y) != repr(function(x))]
     assert not wrong
-    for item in others[:: max(1, len(others) // MOST_FAILURES_TRIED)]:
+    for item in others[:: max(1, len(others) // most_failures)]:
         some = [answered[-1], item]
         assert outcome(source(some).map(function).tolist) == outcome(lambda some=some: list(map(function, some)))
+
+
+def report_of(function, items):
+    """How it ran, for a function that need not compile but must give CPython's answers."""
+    pipeline = DataSource(items).map(function)
+    assert list(zip(items, pipeline.tolist(), strict=True)) == [(item, function(item)) for item in items]
+    return pipeline.last_run
 
 
 def outcome(action):

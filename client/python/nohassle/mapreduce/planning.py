@@ -6,7 +6,7 @@ from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
 from nohassle.mapreduce.relations import Node
-from nohassle.mapreduce.steps import Frame, Lines, Step, in_order
+from nohassle.mapreduce.steps import Count, Filter, Frame, Lines, Map, Step, in_order
 from nohassle.mapreduce.typed import Typed
 from nohassle.sql.terms import position
 
@@ -56,7 +56,13 @@ class Plan:
         self._loads_all = False
         self._kept: set[Step] = set()
         self._walk()
-        while self._bar_captures() or self._bar_losses() or self._load_lists() or self._keep_shared():
+        while (
+            self._bar_matches()
+            or self._bar_captures()
+            or self._bar_losses()
+            or self._load_lists()
+            or self._keep_shared()
+        ):
             self._walk()
 
     @property
@@ -147,6 +153,19 @@ class Plan:
     def _bar(self, reasons: dict[Step, str]) -> bool:
         self._barred.update(reasons)
         return bool(reasons)
+
+    def _bar_matches(self) -> bool:
+        """A match in the engine is not an object that could be handed over or stored."""
+        escaping = [
+            step
+            for step, stream in self.typed.items()
+            if stream.holds_matches
+            and (
+                self.is_handed_over(step)
+                or not all(isinstance(user, Map | Filter | Count) for user in self.users[step])
+            )
+        ]
+        return self._bar(dict.fromkeys(escaping, "its matches are needed as Python objects"))
 
     def _bar_captures(self) -> bool:
         exposed = self.typed.keys() - self._sealed() if self._captures else set()

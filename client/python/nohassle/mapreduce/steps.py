@@ -198,7 +198,7 @@ class Map(Applying):
     parallelism: tuple[int, int] | None = None  # The number of processes, and of the items in a chunk.
 
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
-        return inputs[0].map(lambda item: self._read(plan, item))
+        return inputs[0].map_to_matches(lambda item: self._read(plan, item))
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
         if not self.parallelism:

@@ -75,6 +75,10 @@ def _text(literal: Term) -> str:
     return str(literal.detail[0].records()[0][0])
 
 
+def _holds_match(kind: object) -> bool:
+    return kind == "*match" or (isinstance(kind, tuple | list) and any(map(_holds_match, kind)))
+
+
 def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
     """Names of our own are short, and never clash."""
     return [terms.alias(column, f"{prefix}{i}") for i, column in enumerate(columns)]
@@ -106,6 +110,7 @@ class Typed:
         self.may_fail = False  # Whether any compiled code so far may.
         self.order: tuple[Term, ...] = ()  # A sort that is put off, since the next step may replace or extend it.
         self.unchecked: frozenset[int] = frozenset()  # The columns that may fail, and that nothing has read yet.
+        self.has_matched = False  # Whether a step so far gave matches of `re`.
         self.is_fragile = False  # Whether a later filter could overtake one that may fail.
 
     def _but(self, **changes: Any) -> Typed:
@@ -144,6 +149,18 @@ class Typed:
 
     def map(self, function: Function) -> Typed:
         return self._in_order()._select(function(self.item))
+
+    def map_to_matches(self, function: Function) -> Typed:
+        """As `map`, but the items may be or hold matches of `re`, which only compiled functions can read."""
+        item = function(self.item)
+        try:
+            return self.map(lambda _: item)
+        except NotCompiled:
+            return self.map(lambda _: _replace_leaves(item, lambda leaf: call("py.carry", leaf)))._but(has_matched=True)
+
+    @property
+    def holds_matches(self) -> bool:
+        return self.has_matched and any(_holds_match(kind) for kind in self._final_kinds())
 
     def filter(self, function: Function) -> Typed:
         stream = self._in_order()

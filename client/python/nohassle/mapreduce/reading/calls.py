@@ -46,6 +46,8 @@ def _call_getter(path: Path, getter: Any, subject: Value) -> Value:
 
 def _call_built_in(path: Path, real: Any, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     owner, name = real.__self__, real.__name__
+    if real is str.maketrans and not keywords:
+        return methods.make_table(path, arguments)
     for module in ("builtins", "math", "_operator"):
         if owner is not None and owner is sys.modules.get(module):
             return library.call(path, module, name, arguments, keywords)

@@ -28,6 +28,7 @@ _PATTERN_SIGNATURES: dict[str, Signature] = {
     "split": {"string": ..., "maxsplit": 0},
     "sub": {"repl": ..., "string": ..., "count": 0},
 }
+_CODE_POINTS = range(0x110000)
 _CHANGES = {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "add", "update", "setdefault"}
 
 
@@ -71,12 +72,42 @@ def _call_on_constant(path: Path, receiver: Value, name: str, arguments: Sequenc
     return None
 
 
+def _translate(path: Path, receiver: Value, table: dict[object, object]) -> Value:
+    """The engine takes the characters and their replacements, with those to delete last."""
+    kept, deleted = {}, []
+    for code, new in table.items():
+        new = chr(new) if type(new) is int and new in _CODE_POINTS else new
+        if (
+            type(code) is not int
+            or code not in _CODE_POINTS
+            or not (new is None or (type(new) is str and len(new) < 2))
+        ):
+            raise NotCompiled("it translates by a table that is not of single characters")
+        if new:
+            kept[chr(code)] = new
+        else:
+            deleted.append(chr(code))
+    texts = Known("".join([*kept, *deleted])), Known("".join(kept.values()))
+    return path.evaluate("translate", *(term(path, value) for value in (receiver, *texts)))
+
+
+def make_table(path: Path, arguments: Sequence[Value]) -> Value:
+    if not all(is_known(argument, str) for argument in arguments):
+        raise NotCompiled("it makes a table of characters that are not constant")
+    try:
+        return Known(str.maketrans(*(known(path, argument) for argument in arguments)))
+    except (TypeError, ValueError) as problem:
+        raise NotCompiled(f"its table of characters is not valid: {problem}") from None
+
+
 def call(path: Path, receiver: Value, name: str, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if is_known(receiver, re.Pattern) and name in _PATTERN_SIGNATURES:
         arguments = signatures.complete(name, _PATTERN_SIGNATURES[name], arguments, keywords)
         return _call_pattern(path, known(path, receiver), name, arguments)
     if is_known(receiver, str) and name == "format":
         return formats.braces(path, known(path, receiver), arguments, keywords)
+    if name == "translate" and len(arguments) == 1 and is_known(arguments[0], dict) and not keywords:
+        return _translate(path, receiver, known(path, arguments[0]))
     if name in _CHANGES:
         if not isinstance(receiver, List) or name not in ("append", "extend") or len(arguments) != 1 or keywords:
             raise NotCompiled(f"it changes a container with {name}")
