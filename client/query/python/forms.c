@@ -71,19 +71,15 @@ static unsigned next_number(const nh_py *py) {
     return scope ? scope->first_number + (unsigned)scope->names.count : 0;
 }
 
-const nh_expr *nh_py_parameter(nh_py *py, const nh_type *type, unsigned skip, unsigned nones) {
-    const nh_expr *parameter;
-    if (nh_expr_parameter(py->b->planner, next_number(py) + skip, "item", type, &parameter, py->b->err) != NH_OK)
-        return NULL;
-    py->parameter_nones[parameter->parameter.number] = (uint8_t)nones;
-    return parameter;
-}
-
 const nh_expr *nh_py_element(nh_py *py, const nh_expr *list, unsigned skip) {
-    if (!list)
+    const nh_expr *parameter;
+    unsigned number = next_number(py) + skip;
+    if (!list ||
+        nh_expr_parameter(py->b->planner, number, "item", list->type->fields[0].type, &parameter, py->b->err) != NH_OK)
         return NULL;
-    unsigned nones = nh_py_nones(py, list) & NH_PY_HOLDS_NONE ? NH_PY_IS_NONE | NH_PY_HOLDS_NONE : 0;
-    return nh_py_parameter(py, list->type->fields[0].type, skip, nones);
+    py->parameter_nones[number] = nh_py_nones(py, list) & NH_PY_HOLDS_NONE ? NH_PY_IS_NONE | NH_PY_HOLDS_NONE : 0;
+    py->parameter_lists[number] = list;
+    return parameter;
 }
 
 const nh_expr *nh_py_over(nh_py *py, const char *function, const nh_expr *list, const nh_expr *parameter,

@@ -67,8 +67,9 @@ bool nh_py_type_holds(const nh_type *type, unsigned classes); /* Whether it or a
 typedef struct nh_py {
     nh_resolver *r;
     nh_binder *b;
-    nh_map nones;                                         /* What facts.c has worked out. */
-    uint8_t parameter_nones[NH_MAX_PARAMETER_NUMBER + 1]; /* The same for the parameters in scope. */
+    nh_map nones;                                                /* What facts.c has worked out. */
+    uint8_t parameter_nones[NH_MAX_PARAMETER_NUMBER + 1];        /* The same for the parameters in scope. */
+    const nh_expr *parameter_lists[NH_MAX_PARAMETER_NUMBER + 1]; /* What each runs over, or NULL. */
 } nh_py;
 
 typedef struct nh_py_rule nh_py_rule;
@@ -187,8 +188,7 @@ const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *
 /* The body of a lambda term, with its parameters standing for these values. `use` is NULL, or a call such as "truth" to
  * apply to it. */
 const nh_expr *nh_py_resolve_body(nh_py *py, const nh_term *lambda, nh_exprs values, const char *use);
-/* A parameter whose number is `skip` past those in scope. The second is for the elements of a list. */
-const nh_expr *nh_py_parameter(nh_py *py, const nh_type *type, unsigned skip, unsigned nones);
+/* A parameter for the elements of a list. Its number is `skip` past those in scope. */
 const nh_expr *nh_py_element(nh_py *py, const nh_expr *list, unsigned skip);
 /* The call of a function such as transform on a list and the lambda of this parameter and body. */
 const nh_expr *nh_py_over(nh_py *py, const char *function, const nh_expr *list, const nh_expr *parameter,
@@ -223,6 +223,11 @@ const nh_expr *nh_py_on_wall_clock(nh_py *py, const nh_expr *value);
 /* sequences.c */
 
 const nh_expr *nh_py_list(nh_py *py, nh_exprs items, const char *what); /* `what` is as for nh_py_unify. */
+
+/* sliding.c */
+
+/* How many elements a list is sure to have, if it is such a slice; else zero. */
+size_t nh_py_window_width(nh_py *py, const nh_expr *slice);
 
 /* lookups.c */
 

@@ -25,15 +25,25 @@ static const nh_expr *tuple_of_fields(nh_py *py, const nh_py_call *call) {
     return nh_py_tuple(py, nh_py_fields(py, call->args[0]));
 }
 
-static const nh_expr *tuple_of_list(nh_py *py, const nh_py_call *call) {
-    const nh_expr *list = call->args[0];
-    return nh_expr_is_call(list, "array") ? nh_py_tuple(py, (nh_exprs){(const nh_expr **)list->args, list->arg_count})
-                                          : nh_py_wrap(py, "*", list);
+static const nh_expr *as_tuple(nh_py *py, const nh_expr *list) {
+    if (list && nh_expr_is_call(list, "array"))
+        return nh_py_tuple(py, (nh_exprs){(const nh_expr **)list->args, list->arg_count});
+    size_t width = list ? nh_py_window_width(py, list) : 0;
+    if (width == 0)
+        return nh_py_wrap(py, "*", list);
+    nh_exprs fields = nh_py_room(py, width);
+    for (size_t i = 0; i < fields.count; i++) {
+        const nh_expr *index = i > 0 ? NH_FN(py, "+", list->args[1], nh_py_int(py, (int64_t)i)) : list->args[1];
+        fields.items[i] = NH_FN(py, "py_item", list->args[0], index);
+    }
+    return nh_py_tuple(py, fields);
 }
+
+static const nh_expr *tuple_of_list(nh_py *py, const nh_py_call *call) { return as_tuple(py, call->args[0]); }
 
 /* A list again if the model is one, and else a tuple. */
 static const nh_expr *like(nh_py *py, const nh_expr *model, const nh_expr *list) {
-    return nh_py_is(model, NH_PY_LIST) ? list : nh_py_wrap(py, "*", list);
+    return nh_py_is(model, NH_PY_LIST) ? list : as_tuple(py, list);
 }
 
 static const nh_expr *size_of(nh_py *py, const nh_expr *list) {
