@@ -11,8 +11,20 @@ enum {
 
 static bool may_be_none(nh_py *py, const nh_expr *value) { return nh_py_nones(py, value) & NH_PY_IS_NONE; }
 
+/* The column that a test is about, or NULL. */
+static const nh_expr *subject_of(const nh_expr *test) {
+    while (test->kind == NH_EXPR_CALL && test->arg_count > 0 && test->binding.function->form == NH_EAGER)
+        test = test->args[0];
+    return test->kind == NH_EXPR_COLUMN ? test : NULL;
+}
+
+/* With AND, an index can serve the test, and a branch knows that the column is not None. */
 const nh_expr *nh_py_or_false(nh_py *py, const nh_expr *test) {
-    return test && may_be_none(py, test) ? NH_FN(py, "coalesce", test, nh_py_bool(py, false)) : test;
+    if (!test || !may_be_none(py, test))
+        return test;
+    const nh_expr *column = test->flags & NH_MAY_FAIL ? NULL : subject_of(test);
+    const nh_expr *both = column && nh_py_is_null_with(test, column) ? NH_FN(py, "and", NH_FN(py, "isnotnull", column), test) : NULL;
+    return both && !may_be_none(py, both) ? both : NH_FN(py, "coalesce", test, nh_py_bool(py, false));
 }
 
 static const nh_expr *is_none(nh_py *py, const nh_py_call *call) {
@@ -181,7 +193,7 @@ static const nh_expr *equal(nh_py *py, const nh_py_call *call) {
     if (family_of(a) != family_of(b) && nh_py_is(a, COMPARABLE) && nh_py_is(b, COMPARABLE))
         return both_none;
     const nh_expr *test = compare(py, "=", a, b);
-    return test && may_be_none(py, test) ? NH_FN(py, "coalesce", test, both_none) : test;
+    return may_be_none(py, a) && may_be_none(py, b) ? NH_FN(py, "coalesce", test, both_none) : nh_py_or_false(py, test);
 }
 
 static const nh_expr *unequal(nh_py *py, const nh_py_call *call) { return negate(py, equal(py, call)); }

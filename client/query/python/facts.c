@@ -46,14 +46,35 @@ static unsigned nones_in_vector(const nh_vector *vector) {
 
 static unsigned nones_in_part(unsigned whole) { return whole & NH_PY_HOLDS_NONE ? ANY_NONES : 0; }
 
+void nh_py_suppose(nh_py *py, nh_py_premise *premise, const nh_expr *condition, bool holds) {
+    uint64_t hash = nh_hash_pair(condition->hash + holds, py->premise ? py->premise->hash : 0);
+    *premise = (nh_py_premise){condition, holds, py->premise, hash};
+    py->premise = premise;
+}
+
+bool nh_py_is_null_with(const nh_expr *whole, const nh_expr *part) {
+    bool found = nh_expr_equal(whole, part);
+    size_t count = calls(whole, "cast size = != < <= > >=") ? whole->arg_count : calls(whole, "in") && whole->arg_count > 1;
+    for (size_t i = 0; !found && i < count; i++)
+        found = nh_py_is_null_with(whole->args[i], part);
+    return found;
+}
+
+static bool proves_present(const nh_expr *condition, bool holds, const nh_expr *value) {
+    if (calls(condition, holds ? "isnotnull" : "isnull"))
+        return nh_py_is_null_with(condition->args[0], value);
+    if (calls(condition, "not"))
+        return proves_present(condition->args[0], !holds, value);
+    bool found = false;
+    for (size_t i = 0; !found && calls(condition, holds ? "and" : "or") && i < condition->arg_count; i++)
+        found = proves_present(condition->args[i], holds, value);
+    return found;
+}
+
 static unsigned nones_of(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned depth);
 
-static unsigned nones_in_column(nh_py *py, const nh_plan *plan, nh_column_id id, unsigned depth) {
-    size_t position;
-    const nh_plan *maker = find_maker(plan, id, &position);
+static unsigned nones_in_made(nh_py *py, const nh_plan *maker, size_t position, unsigned depth) {
     const nh_expr *defined = definition(maker, position);
-    if (!maker)
-        return ANY_NONES;
     switch (maker->kind) {
     case NH_PLAN_PROJECT: return nones_of(py, maker->input, defined, depth);
     case NH_PLAN_AGGREGATE: return maker->aggregate.key_count ? nones_of(py, maker->input, defined, depth) : ANY_NONES;
@@ -66,6 +87,27 @@ static unsigned nones_in_column(nh_py *py, const nh_plan *plan, nh_column_id id,
     case NH_PLAN_RANGE: return 0;
     default: return ANY_NONES;
     }
+}
+
+static unsigned nones_in_column(nh_py *py, const nh_plan *plan, const nh_expr *column, unsigned depth) {
+    if (py->first_stand_in && column->column.id >= py->first_stand_in)
+        return 0;
+    size_t position;
+    const nh_plan *maker = find_maker(plan, column->column.id, &position);
+    unsigned nones = maker ? nones_in_made(py, maker, position, depth) : ANY_NONES;
+    for (; maker && plan != maker && nones & NH_PY_IS_NONE; plan = plan->input)
+        if (plan->kind == NH_PLAN_FILTER && proves_present(plan->condition, true, column))
+            nones &= ~(unsigned)NH_PY_IS_NONE;
+    return nones;
+}
+
+/* Of an argument that counts only where the first is true, or only where it is false. */
+static unsigned nones_in_branch(nh_py *py, const nh_plan *plan, const nh_expr *call, size_t arg, bool holds, unsigned depth) {
+    nh_py_premise premise;
+    nh_py_suppose(py, &premise, call->args[0], holds);
+    unsigned nones = nones_of(py, plan, call->args[arg], depth);
+    py->premise = premise.outer;
+    return nones;
 }
 
 static unsigned nones_in_args(nh_py *py, const nh_plan *plan, const nh_expr *call, size_t first, size_t step,
@@ -118,6 +160,10 @@ static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *cal
                (nones_in_transform(py, plan, call, depth) & NH_PY_HOLDS_NONE ? NH_PY_IS_NONE : 0);
     if (calls(call, "transform"))
         return nones_in_transform(py, plan, call, depth);
+    if (calls(call, "and or") && call->arg_count == 2)
+        return nones_of(py, plan, call->args[0], depth) | nones_in_branch(py, plan, call, 1, calls(call, "and"), depth);
+    if (calls(call, "case") && call->arg_count == 3 && !nones_of(py, plan, call->args[0], depth))
+        return nones_in_branch(py, plan, call, 1, true, depth) | nones_in_branch(py, plan, call, 2, false, depth);
     if (calls(call, "case if") && call->arg_count % 2 == 1)
         return nones_in_args(py, plan, call, 1, 2, depth) | nones_of(py, plan, call->args[call->arg_count - 1], depth);
     if (!(call->binding.flags & NH_MAKES_NO_NULLS) && !calls(call, faithful) && !calls(call, "get_field"))
@@ -126,37 +172,37 @@ static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *cal
     return calls(call, "cast concat reverse py_slice") ? given : given ? ANY_NONES : 0;
 }
 
-static uint64_t key_of(const nh_plan *plan, const nh_expr *expr) {
-    return nh_hash_pair((uintptr_t)plan, (uintptr_t)expr);
-}
-
-static nh_status remember(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned nones, nh_error *err) {
-    return nh_map_put(&py->b->scratch, &py->nones, key_of(plan, expr), (void *)(uintptr_t)(nones + 1), err);
+static unsigned nones_by_kind(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned depth) {
+    const nh_py_premise *premise = py->premise;
+    switch (expr->kind) {
+    case NH_EXPR_LITERAL: return nones_in_vector(&expr->literal);
+    case NH_EXPR_PARAMETER: return py->parameter_nones[expr->parameter.number];
+    case NH_EXPR_CALL: return nones_in_call(py, plan, expr, depth);
+    case NH_EXPR_COLUMN: break;
+    default: return ANY_NONES;
+    }
+    py->premise = NULL;
+    unsigned nones = nones_in_column(py, plan, expr, depth);
+    py->premise = premise;
+    return nones;
 }
 
 static unsigned nones_of(nh_py *py, const nh_plan *plan, const nh_expr *expr, unsigned depth) {
-    unsigned possible = nh_type_is_nested(expr->type) ? ANY_NONES : NH_PY_IS_NONE, nones = ANY_NONES;
-    uintptr_t known = (uintptr_t)nh_map_get(&py->nones, key_of(plan, expr));
+    unsigned nones = nh_type_is_nested(expr->type) ? ANY_NONES : NH_PY_IS_NONE;
+    uint64_t key = nh_hash_pair(nh_hash_pair((uintptr_t)plan, (uintptr_t)expr), py->premise ? py->premise->hash : 0);
+    uintptr_t known = (uintptr_t)nh_map_get(&py->nones, key);
     if (known || depth > DEEPEST_LOOK)
-        return known ? (unsigned)known - 1 : possible;
-    if (expr->kind == NH_EXPR_LITERAL)
-        nones = nones_in_vector(&expr->literal);
-    else if (expr->kind == NH_EXPR_PARAMETER)
-        return py->parameter_nones[expr->parameter.number] & possible;
-    else if (expr->kind == NH_EXPR_COLUMN)
-        nones = nones_in_column(py, plan, expr->column.id, depth + 1);
-    else if (expr->kind == NH_EXPR_CALL)
-        nones = nones_in_call(py, plan, expr, depth + 1);
-    nones &= possible;
-    nh_error ignored;
-    return remember(py, plan, expr, nones, &ignored) == NH_OK ? nones : possible;
+        return known ? (unsigned)known - 1 : nones;
+    nones &= nones_by_kind(py, plan, expr, depth + 1);
+    for (const nh_py_premise *premise = py->premise; premise && nones & NH_PY_IS_NONE; premise = premise->outer)
+        if (proves_present(premise->condition, premise->holds, expr))
+            nones &= ~(unsigned)NH_PY_IS_NONE;
+    nh_error ignored; /* Without a memo it only takes longer. */
+    NH_UNUSED nh_status kept = nh_map_put(&py->b->scratch, &py->nones, key, (void *)(uintptr_t)(nones + 1), &ignored);
+    return nones;
 }
 
 unsigned nh_py_nones(nh_py *py, const nh_expr *value) { return nones_of(py, visible_plan(py), value, 0); }
-
-const nh_expr *nh_py_assume_whole(nh_py *py, const nh_expr *value) {
-    return remember(py, visible_plan(py), value, 0, py->b->err) == NH_OK ? value : NULL;
-}
 
 const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value) {
     const nh_plan *plan = visible_plan(py);
@@ -180,29 +226,4 @@ bool nh_py_may_raise(const nh_expr *value) {
     for (size_t i = 0; !found && i < value->arg_count; i++)
         found = nh_py_may_raise(value->args[i]);
     return found;
-}
-
-typedef struct {
-    const nh_plan *aggregate;
-    bool found;
-} raise_search;
-
-/* A key is computed whether it is needed or not. */
-static void look_at_aggregate(void *context, const nh_expr *column) {
-    raise_search *search = context;
-    size_t position = nh_columns_find(search->aggregate->columns, column->column.id);
-    search->found |= position != NH_NOT_FOUND && position >= search->aggregate->aggregate.key_count &&
-                     nh_py_may_raise(definition(search->aggregate, position));
-}
-
-bool nh_py_column_may_raise(nh_py *py, const nh_expr *column) {
-    size_t position;
-    const nh_plan *maker = find_maker(visible_plan(py), column->column.id, &position);
-    const nh_expr *defined = definition(maker, position);
-    if (!defined || nh_py_may_raise(defined))
-        return defined != NULL;
-    raise_search search = {.aggregate = maker->input};
-    if (maker->kind == NH_PLAN_PROJECT && maker->input->kind == NH_PLAN_AGGREGATE)
-        nh_expr_visit_columns(defined, look_at_aggregate, &search);
-    return search.found;
 }

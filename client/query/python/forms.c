@@ -26,30 +26,46 @@ static bool is_constant(const nh_expr *value, bool wanted) {
     return nh_py_constant_int(value, &constant) && nh_py_is(value, NH_PY_BOOL) && constant == wanted;
 }
 
+/* A branch that repeats the condition, as in `a and b`, is a constant. */
+static const nh_expr *settle(nh_py *py, const nh_expr *branch, const nh_expr *condition, bool holds) {
+    const nh_expr *opposite = NH_PY(py, "not", condition);
+    if (!opposite)
+        return NULL;
+    return nh_expr_equal(branch, condition) ? nh_py_bool(py, holds) : nh_expr_equal(branch, opposite) ? nh_py_bool(py, !holds) : branch;
+}
+
 const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b) {
     nh_exprs branches = NH_EXPRS(a, b);
     if (!condition || !nh_py_unify(py, branches, "the branches"))
         return NULL;
-    a = nh_expr_equal(branches.items[0], condition) ? nh_py_bool(py, true) : branches.items[0];
-    b = nh_expr_equal(branches.items[1], condition) ? nh_py_bool(py, false) : branches.items[1];
-    if (!a || !b || (is_constant(a, true) && is_constant(b, false)))
-        return a && b ? condition : NULL;
+    a = settle(py, branches.items[0], condition, true);
+    b = settle(py, branches.items[1], condition, false);
+    if (is_constant(a, true) && is_constant(b, false))
+        return condition;
     /* The optimiser and a warehouse take the operands of AND in any order, and so might skip one that raises. */
-    if (nh_py_is(a, NH_PY_BOOL) && !nh_py_may_raise(condition) && !nh_py_nones(py, a) && !nh_py_nones(py, b)) {
-        if (is_constant(b, false))
-            return NH_FN(py, "and", condition, a);
-        if (is_constant(a, true))
-            return NH_FN(py, "or", condition, b);
-    }
+    if (nh_py_may_raise(condition))
+        return NH_FN(py, "case", condition, a, b);
+    if (is_constant(b, false) || is_constant(a, true))
+        return is_constant(b, false) ? NH_FN(py, "and", condition, a) : NH_FN(py, "or", condition, b);
+    if (is_constant(a, false) || is_constant(b, true))
+        return nh_py_branch(py, NH_PY(py, "not", condition), b, a);
     return NH_FN(py, "case", condition, a, b);
+}
+
+static const nh_expr *resolve_branch(nh_py *py, const nh_term *term, const char *use, const nh_expr *condition, bool holds) {
+    nh_py_premise premise;
+    nh_py_suppose(py, &premise, condition, holds);
+    const nh_expr *value = resolve_for(py, term, use);
+    py->premise = premise.outer;
+    return value;
 }
 
 static const nh_expr *resolve_if(nh_py *py, const nh_term *const *args, const char *use) {
     const nh_expr *condition = resolve_for(py, args[0], "truth");
     if (is_constant(condition, true) || is_constant(condition, false))
         return resolve_for(py, args[is_constant(condition, true) ? 1 : 2], use);
-    const nh_expr *a = condition ? resolve_for(py, args[1], use) : NULL;
-    return a ? nh_py_branch(py, condition, a, resolve_for(py, args[2], use)) : NULL;
+    const nh_expr *a = condition ? resolve_branch(py, args[1], use, condition, true) : NULL;
+    return a ? nh_py_branch(py, condition, a, resolve_branch(py, args[2], use, condition, false)) : NULL;
 }
 
 /* `use` names a call to apply to the value, or is NULL. It goes into the branches, so that their types may differ. */
@@ -130,21 +146,6 @@ static const nh_expr *resolve_to_spark(nh_py *py, const nh_term *const *args) {
                                                       : NULL;
 }
 
-static const nh_expr *resolve_keep(nh_py *py, nh_terms terms) {
-    nh_exprs kept = nh_py_room(py, terms.count);
-    if (!kept.items || !(kept.items[0] = resolve_for(py, terms.items[0], "truth")))
-        return NULL;
-    kept.count = 1;
-    for (size_t i = 1; i < terms.count; i++) {
-        const nh_expr *value;
-        if (nh_resolve(py->r, terms.items[i], &value) != NH_OK)
-            return NULL;
-        if (value->kind == NH_EXPR_COLUMN ? nh_py_column_may_raise(py, value) : nh_py_may_raise(value))
-            kept.items[kept.count++] = value;
-    }
-    return kept.count > 1 || nh_py_may_raise(kept.items[0]) ? nh_py_function(py, "py_keep", kept) : kept.items[0];
-}
-
 static const nh_expr *resolve_call(nh_py *py, const nh_term *call) {
     const char *name = call->name + PREFIX;
     const nh_term *const *terms = call->args.items;
@@ -164,8 +165,6 @@ static const nh_expr *resolve_call(nh_py *py, const nh_term *call) {
         return resolve_to_spark(py, terms);
     if (is_form(call, "part", 2))
         return resolve_part(py, terms);
-    if (strcmp(name, "keep") == 0 && call->args.count > 0)
-        return resolve_keep(py, call->args);
     nh_exprs args = nh_py_room(py, call->args.count);
     for (size_t i = 0; i < args.count; i++) {
         if (terms[i]->kind == NH_TERM_LAMBDA)

@@ -26,11 +26,9 @@
  *             sort_key(x)       the same to sort by, so lists will do
  *             reduce(x, lambda) an aggregate, for an associative lambda of two; null, or nulls, for no rows
  *             to_spark(x, like) a UDF's result; `like` is a null of the declared type
- *             keep(condition, column, ...)
  *
- * The optimiser skips work that nothing needs, where Python would have raised. So a filter's condition is
- * keep(truth(...)), and a select or aggregate is followed by the filter keep(true, its columns...). That computes the
- * parts that may raise on exactly the rows that reach the step. If there are none it is just the condition. */
+ * The optimiser skips work that nothing needs, where Python would have raised. A filter on the catalog's
+ * py_keep(true, column, ...) has those columns computed on exactly the rows that reach it. */
 #pragma once
 #include "query/bind/resolver.h"
 
@@ -62,11 +60,21 @@ static inline bool nh_py_is(const nh_expr *value, unsigned classes) { return nh_
 const char *nh_py_type_name(const nh_type *type);             /* Python's. */
 bool nh_py_type_holds(const nh_type *type, unsigned classes); /* Whether it or any part is of one of them. */
 
+/* A condition that is known to be true, or to be false, in the branch at hand. */
+typedef struct nh_py_premise {
+    const nh_expr *condition;
+    bool holds;
+    const struct nh_py_premise *outer;
+    uint64_t hash; /* Of it and those around it. */
+} nh_py_premise;
+
 /* The lowering of one outermost call. Every function that gives an expression gives NULL once b->err is filled, and
  * also if it is given a NULL, so calls nest with no checks between them. */
 typedef struct nh_py {
     nh_resolver *r;
     nh_binder *b;
+    const nh_py_premise *premise; /* Or NULL. */
+    nh_column_id first_stand_in; /* Columns from this one on are a reducer's, and hold no None. Or zero. */
     nh_map nones;                                                /* What facts.c has worked out. */
     uint8_t parameter_nones[NH_MAX_PARAMETER_NUMBER + 1];        /* The same for the parameters in scope. */
     const nh_expr *parameter_lists[NH_MAX_PARAMETER_NUMBER + 1]; /* What each runs over, or NULL. */
@@ -159,15 +167,14 @@ const nh_expr *nh_py_wrap(nh_py *py, const char *field, const nh_expr *value);
 enum { NH_PY_IS_NONE = 1, NH_PY_HOLDS_NONE = 2 };
 /* Whether it may be None, and whether a field or element may, at any depth. See NH_MAKES_NO_NULLS. */
 unsigned nh_py_nones(nh_py *py, const nh_expr *value);
-/* Has it count as neither being nor holding None. */
-const nh_expr *nh_py_assume_whole(nh_py *py, const nh_expr *value);
+bool nh_py_is_null_with(const nh_expr *whole, const nh_expr *part); /* Whether it is null wherever that is. */
+/* Makes it the innermost, until the caller sets py->premise to its `outer`. */
+void nh_py_suppose(nh_py *py, nh_py_premise *premise, const nh_expr *condition, bool holds);
 /* The literal that it always equals, looking through the steps before; or NULL. */
 const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value);
 /* Whether it may fail where Python raises too, and not only on an int past 64 bits. */
 bool nh_py_may_raise(const nh_expr *value);
 bool nh_py_call_may_raise(const nh_expr *call); /* Apart from its arguments. */
-/* The same for the computing of a column by the step just before. */
-bool nh_py_column_may_raise(nh_py *py, const nh_expr *column);
 
 /* guards.c: each gives the value itself where it cannot raise. */
 

@@ -14,10 +14,9 @@ static const nh_expr *stand_in(nh_py *py, const nh_expr *value) {
     }
     const nh_expr *column;
     nh_planner *planner = py->b->planner;
-    if (!value || nh_expr_column(planner, (nh_column){nh_planner_new_id(planner), "value", value->type}, &column,
-                                 py->b->err) != NH_OK)
-        return NULL;
-    return nh_py_assume_whole(py, column);
+    nh_column made = {nh_planner_new_id(planner), "value", value ? value->type : NULL};
+    py->first_stand_in = py->first_stand_in ? py->first_stand_in : made.id;
+    return value && nh_expr_column(planner, made, &column, py->b->err) == NH_OK ? column : NULL;
 }
 
 typedef struct {
@@ -132,5 +131,6 @@ const nh_expr *nh_py_reduce(nh_py *py, const nh_term *value, const nh_term *lamb
     self.body = nh_py_resolve_body(py, lambda, NH_EXPRS(self.a, self.b), NULL);
     const nh_expr *result = self.body ? reduce(py, self) : NULL;
     r->in_aggregate = false;
+    py->first_stand_in = 0;
     return result;
 }

@@ -24,6 +24,7 @@ static const nh_spelling rows[] = {
     {"py_max", "double double", "CASE ($1 < $2) > ($2 = 'NaN') WHEN true THEN $2 WHEN false THEN $1 END",
      .flags = NH_SAFE},
 
+    {"py_floor_divide", "bigint bigint:1..", "$1 / $2 - ($1 % $2 < 0)::integer", .flags = NH_UNIFIES},
     {"py_floor_divide", "bigint bigint", "$1 / $2 - ($1 % $2 <> 0 AND ($1 < 0) <> ($2 < 0))::integer",
      .flags = NH_RAISES},
     {"py_modulo", "bigint bigint", "($1 % $2 + $2) % $2", .flags = NH_RAISES},

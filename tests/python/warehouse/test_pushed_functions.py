@@ -28,9 +28,9 @@ def pushed(pipeline, capsys):
     ("condition", "ids", "sql"),
     [
         (lambda r: r.id > 1 and r.status == "new", [3], "WHERE id > 1 AND status = 'new'"),
-        (lambda r: r.price > 5, [3], "WHERE price > 5 AND price <> 'NaN'"),
+        (lambda r: r.price > 5, [3], "WHERE price > 5.0::float8 AND price <> 'NaN'"),
         (lambda r: r.qty % 4 == 1 or r.id in (5, 6), [2, 3], "id IN (5, 6)"),
-        (lambda r: r.bonus == 10, [1], "WHERE bonus = 10"),
+        (lambda r: r.bonus == 10, [1], "WHERE bonus IS NOT NULL AND bonus = 10"),
         (lambda r: r.bonus is not None and r.bonus > 0, [1], "WHERE bonus IS NOT NULL AND bonus > 0"),
     ],
 )
@@ -49,7 +49,7 @@ def test_filters(orders, capsys, condition, ids, sql):
             lambda r: (r.qty > 0, (r.qty // 2, r.status)),
             lambda a, b: (max(a[0], b[0]), min(a[1], b[1])),
             [(False, (-4, "old")), (True, (4, "new"))],
-            "max(qty",
+            "max(_1)",
         ),
     ],
 )
