@@ -23,7 +23,8 @@ const nh_expr *nh_py_or_false(nh_py *py, const nh_expr *test) {
     if (!test || !may_be_none(py, test))
         return test;
     const nh_expr *column = test->flags & NH_MAY_FAIL ? NULL : subject_of(test);
-    const nh_expr *both = column && nh_py_is_null_with(test, column) ? NH_FN(py, "and", NH_FN(py, "isnotnull", column), test) : NULL;
+    const nh_expr *both =
+        column && nh_py_is_null_with(test, column) ? NH_FN(py, "and", NH_FN(py, "isnotnull", column), test) : NULL;
     return both && !may_be_none(py, both) ? both : NH_FN(py, "coalesce", test, nh_py_bool(py, false));
 }
 

@@ -54,7 +54,8 @@ void nh_py_suppose(nh_py *py, nh_py_premise *premise, const nh_expr *condition, 
 
 bool nh_py_is_null_with(const nh_expr *whole, const nh_expr *part) {
     bool found = nh_expr_equal(whole, part);
-    size_t count = calls(whole, "cast size = != < <= > >=") ? whole->arg_count : calls(whole, "in") && whole->arg_count > 1;
+    size_t count =
+        calls(whole, "cast size = != < <= > >=") ? whole->arg_count : calls(whole, "in") && whole->arg_count > 1;
     for (size_t i = 0; !found && i < count; i++)
         found = nh_py_is_null_with(whole->args[i], part);
     return found;
@@ -102,7 +103,8 @@ static unsigned nones_in_column(nh_py *py, const nh_plan *plan, const nh_expr *c
 }
 
 /* Of an argument that counts only where the first is true, or only where it is false. */
-static unsigned nones_in_branch(nh_py *py, const nh_plan *plan, const nh_expr *call, size_t arg, bool holds, unsigned depth) {
+static unsigned nones_in_branch(nh_py *py, const nh_plan *plan, const nh_expr *call, size_t arg, bool holds,
+                                unsigned depth) {
     nh_py_premise premise;
     nh_py_suppose(py, &premise, call->args[0], holds);
     unsigned nones = nones_of(py, plan, call->args[arg], depth);
@@ -216,6 +218,9 @@ const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value) {
 }
 
 bool nh_py_call_may_raise(const nh_expr *call) {
+    int64_t step;
+    if (calls(call, "py_range") && nh_py_constant_int(call->args[2], &step))
+        return step == 0;
     return call->binding.flags & NH_MAY_FAIL && !calls(call, "+ - * negative abs sum");
 }
 

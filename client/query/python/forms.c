@@ -31,7 +31,9 @@ static const nh_expr *settle(nh_py *py, const nh_expr *branch, const nh_expr *co
     const nh_expr *opposite = NH_PY(py, "not", condition);
     if (!opposite)
         return NULL;
-    return nh_expr_equal(branch, condition) ? nh_py_bool(py, holds) : nh_expr_equal(branch, opposite) ? nh_py_bool(py, !holds) : branch;
+    return nh_expr_equal(branch, condition)  ? nh_py_bool(py, holds)
+           : nh_expr_equal(branch, opposite) ? nh_py_bool(py, !holds)
+                                             : branch;
 }
 
 const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b) {
@@ -52,7 +54,8 @@ const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *
     return NH_FN(py, "case", condition, a, b);
 }
 
-static const nh_expr *resolve_branch(nh_py *py, const nh_term *term, const char *use, const nh_expr *condition, bool holds) {
+static const nh_expr *resolve_branch(nh_py *py, const nh_term *term, const char *use, const nh_expr *condition,
+                                     bool holds) {
     nh_py_premise premise;
     nh_py_suppose(py, &premise, condition, holds);
     const nh_expr *value = resolve_for(py, term, use);

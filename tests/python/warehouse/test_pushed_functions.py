@@ -49,7 +49,7 @@ def test_filters(orders, capsys, condition, ids, sql):
             lambda r: (r.qty > 0, (r.qty // 2, r.status)),
             lambda a, b: (max(a[0], b[0]), min(a[1], b[1])),
             [(False, (-4, "old")), (True, (4, "new"))],
-            "max(_1)",
+            "max(qty::bigint / 2",
         ),
     ],
 )
