@@ -8,10 +8,9 @@ whatever can raise.
 from __future__ import annotations
 
 from nohassle.mapreduce.reading import calls, conversions, effects
-from nohassle.mapreduce.reading.fingerprints import NoFingerprint, fingerprint
 from nohassle.mapreduce.reading.nodes import TOO_LARGE, Node
 from nohassle.mapreduce.reading.paths import AlwaysRaises, Path, Reader
-from nohassle.mapreduce.reading.refusal import NotCompiled
+from nohassle.mapreduce.reading.refusal import NoFingerprint, NotCompiled
 from nohassle.mapreduce.reading.values import Known, Tuple, Value
 
 TYPE_CHECKING = False
@@ -30,6 +29,13 @@ class Reading:
     def __init__(self, term: Term, captures: bool) -> None:
         self.term = term
         self.captures = captures
+
+
+def fingerprint(value: object) -> bytes:
+    """Changes whenever the value's behaviour can, and is the same in every process. Raises NoFingerprint."""
+    from nohassle.mapreduce.reading import fingerprints  # Slow to import, and only a cache needs it.
+
+    return fingerprints.fingerprint(value)
 
 
 def _given(argument: Term) -> Value:

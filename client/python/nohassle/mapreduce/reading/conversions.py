@@ -6,7 +6,7 @@ from itertools import groupby
 from re import Pattern
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
-from nohassle.mapreduce.reading.nodes import SCALARS, Node
+from nohassle.mapreduce.reading.nodes import SCALARS, Node, check_constants
 from nohassle.mapreduce.reading.refusal import NotCompiled
 from nohassle.mapreduce.reading.values import (
     Choice,
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
     from nohassle.mapreduce.reading.paths import Path
 
-MAX_CONSTANTS = 100_000
 _MAX_NESTING = 32
 _LONGEST_WRITTEN_OUT = 16
 _LISTS = ("py.items", "py.each", "py.where", "py.flatten")
@@ -60,8 +59,7 @@ def _constant(path: Path, value: Known, nesting: int = 0) -> Node:
 def _constants(path: Path, kind: str, container: Any, nesting: int = 0) -> Node:
     tables = path.reader.tables
     if id(container) not in tables:
-        if len(container) > MAX_CONSTANTS or len(tables) > MAX_CONSTANTS:
-            raise NotCompiled(f"it uses a {kind} of more than {MAX_CONSTANTS:,} items")
+        check_constants(len(container) * (2 if kind == "dict" else 1) + len(tables))
         members = [part for pair in container.items() for part in pair] if kind == "dict" else container
         tables[id(container)] = container, path.graph.table(kind, [_constant(path, Known(m), nesting) for m in members])
     return tables[id(container)][1]

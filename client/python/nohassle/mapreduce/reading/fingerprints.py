@@ -8,11 +8,14 @@ from __future__ import annotations
 import copyreg
 import dis
 import functools
-import marshal
+import io
 import os
+import pickle
 import sys
 import types
 import weakref
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import find_spec, resolve_name
@@ -20,6 +23,7 @@ from itertools import chain, takewhile
 
 from nohassle.mapreduce.reading import origins
 from nohassle.mapreduce.reading.nodes import SCALARS
+from nohassle.mapreduce.reading.refusal import NoFingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,9 +32,9 @@ if TYPE_CHECKING:
 
     Description = tuple[object, ...]
 
-_SCALARS = frozenset(SCALARS)
+_SCALARS = frozenset([*SCALARS, date, datetime, timedelta, Decimal])
 _PLAIN = _SCALARS | {tuple, list, dict}
-_MARSHAL_WITHOUT_SHARING = 2  # Later versions of the format show which equal objects are one.
+_FIXED_ZONES = {type(None), timezone}
 _CHUNK_ITEMS = 4096
 _MOST_PLAIN_LEVELS, _MOST_PLAIN_PARTS = 8, 1 << 20
 # What a class holds that says where it was written, or that Python fills in as it runs.
@@ -38,14 +42,12 @@ _INCIDENTAL = {"__dict__", "__weakref__", "__firstlineno__", "__static_attribute
 _READS_ANY_GLOBAL = {"globals", "eval", "exec"}
 
 
-class NoFingerprint(Exception):
-    """The value holds state that cannot be seen, so nothing computed from it can be trusted later."""
-
-
 def _is_plain(level: Sequence[Any]) -> bool:
     """Whether the items are scalars, or tuples, lists and dicts of them. It looks at a whole level at a time."""
     for _ in range(_MOST_PLAIN_LEVELS):
         kinds = set(map(type, level))
+        if datetime in kinds and not {type(item.tzinfo) for item in level if type(item) is datetime} <= _FIXED_ZONES:
+            return False
         if kinds <= _SCALARS or not kinds <= _PLAIN:
             return kinds <= _SCALARS
         if kinds & _SCALARS:
@@ -55,6 +57,14 @@ def _is_plain(level: Sequence[Any]) -> bool:
         values = [item.values() for item in level if type(item) is dict] if dict in kinds else []
         level = list(chain.from_iterable(chain(level, values)))
     return False
+
+
+def _encode(plain: object) -> bytes:
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream, protocol=4)
+    pickler.fast = True  # Otherwise the bytes would show which equal objects are one.
+    pickler.dump(plain)
+    return stream.getvalue()
 
 
 def _code(code: types.CodeType) -> Description:
@@ -164,7 +174,7 @@ def _instance(value: Any) -> Description:
     maker, arguments, state, members, pairs = (*reduced, None, None, None)[:5]
     module = sys.modules.get(kind.__module__)
     is_users = module is None or not origins.library_of(vars(module))
-    hidden = object.__getstate__(value) if is_users and hasattr(value, "__dict__") else None
+    hidden = object.__getstate__(value) if is_users else None
     return (kind, maker, arguments, state, list(members or ()), list(pairs or ()), hidden)
 
 
@@ -203,8 +213,8 @@ class _Digests:
         self._depth = 0
 
     def of(self, value: Any) -> bytes:
-        if type(value) in _SCALARS:
-            return marshal.dumps(value, _MARSHAL_WITHOUT_SHARING)
+        if type(value) in SCALARS:
+            return _encode(value)
         if _is_output(value):
             return b"output;"
         if id(value) not in self._seen:
@@ -232,12 +242,12 @@ class _Digests:
             raise NoFingerprint(f"the state of a {kind.__name__} cannot be seen: {problem}") from problem
         return b"".join(map(self.of, description))
 
-    def _sequence(self, items: list[Any] | tuple[Any, ...]) -> bytes:
+    def _sequence(self, items: Sequence[object]) -> bytes:
         digest = sha256()
         for start in range(0, len(items), _CHUNK_ITEMS):
             chunk = items[start : start + _CHUNK_ITEMS]
             is_plain = _is_plain(chunk)
-            digest.update(marshal.dumps(chunk, _MARSHAL_WITHOUT_SHARING) if is_plain else b"".join(map(self.of, chunk)))
+            digest.update(_encode(chunk) if is_plain else b"".join(map(self.of, chunk)))
         return digest.digest()
 
 

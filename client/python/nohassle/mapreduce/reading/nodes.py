@@ -15,11 +15,17 @@ if TYPE_CHECKING:
 # The size counts a shared part at each of its uses, as any walk over the term does.
 MAX_SIZE = 20_000
 MAX_DEPTH = 200
+MAX_CONSTANTS = 200_000  # In one container, at any depth.
 TOO_LARGE = "it is too large"
 
 SCALARS = (type(None), bool, int, float, str, bytes)
 _TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "in", "is_none", "truth", "not"}
 _serials = count()
+
+
+def check_constants(number: int) -> None:
+    if number > MAX_CONSTANTS:
+        raise NotCompiled(f"it uses a container of more than {MAX_CONSTANTS:,} values")
 
 
 class Node(Term):
@@ -43,6 +49,7 @@ class Node(Term):
 class Graph:
     def __init__(self) -> None:
         self._made: dict[object, Node] = {}
+        self._weights: dict[Node, int] = {}
         self.true, self.false = self.literal(True), self.literal(False)
         self.true.is_test = self.false.is_test = True
 
@@ -68,7 +75,9 @@ class Graph:
         """A container of constants, which counts as one operation however long it is."""
         key = ("table", name, tuple(constants))
         if key not in self._made:
-            self._made[key] = Node(terms.call(f"py.{name}", *constants))
+            self._made[key] = made = Node(terms.call(f"py.{name}", *constants))
+            self._weights[made] = sum(self._weights.get(constant, 1) for constant in constants) or 1
+            check_constants(self._weights[made])
         return self._made[key]
 
     def variable(self) -> Node:

@@ -1,4 +1,4 @@
-"""The one way in which reading a function fails."""
+"""The ways in which looking into a function fails."""
 
 
 class NotCompiled(Exception):
@@ -7,3 +7,7 @@ class NotCompiled(Exception):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.reason = reason
+
+
+class NoFingerprint(Exception):
+    """The value holds state that cannot be seen, so nothing computed from it can be trusted later."""
