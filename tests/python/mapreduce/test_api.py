@@ -77,7 +77,8 @@ def test_the_word_count_is_one_job_that_counts_and_sorts_once(text, tmp_path, ca
     assert counts.last_run.compiled == [True] * 7 and not counts.last_run.reruns
     counts.explain()
     stages = capsys.readouterr().out.partition("the engine's job")[2]
-    assert "count()" in stages and stages.count(" sort ") == 1 and "named_struct" not in stages
+    assert "count(*)" in stages and stages.count("sort by") + stages.count("sorted runs by") == 1
+    assert not any(waste in stages for waste in ("named_struct", "length(", "py_keep"))
 
 
 @pytest.mark.parametrize(
@@ -206,6 +207,7 @@ def test_stop_iteration_never_cuts_a_stream_short(verb):
 @pytest.mark.parametrize("endless", [itertools.count, lambda: range(10**18), lambda: range(10**30)])
 def test_an_endless_source_streams(endless):
     assert DataSource(endless()).map(lambda x: x * x).filter(lambda x: x % 2).take(3) == [1, 9, 25]
+    assert DataSource(endless()).map(lambda x: x // 2).distinct().take(2) == [0, 1]
     assert next(DataSource(endless()).map(lambda x: x + 1)) == 1
 
 

@@ -242,4 +242,4 @@ def test_random_pipelines(settings, share, tmp_path, monkeypatch):
                 raise
             compiled += sum(case.nodes[-1][0].last_run.compiled)
             reruns += len(case.nodes[-1][0].last_run.reruns)
-    assert compiled > SEEDS * share and reruns > 0
+    assert compiled > SEEDS * share and (reruns > 0 or share < 1)

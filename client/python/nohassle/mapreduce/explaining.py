@@ -20,7 +20,7 @@ def _verdict(plan: Plan, eager: Plan, step: Step) -> str:
     if not step.inputs:
         return f"read by CPython: {reason}"
     if reason == HOSTED_INPUT and step in eager.typed:
-        return f"runs in CPython: {reason}; it would be compiled for a larger input"
+        return f"runs in CPython: {reason}; it compiles where that pays"
     return f"runs in CPython: {eager.reasons.get(step, reason) if reason == HOSTED_INPUT else reason}"
 
 

@@ -1,7 +1,7 @@
 """Pipelines as DataFrames.
 
 A typed stream becomes part of the DataFrame's plan, beneath a cache that keeps nothing. Its compiled code may raise in
-any later action of the session. Then CPython computes the stream, the cache gives those rows, and the action runs again.
+any later action of the session. Then CPython computes the stream, the cache gives its rows, and the action runs again.
 """
 
 from __future__ import annotations

@@ -6,7 +6,7 @@ from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
 from nohassle.mapreduce.relations import Node
-from nohassle.mapreduce.steps import Count, Filter, Frame, Lines, Map, Step, in_order
+from nohassle.mapreduce.steps import Count, Filter, Frame, Lines, Map, Step, common_session, in_order
 from nohassle.mapreduce.typed import Typed
 from nohassle.sql.terms import position
 
@@ -37,7 +37,7 @@ class Plan:
     ) -> None:
         self.outputs = outputs
         self.steps = in_order(outputs)
-        self.given_session = Step(*outputs, session=session).session
+        self.given_session = common_session(session, *(step.session for step in outputs))
         self.users: dict[Step, list[Step]] = {step: [] for step in self.steps}
         for step in self.steps:
             for source in step.inputs:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _LARGEST_INT = 2**63 - 1
 # The engine hands on the rows of a task when it is done, and the tasks of a longer range would take too long for that.
 _LONGEST_STREAMED_RANGE = 2**32
+_STREAMED = "so long a range is as good as endless"
 
 
 def describe_function(function: object) -> str:
@@ -37,6 +38,13 @@ def describe_function(function: object) -> str:
     code = getattr(function, "__code__", None)
     place = f" ({os.path.basename(code.co_filename)}:{code.co_firstlineno})" if hasattr(code, "co_filename") else ""
     return f"{str(name).rpartition('<locals>.')[2]}{place}"
+
+
+def common_session(*sessions: Session | None) -> Session | None:
+    given = set(sessions) - {None}
+    if len(given) > 1:
+        raise error("SESSION_NOT_SAME", "pipelines of different sessions cannot be combined")
+    return given.pop() if given else None
 
 
 class Step:
@@ -51,10 +59,7 @@ class Step:
 
     def __init__(self, *inputs: Step, session: Session | None = None) -> None:
         self.inputs = inputs
-        given = {found for found in (session, *(step.session for step in inputs)) if found}
-        if len(given) > 1:
-            raise error("SESSION_NOT_SAME", "pipelines of different sessions cannot be combined")
-        self.session: Session | None = given.pop() if given else None
+        self.session: Session | None = common_session(session, *(step.session for step in inputs))
 
     @property
     def name(self) -> str:
@@ -118,7 +123,9 @@ class Items(Step):
             raise NotCompiled("the range goes past 64 bits")
         plan.weigh(self, len(numbers), cost=0)
         if len(numbers) > _LONGEST_STREAMED_RANGE:
-            plan.note_capture(self, "so long a range is streamed")
+            if any(isinstance(step, Take) for step in plan.outputs):
+                raise NotCompiled(_STREAMED)
+            plan.note_capture(self, _STREAMED)
         return Typed(Node.source(plan.session, bounds, "range", [terms.value(bound) for bound in bounds]), position(0))
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
@@ -163,8 +170,7 @@ class Frame(Step):
     needs_engine = True
 
     def __init__(self, frame: DataFrame, session: Session | None) -> None:
-        super().__init__(Step(session=frame._session), session=session)
-        self.inputs = ()
+        super().__init__(session=common_session(session, frame._session))
         self.frame = frame
         self._node: Node | None = None
 
@@ -368,10 +374,7 @@ class Count(Step):
         return inputs[0].count()
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
-        counter = itertools.count()
-        for _ in zip(inputs[0], counter, strict=False):
-            pass
-        yield next(counter)
+        yield sum(map(len, zip(inputs[0])))
 
 
 class Lines(Step):
