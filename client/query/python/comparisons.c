@@ -111,17 +111,7 @@ static const nh_expr *compare_decimals(nh_py *py, const char *symbol, const nh_e
     return NH_FN(py, symbol, nh_py_cast(py, a, widest), nh_py_cast(py, b, widest));
 }
 
-/* The str whose len() this is, or NULL. */
-static const nh_expr *measured_text(const nh_expr *value) {
-    const nh_expr *length = nh_expr_is_call(value, "cast") && nh_py_is(value, NH_PY_INT) ? value->args[0] : value;
-    return nh_expr_is_call(length, "length") && nh_py_is(length->args[0], NH_PY_STR) ? length->args[0] : NULL;
-}
-
 static const nh_expr *compare_numbers(nh_py *py, const char *symbol, const nh_expr *a, const nh_expr *b) {
-    /* To tell whether a str is empty, its characters need not be counted. */
-    int64_t bound;
-    if (measured_text(a) && nh_py_constant_int(b, &bound) && bound == 0 && symbol[0] != '<' && !symbol[1])
-        return NH_FN(py, symbol[0] == '=' ? "=" : "!=", measured_text(a), nh_py_str(py, nh_slice_of("")));
     if (a->type != b->type) {
         a = nh_py_is(a, NH_PY_BOOL) ? nh_py_as(py, a, NH_INT64) : a;
         b = nh_py_is(b, NH_PY_BOOL) ? nh_py_as(py, b, NH_INT64) : b;

@@ -84,16 +84,23 @@ def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
     return [terms.alias(column, f"{prefix}{i}") for i, column in enumerate(columns)]
 
 
+def _after(earlier: Sequence[Term], condition: Term) -> Term:
+    """The condition, in a form that no optimiser splits, or computes without the earlier values."""
+    either = call("isnull", earlier[0])
+    for value in earlier[1:]:
+        either = call("!=", either, call("isnull", value))
+    return call("case", either, condition, condition)
+
+
 class _Columns:
     """A select list that is being put together."""
 
-    def __init__(self, first_position: int = 0) -> None:
+    def __init__(self) -> None:
         self.terms: list[Term] = []
-        self._first_position = first_position
 
     def add(self, value: Term) -> Term:
         self.terms.append(value)
-        return position(self._first_position + len(self.terms) - 1)
+        return position(len(self.terms) - 1)
 
     def spread(self, item: Term) -> Term:
         """The same item, over new columns."""
@@ -112,6 +119,7 @@ class Typed:
         self.unchecked: frozenset[int] = frozenset()  # The columns that may fail, and that nothing has read yet.
         self.has_matched = False  # Whether a step so far gave matches of `re`.
         self.is_fragile = False  # Whether a later filter could overtake one that may fail.
+        self.witness: Term | None = None  # If known, a value that fails wherever that one does.
 
     def _but(self, **changes: Any) -> Typed:
         changed = object.__new__(Typed)
@@ -123,7 +131,8 @@ class Typed:
         if not self.unchecked and not self.is_fragile:
             return self
         condition = call("py_keep", terms.value(True), *map(position, sorted(self.unchecked)))
-        return self._but(node=self.node.then("filter", [condition]), unchecked=frozenset(), is_fragile=False)
+        node = self.node.then("filter", [condition])
+        return self._but(node=node, unchecked=frozenset(), is_fragile=False, witness=None)
 
     def _sorted(self) -> Typed:
         return self._but(node=self.node.then("sort", self.order), order=()) if self.order else self
@@ -131,24 +140,31 @@ class Typed:
     def _in_order(self) -> Typed:
         return self.checked()._sorted() if self.order else self
 
-    def _compute(self, kind: str, item: Term, items: Sequence[Term], keys: Sequence[Term] = ()) -> Typed:
-        """A select or group, whose columns `item` is over."""
-        items, keys = _named(items), _named(keys, "key")
-        node = self.node.then(kind, items, keys)
-        if not self.unchecked <= {read for _, _, reads in node.trace for read in reads}:
-            return self.checked()._compute(kind, item, [term.args[0] for term in items], [key.args[0] for key in keys])
-        fails = {i for i, (_, may_fail, _) in enumerate(node.trace) if may_fail}
-        carried = {i for i, (_, _, reads) in enumerate(node.trace) if not self.unchecked.isdisjoint(reads)}
-        return self._but(
-            node=node, item=item, unchecked=frozenset(fails | carried), may_fail=self.may_fail or bool(fails)
-        )
+    def _compute(
+        self, kind: str, item: Term, items: Sequence[Term], keys: Sequence[Term] = (), unread: Sequence[Term] = ()
+    ) -> Typed:
+        """A select or group, whose columns `item` is over. The last columns, `unread`, need never be computed."""
+        node = self.node.then(kind, _named([*items, *unread]), _named(keys, "key"))
+        trace = node.trace[: len(node.trace) - len(unread)]
+        if not self.unchecked <= {read for _, _, reads in trace for read in reads}:
+            return self.checked()._compute(kind, item, items, keys, unread)
+        fails = {i for i, (_, may_fail, _) in enumerate(trace) if may_fail}
+        carried = {i for i, (_, _, reads) in enumerate(trace) if not self.unchecked.isdisjoint(reads)}
+        may_fail = self.may_fail or bool(fails)
+        return self._but(node=node, item=item, unchecked=frozenset(fails | carried), witness=None, may_fail=may_fail)
 
     def _select(self, item: Term) -> Typed:
         columns = _Columns()
         return self._compute("select", columns.spread(item), columns.terms)
 
     def map(self, function: Function) -> Typed:
-        return self._in_order()._select(function(self.item))
+        stream, columns = self._in_order(), _Columns()
+        item = columns.spread(function(self.item))
+        if not stream.witness:
+            return stream._compute("select", item, columns.terms)
+        witness = columns.add(stream.witness)
+        mapped = stream._compute("select", item, columns.terms[:-1], unread=[stream.witness])
+        return mapped._but(witness=witness)
 
     def map_to_matches(self, function: Function) -> Typed:
         """As `map`, but the items may be or hold matches of `re`, which only compiled functions can read."""
@@ -163,19 +179,21 @@ class Typed:
         return self.has_matched and any(_holds_match(kind) for kind in self._final_kinds())
 
     def filter(self, function: Function) -> Typed:
+        """Over a DataFrame, what must be computed first becomes part of the condition, which can be pushed down."""
         stream = self._in_order()
-        stream = stream.checked() if stream.is_fragile else stream
         condition = function(self.item)
-        _, may_fail, reads = stream.node.then("select", _named([condition])).trace[0]
-        if not stream.unchecked <= set(reads):
+        _, may_fail, _ = stream.node.then("select", _named([condition])).trace[0]
+        if stream.is_repeatable or (stream.is_fragile and not stream.witness):
             stream = stream.checked()
-        if stream.unchecked:
-            # A condition that is a column stays whole, and so above the columns that it checks.
-            columns = _Columns()
-            stream = stream._compute("select", columns.spread(self.item), [*columns.terms, condition])
-            condition, may_fail = position(len(columns.terms)), True
-        node = stream.node.then("filter", [condition])
-        return stream._but(node=node, unchecked=frozenset(), is_fragile=may_fail, may_fail=stream.may_fail or may_fail)
+        elif earlier := [*map(position, sorted(stream.unchecked)), *([stream.witness] if stream.witness else [])]:
+            condition, may_fail = _after(earlier, condition), True
+        return stream._but(
+            node=stream.node.then("filter", [condition]),
+            unchecked=frozenset(),
+            is_fragile=may_fail,
+            witness=condition if may_fail and not stream.is_repeatable else None,
+            may_fail=stream.may_fail or may_fail,
+        )
 
     def flat_map(self, function: Function) -> Typed:
         stream = self._in_order()._compute("select", position(0), [call("explode", function(self.item))])
