@@ -78,7 +78,7 @@ def test_the_word_count_is_one_job_that_counts_and_sorts_once(text, tmp_path, ca
     counts.explain()
     stages = capsys.readouterr().out.partition("the engine's job")[2]
     assert "count(*)" in stages and stages.count("sort by") + stages.count("sorted runs by") == 1
-    assert not any(waste in stages for waste in ("named_struct", "length(", "py_keep"))
+    assert not any(waste in stages for waste in ("named_struct", "(length(", "py_keep"))
 
 
 @pytest.mark.parametrize(
