@@ -2,7 +2,7 @@
  * in one loop, so a chain of any length needs no more stack than one step. */
 #include "hosted.h"
 
-typedef enum { MAP, FILTER, FLAT_MAP, KEYED } step_kind;
+typedef enum { MAP, FILTER, FLAT_MAP, KEYED, DISTINCT } step_kind;
 
 typedef struct step {
     PyObject ob_base;
@@ -17,7 +17,8 @@ typedef struct step {
 PyTypeObject *nh_py_step_type;
 
 static PyObject *new_step(PyTypeObject *type, PyObject *args, PyObject *keywords NH_UNUSED) {
-    static const char *const kinds[] = {[MAP] = "map", [FILTER] = "filter", [FLAT_MAP] = "flat_map", [KEYED] = "keyed"};
+    static const char *const kinds[] = {
+        [MAP] = "map", [FILTER] = "filter", [FLAT_MAP] = "flat_map", [KEYED] = "keyed", [DISTINCT] = "distinct"};
     PyObject *items, *function, *name;
     const char *kind_name;
     int kind;
@@ -85,6 +86,13 @@ static outcome keep_if(PyObject *condition, PyObject *item) {
     return truth > 0 ? PASSED : truth == 0 ? STOPPED : FAILED;
 }
 
+static outcome keep_if_new(PyObject *seen, PyObject *item) {
+    Py_ssize_t count = PySet_Size(seen);
+    if (count < 0 || PySet_Add(seen, item) != 0)
+        return FAILED;
+    return keep_if(PyBool_FromLong(PySet_Size(seen) > count), item);
+}
+
 static outcome begin_results(step *self, PyObject *iterable, PyObject *record) {
     PyObject *results = PyObject_GetIter(iterable);
     Py_DECREF(iterable);
@@ -98,6 +106,8 @@ static outcome begin_results(step *self, PyObject *iterable, PyObject *record) {
 
 /* Replaces the item if it passes, takes it over if it stops here, and leaves it if the function fails. */
 static NH_ALWAYS_INLINE outcome apply(step *self, PyObject **item) {
+    if (self->kind == DISTINCT)
+        return keep_if_new(self->function, *item);
     PyObject *result = PyObject_Vectorcall(self->function, item, 1, NULL);
     if (NH_UNLIKELY(!result))
         return FAILED;

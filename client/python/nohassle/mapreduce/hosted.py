@@ -7,6 +7,7 @@ the session's.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 from operator import itemgetter
@@ -92,15 +93,30 @@ def _if_sequence(key: Any) -> Any:
     return key if isinstance(key, tuple | list) else None
 
 
+def _sorted_blocks(
+    items: Iterator[Any], function: Callable[[Any], Any] | None, descending: bool, name: str, memory: int
+) -> Iterator[Iterable[Any]]:
+    if function is None:
+        yield from sorted_blocks(items, None, descending, _if_sequence, memory)
+        return
+    # Half is left for the keys.
+    portion = _nohassle.Portion(items, memory // 2)
+    first = list(portion)
+    if portion.is_last():
+        # Python asks for the keys once each and in order. Pairing them with the items would take as long as sorting.
+        yield sorted(first, key=functools.partial(next, map_items(first, function, name)), reverse=descending)
+        return
+    keyed = _nohassle.Step(itertools.chain(iter(first), items), "keyed", function, name)
+    del first
+    for block in sorted_blocks(keyed, itemgetter(0), descending, lambda pair: _if_sequence(pair[0]), memory):
+        yield map(itemgetter(1), block)
+
+
 def sort(
     items: Iterable[Any], function: Callable[[Any], Any] | None, ascending: bool, name: str, memory: int
 ) -> Iterator[Any]:
-    """Stable in both directions. The function is called once for each item, as that is read."""
-    if function is None:
-        return itertools.chain.from_iterable(sorted_blocks(items, None, not ascending, _if_sequence, memory))
-    keyed = _nohassle.Step(items, "keyed", function, name)
-    blocks = sorted_blocks(keyed, itemgetter(0), not ascending, lambda pair: _if_sequence(pair[0]), memory)
-    return map(itemgetter(1), itertools.chain.from_iterable(blocks))
+    """Stable in both directions. The function is called once for each item, in input order."""
+    return itertools.chain.from_iterable(_sorted_blocks(iter(items), function, not ascending, name, memory))
 
 
 def persist(items: Iterable[Any], path: str | os.PathLike[str], name: str) -> None:

@@ -115,21 +115,15 @@ def fold(pairs: Iterable[Any], function: Reducer | None, name: str, memory: int)
 def distinct(items: Iterable[Any], name: str, memory: int) -> Iterator[Any]:
     """First occurrences, in order. Each is given as soon as it is seen, until they no longer fit in memory."""
     items = iter(items)
-    seen: Table = {}
-
-    def is_new(item: Any) -> bool:
-        if item in seen:
-            return False
-        seen[item] = None
-        return True
-
-    # Half is for the dict itself.
-    portion = Portion(Step(items, "filter", is_new, name), memory // 2)
+    seen: set[Any] = set()
+    # The rest is for the set itself.
+    portion = Portion(Step(items, "distinct", seen, name), memory // 3)
     yield from portion
     if portion.is_last():
         return
     given = len(seen)
-    clusters = _clusters(itertools.chain(_drain(seen, False), zip(items, itertools.repeat(None))), name, memory // 2)
+    clusters = _clusters(zip(itertools.chain(iter(seen), items), itertools.repeat(None)), name, memory // 2)
+    del seen, portion
     firsts = _flatten(_fold_cluster(cluster, lambda first, _: first, name) for cluster in clusters)
     yield from map(itemgetter(0), _sort_entries((e for e in firsts if e[1] >= given), itemgetter(1), memory // 2))
 

@@ -13,7 +13,7 @@ from nohassle.mapreduce.hosted_pickles import dumps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Generator, Iterable, Iterator
     from typing import Any
 
     Getter = Callable[[Any], Any]
@@ -147,35 +147,42 @@ class Spool:
         self._open = []
         self._portion = Portion(self._source, self._block_bytes)
 
-    def _read_more(self) -> bool:
-        """Adds an item to the open block, or closes that. False at the end."""
+    def _lead(self, block: list[Any]) -> Generator[Any, None, int]:
+        """Reads into the open block until that is full or another reader has moved on. Returns how far it got."""
         if self._error:
             raise self._error
+        portion, done = self._portion, len(block)
         try:
-            for item in self._portion:
-                self._open.append(item)
-                return True
-            if self._portion.is_last():
-                return False
-            self._close_block()
+            for item in portion:
+                block.append(item)
+                done += 1
+                yield item
+                if len(block) > done or portion is not self._portion:
+                    return done
+            if not portion.is_last():
+                self._close_block()
+        except GeneratorExit:
+            raise
         except BaseException as error:
             self._error = error
             raise
-        return True
+        return done
 
     def __iter__(self) -> Iterator[Any]:
         for number in itertools.count():
             if number < len(self._blocks):
                 yield from self._store.get(self._blocks[number])
                 continue
-            block = self._open
-            done = 0
+            block, done = self._open, 0
             while done < len(block) or block is self._open:
                 if done < len(block):
-                    yield block[done]
-                    done += 1
-                elif not self._read_more():
+                    waiting = block[done:]
+                    done += len(waiting)
+                    yield from waiting
+                elif self._portion.is_last():
                     return
+                else:
+                    done = yield from self._lead(block)
 
 
 def stored(items: Iterator[Any], memory: int) -> Iterable[Any]:
@@ -184,7 +191,8 @@ def stored(items: Iterator[Any], memory: int) -> Iterable[Any]:
     first = list(portion)
     if portion.is_last():
         return first
-    spool = Spool(itertools.chain(first, items), memory // 2)
+    spool = Spool(itertools.chain(iter(first), items), memory // 2)
+    del first
     for _ in spool:
         pass
     return spool
