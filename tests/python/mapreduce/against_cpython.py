@@ -1,5 +1,6 @@
 """Runs a function compiled and in CPython, and requires the same answers."""
 
+import functools
 import itertools
 import math
 import re
@@ -8,7 +9,7 @@ import string
 import pytest
 
 from nohassle import DataSource
-from nohassle.mapreduce import planning
+from nohassle.mapreduce import hosted, planning
 
 INTS = [0, 1, -1, 2, -2, 3, 5, 7, -7, 15, 25, -25, 63, 64, 2**31, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, -2.5, 0.1, 2.675, 7.0, -1e-9, 2.0**53, 2.0**63, -(2.0**63), 1e300, 5e-324]
@@ -19,7 +20,9 @@ MOST_FAILURES_TRIED = 4
 
 @pytest.fixture(autouse=True)
 def _compile_small_lists(monkeypatch, spark):
+    """Even those with lists or NaNs in them, which a real source keeps from the engine."""
     monkeypatch.setattr(planning, "weighs_costs", False)
+    monkeypatch.setattr(hosted, "load", functools.partial(hosted.load, keep_identity=False))
 
 
 def pairs(*columns):

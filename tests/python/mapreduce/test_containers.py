@@ -11,11 +11,6 @@ LISTS = [[], [3], [0, 2], [5, -1, 5, 0, 2], [2**62, 2**62, -(2**62)]]
 INDICES = [-(2**63), -6, -2, -1, 0, 1, 2, 5, 2**63 - 1]
 
 
-def column_of(spark, kind):
-    """A list of lists would stay in CPython, where they can be changed in place."""
-    return lambda items: DataSource(spark.createDataFrame([(x,) for x in items], f"x {kind}")).map(lambda row: row.x)
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -43,25 +38,25 @@ def column_of(spark, kind):
         "[v + w for v, w in [x]]",
     ],
 )
-def test_lists(spark, text):
-    check(function_of(text), LISTS, source=column_of(spark, "array<long>"))
+def test_lists(text):
+    check(function_of(text), LISTS)
 
 
-def test_the_sum_of_no_floats_is_an_int(spark):
-    check(function_of("sum(x)"), [[0.5, -0.0], [], [-0.0]], lambda x: not x, column_of(spark, "array<double>"))
+def test_the_sum_of_no_floats_is_an_int():
+    check(function_of("sum(x)"), [[0.5, -0.0], [], [-0.0]], lambda x: not x)
 
 
 @pytest.mark.parametrize("text", ["sum(x)", "max(x)", "sorted(x)", "x < [1.0, 2.0]", "x == x[:]", "x[-1] in x"])
-def test_lists_that_hold_none_or_nan(spark, text):
+def test_lists_that_hold_none_or_nan(text):
     lists = [[0.0, -0.0], [-0.0, 0.0], [2.0, 1.0], [1.0, None], [math.nan, 1.0], [1.0, math.nan]]
-    check(function_of(text), lists, lambda x: None in x or math.nan in x, column_of(spark, "array<double>"))
+    check(function_of(text), lists, lambda x: None in x or math.nan in x)
 
 
-def test_every_index_and_slice(spark):
-    check(function_of("a[b]"), pairs(LISTS, INDICES), source=frame_of(spark, "a array<long>, b long"))
-    bounds, source = [None, *INDICES], frame_of(spark, "a array<long>, i long, j long, k long")
-    check(function_of("x[0][x[1] : x[2] : x[3]]"), pairs(LISTS[::3], bounds, bounds, bounds), source=source)
-    check(function_of("x[0][x[1] : x[2]]"), pairs(LISTS, bounds, bounds, [1]), source=source)
+def test_every_index_and_slice():
+    check(function_of("a[b]"), pairs(LISTS, INDICES))
+    bounds = [None, *INDICES]
+    check(function_of("x[0][x[1] : x[2] : x[3]]"), pairs(LISTS[::3], bounds, bounds, bounds))
+    check(function_of("x[0][x[1] : x[2]]"), pairs(LISTS, bounds, bounds))
 
 
 def test_ranges():

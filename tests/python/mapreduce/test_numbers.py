@@ -116,7 +116,7 @@ def test_none(text):
     ],
 )
 def test_what_has_no_one_type_runs_in_cpython(text, reason):
-    pipeline = DataSource([0, 1]).map(function_of(text))
+    pipeline = DataSource(range(2)).map(function_of(text))
     assert repr(pipeline.tolist()) == repr([function_of(text)(x) for x in (0, 1)])
     assert reason in pipeline.last_run.reasons[0]
 
