@@ -149,6 +149,6 @@ static nh_status bind_find(nh_arena *arena, nh_binding *binding, nh_error *err) 
 }
 
 static const nh_function python_functions[] = {
-    {"py_find", .signature = "value same orderable, item same orderable?... -> bigint", .bind = bind_find},
+    {"py_look_up", .signature = "value same orderable, item same orderable?... -> bigint", .bind = bind_find},
 };
 NH_FAMILY(nh_py_lookup_functions, "Python's look-ups", python_functions);

@@ -145,7 +145,7 @@ static const nh_expr *find_key(nh_py *py, const nh_expr *dict, const nh_expr *ke
         if (!match_literal(py, key->type, &args.items[i + 1]))
             return nh_py_refuse(py, "the keys of a dict are not all constants of type %s", nh_py_type_name(key->type));
     }
-    return nh_py_function(py, "py_find", args);
+    return nh_py_function(py, "py_look_up", args);
 }
 
 static const nh_expr *dict_value(nh_py *py, const nh_py_call *call) {

@@ -15,7 +15,7 @@ INTS = [0, 1, -1, 2, -2, 3, 5, 7, -7, 15, 25, -25, 63, 64, 2**31, 2**53 + 1, -(2
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, -2.5, 0.1, 2.675, 7.0, -1e-9, 2.0**53, 2.0**63, -(2.0**63), 1e300, 5e-324]
 FLOATS += [math.inf, -math.inf, math.nan]
 BOOLS = [False, True]
-MOST_FAILURES_TRIED = 4
+MOST_FAILURES_TRIED = 3
 
 
 @pytest.fixture(autouse=True)

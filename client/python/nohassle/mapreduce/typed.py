@@ -217,14 +217,19 @@ class Typed:
         order += [terms.ordered(columns.add(key.args[0]), *key.detail) for key in self.order]
         return self._compute("select", item, columns.terms)._but(order=tuple(order))
 
-    def spread(self) -> Typed:
-        """If the items are tuples or Rows in one column, with a column for each part. That fails on None."""
-        kind = "" if _has_parts(self.item) else self._kind_of(self.item)
+    def _opened(self, value: Term) -> Term:
+        """A tuple or a Row in one column as its parts, which fails on None; anything else as it is."""
+        kind = "" if _has_parts(value) else self._kind_of(value)
         names = [name for name, _, _ in kind[1]] if not isinstance(kind, str) and kind[0] == "struct" else []
         if not names or names[0].startswith("*"):
-            return self
-        parts = [call("py.part", self.item, terms.value(i)) for i in range(len(names))]
-        return self.map(lambda _: call(TUPLE, *parts) if is_tuple(names) else row(names, parts))
+            return value
+        parts = [call("py.part", value, terms.value(i)) for i in range(len(names))]
+        return call(TUPLE, *parts) if is_tuple(names) else row(names, parts)
+
+    def spread(self) -> Typed:
+        """If the items are tuples or Rows in one column, with a column for each part."""
+        item = self._opened(self.item)
+        return self if item is self.item else self.map(lambda _: item)
 
     def _as_pairs(self) -> tuple[Typed, Term, Term]:
         """The stream, and the key and value of its items."""
@@ -244,7 +249,8 @@ class Typed:
     def _keys(self, key: Term) -> tuple[Term, list[Term]]:
         """The key over the first columns of a group, and those columns."""
         columns = _Columns()
-        key = _replace_leaves(key, lambda leaf: columns.add(self._as_key(leaf)))
+        # The engine groups by several columns much faster than by a struct.
+        key = _replace_leaves(_replace_leaves(key, self._opened), lambda leaf: columns.add(self._as_key(leaf)))
         if not columns.terms:
             raise NotCompiled("the keys are empty")
         return key, columns.terms
