@@ -14,7 +14,10 @@ static NH_ALWAYS_INLINE uint64_t nh_text_word(nh_slice text, size_t offset) {
 
 static inline bool nh_text_is_ascii(nh_slice text) {
     uint64_t bits = 0;
-    for (size_t offset = 0; offset < text.size; offset += 8)
+    size_t offset = 0;
+    for (; offset + 8 < text.size; offset += 8)
+        bits |= nh_load64(text.data + offset);
+    if (text.size > 0)
         bits |= nh_text_word(text, offset);
     return !(bits & NH_HIGH_BITS);
 }

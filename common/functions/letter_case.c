@@ -6,6 +6,8 @@
 enum {
     CAPITAL_DOTTED_I = 0x130,
     DOT_ABOVE = 0x307,
+    IOTA_BELOW = 0x345,
+    CAPITAL_IOTA = 0x399,
     CAPITAL_SIGMA = 0x3a3,
     FINAL_SIGMA = 0x3c2,
     CAPITAL_SHARP_S = 0x1e9e,
@@ -64,7 +66,7 @@ size_t nh_map_to_upper(int32_t character, int32_t *mapped) {
     return count;
 }
 
-/* Of several capitals for one character, only the first stays one. */
+/* Of several capitals for one character, only the first stays one, and an iota goes back below it. */
 size_t nh_map_to_title(int32_t character, int32_t *mapped) {
     size_t count = nh_map_to_upper(character, mapped);
     int32_t title = utf8proc_totitle(character);
@@ -73,7 +75,9 @@ size_t nh_map_to_title(int32_t character, int32_t *mapped) {
         return 1;
     }
     for (size_t i = 1; i < count; i++)
-        mapped[i] = is_cased(mapped[0]) ? utf8proc_tolower(mapped[i]) : mapped[i];
+        mapped[i] = mapped[i] == CAPITAL_IOTA ? IOTA_BELOW
+                    : is_cased(mapped[0])     ? utf8proc_tolower(mapped[i])
+                                              : mapped[i];
     return count;
 }
 

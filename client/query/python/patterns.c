@@ -92,6 +92,7 @@ static const nh_py_rule rules[] = {
     {"re.search", "str int str", "py_re_search", find},
     {"re.fullmatch", "str int str", "py_re_fullmatch", find},
     {"re.findall", "str int str", "py_re_findall", find},
+    {"re.finditer", "str int str", "py_re_finditer", find},
     {"re.split", "str int str index?", .lower = split},
     {"re.sub", "str int str str index?", .lower = substitute},
     {"getitem", "match int|str", "py_group", one_group},

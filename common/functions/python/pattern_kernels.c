@@ -81,6 +81,10 @@ static NH_ALWAYS_INLINE nh_status add_group(nh_call *call, const scan *found, si
 
 /* Matches. */
 
+static NH_ALWAYS_INLINE uint64_t pack_bounds(const size_t *bounds, size_t group) {
+    return bounds[2 * group] << 32 | bounds[2 * group + 1];
+}
+
 static nh_status match_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     size_t group_count = count_groups(call);
     for (size_t row = 0; row < call->count; row++) {
@@ -90,8 +94,7 @@ static nh_status match_kernel(nh_call *call, nh_vector *out, nh_error *err) {
         const size_t *bounds = found.match.found ? nh_regex_bounds(found.regex) : NULL;
         ((nh_string *)out->children->values)[row] = *nh_arg_string(call, 0, row);
         for (size_t group = 0; group <= group_count; group++)
-            ((uint64_t *)out->children[group + 1].values)[row] =
-                bounds ? bounds[2 * group] << 32 | bounds[2 * group + 1] : UINT64_MAX;
+            ((uint64_t *)out->children[group + 1].values)[row] = bounds ? pack_bounds(bounds, group) : UINT64_MAX;
         if (!bounds)
             NH_TRY(nh_put_null(call, out, row, err));
     }
@@ -116,6 +119,27 @@ NH_PY_ROW_KERNEL(start_kernel, use_group, GROUP_START)
 NH_PY_ROW_KERNEL(end_kernel, use_group, GROUP_END)
 
 /* All the matches. */
+
+static nh_status add_bounds(nh_call *call, nh_vector *field, uint64_t bounds, nh_error *err) {
+    uint64_t *values = field->values;
+    NH_PUSH(call->scratch, values, field->count, bounds, err);
+    field->values = values;
+    return NH_OK;
+}
+
+static inline nh_status add_matches(nh_call *call, size_t row, nh_vector *matches, nh_error *err) {
+    scan found;
+    NH_TRY(start_scan(call, row, &found, err));
+    for (; found.match.found; matches->count++) {
+        NH_TRY(nh_add_string(call, matches->children, *nh_arg_string(call, 0, row), err));
+        for (size_t group = 0; group <= count_groups(call); group++)
+            NH_TRY(
+                add_bounds(call, &matches->children[group + 1], pack_bounds(nh_regex_bounds(found.regex), group), err));
+        NH_TRY(advance(&found, err));
+    }
+    return NH_OK;
+}
+NH_PY_LIST_KERNEL(finditer_kernel, add_matches)
 
 static inline nh_status add_findings(nh_call *call, size_t row, nh_vector *findings, nh_error *err) {
     size_t group_count = count_groups(call);
@@ -212,6 +236,11 @@ NH_BIND_RULE(bind_search, bind_anchored(arena, binding, "", "", err))
 NH_BIND_RULE(bind_match, bind_anchored(arena, binding, "\\A", "", err))
 NH_BIND_RULE(bind_fullmatch, bind_anchored(arena, binding, "\\A", "\\z", err))
 
+static nh_status bind_finditer(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    NH_TRY(bind_search(arena, binding, err));
+    return nh_type_list(binding->result, &binding->result, err);
+}
+
 static nh_status bind_findall(nh_arena *arena, nh_binding *binding, nh_error *err) {
     program *self;
     NH_TRY(bind_pattern(arena, binding, &self, err));
@@ -282,6 +311,7 @@ static const nh_function functions[] = {
     MATCHES(search),
     MATCHES(match),
     MATCHES(fullmatch),
+    SCANS(finditer, " -> list"),
     SCANS(findall, " -> list"),
     SCANS(split, ", maxsplit bigint -> array<string>"),
     SCANS(sub, ", count bigint, repl string -> string"),

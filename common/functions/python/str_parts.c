@@ -119,8 +119,8 @@ static NH_ALWAYS_INLINE nh_status search_row(search kind, nh_call *call, size_t 
     return NH_PUT(int64_t, out, row,
                   found == NH_NO_MATCH ? -1 : (int64_t)nh_text_length(call, (nh_slice){whole.data, start + found}));
 }
-NH_PY_ROW_KERNEL(find_kernel, search_row, FIND_FIRST)
-NH_PY_ROW_KERNEL(rfind_kernel, search_row, FIND_LAST)
+NH_PY_ROW_KERNEL(find_first_kernel, search_row, FIND_FIRST)
+NH_PY_ROW_KERNEL(find_last_kernel, search_row, FIND_LAST)
 NH_PY_ROW_KERNEL(count_kernel, search_row, COUNT)
 NH_PY_ROW_KERNEL(startswith_kernel, search_row, STARTS)
 NH_PY_ROW_KERNEL(endswith_kernel, search_row, ENDS)
@@ -260,8 +260,8 @@ static const nh_function functions[] = {
     ON_TEXT(character, ", index bigint -> self", NH_PY_PARTIAL),
     {"py_substring", .signature = "self any, start bigint, stop bigint, step bigint -> self",
      .flags = NH_MAY_FAIL | NH_MAKES_NO_NULLS, .kernel = substring_kernel, .bind = bind_substring},
-    SEARCHES(find, "bigint"),
-    SEARCHES(rfind, "bigint"),
+    SEARCHES(find_first, "bigint"),
+    SEARCHES(find_last, "bigint"),
     SEARCHES(count, "bigint"),
     SEARCHES(startswith, "boolean"),
     SEARCHES(endswith, "boolean"),

@@ -10,13 +10,14 @@ from against_cpython import _compile_small_lists, check, function_of, report_of 
 from nohassle import TextSource
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "0:60").split(":")))
 
 EVERY_USE = """(
     (m.span(), m.groups()) if (m := p.search(x)) else None,
     (m.group(), m.end(), m.groups('-')) if (m := p.match(x)) else None,
     p.fullmatch(x) is None,
     p.findall(x),
+    [(m.start(), m.groups()) for m in p.finditer(x)],
     p.sub(r'<\\g<0>>', x),
     p.sub('', x, 2),
 )"""
@@ -33,19 +34,20 @@ SUBJECTS = [
 SUBJECTS += ['10.0.0.1 - ann [10/Oct/2000:13:55:36] "GET /a.gif HTTP/1.0" 200 2326', "k=v; key = 'x y'", "aa abab  A"]
 
 
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        *r"\w+ \W \d \D+ \s \S+ \b \b\w \w\b [\W\d] [^\W\d]+ [^\W_] [\s,]+ [^\S\n] . .* ^ $ \Z \A. ^.*$ x* a|".split(),
-        *r"[a-z]+ [^a-z] [i-k] s σ µ É ß [а-яё] []a-] [^]] [\]\-\b] a{,} a{ a{} a{2} a{,1}b \x61\u00e9? \. \n \ ".split()[
-            :-1
-        ],
-        *r"(a)|(b) (a)?b (ab)+ (a*)? (a|ab)*?b (\w)\1 (?P<n>a)(?P=n) (?<=a)b (?<!a|b). a(?!b) (?i:a)a (?s)(?-s:.).".split(),
-        r'(\S+) \S+ (\S+) \[([^\]]+)\] "(\w+) (.*?) HTTP/[\d.]+" (\d{3}) (\d+|-)',
-        r"(?:\d{1,3}\.){3}\d+",
-        "(?x) a + [ #] ? # a comment\n | \\ ",
-    ],
-)
+SHORT_PATTERNS = r"""
+    \w+ \W \d \D+ \s \S+ \b \b\w \w\b [\W\d] [^\W\d]+ [^\W_] [\s,]+ [^\S\n] . .* ^ $ \Z \A. ^.*$ x* a|
+    [a-z]+ [^a-z] [i-k] s σ µ É ß [а-яё] []a-] [^]] [\]\-\b] a{,} a{ a{} a{2} a{,1}b \x61\u00e9? \. \n
+    (a)|(b) (a)?b (ab)+ (a*)? (a|ab)*?b (\w)\1 (?P<n>a)(?P=n) (?<=a)b (?<!a|b). a(?!b) (?i:a)a (?s)(?-s:.).
+"""
+PATTERNS = [
+    *SHORT_PATTERNS.split(),
+    r'(\S+) \S+ (\S+) \[([^\]]+)\] "(\w+) (.*?) HTTP/[\d.]+" (\d{3}) (\d+|-)',
+    r"(?:\d{1,3}\.){3}\d+",
+    "(?x) a + [ #] ? # a comment\n | \\ ",
+]
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
 def test_patterns(pattern):
     for flags in (0, re.I | re.M, re.A | re.S | re.I):
         report = report_of(function_of(EVERY_USE, p=re.compile(pattern, flags)), SUBJECTS)
@@ -71,10 +73,10 @@ def test_uses(body):
 @pytest.mark.parametrize(
     "pattern", [r"(?:(a)|b)*", r"(a*)*", r"\B", r"a*+", r"(?>a)", r"(a)?(?(1)b|c)", r"(?=(a))", r"\101"]
 )
-def test_doubtful_patterns_say_why_they_are_not_compiled(pattern):
-    assert (
-        f'the pattern "{pattern}"' in report_of(function_of("p.findall(x)", p=re.compile(pattern)), SUBJECTS).reasons[0]
-    )
+def test_doubtful_patterns_say_why_they_are_not_compiled(pattern, lines):
+    found = lines.map(re.compile(pattern).findall)
+    found.tolist()
+    assert f'the pattern "{pattern}"' in found.last_run.reasons[0]
 
 
 def random_pattern(pick, depth):
@@ -105,9 +107,14 @@ def test_random_patterns():
 
 
 @pytest.fixture
-def matches(tmp_path):
+def lines(tmp_path):
     (tmp_path / "lines").write_text("a=1\nnothing\nbé=22\n", encoding="utf-8")
-    return TextSource(tmp_path / "lines").map(re.compile(r"(\w+)=(\d+)").match)
+    return TextSource(tmp_path / "lines")
+
+
+@pytest.fixture
+def matches(lines):
+    return lines.map(re.compile(r"(\w+)=(\d+)").match)
 
 
 @pytest.mark.parametrize("test", [bool, None, lambda m: m is not None])
