@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from nohassle import DataSource
 from nohassle.mapreduce import parallel
 
 
@@ -141,6 +142,14 @@ def test_what_cannot_be_pickled_is_named():
         with pytest.raises(TypeError, match="cannot pickle") as raised:
             list(stream)
         assert "the step" in raised.value.__notes__[0] and "_thread.lock" in raised.value.__notes__[0]
+
+
+def test_the_error_of_a_later_step_ends_the_processes():
+    before = children_of(os.getpid())
+    pairs = DataSource(itertools.count()).map(lambda x: (0, os.getpid()), allow_parallel=True)
+    with pytest.raises(ZeroDivisionError) as raised:
+        pairs.reduce_by_key(lambda a, b: a // 0).tolist()
+    assert raised.tb and children_of(os.getpid()) == before
 
 
 def test_a_dying_child_is_an_error(fails):

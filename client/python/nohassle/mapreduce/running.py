@@ -32,6 +32,16 @@ class Report:
         return f"Report(compiled={self.compiled}, reasons={self.reasons}, reruns={self.reruns})"
 
 
+def _closing_on_error(items: Iterable[Any], pools: list[Any]) -> Iterator[Any]:
+    """A traceback would keep the iterators of parallel steps, and so their processes, for as long as it is kept."""
+    try:
+        yield from items
+    except (Exception, KeyboardInterrupt, SystemExit):
+        for pool in pools:
+            pool.close()
+        raise
+
+
 class Run:
     """One attempt at some outputs, in which the steps of `typed` are left to the engine."""
 
@@ -48,13 +58,15 @@ class Run:
         for step in itertools.chain(outputs, *(step.inputs for step in steps if step not in self.typed)):
             uses[step] += 1
         streams: dict[Step, Iterable[Any]] = {}
+        pools: list[Any] = []
         for step in steps:
             if step in self.typed:
                 items: Iterable[Any] = itertools.chain.from_iterable(self._batches(step))
             else:
                 items = step.host([streams[source] for source in step.inputs], self.memory)
+                pools += [items] if getattr(step, "parallelism", None) else []
             streams[step] = hosted.Spool(items, self.memory) if uses[step] > 1 else items
-        return [streams[step] for step in outputs]
+        return [_closing_on_error(streams[step], pools) if pools else streams[step] for step in outputs]
 
     def after(self, failure: PySparkException, failed: Sequence[Step]) -> Run:
         """The attempt that follows a failure of these typed steps, unless that is none of their functions'.
