@@ -1,5 +1,6 @@
 /* table.c: see table.h. */
 #include "session/table.h"
+#include "data/calendar.h"
 #include "data/print.h"
 #include <inttypes.h>
 #include <utf8proc.h>
@@ -77,11 +78,21 @@ static nh_status add_cell(table *self, size_t column, nh_slice value, size_t mos
     return NH_OK;
 }
 
+/* A warehouse's infinite dates and timestamps are the ends of their types. */
+static void put_value(table *self, const nh_vector *column, size_t row) {
+    bool is_time = nh_type_is_datetime(column->type) && !nh_vector_is_null(column, row);
+    int64_t time = is_time ? nh_int_load(column->type->layout, column->values, row) : 0;
+    if (column->type->kind == NH_DATE ? nh_is_infinite_date((int32_t)time) : nh_is_infinite_time(time))
+        nh_bytes_put(&self->value, time > 0 ? "infinity" : "-infinity");
+    else
+        nh_print_shown(column, row, self->style.zone, &self->value);
+}
+
 static nh_status add_rows(table *self, const nh_batch *batch, size_t count, nh_error *err) {
     for (size_t row = 0; row < count; row++)
         for (size_t i = 0; i < self->column_count; i++) {
             self->value.size = 0;
-            nh_print_shown(&batch->columns[i], row, self->style.zone, &self->value);
+            put_value(self, &batch->columns[i], row);
             NH_TRY(nh_bytes_check(&self->value, err));
             nh_slice text = {self->value.size > 0 ? self->value.data : "", self->value.size};
             NH_TRY(add_cell(self, i, text, self->style.truncate, err));

@@ -63,6 +63,10 @@ static NH_ALWAYS_INLINE int32_t nh_days_since_monday(int32_t days) {
 static inline int32_t nh_weekday(int64_t days) { return (int32_t)nh_floor_mod(days + 4, 7); }
 static inline int32_t nh_days_from_micros(int64_t local) { return (int32_t)nh_floor_div(local, NH_MICROS_PER_DAY); }
 
+/* The largest and smallest values stand for the infinities that a warehouse may hold. */
+static inline bool nh_is_infinite_date(int32_t days) { return days == INT32_MAX || days == INT32_MIN; }
+static inline bool nh_is_infinite_time(int64_t micros) { return micros == INT64_MAX || micros == INT64_MIN; }
+
 /* The time so many microseconds into a day. False if no timestamp can hold it. */
 static inline bool nh_micros_from_days(int64_t days, int64_t micros, int64_t *local) {
     return !__builtin_add_overflow((nh_int128)days * NH_MICROS_PER_DAY, micros, local);

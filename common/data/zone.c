@@ -189,6 +189,8 @@ static NH_ALWAYS_INLINE int64_t offset_micros_at(const nh_zone *zone, int64_t mi
 
 static int64_t add_saturating(int64_t micros, int64_t offset) {
     int64_t sum;
+    if (nh_is_infinite_time(micros))
+        return micros;
     return !__builtin_add_overflow(micros, offset, &sum) ? sum : offset > 0 ? INT64_MAX : INT64_MIN;
 }
 

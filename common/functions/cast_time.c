@@ -5,7 +5,10 @@
 
 static inline nh_status from_date_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     int64_t local;
-    if (!nh_micros_from_days(NH_ARG(int32_t, call, 0, row), 0, &local))
+    int32_t days = NH_ARG(int32_t, call, 0, row);
+    if (nh_is_infinite_date(days))
+        return NH_PUT(int64_t, out, row, days > 0 ? INT64_MAX : INT64_MIN);
+    if (!nh_micros_from_days(days, 0, &local))
         return nh_fail_cast_overflow(call, out, row, err);
     return NH_PUT(int64_t, out, row, nh_instant(nh_zone_for(call, out->type), local));
 }
@@ -19,7 +22,9 @@ NH_ROW_KERNEL(from_timestamp, from_timestamp_row)
 
 static NH_ALWAYS_INLINE uint64_t to_date_step(NH_UNUSED int how, const void *times, size_t i, NH_UNUSED const void *b,
                                               NH_UNUSED size_t j, void *target, size_t row) {
-    ((int32_t *)target)[row] = nh_days_from_micros(((const int64_t *)times)[i]);
+    int64_t micros = ((const int64_t *)times)[i];
+    int32_t infinity = micros > 0 ? INT32_MAX : INT32_MIN;
+    ((int32_t *)target)[row] = nh_is_infinite_time(micros) ? infinity : nh_days_from_micros(micros);
     return 0;
 }
 NH_KERNEL(to_date, nh_wall_time_loop(call, 0, out, to_date_step, 0, err))

@@ -65,6 +65,7 @@ bool nh_is_time_operator(nh_operator operation, const nh_binding *binding);
 NH_MUST_USE nh_status nh_bind_time_operator(nh_operator operation, nh_arena *arena, nh_binding *binding, nh_error *err);
 /* A date and an int. */
 nh_status nh_add_days_kernel(nh_call *call, nh_vector *out, nh_error *err);
+nh_status nh_count_days_kernel(nh_call *call, nh_vector *out, nh_error *err);
 nh_status nh_subtract_days_kernel(nh_call *call, nh_vector *out, nh_error *err);
 
 /* interval_operators.c */

@@ -134,7 +134,7 @@ static const nh_function functions[] = {
     {"date_sub", NULL, "start date, days any -> date", "The date so many days earlier.", .flags = NH_KEEPS_NULLS,
      .kernel = nh_subtract_days_kernel, .bind = bind_days},
     {"datediff", "date_diff", "end date, start date -> int", "The number of days from start to end.",
-     .flags = NH_KEEPS_NULLS, .kernel = nh_subtract_days_kernel},
+     .flags = NH_KEEPS_NULLS, .kernel = nh_count_days_kernel},
     {"add_months", NULL, "start date, months int -> date", "The same day so many months later, or that month's last.",
      .flags = STRICT, .kernel = add_months},
     {"months_between", NULL, "date1 timestamp, date2 timestamp, roundOff boolean? -> double",

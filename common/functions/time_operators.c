@@ -2,9 +2,18 @@
 #include "functions/cast.h"
 #include "functions/datetime.h"
 
-/* Dates wrap, as Spark's do. */
-NH_BINARY_KERNEL(add_days, uint32_t, uint32_t, uint32_t, a + b)
-NH_BINARY_KERNEL(subtract_days, uint32_t, uint32_t, uint32_t, a - b)
+/* Dates wrap, as Spark's do, but an infinite one stays where it is, and is as far from the others as can be. */
+static NH_ALWAYS_INLINE uint32_t moved(uint32_t date, uint32_t days) {
+    return nh_is_infinite_date((int32_t)date) ? date : date + days;
+}
+static NH_ALWAYS_INLINE uint32_t days_apart(uint32_t end, uint32_t start) {
+    return end == start ? 0 : nh_is_infinite_date((int32_t)start) ? ~start : moved(end, 0 - start);
+}
+NH_BINARY_KERNEL(add_days, uint32_t, uint32_t, uint32_t, moved(a, b))
+NH_BINARY_KERNEL(add_to_days, uint32_t, uint32_t, uint32_t, moved(b, a))
+NH_BINARY_KERNEL(subtract_days, uint32_t, uint32_t, uint32_t, moved(a, 0 - b))
+NH_BINARY_KERNEL(count_days, uint32_t, uint32_t, uint32_t, days_apart(a, b))
+nh_status nh_count_days_kernel(nh_call *call, nh_vector *out, nh_error *err) { return count_days(call, out, err); }
 nh_status nh_add_days_kernel(nh_call *call, nh_vector *out, nh_error *err) { return add_days(call, out, err); }
 nh_status nh_subtract_days_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return subtract_days(call, out, err);
@@ -129,7 +138,9 @@ static nh_status bind_difference(nh_binding *binding, nh_error *err) {
 
 static nh_status bind_days(nh_operator operation, size_t days_arg, nh_binding *binding, nh_error *err) {
     binding->result = nh_type_of(NH_DATE);
-    binding->kernel = operation == NH_ADD ? add_days : subtract_days;
+    binding->kernel = operation != NH_ADD                      ? subtract_days
+                      : binding->arg_types[0]->kind == NH_DATE ? add_days
+                                                               : add_to_days;
     binding->flags &= ~(unsigned)NH_MAY_FAIL;
     return nh_want_days(binding, days_arg, err);
 }

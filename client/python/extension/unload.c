@@ -41,7 +41,7 @@ static PyObject *fetch_binary(const nh_py_unloader *self NH_UNUSED, const nh_vec
 /* A warehouse's infinities are our largest and smallest times, and become Python's. */
 static PyObject *fetch_date(const nh_py_unloader *self, const nh_vector *vector, size_t row) {
     int32_t days = ((const int32_t *)vector->values)[row];
-    if (days == INT32_MAX || days == INT32_MIN)
+    if (nh_is_infinite_date(days))
         return PyObject_GetAttrString(self->maker, days > 0 ? "max" : "min");
     nh_civil date = nh_civil_from_days(days);
     return PyObject_CallFunction(self->maker, "iii", date.year, date.month, date.day);
@@ -49,7 +49,7 @@ static PyObject *fetch_date(const nh_py_unloader *self, const nh_vector *vector,
 
 static PyObject *fetch_timestamp(const nh_py_unloader *self, const nh_vector *vector, size_t row) {
     int64_t micros = ((const int64_t *)vector->values)[row];
-    if (micros == INT64_MAX || micros == INT64_MIN)
+    if (nh_is_infinite_time(micros))
         return PyObject_GetAttrString(self->maker, micros > 0 ? "max" : "min");
     time_t seconds = nh_floor_div(micros, NH_MICROS_PER_SECOND);
     struct tm parts;
@@ -297,7 +297,7 @@ static void mark_missing(const nh_vector *vector, void *target) {
 
 /* The infinities become the last and first microsecond that pandas' nanoseconds can hold. */
 static int64_t time_for_numpy(int64_t micros, const nh_zone *zone) {
-    if (micros == INT64_MAX || micros == INT64_MIN)
+    if (nh_is_infinite_time(micros))
         return micros / 1000;
     return zone ? nh_zone_to_local(zone, micros) : micros;
 }

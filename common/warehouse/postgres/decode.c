@@ -1,6 +1,7 @@
 /* decode.c: one loop for each type, chosen once for a batch of a column. */
 #include "warehouse/postgres/decode.h"
 #include "base/utf8.h"
+#include "data/calendar.h"
 #include "data/decimal.h"
 #include "data/interval.h"
 
@@ -74,13 +75,12 @@ static NH_ALWAYS_INLINE outcome decode_interval(nh_kind kind, const char *bytes,
 static NH_ALWAYS_INLINE outcome decode_date(const char *bytes, int32_t *out) {
     int32_t days = nh_pg_load32(bytes);
     *out = days;
-    bool is_infinite = days == INT32_MAX || days == INT32_MIN;
-    return is_infinite || !__builtin_add_overflow(days, NH_PG_EPOCH_DAYS, out) ? FITS : MALFORMED;
+    return nh_is_infinite_date(days) || !__builtin_add_overflow(days, NH_PG_EPOCH_DAYS, out) ? FITS : MALFORMED;
 }
 
 static NH_ALWAYS_INLINE outcome decode_timestamp(const char *bytes, int64_t *out) {
     int64_t micros = nh_pg_load64(bytes);
-    bool is_infinite = micros == INT64_MAX || micros == INT64_MIN;
+    bool is_infinite = nh_is_infinite_time(micros);
     if (NH_UNLIKELY(!is_infinite && micros >= INT64_MAX - NH_PG_EPOCH_MICROS))
         return TOO_LATE;
     *out = is_infinite ? micros : micros + NH_PG_EPOCH_MICROS;
