@@ -3,14 +3,16 @@
  * still runs once for every row. */
 #include "optimizer/rule.h"
 
-/* Merging saves little per step, so it stops far short of the limit. */
-enum { DEEPEST_MERGE = NH_MAX_EXPR_DEPTH / 20 };
+/* Merging saves little per step, so it stops far short of the limit. SQL repeats the arguments of some functions,
+ * which multiplies when they are nested, so there a long chain had better stay a chain. */
+enum { DEEPEST_MERGE = NH_MAX_EXPR_DEPTH / 20, DEEPEST_MERGE_FOR_SQL = 5 };
 
 typedef struct {
     const nh_output *inner;
     nh_map definitions;
     bool *used;          /* For each inner output. */
     const nh_expr *user; /* The outer expression being looked at. */
+    size_t deepest;
     bool refused;
 } merge;
 
@@ -23,7 +25,7 @@ static void note_use(void *context, const nh_expr *column) {
         return;
     bool is_nested = check->user->kind != NH_EXPR_COLUMN;
     check->refused |= check->used[position] || (is_nested && definition->flags & NH_VOLATILE) ||
-                      (is_nested && check->user->depth + definition->depth > DEEPEST_MERGE);
+                      (is_nested && check->user->depth + definition->depth > check->deepest);
     check->used[position] = true;
 }
 
@@ -53,7 +55,8 @@ nh_status nh_merge_projects(nh_optimizer *optimizer, const nh_plan **node, nh_er
     const nh_plan *inner = outer->kind == NH_PLAN_PROJECT ? nh_own_input(optimizer, outer, NH_PLAN_PROJECT) : NULL;
     if (!inner)
         return NH_OK;
-    merge check = {.inner = inner->project.outputs};
+    merge check = {.inner = inner->project.outputs,
+                   .deepest = optimizer->for_sql ? DEEPEST_MERGE_FOR_SQL : DEEPEST_MERGE};
     for (size_t i = 0; i < inner->project.count; i++)
         NH_TRY(nh_map_put(&optimizer->scratch, &check.definitions, check.inner[i].id, &check.inner[i], err));
     NH_NEW(&optimizer->scratch, check.used, inner->columns.count, err);

@@ -116,7 +116,8 @@ nh_status nh_simplify(nh_planner *planner, const nh_settings *settings, nh_simpl
         &nh_separate_scans, &nh_name_files,    &nh_prune_columns,
         &nh_drop_sorts,     &simplify,         how == NH_ORDER_JOINS ? &nh_order_joins : &simplify,
         &simplify,          &nh_prune_columns, &simplify};
-    nh_optimizer optimizer = {.planner = planner, .settings = settings, .for_any_time = how == NH_FOR_ANY_TIME};
+    nh_optimizer optimizer = {
+        .planner = planner, .settings = settings, .for_any_time = how == NH_FOR_ANY_TIME, .for_sql = true};
     return run_passes(passes, how == NH_ONLY_PRUNE ? PRUNING_PASSES : NH_COUNT_OF(passes), optimizer, root, 1, err);
 }
 

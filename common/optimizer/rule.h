@@ -10,6 +10,7 @@ typedef struct {
     nh_map shared;    /* The rewritten nodes that have several users. */
     unsigned sink_depth;
     bool for_any_time;
+    bool for_sql; /* The plan may be written as a query. */
 } nh_optimizer;
 
 /* So many rows are quick work for one task. */

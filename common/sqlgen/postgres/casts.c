@@ -78,6 +78,7 @@ static const nh_spelling rows[] = {
     {"cast to_timestamp to_timestamp_ltz", "date|ntz -> timestamp", "{instant {local $1}}", .flags = NH_GIVES_FINITE},
     {"cast", "date|timestamp -> ntz", "{local $1}", .flags = NH_GIVES_FINITE},
     {"cast", "timestamp -> integral", "{fit floor(extract(epoch FROM $1))}", .flags = NH_SAFE},
+    {"cast", "timestamp -> double", "(extract(epoch FROM $1) * 1000000)::bigint::float8 / 1000000", .flags = NH_RAISES},
     {"cast", "tinyint|smallint|int -> timestamp", "to_timestamp($1)", .flags = NH_GIVES_FINITE},
     {"cast timestamp_seconds", "bigint -> timestamp", "{from_seconds $1}", .flags = NH_GIVES_FINITE},
 };

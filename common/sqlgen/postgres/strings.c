@@ -102,6 +102,8 @@ static const nh_spelling rows[] = {
     {"concat", "string", "$1::text", .flags = NH_SAFE},
     {"concat", "string|binary*", "$*", .joint = " || "},
     {"concat_ws", "string string string*", "concat_ws($*)", .applies = is_within_limit},
+    {"concat_ws", "string array", "CASE WHEN $1 IS NOT NULL THEN coalesce(array_to_string($2, $1), '') END",
+     .flags = NH_SAFE},
     {"replace", "string string", "replace($1, $2, '')", .flags = NH_SAFE},
     {"replace translate", "string string string", "$N($*)", .flags = NH_SAFE},
     {"contains startswith endswith", "string string:literal", .compose = compose_affix},

@@ -56,6 +56,10 @@ enum { FINITE = NH_GIVES_FINITE, CHECKED = NH_GIVES_FINITE | NH_RAISES };
 #define YEARS "string:year/yyyy/yy"
 #define MONTHS "string:month/mon/mm"
 #define FIELD(name) "extract(" name " FROM {finite $1})::integer"
+#define MONTHS_BETWEEN                                                                                                 \
+    "(SELECT {month_number a} - {month_number b} + CASE WHEN date_part('day', a) = date_part('day', b) "               \
+    "OR {is_last_day a} AND {is_last_day b} THEN 0 ELSE ({into_month a} - {into_month b}) / (31 * 86400) END "         \
+    "FROM (SELECT {local $1}, {local $2}) AS times(a, b))"
 
 static const nh_spelling rows[] = {
     {"@zone", "string:literal?", .compose = compose_zone},
@@ -80,6 +84,10 @@ static const nh_spelling rows[] = {
      "CASE WHEN $1 BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999' THEN $1 "
      "ELSE ('unusual year: ' || $1)::timestamp END",
      .flags = NH_RAISES},
+    {"@month_number", "any", "(date_part('year', $1) + ($1 < '0001-01-01')::integer) * 12 + date_part('month', $1)",
+     .flags = NH_SAFE},
+    {"@is_last_day", "any", "date_part('day', $1::date + 1) = 1", .flags = NH_SAFE},
+    {"@into_month", "any", "floor(date_part('epoch', $1 - date_trunc('month', $1)))", .flags = NH_SAFE},
     /* It goes through a double, which is exact within 11 digits. */
     {"@from_seconds", "any", "to_timestamp($1::numeric(11))", .flags = NH_RAISES},
 
@@ -98,12 +106,19 @@ static const nh_spelling rows[] = {
      .flags = NH_RAISES},
     {"extract", "string:quarter/month/week/day/doy/hour/minute datetime", "date_part($1, {local $2})::integer",
      .flags = NH_SAFE},
+    {"extract", "string:dow/dayofweek datetime", "date_part('dow', {local $2})::integer + 1", .flags = NH_SAFE},
 
     {"date_add +", "date " DAYS, "{finite $1} + $2", .flags = CHECKED},
     {"+", DAYS " date", "{finite $2} + $1", .flags = CHECKED},
     {"date_sub -", "date " DAYS, "{finite $1} - $2", .flags = CHECKED},
     {"datediff", "date date", "$1 - $2", .flags = NH_RAISES},
     {"add_months", "date int", "({finite $1} + make_interval(months => $2))::date", .flags = CHECKED},
+    {"months_between", "timestamp timestamp boolean:1?", "floor(" MONTHS_BETWEEN " * 1e8 + 0.5) / 1e8",
+     .applies = in_fixed_zone},
+    {"months_between", "timestamp timestamp boolean:0", MONTHS_BETWEEN, .applies = in_fixed_zone},
+    {"timestampdiff", "string:week/day/hour/minute/second/millisecond timestamp timestamp",
+     "div(extract(epoch FROM {local $3} - {local $2}), extract(epoch FROM ('1 ' || $1)::interval))::bigint",
+     .flags = NH_RAISES},
     {"last_day", "date", "(date_trunc('month', {local $1}) + '1 month'::interval)::date - 1", .flags = CHECKED},
     {"next_day", "date string:literal", "$1 + (7 - (" FIELD("isodow") " + 7 - {day_number $2}) % 7)", .flags = CHECKED},
     {"+ -", "date yearmonth|daytime -> date", "({finite $1} $N $2)::date", .flags = CHECKED},

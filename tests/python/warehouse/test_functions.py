@@ -42,6 +42,7 @@ VALUES = [
     *("NOT (id > 1 OR d > 1) IS NULL", "(s < v) IN (id > 2, d IS NULL)", "id / 4 + price * id - d", "1L + id + 0.5"),
     *("concat(upper(own), lax) < ci", "month(date_add(last_day(ts), id))", "split(concat(s, ',x'), ',')[1]"),
     *("if(id > 3, 1L, small)", "coalesce(d, price, id)", "cast(-price AS string)", "greatest(own, lax, 'B')"),
+    *("months_between(ts, day)", "sort_array(array(own, lax, s))", "array_max(array(s, v, 'B'))", "bround(price, 1)"),
     *(f"{call} {WINDOW}" for call in ["row_number()", "rank()", "dense_rank()", "percent_rank()", "cume_dist()"]),
     *(f"{call} {WINDOW}" for call in ["ntile(3)", "lag(s)", "lead(price, 2)", "lag(d, -1, 7)", "lead('x', 1, s)"]),
     *(f"{call} {WINDOW}" for call in ["nth_value(d, 2)", "sum(if(d > 1, id, NULL))", "max(lax)", "avg(price)"]),
@@ -50,6 +51,12 @@ AGGREGATES = [
     *(f"count(DISTINCT {arguments})" for arguments in ["lax", "ci", "pad", "d, s", "if(id > 3, s, NULL)"]),
     *(
         "sum(DISTINCT small)",
+        "concat_ws(',', sort_array(collect_set(lax)))",
+        "months_between(max(day), min(ts))",
+        "percentile(price, 0.3)",
+        "round(corr(id, price * price), 9)",
+        "covar_pop(id, 0.1 + 0 * d)",
+        "avg(if(id < 9, 9223372036854775807, -9223372036854775808) * int(id BETWEEN 2 AND 15))",
         "avg(DISTINCT d)",
         "size(collect_set(lax))",
         "min(ci)",
@@ -131,6 +138,13 @@ def test_repeated_arguments_do_not_grow_without_end(sessions):
     assert pushed.collect() == local.collect()
     with pytest.raises(Exception, match="repeat"):
         pushed.sql()
+
+
+def test_a_chain_of_steps_does_not_repeat(sessions, admin):
+    query = "SELECT id, id * 1000 AS n FROM spelt.t"
+    for i in range(12):
+        query = f"SELECT id, pmod(n, id + {100 - i}) AS n FROM ({query})"
+    agreed_sql(sessions, admin, f"SELECT * FROM ({query}) WHERE n > 3")
 
 
 def test_the_spark_dialect_reads_back_as_the_same_query(sessions):

@@ -7,6 +7,7 @@
 #include "samples.h"
 #include "support/random.h"
 #include "unit/warehouse/database.h"
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -86,7 +87,9 @@ static const char *draw_rows(sweep *state, size_t count, nh_batch *rows) {
         }
         nh_bytes_put(&sql, ")");
     }
-    nh_bytes_printf(&sql, ") AS v ORDER BY 1 DESC LIMIT %zu) AS t(i", count);
+    /* They come backwards, except for a sum of doubles, where what cancels depends on the order. */
+    bool rounds = nh_type_is_float(state->call->type) && !nh_call_needs_order(state->call);
+    nh_bytes_printf(&sql, ") AS v ORDER BY 1 %s LIMIT %zu) AS t(i", rounds ? "ASC" : "DESC", count);
     for (size_t i = 0; i < state->from.column_count; i++)
         nh_bytes_printf(&sql, ", c%zu", i + 1);
     nh_bytes_put(&sql, ")");
@@ -130,7 +133,7 @@ static bool differs_by_order(const nh_expr *call, const char *ours, const char *
     if (!nh_expr_is_aggregate(call) || nh_call_needs_order(call) || !nh_type_is_float(call->type) || *ours != *theirs)
         return false;
     double a = strtod(ours + 1, NULL), b = strtod(theirs + 1, NULL);
-    return a == b ? !nh_expr_is_call(call, "sum") : fabs(a - b) <= 1e-9 * fabs(a);
+    return a == b ? !nh_expr_is_call(call, "sum") : fabs(a - b) <= 1e-9 * fabs(a) + DBL_MIN;
 }
 
 typedef struct {
