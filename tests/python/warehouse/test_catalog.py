@@ -88,6 +88,9 @@ def test_listings(shop, spark, fails):
         == [("Sales", "spark_catalog", "By region", "")]
     )
     assert catalog.tableExists("orders", "sales") and catalog.tableExists("own") and not catalog.tableExists("no.no")
+    assert (
+        catalog.listTables()[0]["name"] == "orders" and catalog.listColumns("orders")[0].asDict()["dataType"] == "int"
+    )
     assert catalog.getTable("pg_class").database == "pg_catalog"
     assert catalog.databaseExists("public") and not catalog.databaseExists("no")
     for call in [catalog.listTables, catalog.getDatabase, catalog.setCurrentDatabase]:

@@ -1,16 +1,19 @@
-"""What the catalog lists. It is imported only when needed, since `typing` is slow to load."""
+"""What the catalog lists: named tuples, as in PySpark, which are also Rows. It is imported only when needed, since
+`typing` is slow to load."""
 
 from typing import NamedTuple
 
+from nohassle.sql.row import Row
 
-class Database(NamedTuple):
+
+class _Database(NamedTuple):
     name: str
     catalog: str | None
     description: str | None
     locationUri: str
 
 
-class Table(NamedTuple):
+class _Table(NamedTuple):
     name: str
     catalog: str | None
     namespace: list[str] | None
@@ -18,12 +21,8 @@ class Table(NamedTuple):
     tableType: str
     isTemporary: bool
 
-    @property
-    def database(self) -> str | None:
-        return self.namespace[0] if self.namespace else None
 
-
-class Column(NamedTuple):
+class _Column(NamedTuple):
     name: str
     description: str | None
     dataType: str
@@ -31,3 +30,19 @@ class Column(NamedTuple):
     isPartition: bool = False
     isBucket: bool = False
     isCluster: bool = False
+
+
+class Database(_Database, Row):
+    __fields__ = list(_Database._fields)
+
+
+class Table(_Table, Row):
+    __fields__ = list(_Table._fields)
+
+    @property
+    def database(self) -> str | None:
+        return self.namespace[0] if self.namespace else None
+
+
+class Column(_Column, Row):
+    __fields__ = list(_Column._fields)
