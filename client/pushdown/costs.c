@@ -73,7 +73,7 @@ nh_status nh_guess_site(nh_placer *placer, nh_site *site) {
         site->guess.row_bytes = row_bytes;
         return NH_OK;
     }
-    bool is_small = site->table_rows <= FEW_TABLE_ROWS && !site->may_multiply;
+    bool is_small = site->table_rows <= FEW_TABLE_ROWS && !site->may_multiply && !site->may_rescan;
     bool is_wanted = placer->request->mode == NH_PUSH_AUTO || site->is_scan;
     if (!site->warehouse || node->input_count == 0 || is_small || !is_wanted || placer->questions >= MOST_QUESTIONS)
         return NH_OK;

@@ -108,7 +108,11 @@ static nh_status find_warehouse(nh_arena *arena, const nh_plan *root, nh_warehou
     *out = NULL;
     for (size_t i = 0; i < dag.count; i++) {
         const nh_plan *node = dag.nodes[i]->plan;
-        nh_warehouse *warehouse = node->kind == NH_PLAN_TABLE ? node->table.table->warehouse : NULL;
+        if (node->kind != NH_PLAN_TABLE)
+            continue;
+        if (node->table.table->why_only_read)
+            return nh_fail(err, "NOT_PUSHABLE", "%s", node->table.table->why_only_read);
+        nh_warehouse *warehouse = node->table.table->warehouse;
         if (warehouse && *out && warehouse != *out)
             return nh_fail(err, "NOT_PUSHABLE", "its tables are in different warehouses");
         *out = warehouse ? warehouse : *out;

@@ -35,3 +35,6 @@ NH_MUST_USE nh_status nh_place_and_start(const nh_place_request *request, const 
 NH_MUST_USE nh_status nh_plan_as_sql(nh_planner *planner, const nh_settings *settings, const nh_sql_dialect *dialect,
                                      const nh_plan *root, nh_sql_options options, nh_written_sql *out,
                                      nh_warehouse **warehouse, nh_error *err);
+
+/* Whether the step is a subquery that a warehouse runs for each row, which takes quadratic time without an index. */
+bool nh_may_rescan(const nh_plan *node);

@@ -21,6 +21,7 @@ typedef struct {
     bool is_volatile;              /* Some step must run only once. */
     bool is_unsteady;              /* A warehouse may give other rows each time, as under a limit. */
     bool may_multiply;             /* Some step can give more rows than it gets. */
+    bool may_rescan;               /* Some step is a subquery that a warehouse runs for each row. */
     bool keeps_partitions;         /* Its rows lie in partitions that the user asked for, which a query would lose. */
     double table_rows, local_rows; /* That its leaves hold. */
     /* Worked out when they are needed, by costs.c: */

@@ -26,6 +26,11 @@ bool nh_may_multiply(const nh_plan *node) {
     return !is_map;
 }
 
+bool nh_may_rescan(const nh_plan *node) {
+    return node->kind == NH_PLAN_JOIN && (node->join.kind == NH_JOIN_SINGLE || node->join.kind == NH_JOIN_MARK) &&
+           (node->join.key_count > 0 || node->join.condition);
+}
+
 /* Ties, and the order of floating-point additions, may fall otherwise each time. */
 static bool is_unsteady(const nh_plan *node) {
     for (size_t i = 0; node->kind == NH_PLAN_AGGREGATE && i < node->aggregate.aggregate_count; i++) {
@@ -46,6 +51,7 @@ static void inherit(nh_site *site, const nh_site *input) {
     site->is_volatile |= input->is_volatile;
     site->is_unsteady |= input->is_unsteady || (input->has_table && is_unsteady(site->plan));
     site->may_multiply |= input->may_multiply;
+    site->may_rescan |= input->may_rescan;
     site->keeps_partitions |=
         input->keeps_partitions && (is_narrow || kind == NH_PLAN_GENERATE || kind == NH_PLAN_UNION);
     site->table_rows += input->table_rows;
@@ -63,6 +69,8 @@ static const char *obstacle_in_inputs(const nh_placer *placer, const nh_plan *no
             return takes_values ? "its local side may be too large to be worth sending" : "it has local rows";
         if (!input->warehouse)
             return "its input is on the workers";
+        if (input->plan->kind == NH_PLAN_TABLE && input->plan->table.table->why_only_read)
+            return input->plan->table.table->why_only_read;
         if (nh_map_get(&placer->alone, (uintptr_t)input->plan))
             return "its input has other uses, which must all see the same rows";
         if (*warehouse && *warehouse != input->warehouse)
@@ -136,6 +144,7 @@ nh_status nh_site_of(nh_placer *placer, const nh_plan *node, nh_site **out) {
     site->is_sorted = node->kind == NH_PLAN_SORT || node->kind == NH_PLAN_LOCAL_SORT;
     site->is_volatile = nh_is_volatile(node);
     site->may_multiply = nh_may_multiply(node);
+    site->may_rescan = nh_may_rescan(node);
     site->keeps_partitions = node->kind == NH_PLAN_REPARTITION || node->kind == NH_PLAN_LOCAL_SORT;
     for (size_t i = 0; i < node->input_count; i++) {
         NH_TRY(nh_site_of(placer, node->inputs[i], out));

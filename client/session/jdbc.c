@@ -1,150 +1,46 @@
 /* jdbc.c: see jdbc.h. */
 #include "session/jdbc.h"
+#include "base/text.h"
 #include "query/parser.h"
 #include "session/tables_state.h"
 #include <ctype.h>
-#include <stdlib.h>
 
-#define PREFIX "jdbc:postgresql:"
+/* Spark's options that say only how to move rows, which is ours to decide. */
+static const char *const tuning[] = {"driver",        "partitionColumn", "lowerBound",          "upperBound",
+                                     "numPartitions", "fetchsize",       "batchsize",           "pushDownAggregate",
+                                     "pushDownLimit", "pushDownOffset",  "pushDownTableSample", "pushDownJoin"};
 
-/* The JDBC driver's properties, and what libpq calls them. */
-static const nh_option properties[] = {
-    {"user", "user"},
-    {"password", "password"},
-    {"sslmode", "sslmode"},
-    {"sslcert", "sslcert"},
-    {"sslkey", "sslkey"},
-    {"sslrootcert", "sslrootcert"},
-    {"sslpassword", "sslpassword"},
-    {"gssEncMode", "gssencmode"},
-    {"channelBinding", "channel_binding"},
-    {"ApplicationName", "application_name"},
-    {"loginTimeout", "connect_timeout"},
-    {"connectTimeout", "connect_timeout"},
-    {"options", "options"},
-};
-
-static const char *const tuning[] = {
-    "driver",     "partitionColumn", "lowerBound",          "upperBound",       "numPartitions",
-    "fetchsize",  "batchsize",       "defaultRowFetchSize", "prepareThreshold", "reWriteBatchedInserts",
-    "stringtype", "tcpKeepAlive"};
-
-/* The options that are taken here, and the settings for the driver. */
-typedef struct {
-    nh_arena *arena;
-    const char *url, *ssl, *schema;
-    nh_option settings[NH_COUNT_OF(properties)];
-    size_t setting_count;
-    nh_option *rest;
-    size_t rest_count;
-} reading;
-
-/* A new one has no value. */
-static nh_option *setting_named(reading *self, const char *name) {
-    for (size_t i = 0; i < self->setting_count; i++)
-        if (strcmp(self->settings[i].name, name) == 0)
-            return &self->settings[i];
-    self->settings[self->setting_count] = (nh_option){.name = name};
-    return &self->settings[self->setting_count++];
+static bool is_tuning(const char *name) {
+    for (size_t i = 0; i < NH_COUNT_OF(tuning); i++)
+        if (strcasecmp(name, tuning[i]) == 0)
+            return true;
+    return false;
 }
 
-static bool take_property(reading *self, nh_option option) {
-    for (size_t i = 0; i < NH_COUNT_OF(properties); i++) {
-        if (strcasecmp(option.name, properties[i].name) == 0) {
-            setting_named(self, properties[i].value)->value = option.value;
+static bool fill_slot(nh_option option, const nh_option_slot *slots, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(option.name, slots[i].name) == 0) {
+            *slots[i].value = option.value;
             return true;
         }
-    }
-    for (size_t i = 0; i < NH_COUNT_OF(tuning); i++)
-        if (strcasecmp(option.name, tuning[i]) == 0)
-            return true;
-    const char **own = strcasecmp(option.name, "ssl") == 0 ? &self->ssl : NULL;
-    if (strcasecmp(option.name, "currentSchema") == 0)
-        own = &self->schema;
-    if (own)
-        *own = option.value;
-    return own;
+    return false;
 }
 
-/* As Java's URLDecoder does, in place. */
-static nh_status decode(char *text, nh_error *err) {
-    char *to = text;
-    for (const char *from = text; *from; from++, to++) {
-        *to = (char)(*from == '+' ? ' ' : *from);
-        if (*to != '%')
-            continue;
-        bool is_escape = isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
-        *to = (char)(is_escape ? strtol((char[]){from[1], from[2], 0}, NULL, 16) : 0);
-        if (!*to)
-            return nh_fail(err, "INVALID_URL", "the JDBC URL has a %% that starts no escape; write it as %%25");
-        from += 2;
+/* As in Spark, every option that is not ours is a property for the driver, which refuses those that it lacks. */
+static nh_status find_warehouse(nh_tables *tables, nh_arena *scratch, nh_options options, const nh_option_slot *slots,
+                                size_t slot_count, nh_warehouse **out, nh_error *err) {
+    const char *url = NULL;
+    nh_option *properties = NULL;
+    size_t count = 0;
+    for (const nh_option *option = options.items; option < options.items + options.count; option++) {
+        if (strcasecmp(option->name, "url") == 0)
+            url = option->value;
+        else if (!fill_slot(*option, slots, slot_count) && !is_tuning(option->name))
+            NH_PUSH(scratch, properties, count, *option, err);
     }
-    *to = '\0';
-    return NH_OK;
-}
-
-static nh_status take_query(reading *self, char *query, nh_error *err) {
-    for (char *value; (value = strsep(&query, "&"));) {
-        const char *name = strsep(&value, "=");
-        if (value)
-            NH_TRY(decode(value, err));
-        if (!*name || take_property(self, (nh_option){name, value ? value : ""}))
-            continue;
-        /* What has no value is likely the end of a password with an & in it. */
-        if (!value)
-            return nh_fail(err, "INVALID_URL", "the JDBC URL has a property with no value; write an & as %%26");
-        return nh_fail(err, "UNSUPPORTED_OPTION", "the property \"%s\" of the JDBC URL is not supported", name);
-    }
-    return NH_OK;
-}
-
-/* Makes it libpq's. Its properties override the options. */
-static nh_status take_url(reading *self, nh_error *err) {
-    if (!self->url)
+    if (!url)
         return nh_fail(err, "ILLEGAL_ARGUMENT", "JDBC needs the option \"url\"");
-    if (strncmp(self->url, "jdbc:", strlen("jdbc:")) != 0)
-        return nh_fail(err, "INVALID_URL", "a JDBC URL starts with " PREFIX);
-    const char *kind = self->url + strlen("jdbc:");
-    if (strncmp(self->url, PREFIX, strlen(PREFIX)) != 0)
-        return nh_fail(err, "UNSUPPORTED_FEATURE", "jdbc:%.*s URLs are not supported; only " PREFIX " is",
-                       (int)strcspn(kind, ":/@?;"), kind);
-    const char *place = self->url + strlen(PREFIX);
-    bool has_host = strncmp(place, "//", 2) == 0;
-    char *rest = nh_arena_printf(self->arena, "postgresql:%s%s", has_host ? "" : "//localhost/",
-                                 place + (!has_host && *place == '/'));
-    NH_TRY(nh_check_allocated(rest, err));
-    self->url = strsep(&rest, "?");
-    return take_query(self, rest, err);
-}
-
-static nh_status add_search_path(reading *self, nh_error *err) {
-    nh_option *options = setting_named(self, "options");
-    nh_bytes text = {0};
-    nh_bytes_printf(&text, "%s -c search_path=", options->value ? options->value : "");
-    for (const char *next = self->schema; *next; next++)
-        nh_bytes_printf(&text, "%s%c", isspace((unsigned char)*next) || *next == '\\' ? "\\" : "", *next);
-    return nh_bytes_finish(&text, self->arena, &options->value, err);
-}
-
-nh_status nh_jdbc_warehouse(nh_tables *tables, nh_arena *scratch, nh_options options, const nh_option_slot *slots,
-                            size_t slot_count, const char *action, nh_warehouse **out, nh_error *err) {
-    reading self = {.arena = scratch};
-    for (size_t i = 0; i < options.count; i++) {
-        if (strcasecmp(options.items[i].name, "url") == 0)
-            self.url = options.items[i].value;
-        else if (!take_property(&self, options.items[i]))
-            NH_PUSH(scratch, self.rest, self.rest_count, options.items[i], err);
-    }
-    NH_TRY(take_url(&self, err));
-    NH_TRY(nh_options_match((nh_options){self.rest, self.rest_count}, slots, slot_count, action, err));
-    bool ssl = self.ssl != NULL;
-    if (ssl && *self.ssl)
-        NH_TRY(nh_option_boolean("ssl", self.ssl, &ssl, err));
-    if (ssl && !setting_named(&self, "sslmode")->value)
-        setting_named(&self, "sslmode")->value = "verify-full";
-    if (self.schema)
-        NH_TRY(add_search_path(&self, err));
-    return nh_warehouses_add(tables->warehouses, self.url, (nh_options){self.settings, self.setting_count}, out, err);
+    return nh_warehouses_add(tables->warehouses, url, (nh_options){properties, count}, out, err);
 }
 
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
@@ -167,7 +63,8 @@ static const char *read_part(const char *from, char **to) {
     return NULL;
 }
 
-nh_status nh_jdbc_table_name(nh_arena *arena, const char *text, nh_table_name *out, nh_error *err) {
+/* Gives no parts if the text is anything but a name in PostgreSQL's own SQL. */
+static nh_status read_table_name(nh_arena *arena, const char *text, nh_table_name *out, nh_error *err) {
     const char **parts = NULL;
     size_t count = 0;
     char *to;
@@ -203,7 +100,7 @@ static nh_status describe_source(nh_tables *tables, nh_warehouse *warehouse, con
     if (query && predicates.count > 0)
         return nh_fail(err, "ILLEGAL_ARGUMENT", "predicates go with \"dbtable\", not with \"query\"");
     if (source && predicates.count == 0)
-        NH_TRY(nh_jdbc_table_name(tables->arena, source, &name, err));
+        NH_TRY(read_table_name(tables->arena, source, &name, err));
     if (name.count > 0) {
         NH_TRY(nh_table_describe(warehouse, tables->arena, name, out, err));
         return *out ? NH_OK : nh_fail(err, "TABLE_OR_VIEW_NOT_FOUND", "there is no table %s", source);
@@ -215,36 +112,44 @@ static nh_status describe_source(nh_tables *tables, nh_warehouse *warehouse, con
     return nh_table_describe_query(warehouse, tables->arena, query, out, err);
 }
 
-/* They are on, and the session's own setting is the way to turn them off. */
-static nh_status check_switch(nh_option_slot slot, nh_error *err) {
-    bool is_on = true;
-    if (*slot.value)
-        NH_TRY(nh_option_boolean(slot.name, *slot.value, &is_on, err));
-    return is_on ? NH_OK
-                 : nh_fail(err, "UNSUPPORTED_OPTION", "%s=false is not supported; give the session pushdown=\"never\"",
-                           slot.name);
+/* Casts the columns that the text defines. As in Spark, a name that is not there is passed over. */
+static nh_status apply_schema(nh_arena *arena, const nh_table *table, const char *text, const nh_relation **rows,
+                              nh_error *err) {
+    nh_column_definitions wanted;
+    const nh_term **terms;
+    NH_TRY(nh_sql_definitions(arena, text, &wanted, err));
+    NH_TAKE(arena, terms, table->column_count, err);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const nh_term *stored;
+        NH_TRY(nh_term_position(arena, i, &stored, err));
+        nh_term cast = {.kind = NH_TERM_CAST, .args = {&stored, 1}};
+        for (size_t j = 0; j < wanted.count; j++)
+            cast.type = nh_names_equal(wanted.items[j].name, table->columns[i].name) ? wanted.items[j].type : cast.type;
+        terms[i] = stored;
+        NH_TRY(cast.type ? nh_term_make(arena, &cast, &terms[i], err) : NH_OK);
+        NH_TRY(nh_term_alias(arena, terms[i], table->columns[i].name, &terms[i], err));
+    }
+    nh_relation draft = {.kind = NH_RELATION_SELECT, .input = *rows, .terms = {terms, table->column_count}};
+    return nh_relation_make(arena, &draft, rows, err);
 }
 
 nh_status nh_jdbc_read(nh_tables *tables, nh_arena *scratch, nh_options options, nh_names predicates,
                        const nh_relation **out, nh_error *err) {
-    const char *source = NULL, *query = NULL, *switches[6] = {0};
-    const nh_option_slot slots[] = {{"pushDownPredicate", &switches[0]},
-                                    {"pushDownAggregate", &switches[1]},
-                                    {"pushDownLimit", &switches[2]},
-                                    {"pushDownOffset", &switches[3]},
-                                    {"pushDownTableSample", &switches[4]},
-                                    {"pushDownJoin", &switches[5]},
-                                    {"dbtable", &source},
-                                    {"query", &query}};
+    const char *source = NULL, *query = NULL, *schema = "", *pushing = "true";
+    const nh_option_slot slots[] = {
+        {"dbtable", &source}, {"query", &query}, {"customSchema", &schema}, {"pushDownPredicate", &pushing}};
     nh_warehouse *warehouse;
-    NH_TRY(nh_jdbc_warehouse(tables, scratch, options, slots, NH_COUNT_OF(slots), "reading by JDBC", &warehouse, err));
-    for (size_t i = 0; i < NH_COUNT_OF(switches); i++)
-        NH_TRY(check_switch(slots[i], err));
+    bool pushes;
+    NH_TRY(find_warehouse(tables, scratch, options, slots, NH_COUNT_OF(slots), &warehouse, err));
+    NH_TRY(nh_option_boolean("pushDownPredicate", pushing, &pushes, err));
     if (!source == !query)
         return nh_fail(err, "ILLEGAL_ARGUMENT", "JDBC needs either the option \"dbtable\" or \"query\"");
     nh_table *table;
     NH_TRY(describe_source(tables, warehouse, source, query, predicates, &table, err));
-    return nh_tables_relation(tables, table, out, err);
+    if (!pushes)
+        table->why_only_read = "pushDownPredicate is false";
+    NH_TRY(nh_tables_relation(tables, table, out, err));
+    return *schema ? apply_schema(tables->arena, table, schema, out, err) : NH_OK;
 }
 
 /* A write is one transaction whatever "isolationLevel" asks for. */
@@ -256,15 +161,14 @@ nh_status nh_jdbc_write(nh_tables *tables, nh_arena *scratch, nh_options options
                                     {"cascadeTruncate", &cascade},
                                     {"createTableColumnTypes", &types},
                                     {"isolationLevel", &isolation}};
-    NH_TRY(nh_jdbc_warehouse(tables, scratch, options, slots, NH_COUNT_OF(slots), "writing by JDBC", &write->warehouse,
-                             err));
+    NH_TRY(find_warehouse(tables, scratch, options, slots, NH_COUNT_OF(slots), &write->warehouse, err));
     bool truncates, cascades;
     NH_TRY(nh_option_boolean("truncate", truncate, &truncates, err));
     NH_TRY(nh_option_boolean("cascadeTruncate", cascade, &cascades, err));
     if (cascades)
         return nh_fail(err, "UNSUPPORTED_OPTION", "cascadeTruncate=true is not supported");
     nh_table_name name = {0};
-    NH_TRY(target ? nh_jdbc_table_name(scratch, target, &name, err) : NH_OK);
+    NH_TRY(target ? read_table_name(scratch, target, &name, err) : NH_OK);
     if (name.count == 0)
         return nh_fail(err, "ILLEGAL_ARGUMENT", "writing by JDBC needs the name of a table as \"dbtable\"");
     write->name = (nh_names){name.parts, name.count};

@@ -64,6 +64,7 @@ static nh_status describe_again(nh_arena *arena, const nh_table *old, nh_table *
         NH_TRY(match_column(*out, old, i, &columns[i], err));
     (*out)->columns = columns;
     (*out)->column_count = old->column_count;
+    (*out)->why_only_read = old->why_only_read ? old->why_only_read : (*out)->why_only_read;
     return NH_OK;
 }
 

@@ -118,6 +118,14 @@ static bool reads_only_warehouse(const nh_writing *self, const nh_dag *dag) {
     return has_table;
 }
 
+/* Only placement asks the warehouse what these cost. */
+static bool must_be_weighed(const nh_writing *self, const nh_dag *dag) {
+    for (size_t i = 0; i < dag->count; i++)
+        if (nh_may_rescan(dag->nodes[i]->plan))
+            return self->engine->pushdown == NH_PUSH_AUTO;
+    return false;
+}
+
 /* Sets the load's query, if the warehouse can compute the rows by itself. */
 static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
     nh_engine *engine = self->engine;
@@ -125,7 +133,7 @@ static nh_status push_rows(nh_writing *self, nh_written_sql *written) {
     nh_dag dag;
     NH_TRY(nh_bind(engine->binder, self->rows, &plan, self->err));
     NH_TRY(nh_dag_list(self->arena, &plan, 1, &dag, self->err));
-    if (!reads_only_warehouse(self, &dag))
+    if (!reads_only_warehouse(self, &dag) || must_be_weighed(self, &dag))
         return NH_OK;
     nh_planner planner = {.arena = self->arena, .last_id = engine->planner.last_id};
     nh_warehouse *warehouse;
@@ -178,6 +186,22 @@ static nh_status select_columns(nh_writing *self) {
     return nh_engine_schema(self->engine, self->rows, &schema, self->err);
 }
 
+/* So that the statements after an explained write can be explained too. */
+static nh_status foresee_table(const nh_writing *self) {
+    const nh_type *schema;
+    nh_field *fields;
+    if (self->write->rows) {
+        NH_TRY(nh_engine_schema(self->engine, self->write->rows, &schema, self->err));
+    } else {
+        nh_column_definitions columns = self->write->definitions;
+        NH_TAKE(self->arena, fields, columns.count, self->err);
+        for (size_t i = 0; i < columns.count; i++)
+            fields[i] = (nh_field){.name = columns.items[i].name, .type = columns.items[i].type};
+        NH_TRY(nh_type_struct(fields, columns.count, &schema, self->err));
+    }
+    return nh_tables_foresee(self->engine->tables, self->name, schema, self->err);
+}
+
 static nh_status load_rows(nh_writing *self, attempt *try) {
     nh_written_sql written;
     job source = {.writing = self};
@@ -202,7 +226,8 @@ static nh_status load_rows(nh_writing *self, attempt *try) {
     if (status != NH_OK && self->narrows &&
         (nh_error_is(self->err, "CAST_OVERFLOW") || strstr(self->err->condition, "NUMERIC_VALUE_OUT_OF_RANGE")))
         strcpy(self->err->condition, "CAST_OVERFLOW_IN_TABLE_INSERT");
-    return status;
+    NH_TRY(status);
+    return self->engine->only_explains_writes && self->load.added.count > 0 ? foresee_table(self) : NH_OK;
 }
 
 static nh_status change_rows(nh_writing *self, attempt *try) {
@@ -334,10 +359,21 @@ nh_status nh_engine_explain_write(nh_engine *engine, const nh_table_write *write
 
 void nh_engine_only_explain_writes(nh_engine *engine) { engine->only_explains_writes = true; }
 
+/* The statements for a table that is only foreseen cannot be known. */
+static nh_status explain_in_turn(nh_engine *engine, const nh_table_write *write, nh_bytes *out, nh_error *err) {
+    if (write->kind > NH_REMOVE_TABLE || write->frame || !nh_tables_foreseen(engine->tables, write->name))
+        return nh_engine_explain_write(engine, write, out, err);
+    if (write->kind == NH_SAVE_ROWS && write->rows)
+        NH_TRY(nh_engine_explain(engine, &(nh_action){.relation = write->rows}, out, err));
+    nh_bytes_printf(out, "Changes the table \"%s\", which an earlier write would make.\n",
+                    write->name.items[write->name.count - 1]);
+    return nh_bytes_check(out, err);
+}
+
 static nh_status print_explanation(nh_engine *engine, const nh_table_write *write, nh_error *err) {
     nh_bytes text = {0};
     nh_sink *console = nh_console_sink();
-    nh_status status = nh_engine_explain_write(engine, write, &text, err);
+    nh_status status = explain_in_turn(engine, write, &text, err);
     if (status == NH_OK)
         status = console->write(console, text.data, text.size, err);
     nh_bytes_free(&text);

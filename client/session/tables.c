@@ -173,11 +173,32 @@ static nh_status find_in_warehouse(nh_tables *tables, nh_names name, const nh_re
     return nh_multimap_add(&tables->recent, &tables->found, hash_of(name), found, err);
 }
 
+nh_status nh_tables_foresee(nh_tables *tables, nh_table_name name, const nh_type *schema, nh_error *err) {
+    nh_foreseen *table;
+    NH_NEW(tables->arena, table, 1, err);
+    NH_TRY(copy_name(tables->arena, NULL, (nh_names){name.parts, name.count}, &table->name, err));
+    nh_relation draft = {.kind = NH_RELATION_CHUNKS, .chunks.schema = schema};
+    NH_TRY(nh_relation_make(tables->arena, &draft, &table->relation, err));
+    table->older = tables->foreseen;
+    tables->foreseen = table;
+    return NH_OK;
+}
+
+const nh_relation *nh_tables_foreseen(const nh_tables *tables, nh_names name) {
+    const char *database = name.count > 1 ? name.items[name.count - 2] : tables->database;
+    for (const nh_foreseen *table = tables->foreseen; table; table = table->older) {
+        const char *const *last = table->name.parts + table->name.count - 1;
+        if (nh_names_equal(*last, name.items[name.count - 1]) && (!database || nh_names_equal(last[-1], database)))
+            return table->relation;
+    }
+    return NULL;
+}
+
 nh_status nh_tables_find(nh_tables *tables, nh_names name, const nh_relation **out, nh_error *err) {
     name = nh_without_catalog(name, 2);
     const nh_declaration *declaration = find_declaration(tables, name);
-    *out = declaration ? declaration->relation : NULL;
-    return declaration || !tables->own ? NH_OK : find_in_warehouse(tables, name, out, err);
+    *out = declaration ? declaration->relation : nh_tables_foreseen(tables, name);
+    return *out || !tables->own ? NH_OK : find_in_warehouse(tables, name, out, err);
 }
 
 void nh_tables_forget(nh_tables *tables) {

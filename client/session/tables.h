@@ -35,6 +35,11 @@ NH_MUST_USE nh_status nh_tables_settle(nh_tables *tables, nh_stored *stored, boo
 
 /* Declares a table, or replaces the declaration of that name. The schema is a struct. */
 NH_MUST_USE nh_status nh_tables_declare(nh_tables *tables, nh_names name, const nh_type *schema, nh_error *err);
+/* For a write that is only explained: later searches find an empty table of this schema, in place of the warehouse's.
+ */
+NH_MUST_USE nh_status nh_tables_foresee(nh_tables *tables, nh_table_name name, const nh_type *schema, nh_error *err);
+/* NULL unless the table has been foreseen. */
+const nh_relation *nh_tables_foreseen(const nh_tables *tables, nh_names name);
 
 /* The rest lists things in `arena`, in name order. Databases are Spark's: the folders that hold tables. Without a
  * warehouse there are "default" and those of declared tables. */

@@ -46,7 +46,8 @@ typedef struct {
     const char *query; /* If not NULL, it is this query in the warehouse's own SQL, and has no name. */
     bool declared;     /* By the user, so the warehouse has not been asked. */
     bool is_view;
-    bool is_settled; /* The types of its NH_STORED_DECIMAL columns come from all their values. */
+    const char *why_only_read; /* If not NULL, no step on it goes to the warehouse. */
+    bool is_settled;           /* The types of its NH_STORED_DECIMAL columns come from all their values. */
     /* The warehouse's guesses; at least 1. */
     double rows, bytes;
     uint64_t blocks; /* Into how many ranges a scan of it can be divided; zero if it cannot be. */

@@ -221,6 +221,9 @@ nh_status nh_pg_describe_columns(nh_pg *pg, nh_arena *arena, nh_sql_text source,
         columns[table->column_count - 1].label_count += labels[row] != NULL;
     }
     table->columns = columns;
+    const char *encoding = nh_pq.parameterStatus(pg->pq, "server_encoding");
+    if (encoding && strcmp(encoding, "UTF8") != 0)
+        table->why_only_read = "the database's encoding is not UTF8, so it orders and measures text in another way";
     return NH_OK;
 }
 

@@ -49,11 +49,6 @@ static nh_status check_connection(PGconn *pq, nh_error *err) {
     nh_pq.setNoticeProcessor(pq, ignore_notice, NULL);
     if (nh_pq.serverVersion(pq) < 140000)
         return nh_fail(err, "UNSUPPORTED_WAREHOUSE", "the server is older than PostgreSQL 14");
-    /* In any other, the server would order and measure text differently from us. */
-    const char *encoding = nh_pq.parameterStatus(pq, "server_encoding");
-    if (encoding && strcmp(encoding, "UTF8") != 0)
-        return nh_fail(err, "UNSUPPORTED_WAREHOUSE", "the database's encoding is %s, and only UTF8 is supported",
-                       encoding);
     return NH_OK;
 }
 

@@ -84,7 +84,7 @@ static nh_status add_setting(keywords *list, const char *name, const char *value
     for (size_t i = 0; i < NH_COUNT_OF(properties); i++)
         if (strcasecmp(name, properties[i].property) == 0)
             return properties[i].keyword ? add(list, properties[i].keyword, value, err) : NH_OK;
-    return nh_fail(err, "INVALID_WAREHOUSE_URL", "the connection property \"%s\" is not supported", name);
+    return nh_fail(err, "UNSUPPORTED_OPTION", "the connection property \"%s\" is not supported", name);
 }
 
 /* JDBC's URLs are encoded as forms are, with + for a space. */
@@ -153,15 +153,24 @@ static nh_status add_libpq_url(keywords *list, const char *url, nh_error *err) {
     return port && port[strspn(port, "0123456789,")] ? fail_url(err) : NH_OK;
 }
 
-/* `rest` follows jdbc:postgresql:, and is //hosts/database?properties or database?properties. */
-static nh_status add_jdbc_url(keywords *list, const char *rest, nh_error *err) {
+static nh_status add_settings(keywords *list, nh_options settings, nh_error *err) {
+    for (size_t i = 0; i < settings.count; i++)
+        NH_TRY(add_setting(list, settings.items[i].name, settings.items[i].value, err));
+    return NH_OK;
+}
+
+/* `rest` follows jdbc:postgresql:, and is //hosts/database?properties or database?properties. As for the JDBC driver,
+ * those properties override the settings. */
+static nh_status add_jdbc_url(keywords *list, const char *rest, nh_options settings, nh_error *err) {
     size_t size = strcspn(rest, "?");
     const char *start = strncmp(rest, "//", 2) == 0 ? "" : rest[0] == '/' ? "//" : "//localhost/";
     char *url = nh_arena_printf(list->arena, "postgresql:%s%.*s", start, (int)size, rest);
     NH_TRY(nh_check_allocated(url, err));
     nh_status status = add_libpq_url(list, url, err);
     explicit_bzero(url, strlen(url));
-    return status == NH_OK ? add_jdbc_properties(list, rest + size, err) : status;
+    NH_TRY(status);
+    NH_TRY(add_settings(list, settings, err));
+    return add_jdbc_properties(list, rest + size, err);
 }
 
 static nh_status add_schema(keywords *list, nh_error *err) {
@@ -175,27 +184,34 @@ static nh_status add_schema(keywords *list, nh_error *err) {
     return add(list, "options", joined, err);
 }
 
-static nh_status add_defaults(keywords *list, nh_error *err) {
-    NH_TRY(add(list, "fallback_application_name", "nohassle", err));
+static nh_status add_default(keywords *list, const char *name, const char *value, nh_error *err) {
+    return find(list, name) ? NH_OK : add(list, name, value, err);
+}
+
+/* A keyword would override what a service file says, so with a service these are left to that. */
+static nh_status add_timeouts(keywords *list, nh_error *err) {
+    if (find(list, "service") || getenv("PGSERVICE"))
+        return NH_OK;
     /* So that a server which vanishes is missed in two minutes, not in two hours. */
-    NH_TRY(add(list, "keepalives_idle", "60", err));
-    NH_TRY(add(list, "keepalives_interval", "10", err));
-    NH_TRY(add(list, "keepalives_count", "6", err));
-    return getenv("PGCONNECT_TIMEOUT") ? NH_OK : add(list, "connect_timeout", "10", err);
+    NH_TRY(add_default(list, "keepalives_idle", "60", err));
+    NH_TRY(add_default(list, "keepalives_interval", "10", err));
+    NH_TRY(add_default(list, "keepalives_count", "6", err));
+    return getenv("PGCONNECT_TIMEOUT") ? NH_OK : add_default(list, "connect_timeout", "10", err);
 }
 
 nh_status nh_pg_keywords(nh_arena *arena, const char *url, nh_options settings, nh_options *out, nh_error *err) {
     static const char jdbc[] = "jdbc:postgresql:";
     keywords list = {.arena = arena};
-    NH_TRY(add_defaults(&list, err));
-    if (strncmp(url, jdbc, strlen(jdbc)) == 0)
-        NH_TRY(add_jdbc_url(&list, url + strlen(jdbc), err));
-    else
+    if (strncmp(url, jdbc, strlen(jdbc)) == 0) {
+        NH_TRY(add_jdbc_url(&list, url + strlen(jdbc), settings, err));
+    } else {
         NH_TRY(add_libpq_url(&list, url, err));
-    for (size_t i = 0; i < settings.count; i++)
-        NH_TRY(add_setting(&list, settings.items[i].name, settings.items[i].value, err));
-    if (list.wants_ssl && !find(&list, "sslmode"))
-        NH_TRY(add(&list, "sslmode", "verify-full", err));
+        NH_TRY(add_settings(&list, settings, err));
+    }
+    NH_TRY(add_default(&list, "fallback_application_name", "nohassle", err));
+    NH_TRY(add_timeouts(&list, err));
+    if (list.wants_ssl)
+        NH_TRY(add_default(&list, "sslmode", "verify-full", err));
     if (list.schema)
         NH_TRY(add_schema(&list, err));
     NH_TRY(add(&list, "client_encoding", "UTF8", err));

@@ -59,6 +59,17 @@ def test_properties_in_the_url_come_first(spark, jdbc, pg):
     pg.execute('DROP SCHEMA "a b" CASCADE')
 
 
+def test_a_custom_schema_casts(read):
+    frame = read(query="SELECT n, n AS same FROM t", customSchema="N string, absent int")
+    assert frame.dtypes == [("n", "string"), ("same", "int")] and numbers(frame.where("same < 3")) == ["1", "2"]
+
+
+def test_pushing_can_be_turned_off(read, capsys):
+    frame = read(dbtable="t", pushDownPredicate=False).where("n > 2")
+    frame.explain()
+    assert numbers(frame) == [3, 4] and "WHERE" not in capsys.readouterr().out
+
+
 def test_reads_of_one_url_join_in_the_server(read):
     joined = read(dbtable="t").join(read(query="SELECT 3 AS n"), "n")
     assert numbers(joined) == [3] and "JOIN" in joined.sql("postgres")
@@ -71,14 +82,13 @@ def test_reads_of_one_url_join_in_the_server(read):
         ({"query": "SELEC 1"}, "syntax error"),
         ({}, "dbtable"),
         ({"dbtable": "t", "query": "SELECT 1"}, "dbtable"),
-        ({"dbtable": "t", "customSchema": "n string"}, "customSchema"),
-        ({"dbtable": "t", "pushDownPredicate": False}, "pushDownPredicate"),
+        ({"dbtable": "t", "pushDownPredicate": "perhaps"}, "pushDownPredicate"),
         ({"dbtable": "t", "sessionInitStatement": "SELECT 1"}, "sessionInitStatement"),
         ({"dbtable": "t", "ssl": True}, "SSL|certificate"),
-        ({"dbtable": "t", "url": "jdbc:mysql://h/d?password=hunter2"}, "jdbc:mysql URLs"),
+        ({"dbtable": "t", "url": "jdbc:mysql://h/d?password=hunter2"}, "jdbc:mysql"),
         ({"dbtable": "t", "url": "jdbc:postgresql:d?password=hunter2&colour=red"}, "colour"),
-        ({"dbtable": "t", "url": "jdbc:postgresql:d?password=a&hunter2"}, "INVALID_URL"),
-        ({"dbtable": "t", "url": "jdbc:postgresql:d?password=hunter2%"}, "INVALID_URL"),
+        ({"dbtable": "t", "url": "jdbc:postgresql:d?password=a&hunter2"}, "INVALID_WAREHOUSE_URL"),
+        ({"dbtable": "t", "url": "jdbc:postgresql:d?password=hunter2%"}, "INVALID_WAREHOUSE_URL"),
     ],
 )
 def test_refusals(read, options, named):

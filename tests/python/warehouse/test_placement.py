@@ -378,3 +378,13 @@ def test_explain_shows_no_password_and_few_keys(spark, big, url, explain):
         assert len(text) < 3000
         assert urlsplit(url).password not in text
     assert "stays on the workers" in spark.sql("EXPLAIN SELECT initcap(s) FROM placed.big").first()[0]
+
+
+@pytest.mark.parametrize(
+    "value", ["(SELECT b.n FROM t b WHERE b.n = a.n)", "EXISTS (SELECT 1 FROM t b WHERE b.n % 999 = a.n AND b.n > a.n)"]
+)
+@pytest.mark.parametrize("verb", ["", "INSERT INTO target"])
+def test_a_subquery_for_each_row_stays_if_no_index_serves_it(pg, spark, value, verb):
+    pg.execute("CREATE TABLE t AS SELECT generate_series(1, 4000) AS n; CREATE TABLE target (n int); ANALYZE t")
+    plan = spark.sql(f"EXPLAIN {verb} SELECT int({value}) FROM t a").first()[0]
+    assert "stays on the workers" in plan

@@ -77,6 +77,40 @@ def test_infinities_compare_and_sort(pg, connect, pushdown):
     frame = connect(pushdown=pushdown).table("t")
     assert frame.orderBy("d").select("id").collect() == [(1,), (2,), (3,)]
     assert frame.where("s > TIMESTAMP '9999-01-01 00:00:00'").select("id").collect() == [(3,)]
+    assert frame.where("d > current_timestamp()").select("id").collect() == [(3,)]
+    assert frame.where("d = s").count() == 3
+    moved = frame.selectExpr("date_add(d, 1) >= d", "1 + d >= d", "d - 1 <= d")
+    assert set(moved.collect()) == {(True, True, True)}
+    signs = frame.orderBy("id").selectExpr("sign(datediff(DATE '2024-01-01', d))", "sign(datediff(d, '1900-01-01'))")
+    assert signs.collect() == [(1, -1), (1, 1), (-1, 1)]
+    assert frame.selectExpr("count(*) OVER (ORDER BY d RANGE 1 PRECEDING)").collect() == [(1,)] * 3
+    for zone in ["UTC", "+05:00", "America/New_York"]:
+        frame.sparkSession.conf.set("spark.sql.session.timeZone", zone)
+        same = frame.sparkSession.sql("SELECT date(s) = d, s::timestamp_ntz = d::timestamp_ntz FROM t WHERE id <> 2")
+        assert same.collect() == [(True, True)] * 2
+
+
+def test_infinities_are_shown(pg, spark, capsys):
+    pg.execute("CREATE TABLE t AS SELECT date 'infinity' AS d, timestamptz '-infinity' AS s")
+    spark.table("t").show()
+    assert "|infinity|-infinity|" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("encoding", ["WIN1252", "SQL_ASCII"])
+def test_a_database_in_another_encoding_is_only_read_and_written(url, admin, connect, fails, encoding):
+    name = f"{admin.info.dbname}_other"
+    admin.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE_PROVIDER libc LOCALE 'C'")
+    try:
+        spark = connect(warehouse=f"{url}_other", pushdown="always")
+        spark.createDataFrame([("€",), ("é",)], "`é` string").write.saveAsTable("t")
+        frame = spark.table("t").selectExpr("`é` AS s", "length(`é`) AS n")
+        assert frame.orderBy("s").collect() == [("é", 1), ("€", 1)]
+        frame.where("s > 'é'").write.saveAsTable("later")
+        assert spark.table("later").collect() == [("€", 1)]
+        with fails("NOT_PUSHABLE", match="UTF8"):
+            frame.sql()
+    finally:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.mark.parametrize(

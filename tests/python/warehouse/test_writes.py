@@ -286,6 +286,16 @@ def test_a_deadlock_through_the_workers_ends(connect, pg, url, fails):
     assert stored(pg) == [(1,)]
 
 
+def test_a_drop_does_not_wait_for_an_unfinished_iterator(connect, pg, fails):
+    pg.execute("CREATE TABLE t AS SELECT generate_series(1, 100000) AS n")
+    spark = connect(split_bytes=32768)
+    rows = spark.table("t").toLocalIterator()
+    next(rows)
+    spark.sql("DROP TABLE t")
+    with fails("TABLE_OR_VIEW_NOT_FOUND"):
+        list(rows)
+
+
 def test_concurrent_overwrites_leave_one_set(connect, pg):
     frames = [connect().range(5000).select(F.lit(n).alias("n")) for n in range(3)]
     for _ in ("creating", "replacing"):

@@ -17,6 +17,8 @@ static void urls_become_keywords(NH_UNUSED void **state) {
         {"postgres://u:a%40b@h:1/d", "password", "a@b"},
         {"postgresql:///d?user=a@b", "user", "a@b"},
         {"postgresql://h/d?client_encoding=LATIN1", "client_encoding", "UTF8"},
+        {"postgresql://h/d", "connect_timeout", "10"},
+        {"postgresql://?service=shop", "connect_timeout", ""},
         {"jdbc:postgresql:d", "dbname", "d"},
         {"jdbc:postgresql://[::1]:1,h:2/d", "port", "1,2"},
         {"jdbc:postgresql://h/d?user=u&password=a+b%26=@&", "password", "a b&=@"},
@@ -55,7 +57,7 @@ static void errors_quote_no_part_of_a_password(NH_UNUSED void **state) {
     }
     assert_fails(
         nh_pg_keywords(&test_arena, "jdbc:postgresql:d?socketFactory=x", (nh_options){0}, &keywords, &test_error),
-        "INVALID_WAREHOUSE_URL");
+        "UNSUPPORTED_OPTION");
     assert_message_has("\"socketFactory\"");
     const nh_driver *found;
     assert_fails(nh_driver_for_url("mysql://u:hush@h", &found, &test_error), "UNSUPPORTED_WAREHOUSE");
@@ -88,14 +90,6 @@ static void failures_to_connect_differ(NH_UNUSED void **state) {
     close(silent);
 }
 
-static void other_encodings_are_refused(NH_UNUSED void **state) {
-    const char *name = text_of("latin_%d", getpid());
-    execute(text_of("CREATE DATABASE %s TEMPLATE template0 ENCODING WIN1252 LOCALE_PROVIDER libc LOCALE 'C'", name));
-    assert_fails(try_with("dbname", name, (nh_patience){0}), "UNSUPPORTED_WAREHOUSE");
-    assert_message_has("WIN1252");
-    execute(text_of("DROP DATABASE %s WITH (FORCE)", name));
-}
-
 static void joining_uses_only_the_login(NH_UNUSED void **state) {
     static const char *const variables[][2] = {{"PGHOSTADDR", "not an address"},
                                                {"PGOPTIONS", "-c no_such=1"},
@@ -119,8 +113,9 @@ static void joining_uses_only_the_login(NH_UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(urls_become_keywords),        cmocka_unit_test(errors_quote_no_part_of_a_password),
-        cmocka_unit_test(failures_to_connect_differ),  cmocka_unit_test(other_encodings_are_refused),
+        cmocka_unit_test(urls_become_keywords),
+        cmocka_unit_test(errors_quote_no_part_of_a_password),
+        cmocka_unit_test(failures_to_connect_differ),
         cmocka_unit_test(joining_uses_only_the_login),
     };
     return cmocka_run_group_tests(tests, create_database, drop_database);
