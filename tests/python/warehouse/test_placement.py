@@ -124,7 +124,7 @@ def test_a_whole_job_is_one_query(spark, big, wire, explain):
 
 def test_a_small_query_asks_for_one_estimate(big, wire):
     assert rows(big.where("k = 5").groupBy("k").count().orderBy("k")) == [(5, 10)]
-    assert wire.sent.count("EXPLAIN") == 2  # The reader's locks the table.
+    assert wire.sent.count("EXPLAIN") == 1
 
 
 def test_a_job_without_tables_never_connects(spark, wire):
