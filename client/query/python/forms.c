@@ -40,6 +40,8 @@ const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *
     nh_exprs branches = NH_EXPRS(a, b);
     if (!condition || !nh_py_unify(py, branches, "the branches"))
         return NULL;
+    if (is_constant(condition, true) || is_constant(condition, false))
+        return branches.items[is_constant(condition, true) ? 0 : 1];
     a = settle(py, branches.items[0], condition, true);
     b = settle(py, branches.items[1], condition, false);
     if (is_constant(a, true) && is_constant(b, false))

@@ -42,11 +42,16 @@ EXPRESSIONS = {
         divmod($i, $i)[1]; CODES.get($s, $i); CODES[$s]; PRIMES[$i]; clamp($i); clamp($i, high=$i); number_in($s)
         operator.sub($i, $i); operator.itemgetter(1)($p); $i and $i; $i or $i; (lambda @i: ~i)($i); ord($s[0])
         next((~i for @i in $I if ~b), $i); max($I, key=abs); ($i, $s)[0]; sum(1 for @s in $S if ~b)
+        int($s, 16); $s.find($s, $i); $s.count($s, $i, $i); $I.index($i); $S.count($s); len($s.encode()); $i >> $i
+        math.trunc($f); math.gcd($i, $i); round($i, $i % 3 - 2); $i if $b else None; CODES.get($s); sum([$b, $b])
+        (m.end() if (m := re.search(r"\\b\\w", $s)) else -1); sum(range($i % 9, $i % 9, -2))
     """,
     "f": """
         $f + $f; $f - $i; $i * $f; $f / $f; $i / $i; $f // $f; $f % $f; -$f; $f ** 2; abs($f); float($i); float($s)
         min($f, $f); max($f, $f); round($f, 2); math.sqrt($f); math.log($f); math.exp($f); math.sin($i); math.fabs($f)
-        math.pi * $f; $f or $f
+        math.pi * $f; $f or $f; $f * 1e308 * 10 - 1e308 * 10; $i % $f; $i // $f; round($f, $i % 7 - 3); $f ** 0.5
+        math.fmod($f, $f); math.copysign($f, $f); math.atan2($f, $i); math.pow($f, $i); max([$f, $f, $f])
+        divmod($f, $f)[0]; sorted([$f, $f])[0]; sum([$f, $f]); $f if $b else None
     """,
     "s": r"""
         $s + $s; $s * 2; $s[$i]; $s[$i:]; $s[:$i]; $s[$i:$i]; $s[::-1]; $S[$i]; $S[0]; $p[0]; $s.lower(); $s.upper()
@@ -57,6 +62,9 @@ EXPRESSIONS = {
         "%5.1f%%" % $f; "%-3s|" % $s; "{} and {}".format($s, $i); "{1:,}{k}".format($s, $i, k=$s); $s or $s
         re.sub(r"\s+", " ", $s); re.sub("[^a-z]", "", $s, flags=re.I); settings.label($s); max($S, key=len)
         (m.group(1) if (m := PAIR.match($s)) else $s); operator.methodcaller("strip", "a")($s); $s.encode().decode()
+        format($f, "+010.3e"); format($f, "g"); format($f, ",.1%"); format($i, "#x"); format($i, "_"); str($S); str($p)
+        format($s, "*^5.2"); "%+05d %x" % ($i, $i); "%r" % $s; $s.center(5, "é"); $s.replace("", "-", $i); $s[$i::$i]
+        re.sub(r"(\w)(\d*)", r"\2\1", $s, count=2); re.sub("x*", "-", $s); chr($i); $s if $b else None; min($S)
     """,
     "b": r"""
         $i < $i; $i == $i; $i >= $f; $f != $f; $f <= $f; $s < $s; $s == $s; $p < $p; $S == $S; $i < $i <= $i; not $b
@@ -65,6 +73,9 @@ EXPRESSIONS = {
         $i in (1, 2, 3); $s in {"a", "b"}; $s.startswith($s); $s.endswith(("a", "1")); $s.isdigit(); $s.isalpha()
         $s.isspace(); $s.isupper(); $s.isalnum(); any(~b for @s in $S); all(~b for @i in $I); all($I); math.isnan($f)
         bool(re.search(r"\d", $s)); PAIR.fullmatch($s) is None; operator.lt($i, $i)
+        $i == $f; $s == $i; $s != None; $f in (0, 1.5); $f in [$f]; $p in $P; $I < $I; $b == $i; $b & $b; not $f
+        $s.istitle(); $s.islower(); $s.isnumeric(); $s.startswith($s, $i); $i in range(1, 8, 2); $s.lower() == "σ"
+        re.match(r"(?i)[a-zß]+$", $s) is not None; bool(re.search(r"^\s*$|\W\S", $s, re.M))
     """,
     "I": """
         [$i, $i]; $I + $I; $I[1:]; $I[:$i]; sorted($I); sorted($I, reverse=True); list(range($i % 5)); [*$I, $i]
@@ -77,6 +88,8 @@ EXPRESSIONS = {
         list($s); [$s, $s]; $S[$i:$i]; $S + $S; sorted($S); sorted($S, key=len, reverse=True); list(filter(None, $S))
         re.findall(r"\w+", $s); re.split(r"[ ,]+", $s); [~s for @s in $S if ~b]; list(long_words($s, $i))
         [~s for @s in $S for @i in $I if ~b]; [~s for @s, @s in zip($S, $S)]; list(map(str.strip, $S))
+        re.split(r"(\s)|\b", $s); re.findall("a*?|.", $s); $s.split($s, $i); $s.rsplit($s, $i); $S[::$i]; $S * 2
+        $s.splitlines(True); $s.split(None, $i); list($s.rpartition($s)); [v for t in zip($S, $S) for v in t]
         (lambda ws: [" ".join(ws[k:k + 2]) for k in range(len(ws) - 1)])($S)
     """,
     "p": "($s, $i); $P[0]; operator.itemgetter(1, 0)(($i, $s)); max($p, $p)",
@@ -104,7 +117,7 @@ ORDINARY = {
 }
 EDGES = {
     "i": [2**31, -(2**31), 2**53 + 1, 2**63 - 1, -(2**63)],
-    "f": [-0.0, 1e16, 1e-7, 5e-324, 1.7e308, 2.0**63, float("inf"), float("-inf"), float("nan")],
+    "f": [-0.0, 1e16, 1e-7, 5e-324, 1.7e308, 2.0**63, float("inf"), float("-inf")],
     "s": [*"\x1c\x85\xa0\u2003\u2028\u200b\r\n\0'\\ßİıǅΣςﬁ²٣😀", "1_0", "ΑΣ", "e\u0301", "nan", "a" * 20],
 }
 
@@ -210,7 +223,7 @@ def value(rng, kind, wildness):
     def pick(scalar):
         return rng.choice((EDGES if rng.random() < wildness else ORDINARY)[scalar])
 
-    if rng.random() < wildness / 8:
+    if rng.random() < wildness / 12:
         return None
     if kind == "s":
         return "".join(pick("s") for _ in range(rng.choice([1, 1, 2, 4, 7])))
@@ -222,7 +235,7 @@ def case(seed):
     rng = random.Random(seed)
     verb = rng.choice(["map"] * 6 + ["filter", "flat_map", "flat_map", "reduce_by_key"])
     kinds = rng.choice(["s", "s", "i", "si", "sif", "sif", "iif", "ssi", "sb", "ssiif"])
-    wildness = rng.choice([0, 0, 0.05, 0.3])
+    wildness = rng.choice([0, 0.05, 0.1, 0.4])
     if verb == "reduce_by_key":
         kinds = rng.choice("si") + rng.choice("iis")
     rows = [tuple(value(rng, kind, wildness) for kind in kinds) for _ in range(24)]

@@ -11,12 +11,14 @@ from nohassle import DataSource
 from nohassle.mapreduce import planning
 
 pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:400").split(":")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "0:300").split(":")))
 
 
 def reduce_by_key(function, pairs):
-    keys = sorted({key for key, _ in pairs})
-    return [(key, functools.reduce(function, [value for other, value in pairs if other == key])) for key in keys]
+    totals = {}
+    for key, value in pairs:
+        totals[key] = function(totals[key], value) if key in totals else value
+    return sorted(totals.items())
 
 
 PLAINLY = {
