@@ -1,7 +1,6 @@
 """The calls of a pipeline, in the engine and in CPython, and how an action chooses between the two."""
 
 import datetime
-import gc
 import itertools
 import operator
 import os
@@ -16,7 +15,6 @@ from nohassle import DataSource, TextSource
 from nohassle.mapreduce import planning
 from nohassle.sql import Session
 
-LIMIT = 3
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +77,15 @@ def test_the_word_count_is_one_job_that_counts_and_sorts_once(text, tmp_path, ca
     stages = capsys.readouterr().out.partition("the engine's job")[2]
     assert "count(*)" in stages and stages.count("sort by") + stages.count("sorted runs by") == 1
     assert not any(waste in stages for waste in ("named_struct", "(length(", "py_keep"))
+
+
+def test_a_comprehension_keeps_its_tuples_as_columns_unless_it_may_raise(text, capsys):
+    pairs = text("a bb a").flat_map(lambda line: [(word, 1) for word in line.split() if word != "bb"])
+    assert pairs.tolist() == [("a", 1), ("a", 1)]
+    pairs.reduce_by_key(operator.add).explain()
+    assert "named_struct" not in capsys.readouterr().out
+    with pytest.raises(ValueError, match="'x'"):
+        text("1 x").flat_map(lambda line: [int(word) for word in line.split()]).take(1)
 
 
 @pytest.mark.parametrize(
@@ -344,9 +351,8 @@ def test_repeated_actions_make_no_new_relations(text, spark):
     path = text("a b\nb\n")._step.path
     counts = []
     for _ in range(3):
-        assert count_words(TextSource(path)).take(LIMIT) == [("b", 2), ("a", 1)]
+        assert count_words(TextSource(path)).take(3) == [("b", 2), ("a", 1)]
         counts.append(engine.made)
-        gc.collect()
     assert counts[0] == counts[2] > 0
 
 
@@ -378,7 +384,7 @@ def run_python(code):
 
 def test_sessions_start_only_when_needed_and_are_not_taken_over():
     run_python("""
-        import os, sys, nohassle
+        import os, sys, weakref, nohassle
         assert "nohassle.mapreduce" not in sys.modules
         from nohassle import DataSource
         from nohassle.sql import Session
@@ -386,6 +392,10 @@ def test_sessions_start_only_when_needed_and_are_not_taken_over():
         assert len(os.listdir("/proc/self/task")) == 1
         assert DataSource(range(10**6)).filter(lambda x: x % 2).count() == 500_000
         assert len(os.listdir("/proc/self/task")) > 1 and Session.getActiveSession() is None
+        from nohassle.mapreduce import sessions
+        sessions._MOST_RELATIONS, first = 3, weakref.ref(sessions.choose(None))
+        assert [DataSource(range(10**5)).map(lambda x: x % n).reduce(max).tolist() for n in (2, 3)] == [[1], [2]]
+        assert first() is None
         assert Session(threads=1) is Session.getActiveSession()
     """)
 

@@ -47,6 +47,8 @@ STEPS = {
         ("map", lambda s: (len(s), ord(s[0])), "pair"),
         ("filter", bool, "str"),
         ("flat_map", lambda s: s.split(), "str"),
+        ("flat_map", lambda s: [(len(word), 1) for word in s.split() if word != "3"], "pair"),
+        ("flat_map", lambda s: [int(word) for word in s.split()], "int"),
         ("sort", len, "str"),
         ("sort", None, "str"),
         ("reduce", max, "str"),

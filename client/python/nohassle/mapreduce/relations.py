@@ -61,7 +61,10 @@ def _remember(known: dict[Hashable, Node | str], key: Hashable, made: Node | str
 class Node:
     """A relation. Making one that the engine refuses raises NotCompiled."""
 
+    made = 0  # By this process.
+
     def __init__(self, engine: Engine, relation: Relation, lifetime: int) -> None:
+        Node.made += 1
         self.engine = engine
         self.relation = relation
         self.lifetime = lifetime

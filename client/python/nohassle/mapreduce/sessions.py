@@ -7,9 +7,12 @@ from _thread import allocate_lock
 
 import _nohassle
 
+from nohassle.mapreduce.relations import Node
 from nohassle.sql.session import Session
 
-_implicit: Session | None = None
+_MOST_RELATIONS = 5000
+
+_implicit: _Implicit | None = None
 _lock = allocate_lock()
 
 
@@ -18,6 +21,15 @@ class _Implicit(Session):
 
     _can_be_active = False
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._made_before = Node.made
+
+    @property
+    def is_spent(self) -> bool:
+        """An engine keeps all its relations, so one that has many gives way to another, and closes once unused."""
+        return Node.made - self._made_before > _MOST_RELATIONS
+
 
 def choose(given: Session | None) -> Session:
     """The given session, or the active one, or else one that only the NH_* variables configure."""
@@ -25,7 +37,8 @@ def choose(given: Session | None) -> Session:
     if chosen := given or Session.getActiveSession():
         return chosen
     with _lock:
-        _implicit = _implicit or _Implicit()
+        if _implicit is None or _implicit.is_spent:
+            _implicit = _Implicit()
         return _implicit
 
 

@@ -84,6 +84,22 @@ def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
     return [terms.alias(column, f"{prefix}{i}") for i, column in enumerate(columns)]
 
 
+def _applied(function: Term, argument: Term) -> Term:
+    """The body of a lambda of one parameter, for this argument. It must use no column."""
+    done: dict[Term, Term] = {}
+
+    def substitute(term: Term) -> Term:
+        if term.kind == "position" or (term.kind == "lambda" and term.names == function.names):
+            raise NotCompiled("the comprehension uses more than its own variable")
+        if term not in done:
+            is_parameter = term.kind == "column" and term.names == function.names
+            args = map(substitute, term.args)
+            done[term] = argument if is_parameter else Term(term.kind, args, term.names, term.detail)
+        return done[term]
+
+    return substitute(function.args[0])
+
+
 def _after(earlier: Sequence[Term], condition: Term) -> Term:
     """The condition, in a form that no optimiser splits, or computes without the earlier values."""
     either = call("isnull", earlier[0])
@@ -196,8 +212,28 @@ class Typed:
         )
 
     def flat_map(self, function: Function) -> Typed:
-        stream = self._in_order()._compute("select", position(0), [call("explode", function(self.item))])
+        items = function(self.item)
+        try:
+            return self._unroll(items)
+        except NotCompiled:
+            return self._explode(items)
+
+    def _explode(self, items: Term) -> Typed:
+        stream = self._in_order()._compute("select", position(0), [call("explode", items)])
         return stream._but(unchecked=frozenset(), is_fragile=False)
+
+    def _unroll(self, items: Term) -> Typed:
+        """A comprehension as steps after its iterable, so that its tuples are columns. They must not fail, since a
+        list that raises gives none of its items."""
+        if not is_call(items, "py.each") and not is_call(items, "py.where"):
+            return self._explode(items)
+        elements = self._unroll(items.args[0])
+        body, apart = _applied(items.args[1], elements.item), elements._but(may_fail=False)
+        is_map = is_call(items, "py.each")
+        stream = apart.map(lambda _: body) if is_map else apart.filter(lambda _: call("py.truth", body))
+        if stream.may_fail:
+            raise NotCompiled("the comprehension may raise")
+        return stream._but(may_fail=elements.may_fail)
 
     def limit(self, count: int) -> Typed:
         stream = self._in_order()
