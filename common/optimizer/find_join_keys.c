@@ -1,6 +1,7 @@
 /* find_join_keys.c: equalities between the inputs of a join leave its condition and become its keys, computed by a
  * project on each input. A key is computed for every row, so one that may fail is taken only if there is no other. */
 #include "optimizer/rule.h"
+#include "plan/guests.h"
 
 /* The outputs of the project on one input; none until a key has to be computed. */
 typedef struct {
@@ -35,8 +36,9 @@ static nh_status make_key(nh_optimizer *optimizer, const nh_plan *join, const nh
 }
 
 static bool can_be_key(const nh_plan *join, const nh_expr *conjunct, unsigned refused_flags) {
-    return nh_equates_sides(join, conjunct) && !(conjunct->flags & refused_flags) &&
-           conjunct->args[0]->type == conjunct->args[1]->type && nh_type_is_orderable(conjunct->args[0]->type);
+    return nh_is_equality_of_sides(join, conjunct) && nh_expr_is_repeatable(conjunct) &&
+           !(conjunct->flags & refused_flags) && conjunct->args[0]->type == conjunct->args[1]->type &&
+           nh_type_is_orderable(conjunct->args[0]->type);
 }
 
 static nh_status take_keys(nh_optimizer *optimizer, nh_plan *draft, key_side sides[2], nh_error *err) {

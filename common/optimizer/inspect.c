@@ -60,7 +60,11 @@ unsigned nh_sides_used(const nh_plan *join, const nh_expr *expr) {
 }
 
 bool nh_equates_sides(const nh_plan *join, const nh_expr *conjunct) {
-    if (!(nh_expr_is_call(conjunct, "=") || nh_expr_is_call(conjunct, "<=>")) || conjunct->flags & NH_VOLATILE)
+    return !(conjunct->flags & NH_VOLATILE) && nh_is_equality_of_sides(join, conjunct);
+}
+
+bool nh_is_equality_of_sides(const nh_plan *join, const nh_expr *conjunct) {
+    if (!nh_expr_is_call(conjunct, "=") && !nh_expr_is_call(conjunct, "<=>"))
         return false;
     unsigned first = nh_sides_used(join, conjunct->args[0]), second = nh_sides_used(join, conjunct->args[1]);
     return (first == NH_LEFT_SIDE && second == NH_RIGHT_SIDE) || (first == NH_RIGHT_SIDE && second == NH_LEFT_SIDE);

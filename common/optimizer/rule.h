@@ -75,6 +75,7 @@ enum { NH_BOTH_SIDES = NH_LEFT_SIDE | NH_RIGHT_SIDE };
 unsigned nh_sides_used(const nh_plan *join, const nh_expr *expr);
 /* Whether it equates something of one input with something of the other, and so can be a key. */
 bool nh_equates_sides(const nh_plan *join, const nh_expr *conjunct);
+bool nh_is_equality_of_sides(const nh_plan *join, const nh_expr *conjunct); /* The same, even if it is volatile. */
 /* Makes a join from the draft, with a filter sunk into each input that has one. */
 NH_MUST_USE nh_status nh_filter_join_inputs(nh_optimizer *optimizer, nh_plan draft, const nh_conjunction filters[2],
                                             const nh_plan **out, nh_error *err);

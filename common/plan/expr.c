@@ -281,7 +281,7 @@ static bool same_root(const nh_expr *a, const nh_expr *b) {
     case NH_EXPR_CALL: return a->binding.function == b->binding.function;
     case NH_EXPR_LAMBDA: return true;
     case NH_EXPR_PARAMETER: return a->parameter.number == b->parameter.number;
-    default: return strcmp(a->user.name, b->user.name) == 0;
+    default: return a->user.guest == b->user.guest && strcmp(a->user.name, b->user.name) == 0;
     }
 }
 

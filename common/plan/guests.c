@@ -26,3 +26,14 @@ bool nh_step_has_guest(const nh_plan *node) {
     nh_visit_guests(node, note_found, &found);
     return found;
 }
+
+bool nh_expr_is_repeatable(const nh_expr *expr) {
+    if (!(expr->flags & NH_VOLATILE))
+        return true;
+    bool is_repeatable = expr->kind == NH_EXPR_USER
+                             ? expr->user.guest != 0
+                             : expr->kind != NH_EXPR_CALL || !(expr->binding.flags & NH_VOLATILE);
+    for (size_t i = 0; is_repeatable && i < expr->arg_count; i++)
+        is_repeatable = nh_expr_is_repeatable(expr->args[i]);
+    return is_repeatable;
+}

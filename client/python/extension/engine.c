@@ -335,6 +335,11 @@ PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused NH_UNUSED) {
     Py_RETURN_NONE;
 }
 
+PyObject *nh_py_engine_is_embedded(PyObject *engine, PyObject *unused NH_UNUSED) {
+    const nh_engine *open = ((nh_py_engine *)engine)->engine;
+    return PyBool_FromLong(!open || is_forked() || nh_engine_is_embedded(open));
+}
+
 static void free_engine(PyObject *engine) {
     nh_py_engine *self = (nh_py_engine *)engine;
     if (self->engine && is_forked())

@@ -87,7 +87,10 @@ nh_status nh_py_functions_init(nh_py_functions *functions, nh_error *err) {
 }
 
 nh_status nh_py_functions_add(nh_py_functions *functions, PyObject *function, uint64_t *number, nh_error *err) {
-    *number = (uintptr_t)function;
+    PyObject *body = PyObject_GetAttrString(function, "body");
+    NH_TRY(nh_py_check(body, err));
+    *number = (uintptr_t)body;
+    Py_DECREF(body);
     PyObject *key = PyLong_FromUnsignedLongLong(*number);
     bool is_added = key && PyDict_SetItem(functions->by_number, key, function) == 0;
     Py_XDECREF(key);

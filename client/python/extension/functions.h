@@ -11,6 +11,7 @@ typedef struct {
 } nh_py_functions;
 
 NH_MUST_USE nh_status nh_py_functions_init(nh_py_functions *functions, nh_error *err);
+/* Functions with the same body get the same number. */
 NH_MUST_USE nh_status nh_py_functions_add(nh_py_functions *functions, PyObject *function, uint64_t *number,
                                           nh_error *err);
 /* Answers a task's requests until it ends. Takes the port. If that is interrupted, an exception is pending. */

@@ -261,13 +261,8 @@ static nh_status uncache(nh_py_turn *turn) {
     return NH_OK;
 }
 
-static nh_status is_embedded(nh_py_turn *turn) {
-    return nh_py_give(turn, PyBool_FromLong(nh_engine_is_embedded(turn->engine)));
-}
-
 // clang-format off
 #define METHODS(METHOD) \
-    METHOD(is_embedded) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
     METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
     METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)
@@ -284,8 +279,10 @@ static nh_status is_embedded(nh_py_turn *turn) {
 #define ENTRY(body) {#body, call_##body, METH_VARARGS, NULL},
 METHODS(DEFINE)
 CATALOG_METHODS(DEFINE_FOR_CATALOG)
-PyMethodDef nh_py_engine_methods[] = {
-    METHODS(ENTRY) CATALOG_METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL}, {0}};
+PyMethodDef nh_py_engine_methods[] = {METHODS(ENTRY)
+                                          CATALOG_METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL},
+                                      {"is_embedded", nh_py_engine_is_embedded, METH_NOARGS, NULL},
+                                      {0}};
 
 static nh_status fetch_chunk(nh_py_turn *turn) { return fetch_rows(turn, ((cursor *)turn->args)->result, 1); }
 

@@ -88,7 +88,7 @@ def keep(raised: Exception, function: Function) -> bytes:
     return ticket
 
 
-def pack(raised: Exception, function: Function, dumps: Callable[[object], bytes] | None = None) -> bytes:
+def pack(raised: Exception, function: Function | None = None, dumps: Callable[[object], bytes] | None = None) -> bytes:
     """For an action of another process. It holds several forms, each less exact and more likely to load."""
     import pickle
 
@@ -105,7 +105,8 @@ def pack(raised: Exception, function: Function, dumps: Callable[[object], bytes]
             if form is raised and str(pickle.loads(pickles[-1])) != str(raised):
                 pickles.pop()  # Its constructor changes what it is given.
     notes = [str(note) for note in getattr(raised, "__notes__", ())]
-    return _PICKLED + pickle.dumps((pickles, notes, trace, function.name, function.spark_errors))
+    udf_name = function.name if function and function.spark_errors else None
+    return _PICKLED + pickle.dumps((pickles, notes, trace, udf_name))
 
 
 def _first_to_load(pickles: list[bytes]) -> Exception:
@@ -124,10 +125,10 @@ def restore(detail: bytes) -> Exception:
         return _kept.pop(detail, None) or error("PYTHON_FUNCTION_FAILED", "a function raised an exception")
     import pickle
 
-    pickles, notes, trace, name, spark_errors = pickle.loads(detail[len(_PICKLED) :])
+    pickles, notes, trace, udf_name = pickle.loads(detail[len(_PICKLED) :])
     raised = _first_to_load(pickles)
-    if spark_errors:
-        return _as_python_exception(raised, name, trace)
+    if udf_name is not None:
+        return _as_python_exception(raised, udf_name, trace)
     vars(raised)["__notes__"] = notes
-    raised.__cause__ = PythonException(f"on a worker:\n{trace.rstrip()}")
+    object.__setattr__(raised, "__cause__", PythonException(f"on a worker:\n{trace.rstrip()}"))
     return raised

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import io
 import itertools
+import sys
 import types
 import weakref
 
@@ -91,5 +92,8 @@ def adopt_classes(pickles: dict[int, bytes]) -> None:
     _is_child = True
     for number, pickled in pickles.items():
         with contextlib.suppress(Exception):
-            _adopted.append(cloudpickle.loads(pickled))
-            _number(_adopted[-1], number)
+            kind = cloudpickle.loads(pickled)
+            _adopted.append(kind)
+            _number(kind, number)
+            if kind.__module__ == "__main__":  # Plain pickle, which spills items, looks for it there.
+                vars(sys.modules["__main__"])[kind.__qualname__] = kind

@@ -5,6 +5,7 @@ common/functions/guest.h has the requests and their answers.
 
 from __future__ import annotations
 
+import os
 import sys
 from _thread import get_ident
 
@@ -126,6 +127,9 @@ def serve_worker() -> None:
     from nohassle import failures, packing
 
     channel = _nohassle.join_worker()
+    # A pipeline or session within a function runs in this process.
+    for variable in ("NH_WORKERS", "NH_COORDINATOR"):
+        os.environ.pop(variable, None)
     if sys.__stdout__:
         sys.__stdout__.reconfigure(line_buffering=True)
     request = channel.receive()

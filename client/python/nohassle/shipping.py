@@ -39,7 +39,10 @@ class Function:
 
 def call(name: str, body: Scalar, args: Iterable[Term], result: Description) -> Term:
     """A value for each row. `body` takes a column for each argument, named "0", "1", ..., and gives one column of as
-    many rows, of exactly the type `result`. Its exception can also be caught as PythonException."""
+    many rows, of exactly the type `result`. Its exception can also be caught as PythonException.
+
+    Calls of the same `body` object on the same arguments are one value to GROUP BY, so make a new one for each use of
+    a function that is not deterministic."""
     from nohassle.sql.terms import Term
 
     return Term("user", args, [name], (Function(name, body, True), result))

@@ -3,6 +3,7 @@
  * FILTER needs no help from the operator. Aggregates skip nulls, so an argument becomes CASE WHEN condition THEN
  * argument END, which is also not computed for the rows that are left out. */
 #include "eval/eval.h"
+#include "plan/guests.h"
 #include "query/bind/resolver.h"
 
 static bool is_named(const nh_function *function, const char *name) { return strcmp(function->name, name) == 0; }
@@ -125,7 +126,7 @@ static nh_status resolve_filter(nh_resolver *r, const nh_term *term, const nh_ex
     if ((*out)->type->kind != NH_BOOLEAN)
         return nh_fail_at(err, term->place, "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", "FILTER must be boolean, not %s",
                           nh_type_label((*out)->type).text);
-    if ((*out)->flags & NH_VOLATILE)
+    if (!nh_expr_is_repeatable(*out))
         return nh_fail_at(err, term->place, "INVALID_AGGREGATE_FILTER.NON_DETERMINISTIC",
                           "FILTER must give the same answer each time");
     return NH_OK;

@@ -1,4 +1,5 @@
 /* grouping.c: the keys and aggregates of a grouping, and lifting expressions above it. */
+#include "plan/guests.h"
 #include "query/bind/resolver.h"
 
 typedef struct {
@@ -14,12 +15,12 @@ nh_grouping nh_grouping_of(const nh_scope *input) {
     return grouping;
 }
 
-/* Two calls of a volatile function are two values, however alike they look. */
+/* Two calls of a random function are two values, however alike they look. */
 static const computed_value *find_value(const nh_computed *computed, const nh_expr *expr, bool distinct) {
     for (const nh_entry *entry = nh_multimap_find(&computed->by_hash, expr->hash); entry; entry = entry->next) {
         const computed_value *known = entry->value;
         if (computed->outputs[known->position].distinct == distinct &&
-            (known->value == expr || (!(expr->flags & NH_VOLATILE) && nh_expr_equal(known->value, expr))))
+            (known->value == expr || (nh_expr_equal(known->value, expr) && nh_expr_is_repeatable(expr))))
             return known;
     }
     return NULL;

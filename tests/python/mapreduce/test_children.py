@@ -124,6 +124,14 @@ def test_a_branch_keeps_rows_from_a_call(anywhere):
     assert values(anywhere.range(2).select(row_function(lambda: 5))) == [5, 5]
 
 
+def test_a_call_is_a_key_to_group_and_join_by(spark):
+    seen = []
+    parity = row_function(lambda x: seen.append(x) or x % 2, "id")
+    assert values(spark.range(6).groupBy(parity).agg(parity + 1).orderBy(F.desc("f(id)"))) == [1, 0]
+    assert spark.range(6).join(spark.range(50).toDF("k"), parity == F.col("k")).count() == 6
+    assert seen == [*range(6)] * 2
+
+
 def test_embedded_functions_see_each_row_once_in_order_on_this_thread(tmp_path):
     seen = []
 

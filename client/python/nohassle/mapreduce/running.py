@@ -50,6 +50,7 @@ class Run:
         self.report = report
         self.typed = plan.typed if typed is None else typed
         self.memory = sessions.hosted_memory(plan.given_session)
+        self._has_workers = sessions.has_workers(plan.given_session)
 
     def open(self, outputs: Sequence[Step]) -> list[Iterable[Any]]:
         """The items of each. Nothing is computed until one is asked for, and nothing twice."""
@@ -61,12 +62,27 @@ class Run:
         pools: list[Any] = []
         for step in steps:
             if step in self.typed:
-                items: Iterable[Any] = itertools.chain.from_iterable(self._batches(step))
+                items = self._typed_items(step)
             else:
-                items = step.host([streams[source] for source in step.inputs], self.memory)
-                pools += [items] if getattr(step, "parallelism", None) else []
+                items = self._host(step, [streams[source] for source in step.inputs])
+                pools += [items] if getattr(step, "parallelism", None) and not self._has_workers else []
             streams[step] = hosted.Spool(items, self.memory) if uses[step] > 1 else items
         return [_closing_on_error(streams[step], pools) if pools else streams[step] for step in outputs]
+
+    def _typed_items(self, step: Step) -> Iterable[Any]:
+        items, stream = itertools.chain.from_iterable(self._batches(step)), self.typed[step]
+        if not self._has_workers or (stream.may_fail and not stream.is_repeatable):
+            return items
+        from nohassle.mapreduce import boxed
+
+        return boxed.InEngine(self, step, items)
+
+    def _host(self, step: Step, inputs: Sequence[Iterable[Any]]) -> Iterable[Any]:
+        if not self._has_workers:
+            return step.host(inputs, self.memory)
+        from nohassle.mapreduce import boxed
+
+        return boxed.host(self, step, inputs)
 
     def after(self, failure: PySparkException, failed: Sequence[Step]) -> Run:
         """The attempt that follows a failure of these typed steps, unless that is none of their functions'.

@@ -47,3 +47,10 @@ def hosted_memory(given: Session | None) -> int:
     session = given or Session.getActiveSession()
     setting = session._settings.get("memory") if session else None
     return _nohassle.parse_memory(setting or os.environ.get("NH_MEMORY", "")) // 2
+
+
+def has_workers(given: Session | None) -> bool:
+    """Whether tasks would run in other processes. Starts no session."""
+    if session := given or Session.getActiveSession() or _implicit:
+        return not session._engine.is_embedded()
+    return bool(os.environ.get("NH_WORKERS") or os.environ.get("NH_COORDINATOR")) and has_workers(choose(None))
