@@ -100,11 +100,17 @@ static PyObject *fetch_map(const nh_py_unloader *self, const nh_vector *vector, 
 static PyObject *fetch_struct(const nh_py_unloader *self, const nh_vector *vector, size_t row) {
     Py_ssize_t width = (Py_ssize_t)vector->type->field_count;
     PyObject *record = self->maker ? PyType_GenericAlloc((PyTypeObject *)self->maker, width) : PyTuple_New(width);
+    bool is_acyclic = !self->maker && width > 0;
     for (Py_ssize_t i = 0; record && i < width; i++) {
         PyObject *field = nh_py_unload(&self->fields[i], &vector->children[i], row);
+        nh_kind kind = vector->children[i].type->kind;
+        is_acyclic &= kind < NH_OBJECT || (field && kind == NH_STRUCT && !PyObject_GC_IsTracked(field));
         if (!field || PyTuple_SetItem(record, i, field) != 0)
             Py_CLEAR(record);
     }
+    /* The collector would find this out by itself, but for nested tuples only after many passes. */
+    if (record && is_acyclic)
+        PyObject_GC_UnTrack(record);
     return record;
 }
 

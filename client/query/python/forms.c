@@ -2,7 +2,7 @@
  * or take a lambda. */
 #include "query/python/lower.h"
 
-enum { PREFIX = sizeof "py." - 1, OPAQUE = NH_PY_ITERATOR | NH_PY_SET | NH_PY_DICT | NH_PY_MATCH };
+enum { PREFIX = sizeof "py." - 1, OPAQUE = NH_PY_SET | NH_PY_DICT | NH_PY_MATCH };
 
 bool nh_is_python_call(const nh_term *term) {
     return term->kind == NH_TERM_CALL && !strncmp(term->name, "py.", PREFIX);
@@ -187,7 +187,7 @@ static const nh_expr *resolve_outermost(nh_resolver *r, const nh_term *call) {
     const nh_expr *value = resolve_call(&py, call);
     r->python = NULL;
     if (value && nh_py_type_holds(value->type, is_form(call, "carry", 1) ? OPAQUE & ~NH_PY_MATCH : OPAQUE))
-        return nh_py_refuse(&py, "the result is or holds an iterator, a set, a dict or a match");
+        return nh_py_refuse(&py, "the result is or holds a set, a dict or a match");
     return value;
 }
 

@@ -6,8 +6,8 @@
  *
  * None is null, of any type; bool is boolean, int bigint, float double, str string, bytes binary and list array.
  * Narrower numbers are widened as they enter a call. A tuple is a struct with the fields "0", "1" and so on or, if its
- * length varies, with the one field "*", an array. A struct whose first field is "*" and a word is opaque, like an
- * iterator or a match: it may pass between calls, but is never the value of the outermost. Any other struct is a Row.
+ * length varies, with the one field "*", an array. A struct whose first field is "*" and a word is opaque, like a
+ * set or a match: it may pass between calls, but is never the value of the outermost. Any other struct is a Row.
  *
  * Operators   add sub mul truediv floordiv mod pow neg pos invert bitand bitor bitxor lshift rshift
  *             eq ne lt le gt ge is_none in(x, container) truth not
@@ -15,8 +15,10 @@
  * raise() Containers  tuple(...) list(...) set(...) dict(key, value, ...), the last two only to look things up
  *             getitem(x, i) slice(x, start, stop, step) unpack(x, n) attribute(x, 'name')
  *             each(iterable, lambda) where(iterable, lambda), which give lists
- * Builtins    len int float str bool abs min max round sum divmod sorted(x, reverse?) reversed any all zip enumerate
- *             range list_of tuple_of, math.NAME, method.NAME(receiver, ...) and re.NAME(pattern, flags, ...)
+ * Builtins    len int float str bool abs min max round sum divmod sorted(x, reverse?) any all list_of tuple_of
+ *             range zip enumerate reversed flatten, which give lists; iadd imul, which refuse a list
+ *             math.NAME, method.NAME(receiver, ...) and re.NAME(pattern, flags, ...)
+ * Checks      present(x), which raises on None; only_int only_str only_bytes only_list only_tuple, which refuse others
  * Text        format(x, 'conversion', 'spec') concat(...) translate(x, 'characters', 'replacements')
  * Steps       value(x)          x, widened
  *             carry(x)          the same, but it may be or hold a match, for a column that only later calls read
@@ -48,11 +50,10 @@ typedef enum {
     NH_PY_DATE = 1 << 11,
     NH_PY_DATETIME = 1 << 12,
     NH_PY_MAP = 1 << 13,
-    NH_PY_ITERATOR = 1 << 14, /* Opaque, like the next three. */
-    NH_PY_SET = 1 << 15,
-    NH_PY_DICT = 1 << 16,
-    NH_PY_MATCH = 1 << 17, /* Its first field is "*match". */
-    NH_PY_OTHER = 1 << 18,
+    NH_PY_SET = 1 << 14, /* Opaque, like the next two. */
+    NH_PY_DICT = 1 << 15,
+    NH_PY_MATCH = 1 << 16, /* Its first field is "*match". */
+    NH_PY_OTHER = 1 << 17,
 } nh_py_class;
 
 nh_py_class nh_py_classify(const nh_type *type);
@@ -159,7 +160,7 @@ const nh_expr *nh_py_tuple(nh_py *py, nh_exprs items);
 const nh_expr *nh_py_field(nh_py *py, const nh_expr *value, size_t position);
 nh_exprs nh_py_fields(nh_py *py, const nh_expr *value);                            /* All of them, or NULL items. */
 const nh_expr *nh_py_with_fields(nh_py *py, const nh_type *like, nh_exprs fields); /* Named as that struct's. */
-/* A struct of one field: "*" makes a tuple of a list, and "*iterator" an iterator. */
+/* A struct of one field: "*" makes a tuple of a list. */
 const nh_expr *nh_py_wrap(nh_py *py, const char *field, const nh_expr *value);
 
 /* facts.c */

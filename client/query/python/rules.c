@@ -27,14 +27,14 @@ enum {
     AS_INT = NH_PY_OTHER << 1,
     AS_FLOAT = NH_PY_OTHER << 2,
     AS_LIST = NH_PY_OTHER << 3,
-    ITERABLE = NH_PY_STR | NH_PY_BYTES | NH_PY_LIST | NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_ROW | NH_PY_ITERATOR,
+    ITERABLE = NH_PY_STR | NH_PY_BYTES | NH_PY_LIST | NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_ROW,
 };
 
 static unsigned meaning_of(nh_slice word) {
     static const unsigned groups[] = {NH_PY_BOOL | NH_PY_INT | AS_INT, NH_PY_BOOL | NH_PY_INT | NH_PY_FLOAT | AS_FLOAT,
                                       ITERABLE | AS_LIST, EVERY_CLASS & ~NH_PY_NONE, EVERY_CLASS};
     int bit = nh_word_position(word, "none bool int float str bytes list tuple vartuple row decimal date datetime map "
-                                     "iterator set dict match");
+                                     "set dict match");
     if (bit >= 0)
         return 1U << bit;
     int group = nh_word_position(word, "index real iterable some any");

@@ -18,12 +18,11 @@ static nh_py_class class_of_struct(const nh_type *type) {
     if (first[0] != '*')
         return has_numbered_fields(type) ? NH_PY_TUPLE : NH_PY_ROW;
     bool wraps_list = type->field_count == 1 && type->fields[0].type->kind == NH_LIST;
-    return wraps_list && !first[1]                         ? NH_PY_VARTUPLE
-           : wraps_list && strcmp(first, "*iterator") == 0 ? NH_PY_ITERATOR
-           : strcmp(first, "*set") == 0                    ? NH_PY_SET
-           : strcmp(first, "*dict") == 0                   ? NH_PY_DICT
-           : strcmp(first, "*match") == 0                  ? NH_PY_MATCH
-                                                           : NH_PY_ROW;
+    return wraps_list && !first[1]        ? NH_PY_VARTUPLE
+           : strcmp(first, "*set") == 0   ? NH_PY_SET
+           : strcmp(first, "*dict") == 0  ? NH_PY_DICT
+           : strcmp(first, "*match") == 0 ? NH_PY_MATCH
+                                          : NH_PY_ROW;
 }
 
 nh_py_class nh_py_classify(const nh_type *type) {
@@ -44,9 +43,9 @@ nh_py_class nh_py_classify(const nh_type *type) {
 }
 
 const char *nh_py_type_name(const nh_type *type) {
-    static const char *const names[] = {"None",     "bool",  "int",  "float",   "str",   "bytes",    "list",
-                                        "tuple",    "tuple", "Row",  "Decimal", "date",  "datetime", "dict",
-                                        "iterator", "set",   "dict", "Match",   "object"};
+    static const char *const names[] = {"None",     "bool",  "int",   "float", "str",     "bytes",
+                                        "list",     "tuple", "tuple", "Row",   "Decimal", "date",
+                                        "datetime", "dict",  "set",   "dict",  "Match",   "object"};
     return names[__builtin_ctz(nh_py_classify(type))];
 }
 
