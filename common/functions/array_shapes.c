@@ -120,7 +120,7 @@ static nh_status zip_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return NH_OK;
 }
 
-static nh_status bind_zip(nh_arena *arena, nh_binding *binding, nh_error *err) {
+nh_status nh_bind_array_zip(nh_arena *arena, nh_binding *binding, nh_error *err) {
     nh_field *fields;
     NH_TAKE(arena, fields, binding->arg_count, err);
     for (size_t i = 0; i < binding->arg_count; i++) {
@@ -177,7 +177,7 @@ static const nh_function functions[] = {
     {"flatten", NULL, "col array -> array", "An array's arrays, one after another; null if one of them is.",
      .flags = NH_KEEPS_NULLS, .kernel = flatten_kernel, .bind = bind_flatten},
     {"arrays_zip", NULL, "cols array?... -> array", "A struct for each position, of the arrays' elements there.",
-     .flags = NH_KEEPS_NULLS, .kernel = zip_kernel, .bind = bind_zip},
+     .flags = NH_KEEPS_NULLS, .kernel = zip_kernel, .bind = nh_bind_array_zip},
     {"array_join", NULL, "col array<string>, 'delimiter string, 'null_replacement string? -> string",
      "The elements with a delimiter between them. Nulls are replaced, or else left out.", .flags = NH_KEEPS_NULLS,
      .kernel = join_kernel},

@@ -94,5 +94,7 @@ NH_MUST_USE nh_status nh_give_map(nh_binding *binding, const nh_type *key, const
 /* Says that an argument is a lambda, if the call has that many. */
 NH_MUST_USE nh_status nh_want_lambda(nh_arena *arena, nh_binding *binding, size_t arg, nh_parameters given,
                                      nh_error *err);
+/* The result is an array of structs with the fields "0", "1" and so on, one for each array. */
+NH_MUST_USE nh_status nh_bind_array_zip(nh_arena *arena, nh_binding *binding, nh_error *err);
 /* For concat, once it has seen an array. */
 NH_MUST_USE nh_status nh_bind_array_concat(nh_binding *binding, nh_error *err);

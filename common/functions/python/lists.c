@@ -143,17 +143,6 @@ static nh_status zip_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return NH_OK;
 }
 
-static nh_status bind_zip(nh_arena *arena, nh_binding *binding, nh_error *err) {
-    nh_field *fields;
-    NH_TAKE(arena, fields, binding->arg_count, err);
-    for (size_t i = 0; i < binding->arg_count; i++) {
-        fields[i] = (nh_field){nh_arena_printf(arena, "%zu", i), nh_element_type(binding, i)};
-        NH_TRY(nh_check_allocated(fields[i].name, err));
-    }
-    NH_TRY(nh_type_struct(fields, binding->arg_count, &binding->result, err));
-    return nh_type_list(binding->result, &binding->result, err);
-}
-
 static inline nh_status sum_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     nh_span span = NH_ARG(nh_span, call, 0, row);
     const int64_t *values = (const int64_t *)call->args->children->values + span.offset;
@@ -181,7 +170,8 @@ static const nh_function functions[] = {
      .kernel = stepped_slice_kernel, .bind = bind_slice},
     {"py_range", .signature = "start bigint, stop bigint, step bigint -> array<bigint>", .flags = NH_PY_PARTIAL,
      .kernel = range_kernel},
-    {"py_zip", .signature = "lists array... -> array", .flags = NH_PY_PARTIAL, .kernel = zip_kernel, .bind = bind_zip},
+    {"py_zip", .signature = "lists array... -> array", .flags = NH_PY_PARTIAL, .kernel = zip_kernel,
+     .bind = nh_bind_array_zip},
     {"py_sum", .signature = "list array<bigint>, start bigint -> bigint", .flags = NH_PY_PARTIAL, .kernel = sum_kernel},
     {"py_real_sum", .signature = "list array<double>, start double -> double", .flags = NH_PY_TOTAL,
      .kernel = real_sum_kernel},

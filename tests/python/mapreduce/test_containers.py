@@ -4,6 +4,7 @@ import math
 
 import pytest
 from against_cpython import _compile_small_lists, check, frame_of, function_of, pairs, run_compiled  # noqa: F401
+
 from nohassle import DataSource
 from nohassle.sql import Row
 

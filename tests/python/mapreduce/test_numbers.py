@@ -1,6 +1,7 @@
 """Compiled arithmetic, comparison and rounding give CPython's answers."""
 
 import datetime
+import decimal
 import math
 import random
 from decimal import Decimal
@@ -17,20 +18,25 @@ from against_cpython import (
     pairs,
     run_compiled,
 )
+
 from nohassle import DataSource
+from nohassle.sql import Column, terms
 
 NUMBERS = {"int": INTS, "float": FLOATS, "bool": BOOLS}
 MIXES = ["int int", "float float", "int float", "float int", "bool bool", "bool int", "float bool"]
+MATH_NAMES = """floor ceil trunc fabs isnan isinf isfinite degrees radians sqrt cbrt exp exp2 expm1 log log2 log10 log1p
+    erf erfc sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"""
+MATH = [f"math.{name}" for name in MATH_NAMES.split()]
 SMALL = [-70, -3, -1, 0, 1, 2, 3, 31, 62, 63, 64, 70]
 
 
-@pytest.mark.parametrize("symbol", "+ - * / // % == != < <= > >=".split())
+@pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">", ">="])
 def test_operators(symbol):
     for mix in MIXES:
         check(function_of(f"a {symbol} b"), pairs(*(NUMBERS[name] for name in mix.split())))
 
 
-@pytest.mark.parametrize("symbol", "/ // % == < >=".split())
+@pytest.mark.parametrize("symbol", ["/", "//", "%", "==", "<", ">="])
 @pytest.mark.parametrize("constant", ["3", "-1", "0.5", "2**53 + 1", "2.0**53", "math.nan"])
 def test_operators_with_a_constant(symbol, constant):
     for values in (INTS, FLOATS):
@@ -59,19 +65,10 @@ def test_functions_of_particular_types(text, items):
     check(function_of(text), items, left=lambda item: "-x" in text and item == -(2**63))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *"- + not abs int float bool round".split(),
-        *(f"math.{name}" for name in "floor ceil trunc fabs isnan isinf isfinite degrees radians sqrt cbrt".split()),
-        *(f"math.{name}" for name in "exp exp2 expm1 log log2 log10 log1p erf erfc sin cos tan sinh cosh".split()),
-        *(f"math.{name}" for name in "tanh asin acos atan asinh acosh atanh".split()),
-    ],
-)
+@pytest.mark.parametrize("name", ["-", "+", "not", "abs", "int", "float", "bool", "round", *MATH])
 def test_functions_of_any_number(name):
     for values in NUMBERS.values():
-        if (name, values) != ("math.atanh", BOOLS):
-            check(function_of(f"{name}(x)"), values)
+        check(function_of(f"{name}(x)"), values)
 
 
 def test_division_and_rounding_round_once():
@@ -157,3 +154,27 @@ def test_timestamps_in_a_local_zone_are_left_to_cpython(spark, local_zone):
 def test_narrow_columns_are_widened(spark):
     source = frame_of(spark, "a tinyint, b float")
     check(function_of("(a * a * a, a / 3, b * 0.1, a < b)"), [(127, 1.5), (-128, math.inf)], source=source)
+
+
+def test_decimals_follow_a_changed_context(spark):
+    pipeline = frame_of(spark, "a decimal(10, 2)")([(Decimal("1234.56"),)]).map(lambda row: row.a + 1)
+    with decimal.localcontext(prec=3):
+        assert repr(pipeline.tolist()) == "[Decimal('1.24E+3')]"
+    assert run_compiled(pipeline) == [Decimal("1235.56")]
+
+
+@pytest.mark.parametrize(
+    ("value", "declared", "result"),
+    [
+        ("2147483649L", "int", -2147483647),
+        ("1", "double", None),
+        ("1.5D", "bigint", None),
+        ("true", "string", "true"),
+        ("1e10", "string", "1.0E10"),
+        ("array(300, null)", "array<tinyint>", [44, None]),
+        ("named_struct('0', 1, '1', 'a')", "struct<x: string, y: int>", ("1", None)),
+    ],
+)
+def test_the_result_of_a_udf_is_converted_as_in_pyspark(spark, value, declared, result):
+    converted = terms.call("py.to_spark", terms.sql(value), terms.sql(f"cast(null as {declared})"))
+    assert spark.range(1).select(Column(converted)).first()[0] == result

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 from against_cpython import _compile_small_lists, outcome, run_compiled  # noqa: F401
+
 from nohassle import DataSource
 
 

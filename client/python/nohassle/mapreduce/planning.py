@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
@@ -22,6 +24,12 @@ weighs_costs = True  # Tests turn this off, so that small lists and ranges are c
 _FEWEST_ITEMS = 50_000
 _SAMPLED_ITEMS = 100
 HOSTED_INPUT = "its input comes from CPython"
+
+
+def _has_plain_decimals() -> bool:
+    """Whether Decimals of 28 digits are added and multiplied exactly, as compiled code takes them to be."""
+    decimal = sys.modules.get("decimal")
+    return not decimal or (decimal.getcontext().prec >= 28 and decimal.getcontext().rounding != decimal.ROUND_FLOOR)
 
 
 class Plan:
@@ -115,6 +123,8 @@ class Plan:
             raise NotCompiled(self._barred[step])
         if any(source not in self.typed for source in step.inputs):
             raise NotCompiled(HOSTED_INPUT)
+        if step.function is not None and not _has_plain_decimals() and self.typed[step.inputs[0]].holds_decimals:
+            raise NotCompiled("the decimal context has been changed")
         try:
             stream = step.compile(self, [self.typed[source] for source in step.inputs])
             stream = stream.kept() if step in self._kept else stream

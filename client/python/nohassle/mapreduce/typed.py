@@ -334,6 +334,10 @@ class Typed:
         assert not isinstance(schema, str)
         return [kind for _, kind, _ in schema[1]]
 
+    @property
+    def holds_decimals(self) -> bool:
+        return "decimal" in str(self._final_kinds())
+
     def _in_columns(self) -> Typed:
         """With a column for every value, even a constant one, in the type that stands for its class."""
         columns = _Columns()
