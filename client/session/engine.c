@@ -88,6 +88,10 @@ const nh_zone *nh_engine_zone(const nh_engine *engine) { return engine->settings
 
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache) { nh_keeper_release(engine->keeper, cache, true); }
 
+void nh_engine_empty_cache(nh_engine *engine, const nh_relation *cache) {
+    nh_keeper_release(engine->keeper, cache, false);
+}
+
 nh_status nh_engine_substitute(nh_engine *engine, const nh_relation *cache, const nh_chunks *rows, nh_error *err) {
     return nh_keeper_substitute(engine->keeper, cache, rows, err);
 }

@@ -62,7 +62,10 @@ const nh_zone *nh_engine_zone(const nh_engine *engine);
 /* Frees the rows kept for an NH_RELATION_CACHE, or with NULL for every one, and keeps none for it again. */
 void nh_engine_uncache(nh_engine *engine, const nh_relation *cache);
 
-/* For a cache that keeps no rows of its own: until this is called with NULL, these stand for those of its input. */
+/* Frees the rows kept for a cache, which is filled again when it is next needed. */
+void nh_engine_empty_cache(nh_engine *engine, const nh_relation *cache);
+/* Gives other rows, of the same types, to an NH_RELATION_GIVEN or a cache. After NULL, the first must not be run, and
+ * the second computes its input each time. */
 NH_MUST_USE nh_status nh_engine_substitute(nh_engine *engine, const nh_relation *cache, const nh_chunks *rows,
                                            nh_error *err);
 /* A number that rises whenever an action computes the input of such a cache: of this one or, with NULL, of any. */

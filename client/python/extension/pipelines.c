@@ -64,12 +64,16 @@ static nh_status add_traced(nh_py_turn *turn, const nh_plan *plan, const nh_plan
     return nh_py_check(PyList_Append(turn->result, traced) == 0, self.err);
 }
 
-nh_status nh_py_trace_columns(nh_py_turn *turn) {
+static nh_status read_only_relation(nh_py_turn *turn, const nh_relation **out) {
     PyObject *capsule;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O", &capsule), turn->err));
+    return nh_py_unwrap_relation(&turn->drafter, capsule, out);
+}
+
+nh_status nh_py_trace_columns(nh_py_turn *turn) {
     const nh_relation *relation;
     const nh_plan *plan, *input;
-    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O", &capsule), turn->err));
-    NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &relation));
+    NH_TRY(read_only_relation(turn, &relation));
     NH_TRY_WITHOUT_GIL(nh_engine_plan(turn->engine, relation, &plan, turn->err));
     NH_TRY_WITHOUT_GIL(nh_engine_plan(turn->engine, relation->input ? relation->input : relation, &input, turn->err));
     NH_TRY(nh_py_give(turn, PyList_New(0)));
@@ -116,6 +120,13 @@ nh_status nh_py_explain_outputs(nh_py_turn *turn) {
     nh_status status = explain_into(turn, &text);
     nh_bytes_free(&text);
     return status;
+}
+
+nh_status nh_py_empty_cache(nh_py_turn *turn) {
+    const nh_relation *cache;
+    NH_TRY(read_only_relation(turn, &cache));
+    nh_engine_empty_cache(turn->engine, cache);
+    return NH_OK;
 }
 
 nh_status nh_py_substitute(nh_py_turn *turn) {

@@ -6,6 +6,7 @@
 NH_MUST_USE nh_status nh_py_trace_columns(nh_py_turn *turn);
 NH_MUST_USE nh_status nh_py_write_outputs(nh_py_turn *turn);
 NH_MUST_USE nh_status nh_py_explain_outputs(nh_py_turn *turn);
+NH_MUST_USE nh_status nh_py_empty_cache(nh_py_turn *turn);
 NH_MUST_USE nh_status nh_py_substitute(nh_py_turn *turn);
 NH_MUST_USE nh_status nh_py_last_passed(nh_py_turn *turn);
 /* Tells the function given to watch_progress, if any. Its exception is left pending. Accepts NULL. */

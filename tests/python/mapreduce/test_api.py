@@ -16,7 +16,6 @@ from nohassle.mapreduce import planning
 from nohassle.sql import Session
 
 
-
 @pytest.fixture(autouse=True)
 def compiles_eagerly(spark, monkeypatch):
     monkeypatch.setattr(planning, "weighs_costs", False)
@@ -350,10 +349,20 @@ def test_repeated_actions_make_no_new_relations(text, spark):
     spark._engine = engine = Counting()
     path = text("a b\nb\n")._step.path
     counts = []
-    for _ in range(3):
+    for i in range(3):
         assert count_words(TextSource(path)).take(3) == [("b", 2), ("a", 1)]
+        shared = DataSource((i,) * 200).map(abs)
+        assert shared.reduce(max).union(shared.map(noting([]))).tolist() == [i] * 201
         counts.append(engine.made)
     assert counts[0] == counts[2] > 0
+
+
+def test_actions_that_overlap_keep_their_own_lists():
+    first, second = (
+        iter(DataSource((i,) * 200).map(abs).union(DataSource((-i,)).map(noting([])), DataSource((i, i)).sort()))
+        for i in (1, 2)
+    )
+    assert list(zip(first, second, strict=True)) == [(1, 2)] * 200 + [(-1, -2), (1, 2), (1, 2)]
 
 
 def test_explain_says_what_compiles_and_why_not(text, capsys):

@@ -182,8 +182,7 @@ def to_frame(pipeline: Pipeline, session: Session, schema: Schema, verify: bool)
     step = pipeline._step
     plan = Plan([step], session=session)
     pipeline.last_run = report = Report(plan)
-    # A part is kept as long as the session, and so must not hold the items of a list.
-    if step in plan.typed and plan.typed[step].node.lifetime != relations.FOR_THE_ACTION:
+    if step in plan.typed and not plan.reads_lists:
         try:
             return _in_one_plan(session, plan, report, plan.typed[step], schema)
         except NotCompiled:

@@ -7,7 +7,6 @@ import sys
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
-from nohassle.mapreduce.relations import Node
 from nohassle.mapreduce.steps import Count, Filter, Frame, Lines, Map, Step, common_session, in_order
 from nohassle.mapreduce.typed import Typed
 from nohassle.sql.terms import position
@@ -63,6 +62,7 @@ class Plan:
         self._sampled: set[Step] = set()
         self._loads_all = False
         self._kept: set[Step] = set()
+        self._loans = relations.Loans()
         self._walk()
         while (
             self._bar_matches()
@@ -77,6 +77,11 @@ class Plan:
     def session(self) -> Session:
         self._session = self._session or sessions.choose(self.given_session)
         return self._session
+
+    @property
+    def reads_lists(self) -> bool:
+        """Then its relations have their rows only for as long as it lasts."""
+        return not self._loaded.keys().isdisjoint(self.typed)
 
     def is_current(self) -> bool:
         """Whether the values that its typed steps captured are still the same."""
@@ -112,9 +117,7 @@ class Plan:
             rows = hosted.load(list(items[:_SAMPLED_ITEMS] if is_sample else items))
             if isinstance(rows, str):
                 raise NotCompiled(rows)
-            engine = self.session._engine
-            node = Node(engine, engine.make_relation("rows", (), (), (), (), (rows,)), relations.FOR_THE_ACTION)
-            self._loaded[source] = Typed(node, position(0))
+            self._loaded[source] = Typed(self._loans.rows(self.session, rows), position(0))
             self._sampled.update([source] if is_sample else [])
         return self._loaded[source]
 
@@ -127,7 +130,7 @@ class Plan:
             raise NotCompiled("the decimal context has been changed")
         try:
             stream = step.compile(self, [self.typed[source] for source in step.inputs])
-            stream = stream.kept() if step in self._kept else stream
+            stream = stream.kept(self._loans) if step in self._kept else stream
             if not step.needs_engine:
                 stream.output()  # Any step may turn out to be the engine's last.
         except RecursionError:

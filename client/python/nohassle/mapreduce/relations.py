@@ -6,20 +6,22 @@ the same step again gives the earlier one, so repeated actions add nothing.
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from nohassle.errors import PySparkException
 from nohassle.mapreduce.reading import NotCompiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterable, Sequence
+    from collections.abc import Callable, Hashable, Iterable, Sequence
 
-    from _nohassle import Description, Engine, Relation
+    from _nohassle import Description, Engine, Relation, Rows
 
     from nohassle.sql.session import Session
     from nohassle.sql.terms import Term
 
 # For how long a node may be remembered. One that holds rows must not outlast its owner.
-FOR_THE_SESSION, FOR_THE_SOURCE, FOR_THE_ACTION = range(3)
+FOR_THE_SESSION, FOR_THE_SOURCE = range(2)
 _MOST_REMEMBERED = 256
 
 # What CPython would not cure. Any other failure may be that of compiled code, or a limit of the engine.
@@ -68,6 +70,7 @@ class Node:
         self.engine = engine
         self.relation = relation
         self.lifetime = lifetime
+        self.idle_caches: list[Node] = []
         self._known: dict[Hashable, Node | str] = {}
         self._trace: list[tuple[Description, bool, list[int]]] | None = None
 
@@ -116,13 +119,51 @@ class Node:
             raise NotCompiled(made)
         return made
 
-    def kept(self) -> Node:
-        """Its rows, computed by the first job that needs them and held until the action is over."""
-        return Node(self.engine, self.engine.make_relation("cache", (self.relation,), (), (), (), ()), FOR_THE_ACTION)
-
     @property
     def trace(self) -> list[tuple[Description, bool, list[int]]]:
         """As Engine.trace_columns gives it."""
         if self._trace is None:
             self._trace = self.engine.trace_columns(self.relation)
         return self._trace
+
+
+class Loans:
+    """The relations that hold rows for one action. When this goes they are emptied, and later actions use them again."""
+
+    def __init__(self) -> None:
+        self._lent: list[tuple[Node, list[Node], Callable[[Relation], None]]] = []
+        self._kept: dict[Node, Node] = {}
+
+    def rows(self, session: Session, rows: Rows) -> Node:
+        engine = session._engine
+        idle = vars(session).setdefault("_pipeline_lists", {}).setdefault(rows.schema(), [])
+        node = _reuse(idle) or Node(engine, engine.make_relation("rows", (), (), (), (), (rows,)), FOR_THE_SESSION)
+        self._lent.append((node, idle, engine.substitute))
+        engine.substitute(node.relation, rows)
+        return node
+
+    def kept(self, source: Node) -> Node:
+        """Its rows, computed by the first job that needs them."""
+        if source not in self._kept:
+            engine = source.engine
+            node = _reuse(source.idle_caches) or Node(
+                engine, engine.make_relation("cache", (source.relation,), (), (), (), ()), source.lifetime
+            )
+            self._lent.append((node, source.idle_caches, engine.empty_cache))
+            engine.empty_cache(node.relation)
+            self._kept[source] = node
+        return self._kept[source]
+
+    def __del__(self) -> None:
+        """A session that is busy or stopped cannot empty them now, but they are never lent with their old rows."""
+        for node, idle, empty in reversed(self._lent):
+            with suppress(PySparkException):
+                empty(node.relation)
+            idle.append(node)
+
+
+def _reuse(idle: list[Node]) -> Node | None:
+    try:
+        return idle.pop()
+    except IndexError:
+        return None

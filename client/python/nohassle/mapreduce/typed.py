@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from _nohassle import Description
 
-    from nohassle.mapreduce.relations import Node
+    from nohassle.mapreduce.relations import Loans, Node
 
     Function = Callable[[Term], Term]
 
@@ -377,10 +377,10 @@ class Typed:
         joined = left._with(right, node.then("select", _named(columns)), item)
         return joined._but(order=tuple(terms.ordered(position(i), False, True) for i in range(count + 2)))
 
-    def kept(self) -> Typed:
+    def kept(self, loans: Loans) -> Typed:
         """For a stream that several jobs read."""
         stream = self._in_order().checked()
-        return stream._but(node=stream.node.kept())
+        return stream._but(node=loans.kept(stream.node))
 
     @property
     def gives_records(self) -> bool:
