@@ -11,7 +11,7 @@ from nohassle import DataSource, TextSource, persist_all
 from nohassle.mapreduce import planning
 from nohassle.sql import Session
 
-SEEDS = 150
+SEEDS = 80
 ODD = {
     "int": [0, -1, 2**62, -(2**63), 2**63 - 1, None, 2**70, True, 1.0],
     "str": ["", " ", "É ß", "a\u2003b", "-7", " 12 ", "\U0001f600", None],

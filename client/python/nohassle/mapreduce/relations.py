@@ -1,7 +1,8 @@
 """Relations that remember what was made from them.
 
 An engine keeps every relation until it closes, while a pipeline is planned anew for each action. Asking a relation for
-the same step again gives the earlier one, so repeated actions add nothing.
+the same step again gives the earlier one, and those that hold an action's rows are lent. So repeated actions add
+nothing.
 """
 
 from __future__ import annotations
@@ -128,7 +129,7 @@ class Node:
 
 
 class Loans:
-    """The relations that hold rows for one action. When this goes they are emptied, and later actions use them again."""
+    """The relations that hold rows for one action. When this goes they are emptied, for later actions to use."""
 
     def __init__(self) -> None:
         self._lent: list[tuple[Node, list[Node], Callable[[Relation], None]]] = []
