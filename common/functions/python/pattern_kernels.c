@@ -34,8 +34,10 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     return NH_OK;
 }
 
+/* The shortcuts by which PCRE2 10.42 rules out starting places miss some matches of intricate patterns. */
 static nh_status compile(const program *self, nh_arena *arena, bool for_ascii, nh_regex **out, nh_error *err) {
-    const char *text = nh_arena_printf(arena, "%s(*LF)%s(?:%s)%s", for_ascii ? "" : "(*UTF)", self->opening,
+    const char *text = nh_arena_printf(arena, "%s%s(*LF)%s(?:%s)%s", for_ascii ? "" : "(*UTF)",
+                                       self->pattern.is_intricate ? "(*NO_START_OPT)" : "", self->opening,
                                        for_ascii ? self->pattern.for_ascii : self->pattern.for_unicode, self->closing);
     nh_regex *regex;
     NH_TRY(nh_check_allocated(text, err));

@@ -31,18 +31,24 @@ SUBJECTS = [
     "日本語 😀 12",
     "a{,}]-",
 ]
-SUBJECTS += ['10.0.0.1 - ann [10/Oct/2000:13:55:36] "GET /a.gif HTTP/1.0" 200 2326', "k=v; key = 'x y'", "aa abab  A"]
+SUBJECTS += [
+    '10.0.0.1 - ann [10/Oct/2000:13:55:36] "GET /a.gif HTTP/1.0" 200 2326',
+    "k=v; key = 'x y'",
+    "aa abab  A",
+    "bbbbabba",
+]
 
 
 SHORT_PATTERNS = r"""
     \w+ \W \d \D+ \s \S+ \b \b\w \w\b [\W\d] [^\W\d]+ [^\W_] [\s,]+ [^\S\n] . .* ^ $ \Z \A. ^.*$ x* a|
-    [a-z]+ [^a-z] [i-k] s σ µ É ß [а-яё] []a-] [^]] [\]\-\b] a{,} a{ a{} a{2} a{,1}b \x61\u00e9? \. \n
+    [a-z]+ [^a-z] [i-k] s σ µ É ß [а-яё] []a-] [^]] [\]\-\b] a{,} a{ a{} a{2} a{,1}b \x61\u00e9? \. \n (?=a)a?a
     (a)|(b) (a)?b (ab)+ (a*)? (a|ab)*?b (\w)\1 (?P<n>a)(?P=n) (?<=a)b (?<!a|b). a(?!b) (?i:a)a (?s)(?-s:.).
 """
 PATTERNS = [
     *SHORT_PATTERNS.split(),
     r'(\S+) \S+ (\S+) \[([^\]]+)\] "(\w+) (.*?) HTTP/[\d.]+" (\d{3}) (\d+|-)',
     r"(?:\d{1,3}\.){3}\d+",
+    r"((ab|)\S+?([\Wa])??|é{1,2}ab)[^a]+",
     "(?x) a + [ #] ? # a comment\n | \\ ",
 ]
 
