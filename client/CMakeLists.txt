@@ -1,6 +1,6 @@
 nh_library(query client/query nh_eval)
 nh_library(link client/link nh_wire)
-# Only link/embedded.c uses these, to start a coordinator and a worker in the job's own process.
+# Only link/embedded.c and link/cache_filler.c use these, to do a coordinator's and a worker's work in the job's process.
 target_link_libraries(nh_link PRIVATE nh_coordinator nh_worker)
 nh_library(pushdown client/pushdown nh_optimizer nh_sqlgen nh_warehouse nh_wire)
 nh_library(session client/session nh_query nh_link nh_pushdown ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 #include "coordinator/commit.h"
 #include "base/system.h"
 #include "coordinator/old_output.h"
+#include "formats/cache/cache.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -37,6 +38,11 @@ struct nh_staging {
 
 static int open_folder(const char *path) { return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }
 
+static bool is_cache(const output *target) { return target->write->format == &nh_format_cache; }
+
+/* A cache that exists keeps its folder, where readers may still need the old parts. */
+static bool is_updated_in_place(const output *target) { return is_cache(target) && target->replaces; }
+
 static nh_status refuse_existing(const char *path, nh_error *err) {
     return nh_fail(err, "PATH_ALREADY_EXISTS", "the output '%s' already exists; remove it or choose another path",
                    path);
@@ -48,7 +54,9 @@ static nh_status check_vacancy(output *target, nh_error *err) {
     target->replaces = lstat(path, &status) == 0;
     if (!target->replaces)
         return errno == ENOENT ? NH_OK : nh_fail_errno(err, errno, "cannot write to '%s'", path);
-    return target->write->mode == NH_WRITE_NEW ? refuse_existing(path, err) : nh_old_output_check(path, err);
+    if (target->write->mode == NH_WRITE_NEW)
+        return refuse_existing(path, err);
+    return is_cache(target) ? nh_disk_cache_check_place(path, err) : nh_old_output_check(path, err);
 }
 
 static nh_status split_path(nh_arena *arena, output *target, nh_error *err) {
@@ -104,6 +112,25 @@ static void reclaim_abandoned(const char *parent, char *template) {
     closedir(listing);
 }
 
+/* Gives the template of the output's staging folders, having reclaimed those that were abandoned. */
+static nh_status clear_way(nh_arena *arena, const output *target, char **template, nh_error *err) {
+    /* The name is cut so that the whole stays within what file systems allow. */
+    *template = nh_arena_printf(arena, "%s/.%.200s.nohassle-staging-" RANDOM_SUFFIX, target->parent, target->name);
+    NH_TRY(nh_check_allocated(*template, err));
+    reclaim_abandoned(target->parent, *template);
+    return NH_OK;
+}
+
+void nh_staging_reclaim(const char *path) {
+    nh_arena arena = nh_arena_empty(NULL);
+    output target = {.write = &(nh_write){.path = path}};
+    char *template;
+    nh_error ignored;
+    if (split_path(&arena, &target, &ignored) == NH_OK)
+        clear_way(&arena, &target, &template, &ignored);
+    nh_arena_free(&arena);
+}
+
 /* Another job may reclaim a new folder before it is locked; then this makes another. */
 static nh_status make_locked_folder(output *target, char *template, nh_error *err) {
     char *suffix = template + strlen(template) - strlen(RANDOM_SUFFIX);
@@ -141,11 +168,8 @@ static nh_status open_output(nh_staging *staging, size_t root, nh_error *err) {
     if (stat(target->parent, &target->parent_status) != 0)
         return nh_fail_errno(err, errno, "cannot write to '%s'", target->write->path);
     NH_TRY(check_distinct(staging, target, err));
-    /* The name is cut so that the whole stays within what file systems allow. */
-    char *folder =
-        nh_arena_printf(&staging->arena, "%s/.%.200s.nohassle-staging-" RANDOM_SUFFIX, target->parent, target->name);
-    NH_TRY(nh_check_allocated(folder, err));
-    reclaim_abandoned(target->parent, folder);
+    char *folder;
+    NH_TRY(clear_way(&staging->arena, target, &folder, err));
     staging->folders[root] = folder;
     return make_locked_folder(target, folder, err);
 }
@@ -209,7 +233,11 @@ static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_part
     int folder = mkdir(target->accepted, 0777) == 0 ? open_folder(target->accepted) : -1;
     if (folder < 0)
         return fail_to_commit(target, err);
-    nh_status status = fill_folder(target, folder, parts, err);
+    nh_status status =
+        is_cache(target)
+            ? nh_disk_cache_publish(target->replaces ? target->write->path : target->accepted, staging->folders[root],
+                                    target->write->options, parts.paths, parts.count, err)
+            : fill_folder(target, folder, parts, err);
     close(folder);
     return status;
 }
@@ -242,7 +270,7 @@ static nh_status sync_parent(const output *target, nh_error *err) {
 
 /* Publishes the outputs from `root` on. If one fails, those before it are taken back. */
 static nh_status publish_from(const nh_staging *staging, size_t root, nh_error *err) {
-    while (root < staging->count && !staging->outputs[root].write)
+    while (root < staging->count && (!staging->outputs[root].write || is_updated_in_place(&staging->outputs[root])))
         root++;
     if (root == staging->count)
         return NH_OK;

@@ -14,3 +14,5 @@ const char *const *nh_staging_folders(const nh_staging *staging);
 NH_MUST_USE nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, nh_error *err);
 /* Removes whatever was not committed. Accepts NULL. */
 void nh_staging_close(nh_staging *staging);
+/* Removes what killed jobs left of their output to this absolute path, as far as it can. Opening does so too. */
+void nh_staging_reclaim(const char *path);

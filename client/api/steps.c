@@ -1,6 +1,7 @@
 /* steps.c: the verbs that make frames. Each builds a relation and binds it at once, so that a mistake is blamed on the
  * call that made it. */
 #include "api/step.h"
+#include "session/disk_caches.h"
 
 static nh_verb step_on(const nh_frame *input, const char *sql, const nh_native *function) {
     return (nh_verb){input->session, input->session->arena, sql, function, *input, NULL};
@@ -100,6 +101,25 @@ nh_frame *nh_session_range(const char *at, nh_session *session, int64_t start, i
     nh_verb self = step_on(&session->broken, NULL, NULL);
     nh_relation draft = {.kind = NH_RELATION_RANGE, .range = {start, end, 1}};
     return finish(at, &self, nh_verb_add(&self, draft, &session->error));
+}
+
+static nh_status add_disk_cache(nh_verb *self, const char *path, bool refresh, nh_error *err) {
+    NH_TRY(nh_need_text(path, err));
+    return nh_disk_cache_relation(self->arena, self->frame.relation, path, refresh, &self->frame.relation, err);
+}
+
+nh_frame *nh_session_read_cache(const char *at, nh_session *session, const char *path) {
+    if (!nh_begin_call(session))
+        return broken(session);
+    nh_verb self = step_on(&session->broken, NULL, NULL);
+    return finish(at, &self, add_disk_cache(&self, path, false, &session->error));
+}
+
+nh_frame *nh_frame_cache_at(const char *at, nh_frame *frame, const char *path, bool refresh) {
+    if (!nh_begin_call_on(at, frame))
+        return broken_after(frame);
+    nh_verb self = step_on(frame, NULL, NULL);
+    return finish(at, &self, add_disk_cache(&self, path, refresh, &frame->session->error));
 }
 
 static nh_status parse_query(nh_verb *self, nh_error *err) {

@@ -34,6 +34,8 @@ void nh_clear_error(nh_session *session);
 #define nh_read_text(session, ...) nh_session_read(NH_AT("nh_read_text"), session, "text", NH_TEXTS(__VA_ARGS__))
 /* (session, path, options...): by default with a header and inferred types; "schema=id int, ..." declares them. */
 #define nh_read_csv(session, ...) nh_session_read(NH_AT("nh_read_csv"), session, "csv", NH_TEXTS(__VA_ARGS__))
+/* The rows that nh_cache_at left in a folder, whatever they were computed from. */
+#define nh_read_cache(session, path) nh_session_read_cache(NH_AT("nh_read_cache"), session, path)
 #define nh_sql(session, query) nh_session_sql(NH_AT("nh_sql"), session, query)
 /* A view, or a table of the warehouse, named as in SQL: "sales.orders". */
 #define nh_table(session, name) nh_session_table(NH_AT("nh_table"), session, name, NULL)
@@ -94,6 +96,11 @@ void nh_clear_error(nh_session *session);
 #define nh_sort_within_partitions(frame, keys) nh_frame_sort_within(NH_AT("nh_sort_within_partitions"), frame, keys)
 /* The first action that needs the rows keeps them for later ones. */
 #define nh_cache(frame) nh_frame_cache(NH_AT("nh_cache"), frame)
+/* The same in a folder, for later runs too. They are computed again if the input, the steps or the job's code change.
+ */
+#define nh_cache_at(frame, path) nh_frame_cache_at(NH_AT("nh_cache_at"), frame, path, false)
+/* The same, but the first action computes them whatever is there: for a newer snapshot of a table. */
+#define nh_refresh_at(frame, path) nh_frame_cache_at(NH_AT("nh_refresh_at"), frame, path, true)
 
 /* Steps on several frames */
 
@@ -163,6 +170,7 @@ nh_str nh_get_str(nh_rows *rows, size_t column);
     _Generic(step, const nh_native * : NULL, default : step), _Generic(step, const nh_native * : step, default : NULL)
 
 nh_frame *nh_session_read(const char *at, nh_session *session, const char *format, const char *const *path_and_options);
+nh_frame *nh_session_read_cache(const char *at, nh_session *session, const char *path);
 nh_frame *nh_session_sql(const char *at, nh_session *session, const char *query);
 nh_frame *nh_session_table(const char *at, nh_session *session, const char *name, const char *schema);
 nh_frame *nh_session_range(const char *at, nh_session *session, int64_t start, int64_t end);
@@ -185,6 +193,7 @@ nh_frame *nh_frame_unpivot(const char *at, nh_frame *frame, const char *kept, co
 nh_frame *nh_frame_repartition(const char *at, nh_frame *frame, int64_t count, const char *keys, bool only_merges);
 nh_frame *nh_frame_sort_within(const char *at, nh_frame *frame, const char *keys);
 nh_frame *nh_frame_cache(const char *at, nh_frame *frame);
+nh_frame *nh_frame_cache_at(const char *at, nh_frame *frame, const char *path, bool refresh);
 nh_frame *nh_frame_alias(const char *at, nh_frame *frame, const char *name);
 nh_frame *nh_frame_view(const char *at, nh_frame *frame, const char *name);
 nh_frame *nh_frame_join(const char *at, nh_frame *left, nh_frame *right, const char *how, const char *condition,

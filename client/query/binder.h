@@ -19,6 +19,8 @@ typedef struct {
     /* Adds the plan's rows to the list. It fails with TOO_MANY_ROWS once there are more than `most_rows`. */
     nh_status (*run)(void *context, const nh_plan *plan, uint64_t most_rows, nh_chunk_list *rows, nh_error *err);
     nh_status (*current_database)(void *context, nh_arena *arena, const char **out, nh_error *err);
+    /* Optional. Whether an NH_RELATION_DISK_CACHE vouches for its types, whatever those beneath it are. It may bind. */
+    bool (*has_final_types)(void *context, const nh_relation *cache);
 } nh_binder_host;
 void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
 
@@ -27,6 +29,9 @@ NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, co
 
 /* NULL unless the relation is a table that has found its view or stored table. */
 const nh_relation *nh_view_found(const nh_binder *binder, const nh_relation *table);
+
+/* NULL unless the relation is a read whose files have been listed. */
+const nh_dataset *nh_dataset_found(const nh_binder *binder, const nh_relation *read);
 
 /* The given rows, cache, recursion or last level that a node of a plan stands for, or NULL. Such a node cannot run:
  * rows must take its place. Beneath a cache is its plan, and beneath a recursion the union of its anchor and its step.

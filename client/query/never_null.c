@@ -82,7 +82,8 @@ static bool is_present_at(const search *self, const nh_plan *node, size_t positi
     const nh_relation *stands_for = nh_plan_stands_for(node);
     if (node->kind == NH_PLAN_TABLE)
         return node->table.table->columns[node->table.positions[position]].never_null;
-    if (!node->input || (stands_for && stands_for->kind != NH_RELATION_CACHE))
+    if (!node->input ||
+        (stands_for && stands_for->kind != NH_RELATION_CACHE && stands_for->kind != NH_RELATION_DISK_CACHE))
         return node->kind == NH_PLAN_RANGE;
     const nh_map *input = known_of(self, node->input);
     switch (node->kind) {

@@ -33,7 +33,7 @@ typedef struct {
 } nh_terms;
 
 typedef enum {
-    NH_TERM_LITERAL,  /* `literal`. */
+    NH_TERM_LITERAL,  /* `literal`. With any `names`, it is a seed that was drawn at random. */
     NH_TERM_TYPED,    /* DATE '2024-01-31': `type`, and the text as `name`. */
     NH_TERM_COLUMN,   /* `names`: qualifier, column and struct fields. With `origin`, that frame's column: df.col. */
     NH_TERM_POSITION, /* The input's column at `position`, from 0, whatever its name. */
@@ -139,6 +139,7 @@ typedef enum {
     NH_RELATION_RANGE,  /* `range`, or constant `terms` as SQL's range() takes them: a bigint column "id". */
     NH_RELATION_TABLE,  /* `names`: a table or view, or else that of `cte`. */
     NH_RELATION_STORED, /* `stored`. */
+    NH_RELATION_READ_CACHE, /* `disk_cache`: whatever is there. */
     /* With one: */
     NH_RELATION_SELECT,       /* `terms`, which may hold stars, generators, spreads and aggregates of all rows. */
     NH_RELATION_WITH_COLUMNS, /* `terms`, as in a select list: each replaces the columns of its name, or is added. */
@@ -160,6 +161,7 @@ typedef enum {
     NH_RELATION_TAIL,        /* The last `limit.count` rows. */
     NH_RELATION_BROADCAST,   /* Hints that it is the small side of a join. */
     NH_RELATION_CACHE,       /* Computed by the first action that needs it, and kept for later ones. */
+    NH_RELATION_DISK_CACHE,  /* `disk_cache`: the same, for later runs too. */
     NH_RELATION_PIVOT,       /* groupBy(`keys`).pivot(`pivot`).agg(`terms`). */
     NH_RELATION_UNPIVOT,     /* `keys` stay; `terms`, or else all others, become the two columns of `names`. */
     NH_RELATION_FILL_NULLS,  /* `terms`: a literal for each of the columns `keys`, or one for all of them or for all. */
@@ -215,8 +217,14 @@ struct nh_relation {
         struct {
             double lower, upper; /* A row stays if its random number, from 0 to 1, is in [lower, upper). */
             bool with_replacement;
+            bool seed_is_drawn; /* At random, so it tells nothing about the job. */
             int64_t seed;
         } sample;
+        struct {
+            const char *path;      /* Absolute. Borrowed. */
+            const nh_type *schema; /* Only without an input. */
+            bool refresh;
+        } disk_cache;
         struct {
             const nh_term *column;
             nh_terms values;    /* Literals, which may have aliases. With none, they are looked up in the input. */

@@ -30,6 +30,18 @@ static nh_status run_for_binder(void *engine, const nh_plan *plan, uint64_t most
     return nh_keeper_collect(((nh_engine *)engine)->keeper, plan, most_rows, rows, err);
 }
 
+static bool has_final_types(void *context, const nh_relation *cache) {
+    nh_engine *engine = context;
+    const nh_plan *plan;
+    nh_error ignored;
+    return nh_bind(engine->binder, cache, &plan, &ignored) == NH_OK &&
+           nh_disk_cache_has_types(&engine->disk_caches, cache, plan->columns);
+}
+
+static const nh_chunk_list *given_rows(void *keeper, const nh_relation *given) {
+    return nh_keeper_given_rows(keeper, given);
+}
+
 /* A quarter of a worker's memory, or an eighth of the machine's. They travel with each job, so half a message at most.
  */
 static size_t cache_bytes(const nh_config *config) {
@@ -47,14 +59,18 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
         nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK ||
         nh_tables_new(&engine->arena, config->warehouse, nh_runner_patience(engine->runner), &engine->tables, err) !=
             NH_OK ||
-        nh_keeper_new(&engine->planner, engine->runner, &engine->settings, config, cache_bytes(config), &engine->keeper,
-                      err) != NH_OK) {
+        nh_keeper_new(&engine->planner, engine->runner, &engine->settings, config, cache_bytes(config),
+                      &engine->disk_caches, &engine->keeper, err) != NH_OK) {
         nh_engine_close(engine);
         return NH_FAILED;
     }
     engine->pushdown = config->pushdown;
     engine->views.arena = &engine->arena;
-    nh_binder_set_host(engine->binder, (nh_binder_host){engine, find_view, run_for_binder, current_database});
+    engine->disk_caches =
+        (nh_disk_caches){.arena = &engine->arena,
+                         .sources = {engine->binder, &engine->settings, engine->natives, engine->keeper, given_rows}};
+    nh_binder_set_host(engine->binder,
+                       (nh_binder_host){engine, find_view, run_for_binder, current_database, has_final_types});
     *out = engine;
     return NH_OK;
 }
@@ -179,7 +195,8 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
 
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 static bool wider_types_may_cure(const nh_error *err) {
-    static const char *const prefixes[] = {"CANCELLED",
+    static const char *const prefixes[] = {"CACHE_",
+                                           "CANCELLED",
                                            "CANNOT_LOAD",
                                            "CANNOT_SHIP",
                                            "CONNECTION_",
@@ -218,6 +235,9 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
     engine->settings.now = timestamp_now();
     nh_tables_forget(engine->tables);
     if (try(engine, action, out, err) == NH_OK)
+        return NH_OK;
+    /* The damage is known now, so this time the cache is recomputed if it can be. */
+    if (nh_error_is(err, "CACHE_DAMAGED") && try(engine, action, out, err) == NH_OK)
         return NH_OK;
     if (!wider_types_may_cure(err))
         return NH_FAILED;
@@ -295,6 +315,13 @@ nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const
     NH_TRY(settle(engine, relation, &changed, err));
     NH_TRY(nh_engine_check(engine, relation, &columns, err));
     return nh_columns_schema(columns, out, err);
+}
+
+nh_status nh_engine_recipe(nh_engine *engine, const nh_relation *relation, nh_arena *arena, nh_recipe *out,
+                           nh_error *err) {
+    const nh_plan *plan;
+    NH_TRY(nh_engine_plan(engine, relation, &plan, err));
+    return nh_disk_caches_recipe(&engine->disk_caches, relation, arena, out, err);
 }
 
 nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena, const bool **out,

@@ -4,6 +4,7 @@
 #pragma once
 #include "query/binder.h"
 #include "query/parser.h"
+#include "session/recipe.h"
 #include "session/runner.h"
 #include "session/tables.h"
 
@@ -29,6 +30,9 @@ NH_MUST_USE nh_status nh_engine_plan(nh_engine *engine, const nh_relation *relat
                                      nh_error *err);
 /* The final types, as a struct. */
 NH_MUST_USE nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out,
+                                       nh_error *err);
+/* What a cache of it would be computed from, in `arena`. */
+NH_MUST_USE nh_status nh_engine_recipe(nh_engine *engine, const nh_relation *relation, nh_arena *arena, nh_recipe *out,
                                        nh_error *err);
 /* A flag for each column, in `arena`, as nh_find_never_null gives them. */
 NH_MUST_USE nh_status nh_engine_never_null(nh_engine *engine, const nh_relation *relation, nh_arena *arena,
@@ -100,7 +104,8 @@ NH_MUST_USE nh_status nh_engine_write_table(nh_engine *engine, const nh_table_wr
 /* Appends the stages and the statements that it would run. */
 NH_MUST_USE nh_status nh_engine_explain_write(nh_engine *engine, const nh_table_write *write, nh_bytes *out,
                                               nh_error *err);
-/* From now on, nh_engine_write_table prints that to standard output and changes nothing. */
+/* From now on, nh_engine_write_table prints that to standard output and changes nothing, and no cache on disk is
+ * filled. */
 void nh_engine_only_explain_writes(nh_engine *engine);
 /* By the names of saveAsTable's modes. */
 NH_MUST_USE nh_status nh_choose_save_mode(const char *name, nh_save_mode *out, nh_error *err);

@@ -12,6 +12,7 @@ struct nh_engine {
     nh_natives *natives;
     nh_runner *runner;
     nh_keeper *keeper;
+    nh_disk_caches disk_caches;
     nh_views views;
     nh_tables *tables;
     nh_pushdown pushdown;

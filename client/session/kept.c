@@ -21,6 +21,7 @@ struct nh_keeper {
     nh_planner *planner;
     nh_runner *runner;
     const nh_settings *settings;
+    nh_disk_caches *disk_caches;
     nh_tuning tuning;
     nh_pushdown pushdown;
     size_t free_bytes;
@@ -89,11 +90,12 @@ void nh_keeper_sweep(nh_keeper *keeper, const nh_map *reached, size_t root_count
 static void release_all(void *keeper) { nh_keeper_sweep(keeper, &(nh_map){0}, 0); }
 
 nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings, const nh_config *config,
-                        size_t most_bytes, nh_keeper **out, nh_error *err) {
+                        size_t most_bytes, nh_disk_caches *disk_caches, nh_keeper **out, nh_error *err) {
     NH_TAKE(planner->arena, *out, 1, err);
     **out = (nh_keeper){.planner = planner,
                         .runner = runner,
                         .settings = settings,
+                        .disk_caches = disk_caches,
                         .tuning = config->tuning,
                         .pushdown = config->pushdown,
                         .free_bytes = most_bytes};
@@ -130,6 +132,11 @@ nh_status nh_keeper_substitute(nh_keeper *keeper, const nh_relation *cache, cons
 uint64_t nh_keeper_last_passed(const nh_keeper *keeper, const nh_relation *cache) {
     const cache_entry *entry = cache ? nh_map_get(&keeper->caches, (uintptr_t)cache) : NULL;
     return entry ? entry->last_passed : cache ? 0 : keeper->last_passed;
+}
+
+const nh_chunk_list *nh_keeper_given_rows(const nh_keeper *keeper, const nh_relation *given) {
+    const cache_entry *entry = nh_map_get(&keeper->caches, (uintptr_t)given);
+    return entry && entry->state == CACHE_GIVEN ? &entry->rows : NULL;
 }
 
 /* Rows being gathered. Gathering stops once they are past either limit. */
@@ -172,6 +179,7 @@ typedef struct {
     nh_keeper *keeper;
     const level *levels;
     nh_snapshots *snapshots; /* The action's, so that its caches and recursions see the tables as it does. */
+    nh_cache_leases *leases; /* The action's too. */
     nh_bytes *explanation;   /* If set, nothing is computed. */
     bool only_unfolds;       /* Nor is a warehouse asked, and every cache gives way to its input. */
     bool has_table;
@@ -228,7 +236,11 @@ static nh_status start_plan(rewriting *self, const nh_plan *root) {
 }
 
 static nh_status gather(const rewriting *outer, const level *levels, const nh_plan *root, gathering *into) {
-    rewriting self = {.keeper = outer->keeper, .levels = levels, .snapshots = outer->snapshots, .err = outer->err};
+    rewriting self = {.keeper = outer->keeper,
+                      .levels = levels,
+                      .snapshots = outer->snapshots,
+                      .leases = outer->leases,
+                      .err = outer->err};
     NH_TRY(start_plan(&self, root));
     return gather_and_close(self.result, into, self.err);
 }
@@ -269,10 +281,28 @@ static nh_status use_cache(rewriting *self, const nh_relation *relation, const n
 }
 
 static nh_status use_given(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
-    const cache_entry *entry = nh_map_get(&self->keeper->caches, (uintptr_t)relation);
-    if (!entry || entry->state != CACHE_GIVEN)
+    const nh_chunk_list *rows = nh_keeper_given_rows(self->keeper, relation);
+    if (!rows)
         return nh_fail(self->err, "INTERNAL_ERROR", "the rows of a DataFrame were freed while it was in use");
-    return replace_with_rows(self, entry->rows, plan);
+    return replace_with_rows(self, *rows, plan);
+}
+
+static nh_status prepare_input(void *self, const nh_plan **plan) { return put_in_rows(self, NH_NO_LIMIT, plan); }
+
+static nh_status write_cache(void *self, const nh_plan *write) {
+    nh_chunk_list none = {0};
+    return gather(self, NULL, write, &(gathering){.chunks = &none});
+}
+
+static nh_status use_disk_cache(rewriting *self, const nh_relation *relation, const nh_plan **plan) {
+    nh_cache_user user = {
+        self->keeper->disk_caches, self->leases, &self->planner, self->explanation, self, prepare_input, write_cache};
+    if (!self->only_unfolds)
+        return nh_use_disk_cache(&user, relation, plan, self->err);
+    if (!relation->input)
+        return nh_fail(self->err, "NOT_PUSHABLE", "a cache is read by the workers");
+    *plan = (*plan)->input;
+    return prepare_input(self, plan);
 }
 
 /* `parts` is the union of the anchor and the step. */
@@ -303,6 +333,8 @@ static NH_NOINLINE nh_status replace_stand_in(rewriting *self, const nh_relation
                                               const nh_plan **plan) {
     if (relation->kind == NH_RELATION_CACHE)
         return use_cache(self, relation, plan);
+    if (relation->kind == NH_RELATION_DISK_CACHE || relation->kind == NH_RELATION_READ_CACHE)
+        return use_disk_cache(self, relation, plan);
     if (relation->kind == NH_RELATION_GIVEN)
         return use_given(self, relation, plan);
     if (self->only_unfolds)
@@ -364,7 +396,13 @@ static nh_status put_in_rows(rewriting *self, uint64_t wanted, const nh_plan **p
 
 static nh_status start_action(rewriting *self, const nh_plan *root) {
     NH_TRY(nh_snapshots_new(self->explanation != NULL, &self->snapshots, self->err));
+    nh_cache_leases leases = {.arena = nh_arena_empty(NULL)};
+    self->leases = &leases;
     nh_status status = start_plan(self, root);
+    if (status == NH_OK && !self->explanation)
+        nh_result_adopt(self->result, &leases.arena);
+    self->leases = NULL;
+    nh_arena_free(&leases.arena);
     nh_snapshots_release(self->snapshots);
     return status;
 }

@@ -1,6 +1,7 @@
 /* kept.h: the rows that a session holds itself: those it was given, those of caches, and the levels of a recursion. */
 #pragma once
 #include "query/binder.h"
+#include "session/disk_caches.h"
 #include "session/runner.h"
 
 typedef struct nh_keeper nh_keeper;
@@ -8,7 +9,8 @@ typedef struct nh_keeper nh_keeper;
 /* It lives in the planner's arena, and borrows all it is given but the config. Caches together hold at most
  * `most_bytes`. */
 NH_MUST_USE nh_status nh_keeper_new(nh_planner *planner, nh_runner *runner, const nh_settings *settings,
-                                    const nh_config *config, size_t most_bytes, nh_keeper **out, nh_error *err);
+                                    const nh_config *config, size_t most_bytes, nh_disk_caches *disk_caches,
+                                    nh_keeper **out, nh_error *err);
 /* As nh_runner_start and nh_runner_explain, for a plan as the binder gives it, whose tables these place. Explaining
  * computes nothing. */
 NH_MUST_USE nh_status nh_keeper_start(nh_keeper *keeper, const nh_plan *root, nh_result **out, nh_error *err);
@@ -31,6 +33,7 @@ NH_MUST_USE nh_status nh_keeper_give(nh_keeper *keeper, const nh_relation *given
 NH_MUST_USE nh_status nh_keeper_substitute(nh_keeper *keeper, const nh_relation *cache, const nh_chunks *rows,
                                            nh_error *err);
 uint64_t nh_keeper_last_passed(const nh_keeper *keeper, const nh_relation *cache);
+const nh_chunk_list *nh_keeper_given_rows(const nh_keeper *keeper, const nh_relation *given); /* Or NULL. */
 /* Whether it is time to look for what is still reached. Looking is paid for by these calls and by rows newly kept, so
  * a session with many live relations looks less often. */
 bool nh_keeper_wants_sweep(nh_keeper *keeper);

@@ -9,7 +9,7 @@ struct nh_native_entry {
     nh_native_entry *next;
 };
 
-static const nh_native *find(const nh_natives *natives, const char *name) {
+const nh_native *nh_natives_find(const nh_natives *natives, const char *name) {
     for (const nh_native_entry *entry = natives->newest; entry; entry = entry->next)
         if (strcmp(entry->native->name, name) == 0)
             return entry->native;
@@ -18,7 +18,7 @@ static const nh_native *find(const nh_natives *natives, const char *name) {
 
 static nh_status bind_function(const nh_user_code *code, const nh_user_function *function, nh_arena *arena NH_UNUSED,
                                nh_binding *binding, nh_error *err) {
-    const nh_native *native = find((const nh_natives *)code, function->name);
+    const nh_native *native = nh_natives_find((const nh_natives *)code, function->name);
     assert(native);
     return nh_native_bind(native, function, binding, err);
 }
@@ -44,7 +44,7 @@ void nh_natives_free(nh_natives *natives) {
 }
 
 nh_status nh_natives_add(nh_natives *natives, const nh_native *native, nh_error *err) {
-    const nh_native *known = find(natives, native->name);
+    const nh_native *known = nh_natives_find(natives, native->name);
     if (known == native)
         return NH_OK;
     if (known)
@@ -66,7 +66,7 @@ static nh_status note_function(nh_planner *planner NH_UNUSED, void *context, con
     if ((*expr)->kind != NH_EXPR_USER)
         return NH_OK;
     const char *name = (*expr)->user.name;
-    const char *path = nh_shared_object_of(find(search->natives, name));
+    const char *path = nh_shared_object_of(nh_natives_find(search->natives, name));
     if (!path)
         return nh_fail(err, "CANNOT_SHIP_FUNCTION",
                        "function \"%s\" is linked into this program, so it cannot be sent to other processes; run the "

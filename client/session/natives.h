@@ -15,6 +15,9 @@ typedef struct nh_guest_host {
                       nh_bytes *out, nh_error *err);
     /* An action is about to fail, because a function did. */
     void (*note_failure)(struct nh_guest_host *host, nh_slice detail);
+    /* Appends what the function's behaviour depends on, the same in every process, unless that cannot be known. */
+    nh_status (*fingerprint)(struct nh_guest_host *host, uint64_t function, nh_bytes *out, bool *is_known,
+                             nh_error *err);
 } nh_guest_host;
 
 typedef struct {
@@ -24,7 +27,8 @@ typedef struct {
 } nh_natives;
 
 NH_MUST_USE nh_status nh_natives_new(nh_natives **out, nh_error *err);
-void nh_natives_free(nh_natives *natives); /* Accepts NULL. */
+void nh_natives_free(nh_natives *natives);                                     /* Accepts NULL. */
+const nh_native *nh_natives_find(const nh_natives *natives, const char *name); /* Or NULL. */
 /* The function must last as long as the session. Adding one again does nothing. */
 NH_MUST_USE nh_status nh_natives_add(nh_natives *natives, const nh_native *native, nh_error *err);
 /* Reads the shared object that holds the plan's functions; `out` stays empty if it uses none. */

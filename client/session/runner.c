@@ -11,6 +11,7 @@ struct nh_result {
     const nh_type *schema;
     nh_run *run; /* NULL once the job is over. */
     nh_snapshots *snapshots;
+    nh_arena adopted;
     nh_chunk *chunk;
     bool chunk_is_unread;
     LIST_ENTRY(nh_result) siblings;
@@ -47,6 +48,7 @@ static void end_run(nh_result *result) {
     nh_chunk_release(result->chunk);
     nh_run_close(result->run);
     nh_snapshots_release(result->snapshots);
+    nh_arena_free(&result->adopted);
     result->snapshots = NULL;
     result->chunk = NULL;
     result->run = NULL;
@@ -228,6 +230,13 @@ nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings 
         status = nh_link_explain(runner->link, &job, out, err);
     leave(runner);
     return status;
+}
+
+void nh_result_adopt(nh_result *result, nh_arena *arena) {
+    if (result->run) {
+        result->adopted = *arena;
+        *arena = nh_arena_empty(NULL);
+    }
 }
 
 const nh_type *nh_result_schema(const nh_result *result) { return result->schema; }

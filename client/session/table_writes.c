@@ -357,7 +357,10 @@ nh_status nh_engine_explain_write(nh_engine *engine, const nh_table_write *write
     return nh_bytes_check(out, err);
 }
 
-void nh_engine_only_explain_writes(nh_engine *engine) { engine->only_explains_writes = true; }
+void nh_engine_only_explain_writes(nh_engine *engine) {
+    engine->only_explains_writes = true;
+    engine->disk_caches.never_writes = true;
+}
 
 /* The statements for a table that is only foreseen cannot be known. */
 static nh_status explain_in_turn(nh_engine *engine, const nh_table_write *write, nh_bytes *out, nh_error *err) {

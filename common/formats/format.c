@@ -1,4 +1,5 @@
 /* format.c: the table of formats, and opening a dataset. */
+#include "formats/cache/cache.h"
 #include "formats/csv/csv.h"
 #include "formats/listing.h"
 #include "formats/options.h"
@@ -6,7 +7,7 @@
 #include "formats/text.h"
 #include <strings.h>
 
-static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text};
+static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_cache};
 
 static const nh_option detect_csv[] = {{"header", "auto"}, {"inferSchema", "true"}, {"sep", "auto"}};
 

@@ -29,8 +29,7 @@ static nh_status add_file(listing *list, const char *path, const struct stat *in
         return nh_fail(err, "UNSUPPORTED_PATH", "cannot read \"%s\": it is a %s; save its data to a file first", path,
                        kind);
     }
-    nh_file file = {.size = (uint64_t)info->st_size,
-                    .modified_ns = (int64_t)((uint64_t)info->st_mtim.tv_sec * 1000000000 + info->st_mtim.tv_nsec)};
+    nh_file file = {.size = (uint64_t)info->st_size, .modified_ns = nh_timespec_ns(info->st_mtim)};
     NH_TRY(nh_absolute_path(list->arena, path, &file.path, err));
     NH_PUSH(list->arena, list->files, list->count, file, err);
     return NH_OK;

@@ -57,6 +57,8 @@ typedef struct nh_table_writes nh_table_writes; /* See writes.h. */
 struct nh_driver {
     const char *name;    /* Also that of its SQL dialect. */
     const char *schemes; /* Of its URLs, separated by spaces. */
+    /* The settings of a login that say which data it sees, ending in NULL. None is a secret. */
+    const char *const *identity;
 
     /* `settings` add to the URL's. The user's variables and files apply. */
     nh_status (*connect)(const char *url, nh_options settings, nh_patience patience, nh_connection **out,

@@ -3,6 +3,8 @@
 #include "rows.h"
 #include "shape.h"
 
+#include "session/disk_caches.h"
+
 static const char capsule_name[] = "nohassle.relation", correlated_name[] = "nohassle.correlated_relation";
 
 static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
@@ -28,6 +30,7 @@ static const char *const kind_names[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_TAIL] = "tail",
     [NH_RELATION_BROADCAST] = "broadcast",
     [NH_RELATION_CACHE] = "cache",
+    [NH_RELATION_DISK_CACHE] = "disk_cache",
     [NH_RELATION_PIVOT] = "pivot",
     [NH_RELATION_UNPIVOT] = "unpivot",
     [NH_RELATION_FILL_NULLS] = "fill_nulls",
@@ -101,11 +104,20 @@ static nh_status read_repartition(nh_py_drafter *d, PyObject *detail, nh_relatio
 }
 
 static nh_status read_sample(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
-    int replaces;
-    NH_TRY(nh_py_check(
-        PyArg_ParseTuple(detail, "ddpl", &draft->sample.lower, &draft->sample.upper, &replaces, &draft->sample.seed),
-        d->err));
+    int replaces, is_drawn = 0;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "ddpl|p", &draft->sample.lower, &draft->sample.upper, &replaces,
+                                        &draft->sample.seed, &is_drawn),
+                       d->err));
     draft->sample.with_replacement = replaces;
+    draft->sample.seed_is_drawn = is_drawn;
+    return NH_OK;
+}
+
+/* (path, refresh) */
+static nh_status read_disk_cache(nh_py_drafter *d, PyObject *detail, nh_relation *draft) {
+    int refresh;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "sp", &draft->disk_cache.path, &refresh), d->err));
+    draft->disk_cache.refresh = refresh;
     return NH_OK;
 }
 
@@ -159,6 +171,7 @@ static nh_status (*const detail_readers[NH_RELATION_KIND_COUNT])(nh_py_drafter *
     [NH_RELATION_TAIL] = read_limit,
     [NH_RELATION_REPARTITION] = read_repartition,
     [NH_RELATION_SAMPLE] = read_sample,
+    [NH_RELATION_DISK_CACHE] = read_disk_cache,
     [NH_RELATION_PIVOT] = read_pivot,
     [NH_RELATION_FILL_NULLS] = read_fill_nulls,
     [NH_RELATION_DROP_NULLS] = read_drop_nulls,
@@ -189,6 +202,9 @@ nh_status nh_py_draft_relation(nh_py_drafter *drafter, PyObject *args, const nh_
         NH_TRY(detail_readers[kind](drafter, detail, &draft));
     if (kind == NH_RELATION_CHUNKS)
         return nh_engine_give(drafter->engine, draft.chunks, out, drafter->err);
+    if (kind == NH_RELATION_DISK_CACHE)
+        return nh_disk_cache_relation(drafter->arena, draft.input, draft.disk_cache.path, draft.disk_cache.refresh, out,
+                                      drafter->err);
     bool is_lateral = kind == NH_RELATION_JOIN && draft.join.lateral;
     drafter->is_correlated |= is_correlated(input) || (is_correlated(other) && !is_lateral);
     return nh_relation_make(drafter->arena, &draft, out, drafter->err);

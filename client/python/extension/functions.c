@@ -81,8 +81,21 @@ static void note_failure(nh_guest_host *host NH_UNUSED, nh_slice detail) {
     PyGILState_Release(state);
 }
 
+static nh_status fingerprint(nh_guest_host *host NH_UNUSED, uint64_t function, nh_bytes *out, bool *is_known,
+                             nh_error *err) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *digest =
+        call_in("nohassle.mapreduce.recipes", "digest_of_function", Py_BuildValue("(O)", (PyObject *)function));
+    *is_known = digest && PyBytes_Check(digest);
+    if (*is_known)
+        nh_bytes_append(out, PyBytes_AsString(digest), (size_t)PyBytes_Size(digest));
+    Py_XDECREF(digest);
+    PyGILState_Release(state);
+    return nh_py_check(digest, err);
+}
+
 nh_status nh_py_functions_init(nh_py_functions *functions, nh_error *err) {
-    *functions = (nh_py_functions){.host = {open_guest, pack, note_failure}, .by_number = PyDict_New()};
+    *functions = (nh_py_functions){.host = {open_guest, pack, note_failure, fingerprint}, .by_number = PyDict_New()};
     return nh_py_check(functions->by_number, err);
 }
 

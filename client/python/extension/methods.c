@@ -1,5 +1,6 @@
 /* methods.c: the methods of Engine, and of Cursor, which reads a result a chunk at a time. _nohassle.pyi says what each
  * takes and gives. */
+#include "caches.h"
 #include "catalog.h"
 #include "engine.h"
 #include "pipelines.h"
@@ -270,7 +271,7 @@ static nh_status uncache(nh_py_turn *turn) {
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
     METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc) \
     METHOD(save_table) METHOD(save_jdbc) METHOD(merge_rows) METHOD(only_explain_writes) \
-    METHOD(empty_cache) \
+    METHOD(empty_cache) METHOD(find_recipe) \
     METHOD(trace_columns) METHOD(write_outputs) METHOD(explain_outputs) METHOD(substitute) METHOD(last_passed)
 // clang-format on
 #define DEFINE(body)                                                                                                   \

@@ -1,4 +1,5 @@
 /* module.c: the module _nohassle, and its functions that need no engine. */
+#include "caches.h"
 #include "engine.h"
 #include "hosted.h"
 #include "pipelines.h"
@@ -92,6 +93,7 @@ PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier):
         add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) && add_hosted(module) &&
         PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
         PyModule_AddFunctions(module, nh_py_pipeline_functions) == 0 &&
+        PyModule_AddFunctions(module, nh_py_cache_functions) == 0 &&
         PyModule_AddStringConstant(module, "VERSION", NH_VERSION) == 0)
         return module;
     Py_XDECREF(module);

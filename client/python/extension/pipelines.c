@@ -174,24 +174,24 @@ static nh_status give_memory(nh_py_turn *turn) {
     return nh_py_give(turn, PyLong_FromSize_t(config.memory ? config.memory : nh_system_memory() / 2));
 }
 
-static PyObject *call_without_engine(nh_status (*body)(nh_py_turn *turn), PyObject *argument) {
+PyObject *nh_py_call_without_engine(nh_status (*body)(nh_py_turn *turn), PyObject *argument) {
     nh_error err;
     nh_arena scratch = nh_arena_empty(NULL);
     nh_py_turn turn = {.args = argument, .scratch = &scratch, .err = &err};
     nh_status status = body(&turn);
     nh_arena_free(&scratch);
     if (status == NH_OK)
-        return turn.result;
+        return turn.result ? turn.result : Py_NewRef(Py_None);
     Py_XDECREF(turn.result);
     return nh_py_raise(&err);
 }
 
 static PyObject *list_files(PyObject *module NH_UNUSED, PyObject *path) {
-    return call_without_engine(give_files, path);
+    return nh_py_call_without_engine(give_files, path);
 }
 
 static PyObject *parse_memory(PyObject *module NH_UNUSED, PyObject *setting) {
-    return call_without_engine(give_memory, setting);
+    return nh_py_call_without_engine(give_memory, setting);
 }
 
 static PyObject *progress_watcher; /* One for the process, as is the line that it draws. */

@@ -78,6 +78,11 @@ const nh_relation *nh_view_found(const nh_binder *binder, const nh_relation *tab
     return known ? known->view : NULL;
 }
 
+const nh_dataset *nh_dataset_found(const nh_binder *binder, const nh_relation *read) {
+    const memo *known = find_memo(binder, read);
+    return known ? known->dataset : NULL;
+}
+
 nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out) {
     memo *known;
     NH_TRY(ensure_memo(b, relation, &known));
@@ -100,6 +105,8 @@ static nh_bind_rule *const rules[NH_RELATION_KIND_COUNT] = {
     [NH_RELATION_INTERSECT] = nh_bind_set,
     [NH_RELATION_EXCEPT] = nh_bind_set,
     [NH_RELATION_CACHE] = nh_bind_cache,
+    [NH_RELATION_DISK_CACHE] = nh_bind_cache,
+    [NH_RELATION_READ_CACHE] = nh_bind_given,
     [NH_RELATION_LAST_LEVEL] = nh_bind_last_level,
     [NH_RELATION_RECURSION] = nh_bind_recursion,
     [NH_RELATION_READ] = nh_bind_read,
@@ -304,6 +311,9 @@ nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, 
         if (!(relation = found[i]) || nh_map_get(&seen, (uintptr_t)relation))
             continue;
         NH_TRY(nh_map_put(arena, &seen, (uintptr_t)relation, relation, err));
+        if (relation->kind == NH_RELATION_DISK_CACHE && binder->host.has_final_types &&
+            binder->host.has_final_types(binder->host.context, relation))
+            continue;
         NH_PUSH(arena, found, count, relation->input, err);
         const memo *known = find_memo(binder, relation);
         for (size_t j = 0; known && j < known->need_count; j++)

@@ -23,7 +23,8 @@ static nh_status builds_on(nh_binder *b, const nh_relation *relation, const nh_r
 }
 
 static bool is_frame(const nh_relation *side, const nh_relation *frame) {
-    while (side != frame && (side->kind == NH_RELATION_BROADCAST || side->kind == NH_RELATION_CACHE))
+    while (side != frame && (side->kind == NH_RELATION_BROADCAST || side->kind == NH_RELATION_CACHE ||
+                             side->kind == NH_RELATION_DISK_CACHE))
         side = side->input;
     return side == frame;
 }

@@ -18,7 +18,8 @@ nh_status nh_bind_chunks(nh_binder *b, const nh_relation *relation, NH_UNUSED co
 }
 
 nh_status nh_bind_given(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
-    NH_TRY(bind_chunks(b, (nh_chunks){.schema = relation->chunks.schema}, out));
+    const nh_type *schema = relation->kind == NH_RELATION_GIVEN ? relation->chunks.schema : relation->disk_cache.schema;
+    NH_TRY(bind_chunks(b, (nh_chunks){.schema = schema}, out));
     return nh_stand_for(b, relation, &out->plan);
 }
 

@@ -39,14 +39,17 @@ nh_status nh_parse_sample(nh_parser *p, const nh_relation **table) {
     NH_TRY(nh_expect(p, ")"));
     int64_t seed;
     NH_TRY(nh_system_random(&seed, sizeof seed, p->err));
-    if (nh_accept_pair(p, "repeatable", "(")) {
+    bool is_repeatable = nh_accept_pair(p, "repeatable", "(");
+    if (is_repeatable) {
         if (p->token->kind != NH_TOKEN_NUMBER || !nh_parse_int64(p->token->text, &seed))
             return nh_fail_syntax(p, "a whole number");
         p->token++;
         NH_TRY(nh_expect(p, ")"));
     }
-    if (draft.kind == NH_RELATION_SAMPLE)
+    if (draft.kind == NH_RELATION_SAMPLE) {
         draft.sample.seed = seed;
+        draft.sample.seed_is_drawn = !is_repeatable;
+    }
     return nh_stack_relation(p, &draft, table);
 }
 

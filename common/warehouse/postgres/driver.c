@@ -57,6 +57,7 @@ static nh_status divide(nh_arena *arena, const nh_table *table, size_t count, co
 const nh_driver nh_postgres_driver = {
     .name = "postgres",
     .schemes = "postgresql postgres jdbc:postgresql",
+    .identity = (const char *const[]){"host", "hostaddr", "port", "dbname", "user", "options", NULL},
     .connect = nh_pg_connect,
     .login = nh_pg_login,
     .join = nh_pg_join,

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 def _verdict(plan: Plan, eager: Plan, step: Step) -> str:
     """`eager` is the plan that takes no account of costs, which tells more about the functions."""
+    if step.verdict:
+        return step.verdict
     if step in plan.typed:
         return "compiled" if step.inputs else "read by the engine"
     reason = plan.reasons[step]

@@ -179,8 +179,8 @@ def _explain_only(session: Session, plan: Plan, schema: Schema) -> DataFrame:
 
 
 def to_frame(pipeline: Pipeline, session: Session, schema: Schema, verify: bool) -> DataFrame:
-    step = pipeline._step
-    plan = Plan([step], session=session)
+    plan = Plan([pipeline._step], session=session, explains=session._only_explains)
+    (step,) = plan.outputs
     pipeline.last_run = report = Report(plan)
     if step in plan.typed and not plan.reads_lists:
         try:

@@ -65,7 +65,7 @@ def _explain(plan: Plan) -> None:
 
 def _start(pipelines: Iterable[Pipeline], outputs: Sequence[steps.Step], is_watched: bool = False) -> Run | None:
     """Under `nhctl explain` there is no run."""
-    plan = Plan(outputs, is_watched=is_watched)
+    plan = Plan(outputs, is_watched=is_watched, explains=Session._only_explains)
     if Session._only_explains:
         _explain(plan)
         return None
@@ -171,9 +171,14 @@ class Pipeline:
         """
         return Pipeline(steps.Join(self._step, _step_of("other", other), how))
 
+    def cache(self, path: Path, refresh: bool = False) -> Pipeline:
+        """Keeps its items in a folder, so that later runs skip the steps before. They are computed again if what they
+        come from changes, or, once, with `refresh`. Straight after `DataSource([])`, it reads whatever is there."""
+        return Pipeline(steps.Cache(self._step, os.fsdecode(path), bool(refresh)))
+
     def _items(self, output: steps.Step, is_watched: bool = False) -> Iterable[Any]:
         run = _start([self], [output], is_watched)
-        return run.open([output])[0] if run else ()
+        return run.open(run.plan.outputs)[0] if run else ()
 
     def tolist(self) -> list[Any]:
         """Runs it, and gives all its items."""
@@ -210,7 +215,7 @@ class Pipeline:
 
     def explain(self) -> None:
         """Prints which steps `tolist` would compile and why not the others, then the engine's stages and SQL."""
-        _explain(Plan([self._step]))
+        _explain(Plan([self._step], explains=True))
 
     def __repr__(self) -> str:
         return f"<pipeline ending in {self._step.name}>"
@@ -250,7 +255,7 @@ def _persist(pipelines: Iterable[Pipeline], outputs: Sequence[steps.Lines]) -> N
     if not Session._only_explains:
         writing.check_vacant(outputs)
     if outputs and (run := _start(pipelines, outputs)):
-        writing.write(run, outputs)
+        writing.write(run, [output for output in run.plan.outputs if isinstance(output, steps.Lines)])
 
 
 def persist_all(outputs: Mapping[Path, Pipeline]) -> None:

@@ -32,7 +32,8 @@ def _has_plain_decimals() -> bool:
 
 
 class Plan:
-    """`is_watched` is whether the user's code runs between the items of the output, as the body of a loop does."""
+    """`is_watched` is whether the user's code runs between the items of the output, as the body of a loop does. With
+    `explains`, making it fills no cache. Its `outputs` stand for those that it is given."""
 
     def __init__(
         self,
@@ -41,10 +42,15 @@ class Plan:
         is_watched: bool = False,
         session: Session | None = None,
         weighs: bool = True,
+        explains: bool = False,
     ) -> None:
+        self.given_session = common_session(session, *(step.session for step in outputs))
+        if any(output.has_cache for output in outputs):
+            from nohassle.mapreduce.caching import settle
+
+            outputs = settle(outputs, self.given_session, is_watched=is_watched, explains=explains)
         self.outputs = outputs
         self.steps = in_order(outputs)
-        self.given_session = common_session(session, *(step.session for step in outputs))
         self.users: dict[Step, list[Step]] = {step: [] for step in self.steps}
         for step in self.steps:
             for source in step.inputs:

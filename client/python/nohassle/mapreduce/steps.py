@@ -56,9 +56,11 @@ class Step:
     is_shown = True  # Not if an action added it.
     needs_engine = False  # Then it has no `host`.
     shows_progress = False
+    verdict: str | None = None  # What explain says of it, in place of where it runs.
 
     def __init__(self, *inputs: Step, session: Session | None = None) -> None:
         self.inputs = inputs
+        self.has_cache: bool = any(step.has_cache for step in inputs)  # It is, or follows, a Cache.
         self.session: Session | None = common_session(session, *(step.session for step in inputs))
 
     @property
@@ -101,6 +103,7 @@ class Items(Step):
     def __init__(self, items: Iterable[Any], session: Session | None) -> None:
         super().__init__(session=session)
         self.items = items
+        self.all_read: tuple[int, str] | None = None  # The count and digest of what an iterator gave to a cache.
         self._last_iterator: Iterator[Any] | None = None
 
     @property
@@ -157,9 +160,11 @@ class Text(Step):
     def name(self) -> str:
         return f"{self.verb}({self.path!r})"
 
+    def node(self, session: Session) -> Node:
+        return Node.source(session, _nohassle.list_files(self.path), "read", (), (self.path,), ("text", (), None))
+
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
-        files = _nohassle.list_files(self.path)
-        return Typed(Node.source(plan.session, files, "read", (), (self.path,), ("text", (), None)), position(0))
+        return Typed(self.node(plan.session), position(0))
 
 
 class Frame(Step):
@@ -317,6 +322,27 @@ class Same(Step):
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
         return inputs[0]
+
+
+class Cache(Step):
+    """It is never planned: for each action, caching.py puts other steps in its place."""
+
+    verb = "cache"
+
+    def __init__(self, source: Step, path: str, refresh: bool) -> None:
+        super().__init__(source)
+        self.has_cache = True
+        self.path = _nohassle.locate_cache(path)
+        self.refresh = refresh  # Until it has been filled.
+        while type(source) is Same:
+            source = source.inputs[0]
+        self.only_reads = isinstance(source, Items) and type(source.items) in (list, tuple) and not source.items
+        if self.only_reads and refresh:
+            raise error("ILLEGAL_ARGUMENT", "an empty source only reads a cache, and cannot refresh it")
+
+    @property
+    def name(self) -> str:
+        return f"{self.verb}({self.path!r})"
 
 
 class Union(Step):

@@ -368,7 +368,7 @@ class DataFrame(FrameBase):
             raise wrong_class("NOT_BOOL_OR_FLOAT_OR_INT", "fraction", "a float", fraction)
         if not 0 <= fraction <= (float("inf") if withReplacement else 1):
             raise error("ILLEGAL_ARGUMENT", f"the fraction {fraction} is negative, or above 1 without replacement")
-        return self._then("sample", detail=(0.0, fraction, withReplacement, terms.seed_or_random(seed)))
+        return self._then("sample", detail=(0.0, fraction, withReplacement, terms.seed_or_random(seed), seed is None))
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list[DataFrame]:
         """Deals each row at random into one of several DataFrames, in proportion to the weights."""
@@ -379,9 +379,9 @@ class DataFrame(FrameBase):
             raise error("VALUE_NOT_POSITIVE", "the weights must not be negative, and one must be above zero")
         # Each part samples the rows again, so they must come in the same order each time.
         keys = [terms.position(i) for i, (_, kind) in enumerate(self.dtypes) if "map<" not in kind]
-        source, seed = self._then("sort", keys) if keys else self.localCheckpoint(False), terms.seed_or_random(seed)
+        source, fixed = self._then("sort", keys) if keys else self.localCheckpoint(False), terms.seed_or_random(seed)
         shares = pairwise(bound / bounds[-1] for bound in bounds)
-        return [source._then("sample", detail=(lower, upper, False, seed)) for lower, upper in shares]
+        return [source._then("sample", detail=(lower, upper, False, fixed, seed is None)) for lower, upper in shares]
 
     def repartition(self, numPartitions: int | Columns, *cols: Columns) -> DataFrame:
         """Spreads the rows over partitions, evenly or by the hash of columns. The number may be left out."""

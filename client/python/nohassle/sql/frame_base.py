@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from nohassle.context import StorageLevel
 from nohassle.errors import error, wrong_class
 from nohassle.sql import terms, types
@@ -25,6 +27,7 @@ _KEEP_COLUMNS = {
     "broadcast",
     "cache",
     "deduplicate",
+    "disk_cache",
     "distinct",
     "drop_nulls",
     "filter",
@@ -250,9 +253,14 @@ class FrameBase:
             self._storage_level = storageLevel
         return self
 
-    def cache(self) -> Self:
-        """The same as `persist()`."""
-        return self.persist()
+    def cache(self, path: str | os.PathLike[str] | None = None, refresh: bool = False) -> DataFrame:
+        """With no path, the same as `persist()`. With one, a DataFrame whose rows are kept in that folder, for later
+        runs too. They are computed again if what they come from changes, or, once, with `refresh`."""
+        if path is not None:
+            return self._then("disk_cache", detail=(os.fsdecode(path), refresh))
+        if refresh:
+            raise error("ILLEGAL_ARGUMENT", "only a cache with a path can be refreshed")
+        return self.persist()  # type: ignore[return-value]
 
     def unpersist(self, blocking: bool = False) -> Self:
         """Frees the rows that `persist` kept."""

@@ -147,6 +147,12 @@ class DataFrameReader(_Settings):
             raise error("UNSUPPORTED_OPTION", "a schema cannot be given for JDBC; cast the columns instead")
         return DataFrame(self._session, self._session._engine.read_jdbc(predicates, tuple(self._options.values())))
 
+    def cache(self, path: Path) -> DataFrame:
+        """The rows that `cache(path)` left in a folder, whatever they were computed from."""
+        if self._options or self._schema:
+            raise error("UNSUPPORTED_OPTION", "a cache is read with no options or schema")
+        return self._session._frame("disk_cache", (), (), (), (), (os.fsdecode(path), False))
+
     def table(self, tableName: str) -> DataFrame:
         """The same as `spark.table`."""
         return self._session.table(tableName)

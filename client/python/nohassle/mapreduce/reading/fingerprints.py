@@ -251,9 +251,18 @@ class _Digests:
         return digest.digest()
 
 
+class Series(_Digests):
+    """Fingerprints many values, and looks into each of their classes only once."""
+
+    def fingerprint(self, value: object) -> bytes:
+        try:
+            return sha256(self.of((sys.implementation.cache_tag, value))).digest()
+        except RecursionError:
+            raise NoFingerprint("its objects are nested too deeply") from None
+        finally:
+            self._seen = {key: seen for key, seen in self._seen.items() if isinstance(seen[0], type)}
+
+
 def fingerprint(value: object) -> bytes:
     """32 bytes. Raises NoFingerprint. What a function reads from files, the network or the clock is not covered."""
-    try:
-        return sha256(_Digests().of((sys.implementation.cache_tag, value))).digest()
-    except RecursionError:
-        raise NoFingerprint("its objects are nested too deeply") from None
+    return Series().fingerprint(value)

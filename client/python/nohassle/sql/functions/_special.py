@@ -198,7 +198,10 @@ rtrim = _trim("rtrim", "its end")
 def _seeded(name: str, seed: Column | int | None, *args: Operand) -> Column:
     """The seed is fixed now, so that a DataFrame has the same rows in every action."""
     fixed = seed if isinstance(seed, Column) else terms.seed_or_random(seed)
-    return Column(terms.call(name, *map(terms.operand, args), terms.value(fixed)))
+    term = terms.value(fixed)
+    if seed is None:
+        term = terms.Term(term.kind, (), ["drawn"], term.detail)
+    return Column(terms.call(name, *map(terms.operand, args), term))
 
 
 def current_database() -> Column:
