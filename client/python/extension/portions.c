@@ -22,7 +22,8 @@ typedef struct {
 
 static int take_part(PyObject *part, void *context) {
     sample *taken = context;
-    taken->parts[taken->count++] = Py_NewRef(part);
+    if (taken->count < taken->wanted)
+        taken->parts[taken->count++] = Py_NewRef(part);
     return taken->count == taken->wanted;
 }
 

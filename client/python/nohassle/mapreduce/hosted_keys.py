@@ -96,8 +96,8 @@ def _hash_of_datetime(key: datetime) -> int:
 
 
 @functools.lru_cache(256)
-def _hasher(kind: type) -> Callable[[Any], int]:
-    def is_like(base: type) -> bool:
+def _hasher(kind: Any) -> Callable[[Any], int]:
+    def is_like(base: Any) -> bool:
         """A subclass that has an equality of its own is unknown. NumPy's only restate that of their base."""
         return issubclass(kind, base) and (kind.__eq__ is base.__eq__ or kind.__module__ == "numpy")
 

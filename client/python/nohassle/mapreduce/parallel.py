@@ -21,7 +21,6 @@ import time
 
 import _nohassle
 
-from nohassle import failures, shipping
 from nohassle.errors import error as condition_error
 from nohassle.mapreduce.hosted_pickles import dumps
 from nohassle.notes import blame
@@ -74,15 +73,17 @@ class _Channel:
     def __init__(self, end: socket.socket, is_peer_alive: Callable[[], bool]) -> None:
         self.socket = end
         self._is_peer_alive = is_peer_alive
-        end.settimeout(_PATIENCE_SECONDS)
+        end.setblocking(False)
 
-    def _transfer(self, move: Callable[[memoryview], int], buffer: bytes | bytearray) -> None:
+    def _transfer(self, move: Callable[[memoryview], int], event: int, buffer: bytes | bytearray) -> None:
         rest = memoryview(buffer)
         while rest:
             try:
                 count = move(rest)
-            except TimeoutError:
-                if self._is_peer_alive():
+            except BlockingIOError:
+                poll = select.poll()
+                poll.register(self.socket, event)
+                if poll.poll(_PATIENCE_SECONDS * 1000) or self._is_peer_alive():
                     continue
                 count = 0
             except ConnectionError:
@@ -93,14 +94,26 @@ class _Channel:
 
     def send(self, message: bytes) -> None:
         framed = len(message).to_bytes(_HEADER_BYTES) + message
-        self._transfer(lambda rest: self.socket.send(rest, socket.MSG_NOSIGNAL), framed)
+        self._transfer(lambda rest: self.socket.send(rest, socket.MSG_NOSIGNAL), select.POLLOUT, framed)
 
     def receive(self) -> bytearray:
         header = bytearray(_HEADER_BYTES)
-        self._transfer(self.socket.recv_into, header)
+        self._transfer(self.socket.recv_into, select.POLLIN, header)
         message = bytearray(int.from_bytes(header))
-        self._transfer(self.socket.recv_into, message)
+        self._transfer(self.socket.recv_into, select.POLLIN, message)
         return message
+
+
+def _pack(failure: Any, step: Step, name: str) -> bytes:
+    from nohassle import failures, shipping
+
+    return failures.pack(failure, shipping.Function(name, step, False), dumps)
+
+
+def _unpack(packed: bytes) -> BaseException:
+    from nohassle import failures
+
+    return failures.restore(packed)
 
 
 def _answer(channel: _Channel, step: Step, name: str) -> None:
@@ -116,8 +129,7 @@ def _answer(channel: _Channel, step: Step, name: str) -> None:
             data, is_last, failure = dumps([]), True, error
         _flush_output()
         seconds = time.monotonic() - started if is_last or failure is not None else None
-        packed = None if failure is None else failures.pack(failure, shipping.Function(name, step, False), dumps)
-        channel.send(dumps((data, seconds, packed)))
+        channel.send(dumps((data, seconds, None if failure is None else _pack(failure, step, name))))
         if seconds is not None:
             return
 
@@ -181,7 +193,7 @@ class _Child:
         except EOFError:
             self.end()
             return None, 0, condition_error("WORKER_LOST", f"a process that ran {self._name} {self._fate}")
-        return data, seconds, failures.restore(packed) if packed else None
+        return data, seconds, _unpack(packed) if packed else None
 
 
 class _Chunk:
