@@ -60,13 +60,16 @@ class Run:
             uses[step] += 1
         streams: dict[Step, Iterable[Any]] = {}
         pools: list[Any] = []
+        # `self.memory` is half of the session's, for when one step fills while another empties.
+        holders = sum(step.blocks and step not in self.typed for step in steps) + sum(n > 1 for n in uses.values())
+        memory = 2 * self.memory // max(holders, 2)
         for step in steps:
             if step in self.typed:
                 items = self._typed_items(step)
             else:
-                items = self._host(step, [streams[source] for source in step.inputs])
+                items = self._host(step, [streams[source] for source in step.inputs], memory)
                 pools += [items] if getattr(step, "parallelism", None) and not self._has_workers else []
-            streams[step] = hosted.Spool(items, self.memory) if uses[step] > 1 else items
+            streams[step] = hosted.Spool(items, memory) if uses[step] > 1 else items
         return [_closing_on_error(streams[step], pools) if pools else streams[step] for step in outputs]
 
     def _typed_items(self, step: Step) -> Iterable[Any]:
@@ -77,9 +80,9 @@ class Run:
 
         return boxed.InEngine(self, step, items)
 
-    def _host(self, step: Step, inputs: Sequence[Iterable[Any]]) -> Iterable[Any]:
+    def _host(self, step: Step, inputs: Sequence[Iterable[Any]], memory: int) -> Iterable[Any]:
         if not self._has_workers:
-            return step.host(inputs, self.memory)
+            return step.host(inputs, memory)
         from nohassle.mapreduce import boxed
 
         return boxed.host(self, step, inputs)
