@@ -192,6 +192,11 @@ def test_reasons(source, reason):
         reading(define(source))
 
 
+def test_explain_gives_the_reason(capsys):
+    DataSource([1, 2]).map(lambda x: print(x)).explain()
+    assert "runs in CPython: it calls print" in capsys.readouterr().out
+
+
 def test_branches_do_not_multiply():
     function = define("f = lambda x: " + " and ".join(f"(x > {i} or x < {-i})" for i in range(25)))
     assert compiled(DataSource([3, 30, -30]).filter(function)) == [30, -30]

@@ -149,12 +149,15 @@ class Plan:
         return stream
 
     def _walk(self) -> None:
+        earlier = self.reasons
         self.typed, self.reasons, self._captures = {}, {}, {}
         for step in self.steps:
             try:
                 self.typed[step] = self._compile(step)
             except NotCompiled as refusal:
-                self.reasons[step] = str(refusal)
+                # A function that does not compile may be why its list is no longer loaded, and says more.
+                is_knock_on = refusal.reason == HOSTED_INPUT
+                self.reasons[step] = earlier.get(step, refusal.reason) if is_knock_on else refusal.reason
 
     def _sealed(self) -> set[Step]:
         """The steps that are done before any Python code runs."""
