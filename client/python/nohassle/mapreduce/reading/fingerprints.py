@@ -91,7 +91,7 @@ def _imported(name: str, members: Sequence[str] | None) -> object:
     return import_module(name if members else package)
 
 
-def _global(function: types.FunctionType, name: str, following: Sequence[dis.Instruction]) -> object:
+def _global(function: Any, name: str, following: Sequence[dis.Instruction]) -> object:
     """What a function reads by this name. Of a module, that is only the attribute that comes next."""
     if name not in function.__globals__:
         return _variables(function.__globals__) if name in _READS_ANY_GLOBAL else function.__builtins__.get(name)

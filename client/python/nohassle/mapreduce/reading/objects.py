@@ -63,7 +63,7 @@ def imported(name: str, level: int, names: object) -> Value:
     return Known(sys.modules[name])
 
 
-def function(path: Path, real: FunctionType) -> Function:
+def function(path: Path, real: Any) -> Function:
     made = Function(real.__code__, (real.__globals__, real.__builtins__))
     made.defaults = [Known(default) for default in real.__defaults__ or ()]
     made.keyword_defaults = {name: Known(default) for name, default in (real.__kwdefaults__ or {}).items()}
