@@ -16,7 +16,7 @@ typedef struct nh_py_port {
 /* Takes the port, even on failure. */
 PyObject *nh_py_channel_new(nh_py_port *port);
 /* Lets go of the port. The channel then has no more requests, and takes no notice of answers. */
-void nh_py_channel_close(PyObject *channel);
+void nh_py_channel_close(PyObject *self);
 
 /* For a worker's child: the channel to its worker. The process is killed as soon as that closes. */
 PyObject *nh_py_join_worker(PyObject *module, PyObject *unused);

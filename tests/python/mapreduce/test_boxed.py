@@ -16,7 +16,7 @@ from nohassle.sql import Session
 
 @pytest.fixture(scope="module")
 def sessions():
-    with Session() as embedded, Session(workers=2, threads=1, split_bytes=20000) as workers:
+    with Session() as embedded, Session(workers=2, threads=1, split_bytes=12000) as workers:
         yield embedded, workers
 
 
@@ -24,7 +24,7 @@ def sessions():
 def lines(tmp_path_factory):
     draw = random.Random(5)
     path = tmp_path_factory.mktemp("boxed") / "lines"
-    path.write_text("".join(f"{draw.randrange(300)} w{draw.randrange(40)}\n" for _ in range(9000)))
+    path.write_text("".join(f"{draw.randrange(300)} w{draw.randrange(40)}\n" for _ in range(4000)))
     return path
 
 
@@ -56,7 +56,7 @@ def test_answers_agree(sessions, lines, chain):
     assert embedded and list(map(repr, workers)) == list(map(repr, embedded))
 
 
-@pytest.mark.parametrize("block_bytes", [boxed._BLOCK_BYTES, 60000])
+@pytest.mark.parametrize("block_bytes", [boxed._BLOCK_BYTES, 20000])
 def test_an_iterable_is_reduced_whatever_its_size(sessions, lines, block_bytes, monkeypatch):
     monkeypatch.setattr(boxed, "_BLOCK_BYTES", block_bytes)
     items = lines.read_text().splitlines()

@@ -132,7 +132,7 @@ class Boxed:
         self, run: Run, source: Iterable[Any], stages: Sequence[Stage] = (), names: Sequence[str] = ()
     ) -> None:
         if isinstance(source, Boxed):
-            source, stages, names = source._source, [*source._stages, *stages], [*source._names, *names]
+            stages, names, source = [*source._stages, *stages], [*source._names, *names], source._source
         self._run = run
         self._source: Iterable[Any] = source
         self._stages: Sequence[Stage] = stages
