@@ -105,6 +105,11 @@ def test_callables_that_are_not_functions(function):
     assert compiled(DataSource([1, 4]).map(function)) == [function(1), function(4)]
 
 
+def test_percent_takes_a_tuple_that_is_computed():
+    pipeline = DataSource(["a=b"]).map(define("f = lambda x: '%s %s %s' % x.partition('=')"))
+    assert compiled(pipeline) == ["a = b"]
+
+
 def test_captured_values_are_read_at_each_action():
     allowed = {1}
     pipeline = DataSource([1, 2]).filter(lambda x: x in allowed)

@@ -53,7 +53,7 @@ def _percent_operands(path: Path, operand: Value, count: int) -> Sequence[Value]
         return conversions.unpack(path, operand, count)
     if count == 1:
         return [path.evaluate("sole_operand", term(path, operand))]
-    return conversions.unpack(path, path.evaluate("operands", term(path, operand)), count)
+    return conversions.unpack(path, path.evaluate("only_tuple", term(path, operand)), count)
 
 
 def percent(path: Path, text: str, operand: Value) -> Value:
