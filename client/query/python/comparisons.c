@@ -202,10 +202,10 @@ static const nh_expr *unequal(nh_py *py, const nh_py_call *call) { return negate
 /* The engine's choice, like Python's, is the first of equal values. */
 static const nh_expr *choose_among(nh_py *py, const char *name, nh_exprs given) {
     bool is_min = strcmp(name, "min") == 0;
-    nh_exprs values = given.items ? nh_py_room(py, given.count) : given;
+    nh_exprs values = given.items ? nh_py_room(py, given.count) : (nh_exprs){0};
     for (size_t i = 0; i < values.count; i++)
         values.items[i] = nh_py_present(py, given.items[i]);
-    if (!nh_py_unify(py, values, is_min ? "the arguments of min()" : "the arguments of max()"))
+    if (!values.items || !nh_py_unify(py, values, is_min ? "the arguments of min()" : "the arguments of max()"))
         return NULL;
     const nh_expr *best = values.items[0];
     if (values.count == 1 || nh_py_is(best, NH_PY_FLOAT)) {

@@ -209,7 +209,7 @@ unsigned nh_py_nones(nh_py *py, const nh_expr *value) { return nones_of(py, visi
 const nh_expr *nh_py_known_value(nh_py *py, const nh_expr *value) {
     const nh_plan *plan = visible_plan(py);
     while (value && value->kind == NH_EXPR_COLUMN) {
-        size_t position;
+        size_t position = 0;
         const nh_plan *maker = find_maker(plan, value->column.id, &position);
         value = definition(maker, position);
         plan = maker ? maker->input : NULL;

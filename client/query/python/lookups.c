@@ -72,8 +72,8 @@ static const nh_expr *is_same(nh_py *py, const nh_expr *value, const nh_expr *it
 
 static const nh_expr *is_among(nh_py *py, const nh_expr *value, nh_exprs items) {
     enum { MOST_COMPARISONS = 200 };
-    nh_exprs literals = items.items ? nh_py_room(py, items.count + 1) : items;
-    nh_exprs tests = items.items ? nh_py_room(py, items.count + 1) : items;
+    nh_exprs literals = items.items ? nh_py_room(py, items.count + 1) : (nh_exprs){0};
+    nh_exprs tests = items.items ? nh_py_room(py, items.count + 1) : (nh_exprs){0};
     if (!literals.items || !tests.items)
         return NULL;
     literals.items[0] = value;
@@ -136,7 +136,7 @@ static const nh_expr *first_match(nh_py *py, const nh_py_call *call) {
 /* The key's position among a dict's, or null. */
 static const nh_expr *find_key(nh_py *py, const nh_expr *dict, const nh_expr *key) {
     nh_exprs keys = nh_py_check_hashable(py, key->type) ? written_items(py, dict) : (nh_exprs){0};
-    nh_exprs args = keys.items ? nh_py_room(py, keys.count + 1) : keys;
+    nh_exprs args = keys.items ? nh_py_room(py, keys.count + 1) : (nh_exprs){0};
     if (!args.items)
         return NULL;
     args.items[0] = key;

@@ -153,7 +153,15 @@ NH_MUST_USE bool nh_py_unify(nh_py *py, nh_exprs values, const char *what);
 NH_MUST_USE nh_status nh_py_common_type(nh_py *py, const nh_type *a, const nh_type *b, const nh_type **out);
 /* Room for so many expressions, or NULL items. */
 nh_exprs nh_py_room(nh_py *py, size_t count);
-bool nh_py_all_made(nh_exprs values); /* Whether neither the items nor any of them is NULL. */
+/* Whether neither the items nor any of them is NULL. */
+static inline bool nh_py_all_made(nh_exprs values) {
+    if (!values.items)
+        return false;
+    for (size_t i = 0; i < values.count; i++)
+        if (!values.items[i])
+            return false;
+    return true;
+}
 
 const nh_expr *nh_py_tuple(nh_py *py, nh_exprs items);
 /* Of a struct. It is taken straight from a constructor, whose other fields are then not evaluated. */

@@ -93,7 +93,7 @@ const nh_expr *nh_py_apply(nh_py *py, const char *name, nh_exprs args) {
     const char *takes = rule->takes;
     for (size_t i = 0; taken.items && i < args.count; i++)
         taken.items[i] = ready(py, args.items[i], next_wanted(&takes));
-    if (!nh_py_all_made(taken))
+    if (!taken.items || !nh_py_all_made(taken))
         return NULL;
     const nh_expr *result = rule->lower ? rule->lower(py, &(nh_py_call){rule, name, taken.items, taken.count})
                                         : nh_py_function(py, rule->function, taken);

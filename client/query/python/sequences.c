@@ -6,7 +6,7 @@
 static const nh_expr *make_tuple(nh_py *py, const nh_py_call *call) { return nh_py_tuple(py, nh_py_arguments(call)); }
 
 const nh_expr *nh_py_list(nh_py *py, nh_exprs items, const char *what) {
-    nh_exprs copy = items.items ? nh_py_room(py, items.count) : items;
+    nh_exprs copy = items.items ? nh_py_room(py, items.count) : (nh_exprs){0};
     for (size_t i = 0; i < copy.count; i++)
         copy.items[i] = items.items[i];
     return nh_py_unify(py, copy, what) ? nh_py_function(py, "array", copy) : NULL;
@@ -188,7 +188,7 @@ static const nh_expr *start_of_sum(nh_py *py, const nh_py_call *call) {
 static const nh_expr *sum_fields(nh_py *py, const nh_py_call *call) {
     nh_exprs fields = nh_py_fields(py, call->args[0]);
     const nh_expr *sum = fields.items ? start_of_sum(py, call) : NULL;
-    for (size_t i = 0; i < fields.count; i++)
+    for (size_t i = 0; sum && i < fields.count; i++)
         sum = NH_PY(py, "add", sum, fields.items[i]);
     return sum;
 }

@@ -49,13 +49,6 @@ const char *nh_py_type_name(const nh_type *type) {
     return names[__builtin_ctz(nh_py_classify(type))];
 }
 
-bool nh_py_all_made(nh_exprs values) {
-    for (size_t i = 0; values.items && i < values.count; i++)
-        if (!values.items[i])
-            return false;
-    return values.items != NULL;
-}
-
 nh_exprs nh_py_room(nh_py *py, size_t count) {
     const nh_expr **items = nh_arena_take_array(&py->b->scratch, count + 1, sizeof *items, true);
     return nh_check_allocated(items, py->b->err) == NH_OK ? (nh_exprs){items, count} : (nh_exprs){0};
@@ -90,7 +83,7 @@ const nh_expr *nh_py_function(nh_py *py, const char *name, nh_exprs args) {
 }
 
 static const nh_expr *make_struct(nh_py *py, const nh_field *names, nh_exprs values) {
-    nh_exprs args = values.items ? nh_py_room(py, 2 * values.count) : values;
+    nh_exprs args = values.items ? nh_py_room(py, 2 * values.count) : (nh_exprs){0};
     for (size_t i = 0; args.items && i < values.count; i++) {
         char number[24];
         (void)snprintf(number, sizeof number, "%zu", i);
@@ -214,8 +207,8 @@ const nh_expr *nh_py_widen(nh_py *py, const nh_expr *value) {
 }
 
 nh_status nh_py_common_type(nh_py *py, const nh_type *a, const nh_type *b, const nh_type **out) {
-    *out = a == b || b->kind == NH_NULL ? a : a->kind == NH_NULL ? b : NULL;
-    if (*out || a->kind != b->kind)
+    *out = b->kind == NH_NULL || a == b ? a : a->kind == NH_NULL ? b : NULL;
+    if (a->kind != b->kind || a == b)
         return NH_OK;
     if (a->kind == NH_DECIMAL && a->scale == b->scale)
         *out = a->precision > b->precision ? a : b;
@@ -240,10 +233,13 @@ bool nh_py_unify(nh_py *py, nh_exprs values, const char *what) {
         const nh_type *next = values.items[i]->type;
         if (nh_py_common_type(py, type, next, &common) != NH_OK)
             return false;
-        if (!common && nh_py_classify(type) == nh_py_classify(next))
-            return nh_py_refuse(py, "%s are %ss of different shapes", what, nh_py_type_name(type));
-        if (!common)
-            return nh_py_refuse(py, "%s mix %s and %s", what, nh_py_type_name(type), nh_py_type_name(next));
+        if (common)
+            continue;
+        if (nh_py_classify(type) == nh_py_classify(next))
+            nh_py_refuse(py, "%s are %ss of different shapes", what, nh_py_type_name(type));
+        else
+            nh_py_refuse(py, "%s mix %s and %s", what, nh_py_type_name(type), nh_py_type_name(next));
+        return false;
     }
     for (size_t i = 0; i < values.count; i++)
         values.items[i] = nh_py_cast(py, values.items[i], type);
