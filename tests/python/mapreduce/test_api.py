@@ -282,6 +282,16 @@ def test_a_rerun_neither_repeats_nor_loses_an_item():
     assert powers.last_run.compiled == [True, False] and len(powers.last_run.reruns) == 1
 
 
+def test_a_rerun_repeats_no_call_on_workers(tmp_path):
+    def note(x):
+        with open(tmp_path / "log", "a") as log:
+            print(x, file=log)
+
+    with Session(workers=1, batch_rows=7, split_bytes=4000) as session:
+        assert DataSource(range(1500), session=session).map(lambda x: x**6).map(note).count() == 1500
+    assert sorted(TextSource(tmp_path / "log", int)) == [x**6 for x in range(1500)]
+
+
 def test_a_rerun_leaves_an_earlier_reduction_to_the_engine():
     sums = DataSource(range(10**7)).map(lambda x: (x % 2, x)).reduce_by_key(operator.add).map(lambda pair: pair[1] ** 2)
     calls = []

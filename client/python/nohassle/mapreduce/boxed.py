@@ -50,6 +50,13 @@ class InEngine:
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items)
 
+    def try_out(self) -> None:
+        """Raises if its compiled steps would, so that no function after them is called twice. For `take` that would
+        mean reading all of the input."""
+        stream = self.run.typed[self.step]
+        if stream.may_fail and not isinstance(self.run.plan.outputs[0], steps.Take):
+            stream.try_out()
+
 
 class _Feed:
     """Cuts a source in this process into blocks of boxes. An exception of the source follows the items before it."""
@@ -163,6 +170,7 @@ class Boxed:
         handed_on = 0
         with self._job() as job:
             try:
+                source.try_out()
                 for box in job.run():
                     items = boxes.unpack(box)
                     yield items
@@ -195,9 +203,11 @@ class Boxed:
         if isinstance(self._source, InEngine):
             pairs = self._shuffled(step, None)
             try:
+                self._source.try_out()
                 yield list(itertools.islice(pairs, 1))  # The job is over by then.
             except PySparkException as failure:
                 yield from self._after(failure).by_key(step)
+                return
             yield pairs
             return
         feed = _Feed(self._source)

@@ -46,7 +46,7 @@ class _Part:
         """CPython's rows, unless the engine can compute them. The exception of a function is raised from here."""
         (step,) = self.plan.outputs
         try:
-            engine.collect(self.plan.typed[step].count().output()[0].relation)
+            self.plan.typed[step].try_out()
             return None
         except PySparkException as failure:
             rerun = Run(self.plan, self.report).after(failure, [step])

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from nohassle.mapreduce.steps import Step
     from nohassle.mapreduce.typed import Typed
 
+# Of the steps that hold items, only a few do so at the same time.
+_MOST_SHARES = 3
+
 
 class Report:
     """How an action ran. It describes the steps that the user made, other than sources, from first to last."""
@@ -49,7 +52,8 @@ class Run:
         self.plan = plan
         self.report = report
         self.typed = plan.typed if typed is None else typed
-        self.memory = sessions.hosted_memory(plan.given_session)
+        holders = sum((step.blocks and step not in self.typed) + (len(plan.users[step]) > 1) for step in plan.steps)
+        self.memory = sessions.hosted_memory(plan.given_session) // min(max(holders, 1), _MOST_SHARES)
         self._has_workers = sessions.has_workers(plan.given_session)
 
     def open(self, outputs: Sequence[Step]) -> list[Iterable[Any]]:

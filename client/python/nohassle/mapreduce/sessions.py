@@ -43,7 +43,7 @@ def choose(given: Session | None) -> Session:
 
 
 def hosted_memory(given: Session | None) -> int:
-    """How many bytes of items a step in this interpreter may hold before it spills."""
+    """How many bytes of items the steps in this interpreter may hold before they spill."""
     session = given or Session.getActiveSession()
     setting = session._settings.get("memory") if session else None
     return _nohassle.parse_memory(setting or os.environ.get("NH_MEMORY", "")) // 2

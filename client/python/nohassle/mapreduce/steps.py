@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+from types import CodeType
 
 import _nohassle
 
@@ -36,7 +37,7 @@ def describe_function(function: object) -> str:
     """Its name and, if it is written in Python, its place."""
     name = getattr(function, "__qualname__", None) or type(function).__qualname__
     code = getattr(function, "__code__", None)
-    place = f" ({os.path.basename(code.co_filename)}:{code.co_firstlineno})" if hasattr(code, "co_filename") else ""
+    place = f" ({os.path.basename(code.co_filename)}:{code.co_firstlineno})" if isinstance(code, CodeType) else ""
     return f"{str(name).rpartition('<locals>.')[2]}{place}"
 
 

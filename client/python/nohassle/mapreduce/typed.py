@@ -244,6 +244,10 @@ class Typed:
         counted = stream._compute("select", position(0), [call("count", terms.value(1))])
         return counted._but(order=(), unchecked=frozenset(), is_fragile=False)
 
+    def try_out(self) -> None:
+        """Computes what may fail, and keeps nothing."""
+        self.node.engine.collect(self.count().output()[0].relation)
+
     def sort(self, function: Function, ascending: bool) -> Typed:
         """An order that was put off breaks the ties."""
         columns = _Columns()
