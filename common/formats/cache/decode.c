@@ -34,64 +34,81 @@ typedef struct {
     const char *planes[sizeof(uint64_t)];
 } integers;
 
-static NH_ALWAYS_INLINE void join_width(const integers *from, size_t width, size_t count, uint64_t *restrict out) {
+static NH_ALWAYS_INLINE void join_width(const integers *from, size_t width, size_t count, nh_layout layout,
+                                        void *restrict out) {
     integers own = *from;
     for (size_t i = 0; i < count; i++) {
         /* Halves, so that most of the work is done in narrow lanes. */
         uint32_t halves[2] = {0, 0};
         for (size_t byte = 0; byte < width; byte++)
             halves[byte / 4] |= (uint32_t)(uint8_t)own.planes[byte][i] << byte % 4 * 8;
-        out[i] = own.base + (halves[0] | (uint64_t)halves[1] << 32);
+        nh_int_store(layout, out, i, (int64_t)(own.base + (halves[0] | (uint64_t)halves[1] << 32)));
     }
 }
 
-static NH_ALWAYS_INLINE void join_any(const integers *from, size_t count, uint64_t *out) {
-    switch (from->width) {
-    case 0: join_width(from, 0, count, out); break;
-    case 1: join_width(from, 1, count, out); break;
-    case 2: join_width(from, 2, count, out); break;
-    case 3: join_width(from, 3, count, out); break;
-    case 4: join_width(from, 4, count, out); break;
-    case 5: join_width(from, 5, count, out); break;
-    case 6: join_width(from, 6, count, out); break;
-    case 7: join_width(from, 7, count, out); break;
-    default: join_width(from, 8, count, out); break;
+static NH_ALWAYS_INLINE void join_as(const integers *from, size_t count, nh_layout layout, void *out) {
+    switch (layout == NH_LAYOUT_I32 ? nh_min(from->width, sizeof(int32_t)) : from->width) {
+    case 0: join_width(from, 0, count, layout, out); break;
+    case 1: join_width(from, 1, count, layout, out); break;
+    case 2: join_width(from, 2, count, layout, out); break;
+    case 3: join_width(from, 3, count, layout, out); break;
+    case 4: join_width(from, 4, count, layout, out); break;
+    case 5: join_width(from, 5, count, layout, out); break;
+    case 6: join_width(from, 6, count, layout, out); break;
+    case 7: join_width(from, 7, count, layout, out); break;
+    default: join_width(from, 8, count, layout, out); break;
     }
+}
+
+static NH_ALWAYS_INLINE void join_any(const integers *from, size_t count, nh_layout layout, void *out) {
+    if (layout == NH_LAYOUT_I32)
+        join_as(from, count, NH_LAYOUT_I32, out);
+    else
+        join_as(from, count, NH_LAYOUT_I64, out);
 }
 
 #if NH_X86
-static NH_AVX2 void join_avx2(const integers *from, size_t count, uint64_t *out) { join_any(from, count, out); }
+static NH_AVX2 void join_avx2(const integers *from, size_t count, nh_layout layout, void *out) {
+    join_any(from, count, layout, out);
+}
 #endif
 
-static void join_planes(const integers *from, size_t count, uint64_t *out) {
+static void join_planes(const integers *from, size_t count, nh_layout layout, void *out) {
 #if NH_X86
     if (nh_cpu_has_avx2()) {
-        join_avx2(from, count, out);
+        join_avx2(from, count, layout, out);
         return;
     }
 #endif
-    join_any(from, count, out);
+    join_any(from, count, layout, out);
 }
 
-static nh_status get_integers(decoder *self, size_t count, uint64_t *out) {
+/* As NH_LAYOUT_I32 or NH_LAYOUT_I64. */
+static nh_status get_integers(decoder *self, size_t count, nh_layout layout, void *out) {
     integers from = {.base = nh_cache_get_number(&self->in, UINT64_MAX)};
     from.width = nh_cache_get_number(&self->in, NH_COUNT_OF(from.planes));
     nh_arena_mark mark = nh_arena_here(self->arena);
     for (size_t byte = 0; byte < from.width; byte++)
         NH_TRY(get_stream(self, count, &from.planes[byte]));
-    join_planes(&from, count, out);
+    join_planes(&from, count, layout, out);
     nh_arena_rewind(self->arena, mark);
     return expect(self, true);
 }
 
 static nh_status take_integers(decoder *self, size_t count, uint64_t **out) {
     NH_TAKE(self->arena, *out, count, self->err);
-    return get_integers(self, count, *out);
+    return get_integers(self, count, NH_LAYOUT_I64, *out);
+}
+
+/* For lengths and positions. */
+static nh_status take_small_integers(decoder *self, size_t count, uint32_t **out) {
+    NH_TAKE(self->arena, *out, count, self->err);
+    return get_integers(self, count, NH_LAYOUT_I32, *out);
 }
 
 /* Integers that are all below 2^31, and their sum. */
-static nh_status take_lengths(decoder *self, size_t count, uint64_t **out, size_t *total) {
-    NH_TRY(take_integers(self, count, out));
+static nh_status take_lengths(decoder *self, size_t count, uint32_t **out, size_t *total) {
+    NH_TRY(take_small_integers(self, count, out));
     uint64_t sum = 0, bits = 0;
     for (size_t i = 0; i < count; i++) {
         sum += (*out)[i];
@@ -110,8 +127,8 @@ static NH_ALWAYS_INLINE void narrow(const uint64_t *restrict values, size_t coun
 /* The integer of `size` bytes at `offset` in each value. */
 static nh_status get_member(decoder *self, nh_vector *vector, size_t offset, size_t size) {
     size_t stride = vector->type->width, count = vector->count;
-    if (stride == sizeof(uint64_t))
-        return get_integers(self, count, vector->values);
+    if (stride == sizeof(int32_t) || stride == sizeof(int64_t))
+        return get_integers(self, count, stride == sizeof(int32_t) ? NH_LAYOUT_I32 : NH_LAYOUT_I64, vector->values);
     nh_arena_mark mark = nh_arena_here(self->arena);
     char *target = (char *)vector->values + offset;
     uint64_t *values;
@@ -121,7 +138,6 @@ static nh_status get_member(decoder *self, nh_vector *vector, size_t offset, siz
     switch (stride) {
     case 1: narrow(values, count, 1, 1, target); break;
     case 2: narrow(values, count, 2, 2, target); break;
-    case 4: narrow(values, count, 4, 4, target); break;
     default: size == 4 ? narrow(values, count, 4, stride, target) : narrow(values, count, 8, stride, target); break;
     }
     nh_arena_rewind(self->arena, mark);
@@ -131,7 +147,7 @@ static nh_status get_member(decoder *self, nh_vector *vector, size_t offset, siz
 static nh_status get_doubles(decoder *self, nh_vector *vector) {
     double divisor = (double)nh_cache_get_number(&self->in, UINT64_MAX);
     uint64_t *words = vector->values;
-    NH_TRY(get_integers(self, vector->count, words));
+    NH_TRY(get_integers(self, vector->count, NH_LAYOUT_I64, words));
     /* Adding a numerator, which is below 2^51, to the bits of this converts it; AVX2 has no instruction for that. */
     const double shift = 0x1.8p52;
     for (size_t i = 0, count = divisor == 0 ? 0 : vector->count; i < count; i++) {
@@ -144,7 +160,7 @@ static nh_status get_doubles(decoder *self, nh_vector *vector) {
 }
 
 static nh_status get_string_values(decoder *self, size_t count, nh_string *restrict strings) {
-    uint64_t *lengths;
+    uint32_t *lengths;
     size_t size;
     const char *text;
     NH_TRY(take_lengths(self, count, &lengths, &size));
@@ -162,8 +178,8 @@ static nh_status get_strings(decoder *self, nh_vector *vector) {
     NH_TAKE(self->arena, distinct, distinct_count, self->err);
     NH_TRY(get_string_values(self, distinct_count, distinct));
     nh_arena_mark mark = nh_arena_here(self->arena);
-    uint64_t *picks;
-    NH_TRY(take_integers(self, count, &picks));
+    uint32_t *picks;
+    NH_TRY(take_small_integers(self, count, &picks));
     size_t done = 0;
     for (; done < count && picks[done] < distinct_count; done++)
         strings[done] = distinct[picks[done]];
@@ -182,12 +198,12 @@ static nh_status get_children(decoder *self, nh_vector *vector, size_t count) {
 
 static nh_status get_collections(decoder *self, nh_vector *vector) {
     nh_span *spans = vector->values;
-    uint64_t *lengths;
+    uint32_t *lengths;
     size_t total;
     NH_TRY(take_lengths(self, vector->count, &lengths, &total));
     NH_TRY(expect(self, total <= INT32_MAX));
     for (size_t i = 0, offset = 0; i < vector->count; offset += lengths[i++])
-        spans[i] = (nh_span){(uint32_t)offset, (uint32_t)lengths[i]};
+        spans[i] = (nh_span){(uint32_t)offset, lengths[i]};
     return get_children(self, vector, total);
 }
 

@@ -12,8 +12,11 @@ typedef struct {
     nh_error *err;
 } encoder;
 
-/* A frame that saves less than a sixteenth is not worth the time to expand it. */
-static nh_status put_stream(encoder *self, nh_slice bytes) {
+/* Expanding a frame costs about as much as parsing text does, so one is kept only if it is smaller than so many eighths
+ * of its bytes. Integers are narrow already, and have less to gain. */
+enum { TEXT_EIGHTHS = 6, INTEGER_EIGHTHS = 2 };
+
+static nh_status put_stream(encoder *self, nh_slice bytes, size_t eighths) {
     if (self->compressor) {
         size_t room = ZSTD_compressBound(bytes.size);
         char *frame;
@@ -21,7 +24,7 @@ static nh_status put_stream(encoder *self, nh_slice bytes) {
         size_t size = ZSTD_compress2(self->compressor, frame, room, bytes.data, bytes.size);
         if (ZSTD_isError(size))
             return nh_fail(self->err, "OUT_OF_MEMORY", "cannot compress a cache: %s", ZSTD_getErrorName(size));
-        if (size < bytes.size - bytes.size / 16)
+        if (size < bytes.size / 8 * eighths)
             bytes = (nh_slice){frame, size};
     }
     nh_cache_put_bytes(self->out, bytes);
@@ -55,7 +58,7 @@ static nh_status put_integers(encoder *self, int64_t *values, const uint64_t *va
     for (unsigned byte = 0; byte < width; byte++) {
         for (size_t i = 0; i < count; i++)
             plane[i] = (char)(((uint64_t)values[i] - base) >> 8 * byte);
-        NH_TRY(put_stream(self, (nh_slice){plane, count}));
+        NH_TRY(put_stream(self, (nh_slice){plane, count}, INTEGER_EIGHTHS));
     }
     return NH_OK;
 }
@@ -121,7 +124,7 @@ static nh_status put_string_values(encoder *self, const nh_string *strings, cons
     for (size_t i = 0, at = 0; i < count; at += (size_t)lengths[i++])
         memcpy(text + at, nh_string_data(&strings[i]), (size_t)lengths[i]);
     NH_TRY(put_integers(self, lengths, NULL, count));
-    return put_stream(self, (nh_slice){text, size});
+    return put_stream(self, (nh_slice){text, size}, TEXT_EIGHTHS);
 }
 
 typedef struct {
@@ -236,7 +239,7 @@ static nh_status put_column(encoder *self, const nh_vector *vector) {
     if (flat.validity) {
         NH_TRY(nh_vector_own_validity(self->scratch, &flat, self->err));
         flat.validity[(flat.count - 1) / 64] &= UINT64_MAX >> (63 - (flat.count - 1) % 64);
-        NH_TRY(put_stream(self, (nh_slice){(const char *)flat.validity, (flat.count + 7) / 8}));
+        NH_TRY(put_stream(self, (nh_slice){(const char *)flat.validity, (flat.count + 7) / 8}, INTEGER_EIGHTHS));
     }
     return put_values(self, &flat);
 }

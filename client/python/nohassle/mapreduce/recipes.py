@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from nohassle.mapreduce import hosted, sessions, steps
-from nohassle.mapreduce.reading import NotCompiled
-from nohassle.mapreduce.reading.fingerprints import NoFingerprint, Series, fingerprint
+from nohassle.mapreduce.reading import NoFingerprint, NotCompiled
+from nohassle.mapreduce.reading.fingerprints import Series, fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,15 +41,16 @@ class Tap(steps.Step):
     def __init__(self, source: steps.Items) -> None:
         super().__init__(session=source.session)
         self.source = source
-        self.count, self.digest = source.all_read or (0, None)  # The digest comes when the source ends.
+        self.count = source.all_read[0] if source.all_read else 0
+        self.digest = source.all_read[1] if source.all_read else None  # It comes when the source ends.
         self._ahead: list[hosted.Spool] = []
-        self._rest = self._read()
+        self._rest = self._hash_as_they_pass()
 
     @property
     def name(self) -> str:
         return self.source.name
 
-    def _read(self) -> Iterator[Any]:
+    def _hash_as_they_pass(self) -> Iterator[Any]:
         """An item that can change is hashed before it is handed on."""
         digest, series, is_known = sha256(), Series(), True
         pending: list[Any] = []
