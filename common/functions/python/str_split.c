@@ -132,8 +132,8 @@ static bool find_separators(const nh_call *call, nh_byte_class *class, nh_cut *c
         return false;
     if (call->binding->arg_count == 2) {
         *class = (nh_byte_class){.has_wide = nh_counts_bytes(call) ? NULL : nh_py_is_space};
-        for (char byte = 0; byte <= ' '; byte++)
-            if (nh_py_has_space(call, (nh_slice){&byte, 1}, 0))
+        for (int byte = 0; byte <= ' '; byte++)
+            if (nh_py_has_space(call, (nh_slice){&(char){(char)byte}, 1}, 0))
                 nh_byte_class_add(class, byte);
         *cut = NH_CUT_INTO_WORDS;
         return true;
