@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 from datasets import prepare
+from pipelines import PIPELINES
 from polars.testing import assert_frame_equal
 from timing import HERE, NHCTL, Contender, report
 from workloads import WORKLOADS, Workload
@@ -53,6 +54,16 @@ def race(work: Workload, contenders: list[Contender], output: Path, runs: int) -
             shutil.rmtree(output) if output.is_dir() else output.unlink()
 
 
+def time_pipeline(name: str, path: Path, scratch: Path, runs: int) -> None:
+    contenders = [
+        Contender(way, [sys.executable, str(HERE / "pipelines.py"), name, way, str(path)], way == "loop", True)
+        for way in ("loop", "pipeline")
+    ]
+    answers = {contender.run(scratch) for _ in range(runs + 1) for contender in contenders}
+    assert len(answers) == 1, answers
+    report(name, contenders)
+
+
 def first_query(name: str, code: str, is_peer: bool = False) -> Contender:
     timed = f"import time; start = time.perf_counter(); {code}; print(time.perf_counter() - start)"
     return Contender(name, [sys.executable, "-c", timed], is_peer, times_itself=True)
@@ -84,7 +95,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    os.environ["POLARS_MAX_THREADS"] = str(options.threads)
+    os.environ.update(POLARS_MAX_THREADS=str(options.threads), NH_THREADS=str(options.threads))
 
     def wanted(name: str) -> bool:
         return not options.only or any(word in name for word in options.only)
@@ -97,6 +108,8 @@ def main() -> None:
             contenders = line_up(work, inputs, output, options.threads)
             race(work, contenders, output, options.runs)
             report(work.name, contenders)
+        for name in filter(wanted, PIPELINES):
+            time_pipeline(name, prepare(options.data, PIPELINES[name].input, options.scale), Path(folder), options.runs)
         if wanted("select 1"):
             time_start_up(Path(folder), options.runs)
 

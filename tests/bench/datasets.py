@@ -79,11 +79,40 @@ def make_events(path: Path, scale: float) -> None:
     pl.DataFrame(columns).write_csv(path)
 
 
+def make_log(path: Path, scale: float) -> None:
+    """2.5 million lines of a web server's access log, of which one in a hundred is something else."""
+    random = np.random.default_rng(5)
+    rows = int(2_500_000 * scale)
+
+    def numbers(most: int) -> pl.Series:
+        return pl.Series(random.integers(0, most, rows))
+
+    methods = pl.Series(["GET", "GET", "GET", "POST", "PUT"]).gather(numbers(5))
+    statuses = pl.Series([200, 200, 200, 304, 404, 500]).gather(numbers(6))
+    form = '10.0.{}.{} - - [{}/Mar/2026:10:00:00 +0000] "{} /items/{}?page={} HTTP/1.1" {} {}'
+    fields = [numbers(256), numbers(256), numbers(19) + 10, methods, numbers(10**6), numbers(50), statuses]
+    line = pl.format(form, *map(pl.lit, [*fields, numbers(10**5)]))
+    lines = pl.select(pl.when(pl.lit(numbers(100)) == 0).then(pl.lit("worker restarted")).otherwise(line))
+    lines.write_csv(path, include_header=False, quote_style="never")
+
+
+def make_readings(path: Path, scale: float) -> None:
+    """8 million lines of a sensor (one of 5,000), a time and a value."""
+    random = np.random.default_rng(6)
+    rows = int(8_000_000 * scale)
+    sensors = "sensor-" + pl.Series(random.integers(0, 5000, rows)).cast(pl.String)
+    columns = {"sensor": sensors, "time": np.arange(rows) + 1_700_000_000, "value": random.normal(20, 8, rows).round(3)}
+    pl.DataFrame(columns).write_csv(path, include_header=False)
+
+
 MAKERS: dict[str, Callable[[Path, float], None]] = {
     "words.txt": make_words,
     "groups.csv": make_groups,
     "customers.csv": make_customers,
     "events.csv": make_events,
+    "access.log": make_log,
+    "readings.txt": make_readings,
+    "prose.txt": lambda path, scale: make_words(path, scale / 4),
 }
 
 

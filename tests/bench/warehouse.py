@@ -130,7 +130,11 @@ def main() -> None:
     options = parser.parse_args()
     url = urlsplit(os.environ["NH_WAREHOUSE"])
     login = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "PASSWORD": url.password}
-    os.environ.update({f"PG{name}": str(value) for name, value in login.items()}, PGDATABASE=url.path[1:], PGOPTIONS="-c client_min_messages=warning")
+    os.environ.update(
+        {f"PG{name}": str(value) for name, value in login.items()},
+        PGDATABASE=url.path[1:],
+        PGOPTIONS="-c client_min_messages=warning",
+    )
 
     psql("drop table orders")
     subprocess.run([*PSQL, "-v", f"rows={options.rows}", "-f", JOBS / "data/shop.sql"], check=True)

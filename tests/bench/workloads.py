@@ -68,6 +68,7 @@ WORKLOADS = [
             "embedded": word_count_job("wordcount.c"),
             "2 workers": word_count_job("wordcount.c", *WORKERS),
             "C functions": word_count_job("wordcount_functions.c"),
+            "Python lambdas": word_count_job("wordcount_lambdas.py"),
             "--memory 32M": word_count_job("wordcount.c", "--memory", "32M"),
         },
         """select word, count(*) as n from (

@@ -153,7 +153,8 @@ def test_nhctl_failures(start_nhctl, job):
 
 def test_examples(start_nhctl, paths, tmp_path):
     jobs = paths["root"] / "jobs"
-    assert {path.name for path in jobs.glob("*.py")} == {"campaign.py", "sales.py", "wordcount.py"}
+    tested_elsewhere = {"branches", "cached_words", "campaign", "product_links", "wordcount_lambdas"}
+    assert {path.stem for path in jobs.glob("*.py")} == {"sales", "wordcount", *tested_elsewhere}
     sample = jobs / "data/sample.txt"
     assert "write text" in finish(start_nhctl("explain", jobs / "wordcount.py", sample, "out"))[0]
     finish(start_nhctl("submit", jobs / "wordcount.py", sample, "out"))

@@ -1,16 +1,32 @@
-"""jobs/campaign.py, run as its docstring says, and explanations of jobs that read what they write."""
+"""The example jobs on tables, run as their docstrings say, and explanations of jobs that read what they write."""
 
 import csv
 import string
 from collections import defaultdict
 
+import pytest
 from watching import output_of
 
 
-def test_the_campaign_report(start_nhctl, pg, url, paths):
-    jobs = paths["root"] / "jobs"
-    for statement in (jobs / "data/shop.sql").read_text().replace(":rows", "20000").split(";\n"):
+@pytest.fixture
+def jobs(pg, paths):
+    """The folder of the examples, once their sample table is there."""
+    for statement in (paths["root"] / "jobs/data/shop.sql").read_text().replace(":rows", "20000").split(";\n"):
         pg.execute(statement)
+    return paths["root"] / "jobs"
+
+
+def test_product_links(start_nhctl, pg, url, jobs):
+    plan = output_of(start_nhctl("explain", jobs / "product_links.py", NH_WAREHOUSE=url))
+    assert "GROUP BY item" in plan and "CPython" in plan
+    expected = """SELECT '/search?product=' || replace(replace(item, ', model ', '&model='), ' ', '+'), count(*)
+                  FROM orders WHERE status = 'open' GROUP BY 1 ORDER BY 1"""
+    for options in [[], ["--workers=2"]]:
+        output_of(start_nhctl("submit", *options, jobs / "product_links.py", NH_WAREHOUSE=url))
+        assert pg.execute("TABLE product_links ORDER BY 1").fetchall() == pg.execute(expected).fetchall() != []
+
+
+def test_the_campaign_report(start_nhctl, pg, url, jobs):
     job = [jobs / "campaign.py", jobs / "data/campaign.csv"]
 
     plan = output_of(start_nhctl("explain", *job, NH_WAREHOUSE=url))
