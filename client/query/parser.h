@@ -11,6 +11,7 @@ enum { NH_MAX_SQL_NESTING = 256 };
 typedef struct {
     nh_terms values;
     const char *const *names; /* One for each value, for :name. With NULL, each ? takes the next value. */
+    nh_terms routines;        /* NH_TERM_USERs to call by name. Each hides the catalog's function and earlier ones. */
 } nh_sql_parameters;
 
 typedef struct {
@@ -72,6 +73,8 @@ NH_MUST_USE nh_status nh_sql_select_list(nh_arena *arena, const char *text, nh_t
 NH_MUST_USE nh_status nh_sql_sort_list(nh_arena *arena, const char *text, nh_terms *out, nh_error *err);
 /* One expression, which may have an alias. */
 NH_MUST_USE nh_status nh_sql_expression(nh_arena *arena, const char *text, const nh_term **out, nh_error *err);
+NH_MUST_USE nh_status nh_sql_expression_with(nh_arena *arena, const char *text, nh_sql_parameters parameters,
+                                             const nh_term **out, nh_error *err);
 /* "array<decimal(10,2)>" */
 NH_MUST_USE nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh_error *err);
 /* "id int, name string" or "struct<id:int,name:string>", as a struct. */

@@ -39,6 +39,8 @@ static nh_status copy_user_call(nh_arena *arena, nh_user_call *call, size_t arg_
         call->parameters = nh_arena_copy(arena, call->parameters, arg_count * sizeof *call->parameters);
         NH_TRY(nh_check_allocated(call->parameters, err));
     }
+    NH_TRY(copy_terms(arena, &call->bodies, err));
+    NH_TRY(copy_text(arena, &call->reason, err));
     return copy_text(arena, &call->function.name, err);
 }
 
@@ -169,6 +171,13 @@ nh_status nh_relation_make(nh_arena *arena, const nh_relation *draft, const nh_r
         NH_TRY(copy_chunks(arena, &relation->chunks, err));
     *out = relation;
     return NH_OK;
+}
+
+const nh_term *nh_routine_named(nh_terms routines, const char *name) {
+    for (size_t i = routines.count; i-- > 0;)
+        if (strcasecmp(routines.items[i]->user.function.name, name) == 0)
+            return routines.items[i];
+    return NULL;
 }
 
 const nh_generator *nh_generator_find(const char *name) {

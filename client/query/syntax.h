@@ -76,6 +76,9 @@ typedef struct {
 typedef struct {
     nh_user_function function;
     const nh_type *const *parameters; /* One for each argument, which is cast to it. NULL takes any. */
+    /* Of a Python UDF: lambdas that may stand for it, by their number of parameters, and why there is no other. */
+    nh_terms bodies;
+    const char *reason;
 } nh_user_call;
 
 struct nh_term {
@@ -120,6 +123,9 @@ NH_MUST_USE nh_status nh_term_alias(nh_arena *arena, const nh_term *value, const
 /* Copies the spec. The term's arguments are the function, then the spec's partition and order. */
 NH_MUST_USE nh_status nh_term_window(nh_arena *arena, const nh_term *function, const nh_window_spec *spec,
                                      const nh_term **out, nh_error *err);
+
+/* The last of these NH_TERM_USERs that has the name, in any case; or NULL. */
+const nh_term *nh_routine_named(nh_terms routines, const char *name);
 
 NH_MUST_USE nh_status nh_check_term_size(uint64_t size, nh_place place, nh_error *err);
 

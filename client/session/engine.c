@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "data/gather.h"
 #include "query/never_null.h"
+#include "query/udfs.h"
 #include "session/engine_state.h"
 #include <time.h>
 
@@ -93,6 +94,19 @@ nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_er
 }
 
 void nh_engine_host_guests(nh_engine *engine, nh_guest_host *host) { engine->natives->guests = host; }
+
+nh_status nh_engine_register(nh_engine *engine, const nh_term *routine, nh_error *err) {
+    nh_terms *routines = &engine->views.routines;
+    const nh_term **items = (const nh_term **)routines->items;
+    NH_PUSH(&engine->arena, items, routines->count, routine, err);
+    routines->items = items;
+    engine->views.version++;
+    return NH_OK;
+}
+
+nh_terms nh_engine_routines(const nh_engine *engine) { return engine->views.routines; }
+
+nh_binder *nh_engine_binder(nh_engine *engine) { return engine->binder; }
 
 bool nh_engine_is_embedded(const nh_engine *engine) { return nh_runner_is_embedded(engine->runner); }
 
@@ -194,11 +208,12 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
 }
 
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
-static bool wider_types_may_cure(const nh_error *err) {
+bool nh_values_may_cause(const nh_error *err) {
     static const char *const prefixes[] = {"CACHE_",
                                            "CANCELLED",
                                            "CANNOT_LOAD",
                                            "CANNOT_SHIP",
+                                           "COMMIT_",
                                            "CONNECTION_",
                                            "INVALID_URL",
                                            "PERMISSION_DENIED",
@@ -239,7 +254,7 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
     /* The damage is known now, so this time the cache is recomputed if it can be. */
     if (nh_error_is(err, "CACHE_DAMAGED") && try(engine, action, out, err) == NH_OK)
         return NH_OK;
-    if (!wider_types_may_cure(err))
+    if (!nh_values_may_cause(err))
         return NH_FAILED;
     bool any_changed = false;
     for (const nh_action *part = action; part; part = part->also) {
@@ -349,6 +364,8 @@ nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes
     nh_status status = with_right_types(engine, action, try_planning, &plan, err);
     if (status == NH_OK)
         status = nh_keeper_explain(engine->keeper, plan.root, out, err);
+    if (status == NH_OK)
+        status = nh_udfs_explain(engine->binder, &plan.arena, out, err);
     nh_arena_free(&plan.arena);
     NH_TRY(status);
     return nh_bytes_check(out, err);

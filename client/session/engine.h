@@ -21,6 +21,12 @@ nh_tables *nh_engine_tables(nh_engine *engine);
 NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err);
 /* Needed before a relation that has a guest's function is run. The host must outlast the engine. */
 void nh_engine_host_guests(nh_engine *engine, nh_guest_host *host);
+/* Lets SQL call an NH_TERM_USER, which must live in the engine's arena, by its name. */
+NH_MUST_USE nh_status nh_engine_register(nh_engine *engine, const nh_term *routine, nh_error *err);
+nh_terms nh_engine_routines(const nh_engine *engine);
+nh_binder *nh_engine_binder(nh_engine *engine); /* For query/udfs.h. */
+/* Whether the types or values of a query may be what an action failed for, and not its surroundings. */
+bool nh_values_may_cause(const nh_error *err);
 bool nh_engine_is_embedded(const nh_engine *engine);
 
 /* Finds a relation's mistakes without running it. The names of the columns are final, but not their types. */

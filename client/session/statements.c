@@ -161,6 +161,7 @@ nh_status nh_engine_prepare(nh_engine *engine, const nh_statement *statement, co
 nh_status nh_engine_sql(nh_engine *engine, const char *text, nh_sql_parameters parameters, const nh_relation **out,
                         nh_error *err) {
     nh_statement statement;
+    parameters.routines = engine->views.routines;
     NH_TRY(nh_sql_statement(&engine->arena, text, parameters, &statement, err));
     return nh_engine_prepare(engine, &statement, out, err);
 }

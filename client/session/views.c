@@ -70,7 +70,8 @@ nh_status nh_views_resolve(nh_views *views, nh_view_name name, const nh_relation
     view->has_dependents |= views->is_defining;
     if (view->definition.text && view->version != views->version) {
         nh_statement statement;
-        NH_TRY(nh_sql_statement(views->arena, view->definition.text, (nh_sql_parameters){0}, &statement, err));
+        NH_TRY(nh_sql_statement(views->arena, view->definition.text, (nh_sql_parameters){.routines = views->routines},
+                                &statement, err));
         nh_view_definition fresh = {.relation = statement.query, .text = view->definition.text};
         if (view->definition.is_cached)
             NH_TRY(nh_views_add_cache(views, &fresh, err));

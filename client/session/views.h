@@ -12,8 +12,9 @@ typedef struct {
     nh_arena *arena;
     nh_multimap by_name;
     nh_view *newest;
-    uint64_t version; /* Rises when a view that another may name changes. */
-    bool is_defining; /* Set while the query of a CREATE VIEW is checked. */
+    nh_terms routines; /* The session's own functions, which a definition may call. */
+    uint64_t version;  /* Rises when a view that another may name changes. */
+    bool is_defining;  /* Set while the query of a CREATE VIEW is checked. */
 } nh_views;
 
 typedef struct {

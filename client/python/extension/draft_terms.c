@@ -5,8 +5,9 @@
 
 #include "query/parser.h"
 
-/* Kinds of our own, past those of syntax.h: the text of an expression, and a mark on an outer column. */
-enum { TERM_SQL = 64, TERM_OUTER };
+/* Kinds of our own, past those of syntax.h: the text of an expression, a mark on an outer column, and a call by a name
+ * that may be registered. */
+enum { TERM_SQL = 64, TERM_OUTER, TERM_ROUTINE };
 
 static const char *const kind_names[] = {
     [NH_TERM_LITERAL] = "literal",
@@ -30,6 +31,7 @@ static const char *const kind_names[] = {
     [NH_TERM_TUPLE] = "tuple",
     [TERM_SQL] = "sql",
     [TERM_OUTER] = "outer",
+    [TERM_ROUTINE] = "routine",
 };
 
 static nh_status draft_term(nh_py_drafter *d, PyObject *term, const nh_term **out);
@@ -145,6 +147,25 @@ static void move_name(nh_term *draft) {
     draft->names = (nh_names){0};
 }
 
+/* (function, result), and for a UDF also its bodies and the reason. */
+static nh_status read_user_call(nh_py_drafter *d, PyObject *detail, nh_user_call *call) {
+    PyObject *function, *result, *bodies = NULL, *both;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(detail, "OO|Os", &function, &result, &bodies, &call->reason), d->err));
+    if (bodies)
+        NH_TRY(nh_py_draft_terms(d, bodies, &call->bodies));
+    NH_TRY(nh_py_hold(d->scratch, both = PyTuple_Pack(2, function, result), d->err));
+    return nh_py_draft_function(d, both, &call->function.guest, &call->function.result);
+}
+
+static NH_NOINLINE nh_status make_routine_call(nh_py_drafter *d, nh_term *draft, const nh_term **out) {
+    move_name(draft);
+    const nh_term *routine = nh_routine_named(nh_engine_routines(d->engine), draft->name);
+    draft->kind = routine ? NH_TERM_USER : NH_TERM_CALL;
+    if (routine)
+        draft->user = routine->user;
+    return nh_term_make(d->arena, draft, out, d->err);
+}
+
 static NH_NOINLINE nh_status read_detail(nh_py_drafter *d, PyObject *detail, nh_term *draft) {
     switch (draft->kind) {
     case NH_TERM_LITERAL: return read_literal(d, detail, draft);
@@ -156,7 +177,7 @@ static NH_NOINLINE nh_status read_detail(nh_py_drafter *d, PyObject *detail, nh_
     case NH_TERM_USER:
         move_name(draft);
         draft->user = (nh_user_call){.function.name = draft->name};
-        return nh_py_draft_function(d, detail, &draft->user.function.guest, &draft->user.function.result);
+        return read_user_call(d, detail, &draft->user);
     case NH_TERM_EXTRACT: move_name(draft); return NH_OK;
     case NH_TERM_CAST: return read_cast(d, detail, draft);
     case NH_TERM_ORDER: return read_flags(d, detail, &draft->descending, &draft->nulls_first);
@@ -188,7 +209,10 @@ static nh_status make_term(nh_py_drafter *d, PyObject *term, const nh_term **out
     NH_TRY(nh_py_draft_terms(d, args, &draft.args));
     NH_TRY(nh_py_draft_names(d, names, &draft.names));
     if (kind == TERM_SQL)
-        return nh_sql_expression(d->arena, draft.names.items[0], out, d->err);
+        return nh_sql_expression_with(d->arena, draft.names.items[0],
+                                      (nh_sql_parameters){.routines = nh_engine_routines(d->engine)}, out, d->err);
+    if (kind == TERM_ROUTINE)
+        return make_routine_call(d, &draft, out);
     if (kind == TERM_OUTER) {
         d->is_correlated = true;
         *out = draft.args.items[0];

@@ -1,6 +1,7 @@
 /* engine.c: see engine.h. The GIL guards every field; the lock is only for waiting on. */
 #include "engine.h"
 #include "pipelines.h"
+#include "udfs.h"
 
 #include "base/system.h"
 #include <unistd.h>
@@ -241,7 +242,7 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
         .scratch = &scratch,
         .err = &err,
     };
-    nh_status status = nh_py_run_body(body, &turn);
+    nh_status status = nh_py_run_action(body, &turn);
     unlock(self);
     nh_arena_free(&scratch);
     if (status == NH_OK && !PyErr_Occurred())

@@ -6,6 +6,7 @@
 #include "pipelines.h"
 #include "rows.h"
 #include "shape.h"
+#include "udfs.h"
 #include "writes.h"
 
 #include "session/table.h"
@@ -14,7 +15,10 @@ typedef struct {
     PyObject ob_base;
     PyObject *engine;
     nh_result *result;
+    PyObject *held; /* If not NULL, an iterator over all its Rows. */
 } cursor;
+
+enum { MOST_HELD_BYTES = 256 << 20 };
 
 PyTypeObject *nh_py_cursor_type;
 
@@ -120,13 +124,45 @@ static nh_status collect(nh_py_turn *turn) {
     return status;
 }
 
+/* Rows that were handed on cannot be taken back, and may not come in the same order again. So compiled UDFs that may
+ * raise must finish first; if their rows are too many to hold, this fails too, and CPython streams them. */
+static nh_status hold_rows(nh_py_turn *turn, cursor *self) {
+    PyObject *all;
+    NH_TRY(nh_py_hold(turn->scratch, all = PyList_New(0), turn->err));
+    for (size_t bytes = 0; bytes <= MOST_HELD_BYTES;) {
+        nh_py_turn fetch = *turn;
+        fetch.result = NULL;
+        nh_status status = fetch_rows(&fetch, self->result, 1);
+        const nh_py_rows *rows = (nh_py_rows *)fetch.result;
+        bool is_over = status != NH_OK || rows->chunks.count == 0;
+        if (!is_over) {
+            bytes += nh_chunk_bytes(rows->chunks.items[0]);
+            status = nh_py_check(PyList_Append(all, fetch.result) == 0, turn->err);
+        }
+        Py_XDECREF(fetch.result);
+        NH_TRY(status);
+        if (is_over)
+            return nh_py_check((self->held = PyObject_GetIter(all)) != NULL, turn->err);
+    }
+    return nh_fail(turn->err, "TOO_MANY_ROWS", "the rows of a compiled UDF are too many to hold");
+}
+
 static nh_status open_cursor(nh_py_turn *turn) {
     const nh_relation *relation;
     NH_TRY(read_relation(turn, &relation, ""));
     NH_TRY(nh_py_give(turn, PyType_GenericAlloc(nh_py_cursor_type, 0)));
     cursor *self = (cursor *)turn->result;
     self->engine = Py_NewRef((PyObject *)turn->owner);
-    return start(turn, relation, &self->result);
+    NH_TRY(start(turn, relation, &self->result));
+    bool may_fail;
+    NH_TRY(nh_py_udfs_may_fail(turn, &may_fail));
+    if (!may_fail)
+        return NH_OK;
+    nh_status status = hold_rows(turn, self);
+    nh_result *result = self->result;
+    self->result = NULL;
+    NH_TRY_WITHOUT_GIL((nh_result_close(result), status));
+    return NH_OK;
 }
 
 static nh_status give_text(nh_py_turn *turn, nh_status status, nh_bytes *text) {
@@ -270,7 +306,7 @@ static nh_status uncache(nh_py_turn *turn) {
 #define CATALOG_METHODS(METHOD) \
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
     METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc) \
-    METHOD(save_table) METHOD(save_jdbc) METHOD(merge_rows) METHOD(only_explain_writes) \
+    METHOD(save_table) METHOD(save_jdbc) METHOD(merge_rows) METHOD(only_explain_writes) METHOD(register_udf) \
     METHOD(empty_cache) METHOD(find_recipe) \
     METHOD(trace_columns) METHOD(write_outputs) METHOD(explain_outputs) METHOD(substitute) METHOD(last_passed)
 // clang-format on
@@ -289,6 +325,8 @@ PyMethodDef nh_py_engine_methods[] = {METHODS(ENTRY)
 static nh_status fetch_chunk(nh_py_turn *turn) { return fetch_rows(turn, ((cursor *)turn->args)->result, 1); }
 
 static PyObject *next_rows(PyObject *self) {
+    if (((cursor *)self)->held)
+        return PyIter_Next(((cursor *)self)->held);
     PyObject *rows = nh_py_take_turn(((cursor *)self)->engine, self, fetch_chunk);
     if (rows && ((nh_py_rows *)rows)->chunks.count == 0)
         Py_CLEAR(rows);
@@ -297,6 +335,7 @@ static PyObject *next_rows(PyObject *self) {
 
 static void free_cursor(PyObject *self) {
     nh_py_abandon_result(((cursor *)self)->engine, ((cursor *)self)->result);
+    Py_XDECREF(((cursor *)self)->held);
     Py_DECREF(((cursor *)self)->engine);
     nh_py_free(self);
 }

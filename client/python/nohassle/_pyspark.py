@@ -37,6 +37,12 @@ _MODULES = {
     **dict.fromkeys([".errors", ".errors.exceptions.base", ".errors.exceptions.captured", ".sql.utils"], errors),
     **dict.fromkeys([".testing", ".testing.utils"], testing),
 }
+_LAZY = {
+    "nhmr": "nohassle.mapreduce",
+    "pyspark.broadcast": "nohassle.rdd",
+    "pyspark.rdd": "nohassle.rdd",
+    "pyspark.sql.udf": "nohassle.sql.udf",
+}
 
 
 class _OtherModules:
@@ -48,11 +54,11 @@ class _OtherModules:
             raise ModuleNotFoundError(f"{fullname} is not implemented in nohassle", name=fullname)
 
 
-class _Nhmr:
-    """Finds and loads `nhmr`, so that pipelines are imported only by those who use them."""
+class _LazyModules:
+    """Finds and loads the modules of _LAZY, so that they are imported only by those who use them."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname != "nhmr":
+        if fullname not in _LAZY:
             return None
         from importlib.machinery import ModuleSpec
 
@@ -62,9 +68,18 @@ class _Nhmr:
         """The usual kind will do."""
 
     def exec_module(self, module: ModuleType) -> None:
-        from nohassle import mapreduce
+        from importlib import import_module
 
-        vars(module).update({name: getattr(mapreduce, name) for name in mapreduce.__all__})
+        ours = import_module(_LAZY[module.__name__])
+        vars(module).update({name: getattr(ours, name) for name in ours.__all__})
+
+
+def __getattr__(name: str) -> object:
+    if name not in ("RDD", "Broadcast"):
+        raise AttributeError(f"module 'pyspark' has no attribute {name!r}")
+    from nohassle import rdd
+
+    return getattr(rdd, name)
 
 
 def install() -> None:
@@ -74,4 +89,4 @@ def install() -> None:
     if loaded is not None:
         raise errors.error("PYSPARK_ALREADY_IMPORTED", "call nohassle.activate() before anything imports pyspark")
     sys.modules.update({"pyspark" + name: module for name, module in _MODULES.items()})
-    sys.meta_path[:0] = [_OtherModules(), _Nhmr()]
+    sys.meta_path[:0] = [_LazyModules(), _OtherModules()]

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from nohassle.errors import not_implemented
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import ClassVar, NoReturn
+    from typing import Any, ClassVar, NoReturn, Self
 
+    from nohassle.rdd import RDD, Broadcast
     from nohassle.sql.session import Session
 
 # The release whose API and answers we give, for scripts that test the version.
@@ -50,7 +53,7 @@ class SparkConf:
 
 
 class SparkContext:
-    """A session under its older name. It has no RDDs."""
+    """A session under its older name, where RDDs start. They are imported only by those who use them."""
 
     version = SPARK_VERSION
     _session: Session
@@ -91,6 +94,61 @@ class SparkContext:
 
     def stop(self) -> None:
         self._session.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def defaultParallelism(self) -> int:
+        """How many partitions `parallelize` makes: the setting, the N of "local[N]", or the number of cores."""
+        threads = (self.master or "").removeprefix("local[").removesuffix("]")
+        usual = threads if threads.isdigit() else os.cpu_count()
+        return int(self._session.conf.get("spark.default.parallelism", None) or usual or 1)
+
+    def parallelize(self, c: Iterable[Any], numSlices: int | None = None) -> RDD:
+        """A copy of the items."""
+        from nohassle.rdd import sources
+
+        return sources.of_items(self._session, c, self.defaultParallelism if numSlices is None else numSlices)
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None) -> RDD:
+        return self.parallelize(range(0, start, step) if end is None else range(start, end, step), numSlices)
+
+    def emptyRDD(self) -> RDD:
+        from nohassle.rdd import sources
+
+        return sources.empty(self._session)
+
+    def textFile(self, name: str, minPartitions: int | None = None, use_unicode: bool = True) -> RDD:
+        """The lines of files, globs or folders, with commas between them."""
+        from nohassle.rdd import sources
+
+        return sources.of_lines(self._session, name, minPartitions or 1, use_unicode)
+
+    def wholeTextFiles(self, path: str, minPartitions: int | None = None, use_unicode: bool = True) -> RDD:
+        """The URL and the content of each file."""
+        from nohassle.rdd import sources
+
+        return sources.of_files(self._session, path, use_unicode)
+
+    def union(self, rdds: Iterable[RDD]) -> RDD:
+        from nohassle.rdd import RDD
+
+        return RDD._union(list(rdds) or [self.emptyRDD()])
+
+    def broadcast(self, value: Any) -> Broadcast:
+        from nohassle.rdd import Broadcast
+
+        return Broadcast(value)
+
+    def addPyFile(self, path: str) -> None:
+        """Lets the job and its functions import a .py file, or what a .zip holds."""
+        from nohassle import shipping
+
+        shipping.add_file(path)
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(name) if name.startswith("_") else not_implemented(f"SparkContext.{name}")

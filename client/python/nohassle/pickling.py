@@ -68,6 +68,11 @@ def dumps(value: object) -> bytes:
     return out.getvalue()
 
 
+def copy(value: Any) -> Any:
+    """As a worker would get it: a function comes with copies of what it captures."""
+    return cloudpickle.loads(dumps(value))
+
+
 def dump_code(value: object, code: list[types.CodeType]) -> bytes:
     """Pickles classes whole, and adds to `code` that of every function that it does."""
     out = io.BytesIO()

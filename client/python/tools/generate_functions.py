@@ -118,11 +118,11 @@ def definition(name: str, function: Function) -> str:
 def names_defined_in(path: str) -> list[str]:
     names = []
     for statement in ast.parse(Path(path).read_text()).body:
-        if isinstance(statement, ast.FunctionDef):
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             names.append(statement.name)
         elif isinstance(statement, ast.Assign):
             names += [target.id for target in statement.targets if isinstance(target, ast.Name)]
-    return [name for name in names if name[0].islower()]
+    return [name for name in names if name[0] != "_" and not name.isupper()]
 
 
 def write_module(functions: list[Function], hand_written: list[str]) -> str:

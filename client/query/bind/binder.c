@@ -271,6 +271,7 @@ nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan 
     binder->call_count++;
     nh_status status = bind_all(binder, relation, &stack);
     nh_arena_free(&stack);
+    NH_TRY(nh_udfs_note_root(binder, relation));
     NH_TRY(status);
     *out = nh_scope_of(binder, relation)->plan;
     return nh_expand_subqueries(binder, out);

@@ -206,6 +206,11 @@ nh_status nh_apply(nh_resolver *r, const nh_term *call, const nh_function *funct
         if (!function && call->user.parameters)
             NH_TRY(pass_to_user(b, call, i, &args[i]));
     }
+    if (!function) {
+        NH_TRY(nh_compile_udf(r, call, (nh_exprs){args, items.count}, out));
+        if (*out)
+            return NH_OK;
+    }
     nh_status status = function ? call_folding(b, function, args, items.count, out)
                                 : nh_expr_user(b->planner, &call->user.function, args, items.count, out, b->err);
     NH_TRY(nh_located(status, call->place, b->err));

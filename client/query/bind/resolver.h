@@ -163,6 +163,12 @@ NH_MUST_USE nh_status nh_resolve_shorthand(nh_binder *b, const nh_term *call, nh
 bool nh_is_python_call(const nh_term *term);
 NH_MUST_USE nh_status nh_resolve_python(nh_resolver *r, const nh_term *call, const nh_expr **out);
 
+/* python/udfs.c */
+
+/* The body of a user's function on these arguments, or NULL if it has to be called. */
+NH_MUST_USE nh_status nh_compile_udf(nh_resolver *r, const nh_term *call, nh_exprs args, const nh_expr **out);
+NH_MUST_USE nh_status nh_udfs_note_root(nh_binder *b, const nh_relation *root);
+
 /* lambda.c */
 
 bool nh_takes_lambdas(const nh_function *function, const nh_term *call);

@@ -5,8 +5,17 @@
 #include "query/binder.h"
 #include "query/multimap.h"
 #include "query/place.h"
+#include "query/udfs.h"
 
 typedef struct nh_outer nh_outer;
+
+typedef struct {
+    nh_udf_notes notes;
+    nh_map by_call;
+    nh_relations roots; /* The first `root_count` are those of this action. */
+    size_t root_count;
+    bool are_interpreted;
+} nh_udf_state;
 
 struct nh_binder {
     nh_planner *planner;
@@ -19,6 +28,7 @@ struct nh_binder {
     nh_map subqueries;           /* By the address of their term. */
     nh_map expanded, correlated; /* What is known of plan nodes, by their address. */
     uint64_t entropy;            /* For the seeds of random functions; zero until one is needed. */
+    nh_udf_state udfs;
     /* The rest serves the relation that is being bound. */
     nh_arena scratch;
     nh_error *err;

@@ -108,6 +108,11 @@ nh_status nh_sql_expression(nh_arena *arena, const char *text, const nh_term **o
     return parse_text(arena, text, expression_rule, out, err);
 }
 
+nh_status nh_sql_expression_with(nh_arena *arena, const char *text, nh_sql_parameters parameters, const nh_term **out,
+                                 nh_error *err) {
+    return parse_given(arena, text, parameters, expression_rule, out, err);
+}
+
 nh_status nh_sql_type(nh_arena *arena, const char *text, const nh_type **out, nh_error *err) {
     return parse_text(arena, text, type_rule, out, err);
 }

@@ -160,6 +160,18 @@ static nh_status finish_call(nh_parser *p, open_call *call, const nh_term **out)
     return at_over(p) && nh_accept(p, "over") ? nh_parse_over(p, out) : NH_OK;
 }
 
+static nh_status parse_routine_call(nh_parser *p, nh_term routine, open_call *call, const nh_term **out) {
+    if (!nh_at(p, ")"))
+        NH_TRY(parse_plain_args(p, call));
+    if (call->distinct)
+        return nh_fail_at(p->err, call->place, "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+                          "the function \"%s\" does not take DISTINCT", call->name);
+    NH_TRY(nh_expect(p, ")"));
+    routine.place = call->place;
+    routine.args = nh_terms_of(call->args);
+    return nh_term_make(p->arena, &routine, out, p->err);
+}
+
 static nh_status parse_call(nh_parser *p, const nh_term **out) {
     const nh_token *name = p->token;
     open_call call = {.place = nh_here(p)};
@@ -167,6 +179,9 @@ static nh_status parse_call(nh_parser *p, const nh_term **out) {
     if (nh_token_is(name, "exists") && nh_at_subquery(p))
         return nh_parse_subquery(p, NH_TERM_EXISTS, out);
     p->token++;
+    const nh_term *routine = nh_routine_named(p->parameters.routines, call.name);
+    if (routine)
+        return parse_routine_call(p, *routine, &call, out);
     NH_TRY(parse_args(p, name, &call));
     NH_TRY(nh_take_time_unit(p, name, &call.name, &call.args));
     parse_null_treatment(p, &call);

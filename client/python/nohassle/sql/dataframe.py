@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import Any, overload
 
+    from nohassle.rdd import RDD
     from nohassle.sql.changes import DataFrameWriterV2, MergeIntoWriter
     from nohassle.sql.hints import ColumnOrName, Columns, Keys, Names, Scalar
 
@@ -25,17 +26,12 @@ _MOST_TRANSPOSED = 500
 _NOT_IMPLEMENTED = frozenset(
     [
         "asTable",
-        "foreach",
-        "foreachPartition",
         "inputFiles",
         "isLocal",
-        "mapInArrow",
-        "mapInPandas",
         "metadataColumn",
         "observe",
         "pandas_api",
         "plot",
-        "rdd",
         "repartitionById",
         "sameSemantics",
         "semanticHash",
@@ -116,6 +112,37 @@ class DataFrame(FrameBase):
 
     def _ipython_key_completions_(self) -> list[str]:
         return self.columns
+
+    @property
+    def rdd(self) -> RDD:
+        """Its Rows."""
+        from nohassle.rdd import sources
+
+        return sources.of_frame(self)
+
+    def foreach(self, f: Callable[[Any], object]) -> None:
+        """Calls the function on each Row."""
+        self.rdd.foreach(f)
+
+    def foreachPartition(self, f: Callable[[Any], object]) -> None:
+        """Calls the function on an iterator of the Rows."""
+        self.rdd.foreachPartition(f)
+
+    def mapInPandas(
+        self, func: Callable[..., Any], schema: StructType | str, barrier: bool = False, profile: object = None
+    ) -> DataFrame:
+        """The rows that a function makes of each partition. It takes and gives an iterator of pandas DataFrames."""
+        from nohassle.sql import pandas_udfs
+
+        return pandas_udfs.map_in_pandas(self, func, schema)
+
+    def mapInArrow(
+        self, func: Callable[..., Any], schema: StructType | str, barrier: bool = False, profile: object = None
+    ) -> DataFrame:
+        """The same with pyarrow's RecordBatches."""
+        from nohassle.sql import pandas_udfs
+
+        return pandas_udfs.map_in_arrow(self, func, schema)
 
     def colRegex(self, colName: str) -> Column:
         """For `select`: the columns whose names match a regular expression in backticks, whatever their case."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nohassle.errors import error, unavailable
+from nohassle.errors import error, not_implemented, unavailable
 from nohassle.sql import terms
-from nohassle.sql.types import NumericType
+from nohassle.sql.types import DataType, NumericType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +76,14 @@ class GroupedData:
         pivoted._has_no_values = values is not None and not values
         return pivoted
 
+    def applyInPandas(self, func: Callable[..., object], schema: DataType | str) -> DataFrame:
+        """The rows that a function makes of each group. It takes and gives a pandas DataFrame, perhaps after the keys."""
+        from nohassle.sql import pandas_udfs
+
+        if self._pivot or any(key.kind in ("rollup", "cube", "grouping_sets") for key in self._keys):
+            raise not_implemented("applyInPandas after pivot, rollup, cube or groupingSets")
+        return pandas_udfs.apply_in_pandas(self._frame, self._keys, func, schema)
+
     apply = unavailable("GroupedData.apply")
     applyInArrow = unavailable("GroupedData.applyInArrow")
-    applyInPandas = unavailable("GroupedData.applyInPandas")
     cogroup = unavailable("GroupedData.cogroup")

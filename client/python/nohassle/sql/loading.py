@@ -125,6 +125,8 @@ def create_frame(session: Session, data: Any, schema: Schema | str, verify: bool
         schema = list(schema)
     if _is_instance(data, "nohassle.sql.dataframe", "DataFrame"):
         raise error("INVALID_TYPE", "the data is already a DataFrame")
+    if _is_instance(data, "nohassle.rdd.steps", "RDD"):
+        data = data._pipeline()
     if _is_instance(data, "nohassle.mapreduce.pipeline", "Pipeline"):
         from nohassle.mapreduce.frames import to_frame
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nohassle.sql.hints import Operand, Option
     from nohassle.sql.terms import Term
     from nohassle.sql.types import DataType
+    from nohassle.sql.udf import UDFRegistration
 
 _OWN_PREFIX = "nohassle."
 _default_lock = allocate_lock()
@@ -161,6 +162,13 @@ class Session:
     def sparkContext(self) -> SparkContext:
         return SparkContext._of(self)
 
+    @property
+    def udf(self) -> UDFRegistration:
+        """Names Python functions for SQL."""
+        from nohassle.sql.udf import UDFRegistration
+
+        return UDFRegistration(self)
+
     def _frame(
         self,
         kind: str,
@@ -226,7 +234,7 @@ class Session:
         return self.sql("SELECT ? AS key, ? AS value", [key, value])
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name in ("dataSource", "readStream", "streams", "tvf", "udf", "udtf"):
+        if name in ("dataSource", "readStream", "streams", "tvf", "udtf"):
             raise not_implemented(f"SparkSession.{name}")
         raise error("ATTRIBUTE_NOT_SUPPORTED", f"SparkSession.{name} does not exist or is not implemented in nohassle")
 

@@ -33,11 +33,6 @@ def expr(str: str) -> Column:
     return Column(terms.sql(str))
 
 
-def call_function(funcName: str, *cols: ColumnOrName) -> Column:
-    """Calls a SQL function by its name."""
-    return Column(terms.call(funcName, *map(terms.operand, cols)))
-
-
 def when(condition: Column, value: Operand) -> Column:
     """The value where the condition holds, else null. Add branches with `.when` and `.otherwise`."""
     return Column(terms.call("case", terms.only_column("condition", condition), terms.value(value)))
@@ -284,9 +279,6 @@ def schema_of_csv(csv: Column | str, options: Mapping[str, Option] | None = None
     return Column(terms.call("schema_of_csv", terms.value(csv), _options(options)))
 
 
-call_udf = unavailable("call_udf")
-pandas_udf = unavailable("pandas_udf")
-udf = unavailable("udf")
 udtf = unavailable("udtf")
 
 
