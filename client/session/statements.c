@@ -95,7 +95,11 @@ static nh_status cache_view(nh_engine *engine, const nh_statement *cache, nh_err
         NH_TRY(nh_views_set(&engine->views, cache->view, definition, err));
         NH_TRY(nh_views_resolve(&engine->views, cache->view, &relation, err));
     }
-    return cache->lazy ? NH_OK : fill_cache(engine, relation, err);
+    if (cache->lazy || fill_cache(engine, relation, err) == NH_OK)
+        return NH_OK;
+    if (cache->query)
+        nh_engine_drop_view(engine, cache->view);
+    return NH_FAILED;
 }
 
 static nh_status uncache_view(nh_engine *engine, nh_view_name name, nh_error *err) {

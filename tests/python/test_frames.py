@@ -196,10 +196,9 @@ def test_long_chains(spark):
 @pytest.mark.parametrize(
     ("code", "named"),
     [
-        ("people.rdd", "DataFrame.rdd"),
-        ("F.udf(len)", "udf"),
-        ("spark.udf", "udf"),
-        ("spark.sparkContext.parallelize([])", "parallelize"),
+        ("people.writeStream", "DataFrame.writeStream"),
+        ("F.udtf(len)", "udtf"),
+        ("spark.udtf", "udtf"),
         ("spark.read.parquet('x')", "parquet"),
         ("spark.read.format('delta').load('x')", "delta"),
         ("spark.read.csv('s3a://bucket/x')", "s3a"),

@@ -131,7 +131,7 @@ static nh_status argument_name(nh_resolver *r, const nh_term *arg, const char **
 }
 
 nh_status nh_resolve_arguments(nh_resolver *r, const nh_term *call, nh_items *out) {
-    bool takes_stars = call->kind == NH_TERM_CALL && isalpha((unsigned char)call->name[0]);
+    bool takes_stars = call->kind == NH_TERM_CALL ? isalpha((unsigned char)call->name[0]) : call->user.reason != NULL;
     for (size_t i = 0; i < call->args.count; i++) {
         const nh_term *arg = call->args.items[i];
         nh_item item = {0};

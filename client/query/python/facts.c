@@ -35,7 +35,7 @@ static const nh_expr *definition(const nh_plan *maker, size_t position) {
     return position < keys ? maker->aggregate.keys[position].expr : maker->aggregate.aggregates[position - keys].expr;
 }
 
-static const nh_plan *visible_plan(const nh_py *py) { return nh_visible_scope(py->r)->plan; }
+static const nh_plan *visible_plan(const nh_py *py) { return py->ignores_plan ? NULL : nh_visible_scope(py->r)->plan; }
 
 static unsigned nones_in_vector(const nh_vector *vector) {
     unsigned nones = nh_vector_has_nulls(vector) ? NH_PY_IS_NONE : 0;

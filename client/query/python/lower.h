@@ -75,6 +75,7 @@ typedef struct nh_py {
     nh_resolver *r;
     nh_binder *b;
     const nh_py_premise *premise; /* Or NULL. */
+    bool ignores_plan;            /* Nothing is known of the columns. */
     nh_column_id first_stand_in;  /* Columns from this one on are a reducer's, and hold no None. Or zero. */
     nh_map nones;                 /* What facts.c has worked out. */
     uint8_t parameter_nones[NH_MAX_PARAMETER_NUMBER + 1];        /* The same for the parameters in scope. */

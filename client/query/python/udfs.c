@@ -76,8 +76,7 @@ static unsigned past_parameters(const nh_expr *expr) {
 static const nh_expr *as_argument(nh_py *py, const nh_expr *arg) {
     if (arg->flags & NH_VOLATILE)
         return nh_py_refuse(py, "an argument is random or comes from CPython");
-    if (nh_py_type_holds(arg->type,
-                         NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_SET | NH_PY_DICT | NH_PY_MATCH))
+    if (nh_py_type_holds(arg->type, NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_SET | NH_PY_DICT | NH_PY_MATCH))
         return nh_py_refuse(py, "the engine would not take a struct with such names for a Row");
     return nh_py_widen(py, arg);
 }
@@ -98,8 +97,10 @@ static const nh_expr *lower_body(nh_py *py, const nh_term *body, nh_exprs args) 
     return value && value->size > LARGEST_BODY ? nh_py_refuse(py, "with its arguments it is too large") : value;
 }
 
+/* What the plan tells of a column is not used: a call must come out the same in every clause, to match a group's key,
+ * and ROLLUP makes nulls where its input has none. */
 static const nh_expr *compile(nh_resolver *r, const nh_user_call *udf, nh_exprs args) {
-    nh_py py = {.r = r, .b = r->b}, *outer = r->python;
+    nh_py py = {.r = r, .b = r->b, .ignores_plan = true}, *outer = r->python;
     memset(py.parameter_nones, NH_PY_IS_NONE | NH_PY_HOLDS_NONE, sizeof py.parameter_nones);
     for (size_t i = 0; i < udf->bodies.count; i++) {
         if (udf->bodies.items[i]->names.count != args.count)

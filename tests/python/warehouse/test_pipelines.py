@@ -5,6 +5,7 @@ import operator
 import pytest
 
 from nohassle import DataSource
+from nohassle.sql import functions as F
 
 
 @pytest.fixture(autouse=True)
@@ -46,3 +47,15 @@ def test_from_a_table_through_a_function_to_a_table(connect, pushdown, pg, funct
     DataSource(spark.table("sales")).map(function).to_df("region string, n int").write.saveAsTable("result")
     expected = sorted(map(function, spark.table("sales").collect()))
     assert sorted(pg.execute("SELECT * FROM result")) == expected
+
+
+def test_compiled_udfs_are_pushed_down(connect):
+    frame = connect(pushdown="always").table("sales").filter(F.udf(lambda n: n * 2 > 5990, "boolean")("amount"))
+    assert frame.count() == 5 and "5990" in frame.sql()
+
+
+def test_a_write_runs_again_when_a_compiled_udf_raises(connect, pg):
+    spark = connect()
+    last_digit = F.udf(lambda n: n**6 % 10, "int")
+    spark.table("sales").select(last_digit("amount").alias("digit")).write.saveAsTable("digits")
+    assert sorted(row.digit for row in spark.table("digits").collect()) == sorted(i**6 % 10 for i in range(1, 3001))

@@ -77,7 +77,7 @@ class GroupedData:
         return pivoted
 
     def applyInPandas(self, func: Callable[..., object], schema: DataType | str) -> DataFrame:
-        """The rows that a function makes of each group. It takes and gives a pandas DataFrame, perhaps after the keys."""
+        """The rows that a function makes of each group. It takes a pandas DataFrame, perhaps after the keys."""
         from nohassle.sql import pandas_udfs
 
         if self._pivot or any(key.kind in ("rollup", "cube", "grouping_sets") for key in self._keys):

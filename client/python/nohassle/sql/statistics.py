@@ -34,8 +34,8 @@ class DataFrameStatFunctions:
 
     def _of_pair(self, function: str, names: Sequence[str], if_undefined: float) -> float:
         """As in Spark, a null counts as zero."""
-        filled = [F.call_function("coalesce", column, F.lit(0.0)) for column in self._doubles(names)]
-        row = self.df.agg(F.call_function(function, *filled)).first()
+        filled = [F._call_built_in("coalesce", column, F.lit(0.0)) for column in self._doubles(names)]
+        row = self.df.agg(F._call_built_in(function, *filled)).first()
         return if_undefined if row is None or row[0] is None else float(row[0])
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:
@@ -56,14 +56,16 @@ class DataFrameStatFunctions:
         accuracy = F.lit(int(min(1 / relativeError + 1, _MOST_ACCURACY)) if relativeError else _MOST_ACCURACY)
         columns = [F.when(~column.isNaN(), column) for column in self._doubles(terms.unpacked([col]))]
         row = self.df.agg(
-            *(F.call_function("percentile_approx", column, ranks, accuracy) for column in columns)
+            *(F._call_built_in("percentile_approx", column, ranks, accuracy) for column in columns)
         ).first()
         quantiles = [found or [] for found in row or [None] * len(columns)]
         return quantiles[0] if isinstance(col, str) else quantiles
 
     def crosstab(self, col1: str, col2: str) -> DataFrame:
         """Counts each pair of values, with a row for each value of `col1` and a column for each of `col2`."""
-        down, across = (F.call_function("coalesce", F.col(name).cast("string"), F.lit("null")) for name in (col1, col2))
+        down, across = (
+            F._call_built_in("coalesce", F.col(name).cast("string"), F.lit("null")) for name in (col1, col2)
+        )
         pairs = self.df.select(down.alias(f"{col1}_{col2}"), across.alias("across"))
         return pairs.groupBy(1).pivot("across").count().fillna(0)
 
@@ -79,7 +81,7 @@ class DataFrameStatFunctions:
         for name in cols:
             frequent = self.df.groupBy(F.col(name).alias("item")).count().sort(-2, 1).limit(most)
             # The struct keeps a null item, which collect_list would drop.
-            items = F.call_function("collect_list", F.struct("item"))["item"]
+            items = F._call_built_in("collect_list", F.struct("item"))["item"]
             result = result.crossJoin(frequent.agg(items.alias(f"{name}_freqItems")))
         return result
 

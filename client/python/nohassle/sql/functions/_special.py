@@ -33,6 +33,10 @@ def expr(str: str) -> Column:
     return Column(terms.sql(str))
 
 
+def _call_built_in(name: str, *cols: ColumnOrName) -> Column:
+    return Column(terms.call(name, *map(terms.operand, cols)))
+
+
 def when(condition: Column, value: Operand) -> Column:
     """The value where the condition holds, else null. Add branches with `.when` and `.otherwise`."""
     return Column(terms.call("case", terms.only_column("condition", condition), terms.value(value)))
@@ -111,22 +115,22 @@ def approxCountDistinct(col: ColumnOrName, rsd: float | None = None) -> Column:
 
 def grouping_id(*cols: ColumnOrName) -> Column:
     """Under rollup or cube, a bit for each key, set if the row sums over it."""
-    return call_function("grouping_id", *cols)
+    return _call_built_in("grouping_id", *cols)
 
 
 def stack(*cols: ColumnOrName) -> Column:
     """Deals the values after the first, a constant n, into n rows."""
-    return call_function("stack", *cols)
+    return _call_built_in("stack", *cols)
 
 
 def json_tuple(col: ColumnOrName, *fields: str) -> Column:
     """A column for each of these fields of a JSON object."""
-    return call_function("json_tuple", col, *map(lit, fields))
+    return _call_built_in("json_tuple", col, *map(lit, fields))
 
 
 def _shift(name: str) -> Callable[[ColumnOrName, int], Column]:
     def function(col: ColumnOrName, numBits: int) -> Column:
-        return call_function(name, col, lit(numBits))
+        return _call_built_in(name, col, lit(numBits))
 
     function.__doc__ = f"The older name of {name}."
     return function
@@ -146,7 +150,7 @@ def _extreme(name: str) -> Callable[..., Column]:
     def function(*cols: ColumnOrName) -> Column:
         if len(cols) < 2:
             raise error("WRONG_NUM_COLUMNS", f"{name} takes at least two columns")
-        return call_function(name, *cols)
+        return _call_built_in(name, *cols)
 
     function.__doc__ = f"The {name} value that is not null."
     return function
@@ -160,7 +164,7 @@ def sha2(col: ColumnOrName, numBits: int) -> Column:
     """The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal. 0 stands for 256."""
     if numBits not in (0, 224, 256, 384, 512):
         raise error("VALUE_NOT_ALLOWED", f"numBits must be 0, 224, 256, 384 or 512, not {numBits}")
-    return call_function("sha2", col, lit(numBits))
+    return _call_built_in("sha2", col, lit(numBits))
 
 
 def window(
@@ -168,18 +172,18 @@ def window(
 ) -> Column:
     """The start and end of each span of time that holds the timestamp, with a row for each."""
     durations = [windowDuration, slideDuration or windowDuration, startTime or "0 seconds"]
-    return call_function("window", timeColumn, *map(lit, durations))
+    return _call_built_in("window", timeColumn, *map(lit, durations))
 
 
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
     """A time in one zone as a time in another. A source of None is the session's zone."""
-    source = call_function("current_timezone") if sourceTz is None else sourceTz
-    return call_function("convert_timezone", source, targetTz, sourceTs)
+    source = _call_built_in("current_timezone") if sourceTz is None else sourceTz
+    return _call_built_in("convert_timezone", source, targetTz, sourceTs)
 
 
 def _trim(name: str, where: str) -> Callable[..., Column]:
     def function(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
-        return call_function(name, col) if trim is None else call_function(name, trim, col)
+        return _call_built_in(name, col) if trim is None else _call_built_in(name, trim, col)
 
     function.__doc__ = f"The string without spaces, or else the characters of `trim`, at {where}."
     return function
