@@ -137,6 +137,13 @@ def test_every_action_runs_again(spark, tmp_path, capsys):
     assert notes(spark.table("v")) == ["UDF wide: compiled"]
 
 
+@pytest.mark.parametrize("form", [lambda function: function, hidden])
+def test_a_cache_on_disk_follows_the_function(spark, tmp_path, form):
+    for n in (1, 2):
+        frame = spark.range(10**6, 10**6 + 1).select(F.udf(form(lambda x, n=n: wide(x) + n), "long")("id"))
+        assert values(frame.cache(tmp_path / "cache")) == [10**6 + n]
+
+
 def test_exception_is_cpythons(people):
     with pytest.raises(PythonException, match="NoneType") as caught:
         people.select(F.udf(lambda age: age + 1, "int")("age")).collect()

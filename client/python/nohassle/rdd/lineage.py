@@ -138,11 +138,21 @@ class Lineage:
     def pipeline(self) -> Pipeline:
         return self._keep()[0].whole() if self.is_cached else self._computed()
 
+    def _through_narrow_steps(self) -> Iterator[Pipeline]:
+        """In a loop, since there may be thousands."""
+        steps = [self]
+        while (source := steps[-1].inputs[0])._is_narrow and not source.is_cached:
+            steps.append(source)
+        for part in source.partitions():
+            for step in reversed(steps):
+                part = step._make(part)
+            yield part
+
     def _computed_partitions(self) -> Iterable[Pipeline]:
         if self.count == 1:
             return [self._computed()]
         if self._is_narrow:
-            return map(self._make, self.inputs[0].partitions())
+            return self._through_narrow_steps()
         if self._split:
             return self._split()
         stored = Stored(self._computed(), self.session)

@@ -87,7 +87,7 @@ class UserDefinedFunction:
         self.func = func
         self.returnType = types.parse(returnType)
         self.deterministic = deterministic
-        self.__name__: str = name or getattr(func, "__name__", type(func).__name__)
+        self.__name__ = name or str(getattr(func, "__name__", type(func).__name__))
         self.__doc__ = func.__doc__
         self._frozen: Callable[..., Any] | None = None
         self._body: shipping.Scalar | None = None

@@ -117,11 +117,11 @@ def _with_nulls(kind: Description) -> Description:
 
 def load(results: list[Any], kind: types.DataType) -> Rows:
     """As one column of the type."""
-    schema: Description = ("struct", (("result", _with_nulls(kind._describe()), True),))
+    described = _with_nulls(kind._describe())
     if set(map(type, results)) <= {_CLASSES.get(kind.typeName()), type(None)}:
         try:
-            return _nohassle.load_rows(list(zip(results)), schema, False)
+            return _nohassle.load_column(results, described)
         except PySparkException as failure:
             if failure.getCondition() != "VALUE_OUT_OF_BOUNDS":
                 raise
-    return _nohassle.load_rows(list(zip(map(_converter(kind), results))), schema, False)
+    return _nohassle.load_column(list(map(_converter(kind), results)), described)
