@@ -61,7 +61,9 @@ static void a_user_function_is_computed_once_when_spread(NH_UNUSED void **state)
     const nh_type *pair, *parameter = nh_type_of(NH_DOUBLE);
     assert_ok(nh_sql_schema(&bench.arena, "x int, y string", &pair, &test_error));
     const nh_term *arg = term("a");
-    nh_term draft = {.kind = NH_TERM_USER, .args = {&arg, 1}, .user = {{.name = "f", .result = pair}, &parameter}};
+    nh_term draft = {.kind = NH_TERM_USER,
+                     .args = {&arg, 1},
+                     .user = {.function = {.name = "f", .result = pair}, .parameters = &parameter}};
     assert_columns(step_with(table(), NH_RELATION_SELECT, make_term(draft)), "`f(a)` struct<x:int,y:string>");
 
     const nh_relation *spread = step_with(table(), NH_RELATION_SELECT, wrap(NH_TERM_SPREAD, make_term(draft)));

@@ -87,7 +87,8 @@ static void a_view_in_sql_follows_those_that_it_names(NH_UNUSED void **state) {
 static void parameters_are_values(NH_UNUSED void **state) {
     nh_terms values;
     assert_ok(nh_sql_select_list(nh_engine_arena(engine), "\"t' OR '\", 3, 't'", &values, &test_error));
-    nh_sql_parameters named = {values, (const char *[]){"text", "n", "table"}}, by_position = {values, NULL};
+    nh_sql_parameters named = {.values = values, .names = (const char *[]){"text", "n", "table"}},
+                      by_position = {.values = values};
     name_view("t", sql("SELECT 1"));
     assert_int_equal(value_of(sql_with("SELECT length(:text) * :n FROM IDENTIFIER(:table) LIMIT :n", named)), 21);
     assert_int_equal(value_of(sql_with("SELECT length(?) - ?", by_position)), 4);
