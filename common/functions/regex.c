@@ -229,8 +229,17 @@ static size_t translate_opening(translation *out, const char *rest) {
     return done + copy(out, ")", 1);
 }
 
+/* The shortcuts by which PCRE2 10.42 rules out starting places miss some matches of patterns that look ahead, or have a
+ * group that branches or is repeated. */
+static bool misleads_shortcuts(const translation *out, const char *rest) {
+    return strncmp(rest, "(?=", 3) == 0 || (*rest == '|' && out->group_depth > 0) ||
+           (*rest == ')' && rest[1] && strchr("?*+{", rest[1]));
+}
+
 static size_t translate_next(translation *out, const char *rest) {
     unsigned flags = out->flags[out->group_depth];
+    if (misleads_shortcuts(out, rest))
+        out->options |= PCRE2_NO_START_OPTIMIZE;
     if (*rest == '\\')
         return translate_escape(out, rest);
     if (*rest == '(')

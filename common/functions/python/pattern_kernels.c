@@ -34,7 +34,7 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     return NH_OK;
 }
 
-/* The shortcuts by which PCRE2 10.42 rules out starting places miss some matches of intricate patterns. */
+/* An intricate pattern does without PCRE2's shortcuts, for the reason that regex.c gives. */
 static nh_status compile(const program *self, nh_arena *arena, bool for_ascii, nh_regex **out, nh_error *err) {
     const char *text = nh_arena_printf(arena, "%s%s(*LF)%s(?:%s)%s", for_ascii ? "" : "(*UTF)",
                                        self->pattern.is_intricate ? "(*NO_START_OPT)" : "", self->opening,
