@@ -82,11 +82,15 @@ PyObject *nh_py_class_of(nh_py_class which) {
     static const struct {
         const char *module, *name;
     } homes[NH_PY_CLASS_COUNT] = {
-        [NH_PY_DATE] = {"datetime", "date"},           [NH_PY_DATETIME] = {"datetime", "datetime"},
-        [NH_PY_TIMEDELTA] = {"datetime", "timedelta"}, [NH_PY_DECIMAL] = {"decimal", "Decimal"},
-        [NH_PY_ROW] = {"nohassle.sql.row", "Row"},     [NH_PY_PICKLE] = {"pickle", "dumps"},
-        [NH_PY_UNPICKLE] = {"pickle", "loads"},        [NH_PY_SIZE_OF] = {"sys", "getsizeof"},
-        [NH_PY_BLAME] = {"nohassle.notes", "blame"},   [NH_PY_AS_PAIR] = {"nohassle.mapreduce.hosted_keys", "as_pair"},
+        [NH_PY_DATE] = {"datetime", "date"},
+        [NH_PY_DATETIME] = {"datetime", "datetime"},
+        [NH_PY_TIMEDELTA] = {"datetime", "timedelta"},
+        [NH_PY_DECIMAL] = {"decimal", "Decimal"},
+        [NH_PY_ROW] = {"nohassle.sql.row", "Row"},
+        [NH_PY_UNPICKLE] = {"pickle", "loads"},
+        [NH_PY_SIZE_OF] = {"sys", "getsizeof"},
+        [NH_PY_BLAME] = {"nohassle.notes", "blame"},
+        [NH_PY_AS_PAIR] = {"nohassle.mapreduce.hosted_keys", "as_pair"},
     };
     static PyObject *classes[NH_PY_CLASS_COUNT];
     if (!classes[which]) {

@@ -52,7 +52,6 @@ typedef enum {
     NH_PY_TIMEDELTA,
     NH_PY_DECIMAL,
     NH_PY_ROW,
-    NH_PY_PICKLE,
     NH_PY_UNPICKLE,
     NH_PY_SIZE_OF,
     NH_PY_BLAME,

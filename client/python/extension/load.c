@@ -116,17 +116,6 @@ static nh_status store_binary(const target *to, size_t row, PyObject *value) {
     return refuse_class(to, value);
 }
 
-static nh_status store_pickle(const target *to, size_t row, PyObject *value) {
-    PyObject *dumps = nh_py_class_of(NH_PY_PICKLE);
-    PyObject *bytes = dumps ? PyObject_CallFunctionObjArgs(dumps, value, NULL) : NULL;
-    if (!bytes)
-        nh_py_blame(Py_None, value);
-    NH_TRY(nh_py_check(bytes, to->err));
-    nh_status status = store_binary(to, row, bytes);
-    Py_DECREF(bytes);
-    return status;
-}
-
 /* Takes over the reference. */
 static nh_status take_int(PyObject *number, int64_t *out, nh_error *err) {
     *out = number ? PyLong_AsLongLong(number) : -1;
@@ -250,7 +239,6 @@ static store *store_for(const nh_type *type) {
         [NH_DATE] = store_date,
         [NH_TIMESTAMP] = store_timestamp,
         [NH_TIMESTAMP_NTZ] = store_timestamp,
-        [NH_OBJECT] = store_pickle,
         [NH_LIST] = store_collection,
         [NH_MAP] = store_collection,
         [NH_STRUCT] = store_struct,

@@ -98,23 +98,11 @@ static nh_status load_typed_items(nh_arena *arena, PyObject *args, nh_py_rows **
 
 static PyObject *load_column(PyObject *module NH_UNUSED, PyObject *args) { return load_with(load_typed_items, args); }
 
-static nh_status load_pickled_items(nh_arena *arena NH_UNUSED, PyObject *items, nh_py_rows **out, nh_error *err) {
-    NH_TRY(nh_py_check(PyList_Size(items) >= 0, err));
-    return load_items(items, &(nh_py_shape){.type = nh_type_of(NH_OBJECT), .nullable = true}, out, err);
-}
-
-static PyObject *load_pickles(PyObject *module NH_UNUSED, PyObject *items) {
-    return load_with(load_pickled_items, items);
-}
-
 PyMethodDef nh_py_rows_functions[] = {
-    {"load_column", load_column, METH_VARARGS, NULL},
-    {"load_exact", load_exact, METH_VARARGS, NULL},
-    {"load_pickles", load_pickles, METH_O, NULL},
-    {"load_rows", load_rows, METH_VARARGS, NULL},
-    {"load_literal", load_literal, METH_O, NULL},
-    {"load_arrow", load_arrow, METH_O, NULL},
-    {0},
+    {"load_column", load_column, METH_VARARGS, NULL}, {"load_exact", load_exact, METH_VARARGS, NULL},
+
+    {"load_rows", load_rows, METH_VARARGS, NULL},     {"load_literal", load_literal, METH_O, NULL},
+    {"load_arrow", load_arrow, METH_O, NULL},         {0},
 };
 
 static PyObject *schema(PyObject *self, PyObject *unused NH_UNUSED) {

@@ -340,6 +340,27 @@ def test_only_long_plain_lists_with_enough_to_do_are_loaded(monkeypatch):
     assert once.tolist() == long and once.last_run.compiled == [False]
 
 
+def test_the_folders_in_a_folder_are_passed_over(tmp_path, fails):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "a").write_text("inner")
+    with fails("UNSUPPORTED_PATH"):
+        TextSource(tmp_path).tolist()
+    for name in "b*", "ba", "a", "_a":
+        (tmp_path / name).write_text(name)
+    for _ in range(2):
+        assert TextSource(tmp_path).cache(tmp_path / "cache").tolist() == ["a", "b*", "ba"]
+
+
+def test_a_short_list_does_not_take_a_file_out_of_the_engine(text, monkeypatch):
+    monkeypatch.setattr(planning, "weighs_costs", True)
+    pairs, names = text("a\nb\na").map(lambda line: (line, 1)), DataSource(["a"]).map(lambda key: (key, 5))
+    joined, united = pairs.join(names).map(lambda pair: sum(pair[1])), names.union(pairs).reduce_by_key(operator.add)
+    assert joined.tolist() == [6, 6] and all(joined.last_run.compiled)
+    assert united.tolist() == [("a", 7), ("b", 1)] and all(united.last_run.compiled)
+    apart = pairs.map(noting([])).union(names)
+    assert apart.count() == 4 and apart.last_run.compiled == [True, False, False, False]
+
+
 def test_a_pipeline_too_deep_for_the_engine_ends_in_cpython():
     pipeline = DataSource(range(3))
     for _ in range(2600):
@@ -385,6 +406,22 @@ def test_explain_says_what_compiles_and_why_not(text, capsys):
     assert lines[3].startswith(f"  3. map parse (test_api.py:{parse.__code__.co_firstlineno}): runs in CPython: ")
     assert "print" in lines[3] and lines[4].endswith("its input comes from CPython")
     assert any("scan text" in line for line in lines) and "a" not in lines
+
+
+def test_explain_tells_of_short_sources_loops_and_processes(text, capsys, monkeypatch):
+    monkeypatch.setattr(planning, "weighs_costs", True)
+    DataSource([1]).map(abs).map(print, allow_parallel=True, n_workers=3).explain()
+    assert capsys.readouterr().out.splitlines()[1:4] == [
+        "  1. DataSource(list): read by CPython: that is quicker for under 50,000 items",
+        "  2. map abs: can be compiled, but for this input runs in CPython",
+        "  3. map print: runs in CPython on 3 processes: it calls print",
+    ]
+    least = 1
+    for function, is_bound in (lambda line: len(line) > least, False), (lambda line, n=least: len(line) > n, True):
+        long = text("a\nbb").filter(function)
+        long.explain()
+        assert ("under a for loop, CPython runs step 2" in capsys.readouterr().out) != is_bound
+        assert list(long) == ["bb"] and long.last_run.compiled == [is_bound]
 
 
 def test_progress_is_shown_only_when_asked_for(text, tmp_path, capsys):

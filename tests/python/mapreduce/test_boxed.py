@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import os
 import random
+import time
 import traceback
 from fractions import Fraction
 
@@ -77,6 +78,39 @@ def test_an_exception_comes_after_the_items_before_it(sessions):
     with pytest.raises(ZeroDivisionError) as caught:
         quotients.count()
     assert "failed on the record 0" in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_step_by_key_raises_for_the_first_bad_item(sessions):
+    def parse(number):
+        time.sleep(0.3 if number == 1 else 0)
+        return int(f"bad {number}") if number else (0, 0)
+
+    def numbers():
+        yield from range(40)
+        raise OSError
+
+    for source in iter(range(40)), numbers():
+        with pytest.raises(ValueError, match="'bad 1'"):
+            DataSource(source, session=sessions[1]).map(parse).group_by_key().tolist()
+
+
+def test_keys_that_would_not_equal_their_copies_are_refused(sessions):
+    class Owner:
+        pass
+
+    owner = Owner()
+    owned = DataSource(range(3), session=sessions[1]).map(lambda n: ((owner, 0), n))
+    for keyed in owned.reduce_by_key(max), owned.sort(len).distinct(), owned.join(owned):
+        with pytest.raises(TypeError, match="Owner needs __eq__"):
+            keyed.tolist()
+
+
+def test_explain_says_which_steps_run_on_workers(sessions, capsys):
+    short = DataSource([1, 2], session=sessions[1]).map(lambda n: (n, -n))
+    assert short.tolist() == [(1, -1), (2, -2)] and short.last_run.compiled == [True]
+    short.map(opaque(tuple)).group_by_key().sort().group_by_key().explain()
+    lines = capsys.readouterr().out.splitlines()[2:7]
+    assert ["on the workers" in line for line in lines] == [True, True, True, False, False]
 
 
 def test_items_keep_their_classes_and_their_state_when_given(sessions):

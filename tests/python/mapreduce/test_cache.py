@@ -151,6 +151,15 @@ def test_changed_steps_and_items_are_seen(place):
         assert repr(stored(place)) == repr(expected)
 
 
+def test_a_list_that_is_filled_later_is_not_an_empty_source(place):
+    DataSource(["old"]).cache(place).tolist()
+    items = []
+    cached = DataSource(items).cache(place)
+    assert cached.tolist() == ["old"]
+    items.append("new")
+    assert cached.tolist() == ["new"]
+
+
 def test_what_has_no_fingerprint_is_always_recomputed(place):
     hidden = (x for x in ())
     job = DataSource([1]).map(lambda x: hidden and x).cache(place)

@@ -131,14 +131,6 @@ def test_a_list_that_holds_itself_is_not_loaded():
     assert "too deep" in hosted.load(looped(), keep_identity=False)
 
 
-def test_boxes_hold_anything_that_pickles():
-    items = [None, Decimal("1.10"), {"a": {1}}, 2**80, Point(1, [2]), "\ud800"]
-    same(hosted.unload([hosted.box(items)]), items)
-    with pytest.raises(TypeError, match="cannot pickle") as raised:
-        hosted.box([1, threading.Lock()])
-    assert "_thread.lock" in raised.value.__notes__[0]
-
-
 def test_layouts(spark):
     frame = spark.sql("select named_struct('0', 1, '1', named_struct('a', 2)) t, named_struct('*', array(3, 4)) v")
     rows = [frame._engine.collect(frame._relation)]
@@ -336,6 +328,47 @@ def test_what_cannot_be_copied_stays_in_memory(value):
     assert list(hosted.Spool(pairs, 500)) == pairs
 
 
+class Slotted:
+    __slots__ = ("label",)
+
+
+class WeaklySlotted(Slotted):
+    __slots__ = ("__weakref__",)
+
+
+@pytest.mark.parametrize("kind", [Plain, Slotted, WeaklySlotted])
+@pytest.mark.parametrize("are_held", [False, True])
+def test_a_spilled_object_is_still_itself(kind, are_held):
+    held = []
+
+    def pairs():
+        owners = [kind() for _ in range(3)]
+        for number, owner in enumerate(owners):
+            owner.label = number, owner
+        held.extend(owners if are_held else ())
+        yield from ((owners[number % 3], number) for number in range(60))
+
+    ordered = hosted.sort(hosted.Spool(pairs(), 200), operator.itemgetter(1), False, "s", 200)
+    groups = {owner.label: values for owner, values in hosted.group_by_key(ordered, "s", 200)}
+    assert sorted((number, values) for (number, _), values in groups.items()) == [
+        (number, list(range(57 + number, -1, -3))) for number in range(3)
+    ]
+    assert all(owner.label[1] is owner for _, owner in groups) and set(held) <= {owner for _, owner in groups}
+
+
+def test_objects_that_nothing_else_holds_leave_memory():
+    alive = weakref.WeakSet()
+
+    def make(number):
+        item = OnlyLessThan(-number, "x" * 100)
+        alive.add(item)
+        return item
+
+    ordered = hosted.sort(map(make, range(2000)), None, True, "s", 20_000)
+    assert next(ordered).number == -1999 and len(alive) < 200
+    assert [item.number for item in ordered] == list(range(-1998, 1))
+
+
 def test_instances_of_a_local_class_spill():
     local = collections.namedtuple("Local", "number")
     first = local(0)
@@ -396,7 +429,7 @@ def test_no_reference_leaks(tmp_path):
         for function in passes, fails:
             streams = [caller([item] * 3, function) for caller in CALLERS.values()]
             streams += [hosted.group_by_key([item] * 3, name, PLENTY), hosted.filter_items([item], callable, name)]
-            streams += [hosted.unload([hosted.load([item]), hosted.box([item])]), hosted.Spool([item] * 3, 1)]
+            streams += [hosted.unload([hosted.load([item])]), hosted.Spool([item] * 3, 1)]
             next(hosted.flat_map_items([item], passes, name))
             for stream in streams:
                 try:

@@ -11,7 +11,8 @@ import time
 
 from nohassle import shipping
 from nohassle.errors import PySparkException
-from nohassle.mapreduce import boxes, hosted, steps
+from nohassle.mapreduce import boxes, hosted, hosted_identities, steps
+from nohassle.mapreduce.hosted_keys import ATOMS
 from nohassle.sql import terms
 
 TYPE_CHECKING = False
@@ -30,7 +31,7 @@ _FIRST_BLOCK_ITEMS = 4096
 _BLOCK_BYTES = 16 << 20
 _BLOCK_SECONDS = 1.0
 _MOST_ITEMS_IN_A_BOX = 256
-_NEVER_CHANGE = frozenset([int, float, str, bytes, bool, tuple, type(None)])
+_NEVER_CHANGE = ATOMS | {tuple}
 
 _NARROW: dict[type[steps.Step], Callable[..., Iterable[Any]]] = {
     steps.Map: hosted.map_items,
@@ -63,7 +64,7 @@ class _Feed:
 
     def __init__(self, items: Iterable[Any]) -> None:
         self._items = iter(items)
-        self._failure: Exception | None = None
+        self.failure: Exception | None = None
         self.is_over = False
 
     def _fill(self, block: list[bytes], most_items: int, deadline: float) -> None:
@@ -79,7 +80,7 @@ class _Feed:
                     if count >= most_items or size >= _BLOCK_BYTES or time.monotonic() > deadline:
                         return
         except Exception as failure:
-            self._failure = failure
+            self.failure = failure
         self.is_over = True
         block.append(boxes.pack(waiting))
 
@@ -94,11 +95,8 @@ class _Feed:
         while not self.is_over:
             yield self.take(most_items, _BLOCK_SECONDS)
             most_items *= 16
-        self.check()
-
-    def check(self) -> None:
-        if self._failure:
-            raise self._failure
+        if self.failure:
+            raise self.failure
 
 
 class _Job:
@@ -212,11 +210,10 @@ class Boxed:
             return
         feed = _Feed(self._source)
         block = feed.take(_BLOCK_BYTES, float("inf"))
-        if feed.is_over:
-            feed.check()
+        if feed.is_over and not feed.failure:
             yield self._shuffled(step, block)
         else:
-            # It does not fit in one job, so only the steps before go to the workers.
+            # It does not fit in one job, or ends in an exception, so only the steps before go to the workers.
             source = boxes.items_of(itertools.chain(block, itertools.chain.from_iterable(feed.blocks())))
             yield step.host([self._over(source) if self._stages else source], self._run.memory)
 
@@ -229,13 +226,49 @@ def _sum(counts: Iterable[int]) -> Iterator[int]:
     yield sum(counts)
 
 
+def is_narrow(step: steps.Step) -> bool:
+    """Such a step always runs on the workers, and its items stay there for the next."""
+    return type(step) in _NARROW
+
+
+def shuffles(step: steps.Step, is_input_on_workers: bool) -> bool:
+    return type(step) is steps.ReduceByKey or (type(step) is steps.GroupByKey and is_input_on_workers)
+
+
+def _check_key(key: object) -> None:
+    """A key that is equal only to itself would not find its copies, and its group would fall apart."""
+    if isinstance(key, tuple | frozenset):
+        for part in key:
+            if type(part) not in ATOMS:
+                _check_key(part)
+    elif hosted_identities.matters(type(key)) and boxes.unpack(boxes.pack([key])) != [key]:
+        raise TypeError(f"with worker processes keys are copied, so {type(key).__name__} needs __eq__ and __hash__")
+
+
+def _with_checked_keys(items: Iterable[Any], are_pairs: bool = True) -> Iterator[Any]:
+    for item in items:
+        key = item[0] if are_pairs and isinstance(item, tuple | list) and item else item
+        if type(key) not in ATOMS:
+            _check_key(key)
+        yield item
+
+
 def host(run: Run, step: steps.Step, inputs: Sequence[Iterable[Any]]) -> Iterable[Any]:
     """As `step.host`, with as much as can be on the workers."""
+    is_keyed = isinstance(step, steps.ReduceByKey | steps.GroupByKey | steps.Distinct | steps.Join)
+    if not is_keyed or not any(is_narrow(earlier) or shuffles(earlier, False) for earlier in steps.in_order([step])):
+        return _place(run, step, inputs)
+    if isinstance(step, steps.Join):
+        return _place(run, step, list(map(_with_checked_keys, inputs)))
+    return _with_checked_keys(_place(run, step, inputs), are_pairs=not isinstance(step, steps.Distinct))
+
+
+def _place(run: Run, step: steps.Step, inputs: Sequence[Iterable[Any]]) -> Iterable[Any]:
     kind = type(step)
-    if kind in _NARROW:
+    if is_narrow(step):
         return Boxed(run, inputs[0], [(_NARROW[kind], (step.function, step.name))], [step.name])
     source = inputs[0] if inputs else None
-    if kind is steps.ReduceByKey or (kind is steps.GroupByKey and isinstance(source, Boxed | InEngine)):
+    if shuffles(step, isinstance(source, Boxed | InEngine)):
         return itertools.chain.from_iterable(Boxed(run, inputs[0]).by_key(step))
     if isinstance(source, Boxed):
         # Each partition does its part first, so that fewer items travel.

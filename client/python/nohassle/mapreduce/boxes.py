@@ -105,10 +105,12 @@ class Work:
         return [(pack(groups), bucket) for bucket, groups in buckets.items()]
 
     def __call__(self, partition: int, batches: Iterator[Rows]) -> Iterator[Rows]:
-        if self.grouping:
-            yield from _as_rows(self._items(partition, batches), self._in_buckets, _BUCKETS_BYTES)
-            return
+        """Exceptions all go to one bucket, where they meet in input order."""
+        items = self._items(partition, batches)
         try:
-            yield from _as_rows(self._items(partition, batches), lambda items: [(pack(items), 0)], _BOX_BYTES)
+            if self.grouping:
+                yield from _as_rows(items, self._in_buckets, _BUCKETS_BYTES)
+            else:
+                yield from _as_rows(items, lambda taken: [(pack(taken), 0)], _BOX_BYTES)
         except Exception as error:
             yield _nohassle.load_rows([(pickle.dumps(failures.pack(error)), 0)], SCHEMA, False)

@@ -7,7 +7,7 @@ import pickle
 import _nohassle
 
 from nohassle.mapreduce import hosted
-from nohassle.mapreduce.recipes import ATOMS
+from nohassle.mapreduce.hosted_keys import ATOMS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

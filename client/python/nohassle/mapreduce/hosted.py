@@ -48,11 +48,6 @@ def load(items: list[Any], *, keep_identity: bool = True) -> _nohassle.Rows | st
         return str(error.args[0])
 
 
-def box(items: list[Any]) -> _nohassle.Rows:
-    """One column of pickles, "item", of the type `object`. None is null."""
-    return _nohassle.load_pickles(items)
-
-
 def map_items(items: Iterable[Any], function: Callable[[Any], Any], name: str) -> Iterator[Any]:
     return _nohassle.Step(items, "map", function, name)
 

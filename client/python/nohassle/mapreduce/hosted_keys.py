@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _SET, _OTHER = range(8)
-_PLAIN = {type(None), bool, int, float, str, bytes, tuple, date}
+ATOMS = frozenset([type(None), bool, int, float, str, bytes])
+_PLAIN = ATOMS | {tuple, date}
 _DEEPEST_PLAIN = 8
 
 

@@ -8,6 +8,8 @@ import pickle
 import sys
 import weakref
 
+from nohassle.mapreduce import hosted_identities
+
 _by_address: weakref.WeakValueDictionary[int, type] = weakref.WeakValueDictionary()
 
 
@@ -31,22 +33,26 @@ def _can_be_imported(kind: type) -> bool:
 
 
 class _Pickler(pickle.Pickler):
-    kept: set[type] | None
+    met: set[type] | None
+    keeps_identity: bool
 
     def reducer_override(self, item: object) -> object:
-        if isinstance(item, type) and not _can_be_imported(item):
-            if self.kept is not None:
-                self.kept.add(item)
-            return _class_at, (id(item), item.__qualname__)
-        if type(item) is object and self.kept is not None:
-            raise pickle.PicklingError("a bare object is nothing but its identity")
+        if self.met is not None:
+            self.met.add(item if isinstance(item, type) else type(item))
+            if type(item) is object:
+                raise pickle.PicklingError("a bare object is nothing but its identity")
+        if isinstance(item, type):
+            return NotImplemented if _can_be_imported(item) else (_class_at, (id(item), item.__qualname__))
+        if self.keeps_identity and hosted_identities.matters(type(item)):
+            return hosted_identities.reduce(item)
         return NotImplemented
 
 
-def dumps(value: object, kept: set[type] | None = None) -> bytes:
-    """For pickle.loads. A pickle that is to stand in for the value is given `kept`, to keep its classes alive."""
+def dumps(value: object, met: set[type] | None = None, keeps_identity: bool = False) -> bytes:
+    """For pickle.loads. A pickle that is to stand in for the value is given `met`, which gains the classes that must be
+    kept alive. With `keeps_identity`, only this process can load it."""
     buffer = io.BytesIO()
     pickler = _Pickler(buffer, pickle.HIGHEST_PROTOCOL)
-    pickler.kept = kept
+    pickler.met, pickler.keeps_identity = met, keeps_identity
     pickler.dump(value)
     return buffer.getvalue()

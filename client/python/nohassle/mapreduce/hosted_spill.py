@@ -8,6 +8,7 @@ import pickle
 
 from _nohassle import Portion, Scratch
 
+from nohassle.mapreduce import hosted_identities
 from nohassle.mapreduce.hosted_keys import are_plain
 from nohassle.mapreduce.hosted_pickles import dumps
 
@@ -44,6 +45,8 @@ class _Store:
             copies = pickle.loads(data)
             if self._key_of and list(map(self._key_of, copies)) != list(map(self._key_of, items)):
                 return None
+            if any(map(hosted_identities.matters, self._classes)):
+                data = dumps(items, keeps_identity=True)
         except Exception:
             return None
         return data

@@ -57,17 +57,13 @@ def _step_of(name: str, pipeline: object) -> steps.Step:
     return pipeline._step
 
 
-def _explain(plan: Plan) -> None:
-    from nohassle.mapreduce.explaining import explain
-
-    print(explain(plan))
-
-
 def _start(pipelines: Iterable[Pipeline], outputs: Sequence[steps.Step], is_watched: bool = False) -> Run | None:
     """Under `nhctl explain` there is no run."""
     plan = Plan(outputs, is_watched=is_watched, explains=Session._only_explains)
     if Session._only_explains:
-        _explain(plan)
+        from nohassle.mapreduce.explaining import explain
+
+        print(explain(plan))
         return None
     report = Report(plan)
     for pipeline in pipelines:
@@ -215,7 +211,10 @@ class Pipeline:
 
     def explain(self) -> None:
         """Prints which steps `tolist` would compile and why not the others, then the engine's stages and SQL."""
-        _explain(Plan([self._step], explains=True))
+        from nohassle.mapreduce.explaining import describe_loop, explain
+
+        plan = Plan([self._step], explains=True)
+        print(explain(plan, describe_loop(plan)))
 
     def __repr__(self) -> str:
         return f"<pipeline ending in {self._step.name}>"

@@ -7,7 +7,7 @@ import sys
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
-from nohassle.mapreduce.steps import Count, Filter, Frame, Lines, Map, Step, common_session, in_order
+from nohassle.mapreduce.steps import FEWEST_ITEMS, Count, Filter, Frame, Lines, Map, Step, common_session, in_order
 from nohassle.mapreduce.typed import Typed
 from nohassle.sql.terms import position
 
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from nohassle.sql.terms import Term
 
 weighs_costs = True  # Tests turn this off, so that small lists and ranges are compiled too.
-_FEWEST_ITEMS = 50_000
 _SAMPLED_ITEMS = 100
 HOSTED_INPUT = "its input comes from CPython"
+_TOO_SHORT = f"that is quicker for under {FEWEST_ITEMS:,} items"
 
 
 def _has_plain_decimals() -> bool:
@@ -41,7 +41,7 @@ class Plan:
         *,
         is_watched: bool = False,
         session: Session | None = None,
-        weighs: bool = True,
+        is_eager: bool = False,
         explains: bool = False,
     ) -> None:
         self.given_session = common_session(session, *(step.session for step in outputs))
@@ -58,7 +58,9 @@ class Plan:
         self.typed: dict[Step, Typed] = {}
         self.reasons: dict[Step, str] = {}  # Why each of the others is hosted.
         self._is_watched = is_watched
-        self._weighs = weighs and weighs_costs
+        self._is_eager = is_eager
+        self.has_workers = sessions.has_workers(self.given_session)
+        self._may_load_short = self.has_workers or any(step.is_large for step in self.steps)
         self._session: Session | None = None
         self._barred: dict[Step, str] = {}
         self._captures: dict[Step, str] = {}
@@ -72,8 +74,9 @@ class Plan:
         self._walk()
         while (
             self._bar_matches()
-            or self._bar_captures()
+            or self._bar(self.exposed(is_watched))
             or self._bar_losses()
+            or self._bar_short()
             or self._load_lists()
             or self._keep_shared()
         ):
@@ -93,31 +96,32 @@ class Plan:
         """Whether the values that its typed steps captured are still the same."""
         if self._captures.keys().isdisjoint(self.typed):
             return True
-        now = self.without_costs()
+        now = self.eager()
         return all(self._spellings[step] == now._spellings.get(step) for step in self._captures if step in self.typed)
 
-    def without_costs(self) -> Plan:
-        """As it would be if loading a source into the engine always paid."""
-        return Plan(self.outputs, is_watched=self._is_watched, session=self.given_session, weighs=False)
+    def eager(self) -> Plan:
+        """As it would be if loading a source into the engine always paid, and was always safe. It is not to be run."""
+        return Plan(self.outputs, is_watched=self._is_watched, session=self.given_session, is_eager=True)
 
     def note_capture(self, step: Step, reason: str, *captured: Term) -> None:
         """The step stays in the engine only if no Python code runs until it is done."""
-        self._captures[step] = reason
+        if step.inputs or not self._is_eager:
+            self._captures[step] = reason
         self._spellings[step] = relations.spelling(captured)
 
     def bar_users(self, step: Step, reason: str) -> None:
         self._bar(dict.fromkeys(self.users[step], reason))
 
-    def weigh(self, source: Step, count: int, cost: int) -> None:
+    def weigh(self, source: Step, cost: int) -> None:
         """The source goes to the engine only if the steps that follow it there gain more than its cost."""
-        if self._weighs:
-            if count < _FEWEST_ITEMS:
-                raise NotCompiled(f"with so few items, {count}, that is quicker")
+        if weighs_costs and not self._is_eager:
+            if not source.is_large and not self._may_load_short:
+                raise NotCompiled(_TOO_SHORT)
             self._costs[source] = cost
 
     def load(self, source: Step, items: Sequence[Any]) -> Typed:
         """The items as a relation. Until it is clear that they are wanted so, the first few stand for them all."""
-        self.weigh(source, len(items), cost=1)
+        self.weigh(source, cost=1)
         if source not in self._loaded:
             is_sample = not self._loads_all and len(items) > _SAMPLED_ITEMS
             rows = hosted.load(list(items[:_SAMPLED_ITEMS] if is_sample else items))
@@ -159,9 +163,14 @@ class Plan:
                 is_knock_on = refusal.reason == HOSTED_INPUT
                 self.reasons[step] = earlier.get(step, refusal.reason) if is_knock_on else refusal.reason
 
-    def _sealed(self) -> set[Step]:
+    def exposed(self, is_watched: bool) -> dict[Step, str]:
+        """The typed steps whose captured values Python code could change before they are done, with the reasons."""
+        unsealed = self.typed.keys() - self._sealed(is_watched) if self._captures else set()
+        return {step: reason for step, reason in self._captures.items() if step in unsealed}
+
+    def _sealed(self, is_watched: bool) -> set[Step]:
         """The steps that are done before any Python code runs."""
-        if not self._is_watched and not any(step.runs_python for step in self.reasons):
+        if not is_watched and not any(step.runs_python for step in self.reasons):
             return set(self.steps)
         step = self.outputs[0]
         while len(self.outputs) == 1:
@@ -189,17 +198,29 @@ class Plan:
         ]
         return self._bar(dict.fromkeys(escaping, "its matches are needed as Python objects"))
 
-    def _bar_captures(self) -> bool:
-        exposed = self.typed.keys() - self._sealed() if self._captures else set()
-        return self._bar({step: reason for step, reason in self._captures.items() if step in exposed})
-
     def _bar_losses(self) -> bool:
         gains: dict[Step, int] = {}
         for step in reversed(self.steps):
             if step in self.typed:
                 gains[step] = step.gain + max((gains.get(user, 0) for user in self.users[step]), default=0)
-        losses = [source for source, cost in self._costs.items() if gains.get(source, cost + 1) <= cost]
+        losses = [
+            source for source, cost in self._costs.items() if source.is_large and gains.get(source, cost + 1) <= cost
+        ]
         return self._bar(dict.fromkeys(losses, "too little of what follows is compiled for columns to pay"))
+
+    def _bar_short(self) -> bool:
+        """A short source stays in the engine if it meets a large one there, or if that spares the workers from
+        starting Python. It would be only one task, so it must not feed a function that runs in CPython on them."""
+        applying = [step for step in self.steps if step.function is not None]
+        if self.has_workers and applying and all(step in self.typed for step in applying):
+            return False
+        large: set[Step] = set()
+        for step in self.typed:
+            if step.is_large or not large.isdisjoint(step.inputs):
+                large.add(step)
+        wanted = set(in_order(large))
+        reason = "too little of what follows is compiled" if self.has_workers else _TOO_SHORT
+        return self._bar({source: reason for source in self._costs if source in self.typed and source not in wanted})
 
     def _load_lists(self) -> bool:
         wanted, self._sampled, self._loads_all = self._sampled & self.typed.keys(), set(), True

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from nohassle.mapreduce import hosted, sessions, steps
+from nohassle.mapreduce.hosted_keys import ATOMS
 from nohassle.mapreduce.reading import NoFingerprint, NotCompiled
 from nohassle.mapreduce.reading.fingerprints import Series, fingerprint
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from nohassle.mapreduce.typed import Typed
     from nohassle.sql.session import Session
 
-ATOMS = frozenset([type(None), bool, int, float, str, bytes])
 # What a step holds that has no bearing on its items. Anything else that it holds does.
 _INCIDENTAL = frozenset(["has_cache", "inputs", "parallelism", "session", "shows_progress", "stage_name"])
 _HASHED_AT_ONCE = 256

@@ -54,7 +54,6 @@ class Run:
         self.typed = plan.typed if typed is None else typed
         holders = sum((step.blocks and step not in self.typed) + (len(plan.users[step]) > 1) for step in plan.steps)
         self.memory = sessions.hosted_memory(plan.given_session) // min(max(holders, 1), _MOST_SHARES)
-        self._has_workers = sessions.has_workers(plan.given_session)
 
     def open(self, outputs: Sequence[Step]) -> list[Iterable[Any]]:
         """The items of each. Nothing is computed until one is asked for, and nothing twice."""
@@ -72,20 +71,20 @@ class Run:
                 items = self._typed_items(step)
             else:
                 items = self._host(step, [streams[source] for source in step.inputs], memory)
-                pools += [items] if getattr(step, "parallelism", None) and not self._has_workers else []
+                pools += [items] if getattr(step, "parallelism", None) and not self.plan.has_workers else []
             streams[step] = hosted.Spool(items, memory) if uses[step] > 1 else items
         return [_closing_on_error(streams[step], pools) if pools else streams[step] for step in outputs]
 
     def _typed_items(self, step: Step) -> Iterable[Any]:
         items, stream = itertools.chain.from_iterable(self._batches(step)), self.typed[step]
-        if not self._has_workers or (stream.may_fail and not stream.is_repeatable):
+        if not self.plan.has_workers or not stream.can_be_resumed:
             return items
         from nohassle.mapreduce import boxed
 
         return boxed.InEngine(self, step, items)
 
     def _host(self, step: Step, inputs: Sequence[Iterable[Any]], memory: int) -> Iterable[Any]:
-        if not self._has_workers:
+        if not self.plan.has_workers:
             return step.host(inputs, memory)
         from nohassle.mapreduce import boxed
 

@@ -8,7 +8,7 @@ from types import CodeType
 
 import _nohassle
 
-from nohassle.errors import error
+from nohassle.errors import PySparkException, error
 from nohassle.mapreduce import hosted, reading, relations
 from nohassle.mapreduce.reading import NotCompiled
 from nohassle.mapreduce.relations import Node
@@ -27,10 +27,15 @@ if TYPE_CHECKING:
 
     Inputs = Sequence[Iterable[Any]]
 
+FEWEST_ITEMS = 50_000  # For which starting the engine and compiling pay.
 _LARGEST_INT = 2**63 - 1
 # The engine hands on the rows of a task when it is done, and the tasks of a longer range would take too long for that.
 _LONGEST_STREAMED_RANGE = 2**32
 _STREAMED = "so long a range is as good as endless"
+_CAPTURED = (
+    "it reads a value from outside it, which Python code that runs meanwhile may change "
+    "(a constant can be bound as a default: lambda x, n=n: ...)"
+)
 
 
 def describe_function(function: object) -> str:
@@ -74,6 +79,11 @@ class Step:
         """Whether any code of the user's may run when it is hosted."""
         return self.function is not None or not self.inputs
 
+    @property
+    def is_large(self) -> bool:
+        """Whether it is a source that the engine can read, and that may have many items."""
+        return self.needs_engine
+
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
         """Raises NotCompiled. Runs no code of the user's."""
         raise NotImplementedError
@@ -89,9 +99,7 @@ class Step:
     def _read(self, plan: Plan, *arguments: Term, use: Literal["value", "truth", "items"] = "value") -> Term:
         found = reading.read(self.function, arguments, use)
         if found.captures:
-            plan.note_capture(
-                self, "it reads a value from outside it, which Python code that runs meanwhile may change", found.term
-            )
+            plan.note_capture(self, _CAPTURED, found.term)
         return found.term
 
 
@@ -111,6 +119,14 @@ class Items(Step):
     def name(self) -> str:
         return f"{self.verb}({type(self.items).__name__})"
 
+    @property
+    def is_large(self) -> bool:
+        items = self.items
+        # A range may be too long for len.
+        return (type(items) is list or type(items) is tuple or type(items) is range) and bool(
+            items[FEWEST_ITEMS - 1 : FEWEST_ITEMS]
+        )
+
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
         if type(self.items) is range:
             return self._compile_range(plan, self.items)
@@ -125,7 +141,7 @@ class Items(Step):
         bounds = (numbers.start, numbers.stop, numbers.step)
         if max(*map(abs, bounds), abs(numbers.stop - numbers.start)) > _LARGEST_INT:
             raise NotCompiled("the range goes past 64 bits")
-        plan.weigh(self, len(numbers), cost=0)
+        plan.weigh(self, cost=0)
         if len(numbers) > _LONGEST_STREAMED_RANGE:
             if any(isinstance(step, Take) for step in plan.outputs):
                 raise NotCompiled(_STREAMED)
@@ -147,6 +163,12 @@ class Items(Step):
         yield iterator
 
 
+def _files_in(folder: str) -> tuple[str, ...]:
+    names = sorted(os.listdir(folder), key=os.fsencode) if os.path.isdir(folder) else []
+    paths = (os.path.join(folder, name) for name in names if not name.startswith((".", "_")))
+    return tuple(path for path in paths if not os.path.isdir(path))
+
+
 class Text(Step):
     verb = "TextSource"
     gain = 0
@@ -162,7 +184,15 @@ class Text(Step):
         return f"{self.verb}({self.path!r})"
 
     def node(self, session: Session) -> Node:
-        return Node.source(session, _nohassle.list_files(self.path), "read", (), (self.path,), ("text", (), None))
+        paths: tuple[str, ...] = (self.path,)
+        try:
+            files = _nohassle.list_files(self.path)
+        except PySparkException as refusal:
+            # nhmr passes over the folders in a folder.
+            if refusal.getCondition() != "UNSUPPORTED_PATH" or not (paths := _files_in(self.path)):
+                raise
+            files = tuple(file for path in paths for file in _nohassle.list_files(path))
+        return Node.source(session, files, "read", (), paths, ("text", (), None))
 
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
         return Typed(self.node(plan.session), position(0))
@@ -335,11 +365,16 @@ class Cache(Step):
         self.has_cache = True
         self.path = _nohassle.locate_cache(path)
         self.refresh = refresh  # Until it has been filled.
-        while type(source) is Same:
-            source = source.inputs[0]
-        self.only_reads = isinstance(source, Items) and type(source.items) in (list, tuple) and not source.items
         if self.only_reads and refresh:
             raise error("ILLEGAL_ARGUMENT", "an empty source only reads a cache, and cannot refresh it")
+
+    @property
+    def only_reads(self) -> bool:
+        """As of now: a list may be filled after the pipeline is made."""
+        (source,) = self.inputs
+        while type(source) is Same:
+            (source,) = source.inputs
+        return isinstance(source, Items) and type(source.items) in (list, tuple) and not source.items
 
     @property
     def name(self) -> str:

@@ -142,6 +142,11 @@ class Typed:
         vars(changed).update(vars(self), **changes)
         return changed
 
+    @property
+    def can_be_resumed(self) -> bool:
+        """Whether items may be handed on before the last is computed, since a rerun could go on after them."""
+        return self.is_repeatable or not self.may_fail
+
     def checked(self) -> Typed:
         """With all that may fail so far computed, whatever follows."""
         if not self.unchecked and not self.is_fragile:
