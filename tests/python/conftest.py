@@ -1,6 +1,7 @@
 """Imports the package from the build named by NH_BUILD, and gives sessions."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -16,6 +17,8 @@ for name in [name for name in os.environ if name.startswith("NH_") and name not 
     del os.environ[name]
 os.environ.update(TZ="UTC", PYTHONPATH=str(BUILD / "python"), NH_PYTHON=sys.executable)
 time.tzset()
+# A shell's background job ignores SIGINT, and then the tests that interrupt an endless job would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 from nohassle.errors import PySparkException  # noqa: E402
 from nohassle.sql import Session  # noqa: E402
