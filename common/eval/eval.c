@@ -1,6 +1,7 @@
 #include "base/map.h"
 #include "data/gather.h"
 #include "eval/program.h"
+#include "functions/membership.h"
 
 static nh_status run_column(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
     *out = frame->input->columns[step->position];
@@ -50,8 +51,13 @@ static nh_status run_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return NH_OK;
 }
 
+/* A long list of literals would otherwise cost each batch more than its rows do. */
+static size_t count_evaluated_args(const nh_expr *call) {
+    return call->kind == NH_EXPR_CALL && nh_has_hashed_items(&call->binding) ? 1 : call->arg_count;
+}
+
 nh_status nh_run_on_args(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
-    size_t arg_count = step->expr->arg_count;
+    size_t arg_count = count_evaluated_args(step->expr);
     bool is_constant = step->expr->kind == NH_EXPR_CALL && !(step->call.binding->flags & NH_VOLATILE);
     for (size_t i = 0; i < arg_count; i++)
         is_constant &= step->args[i].encoding == NH_CONSTANT;
@@ -68,7 +74,7 @@ nh_status nh_run_on_args(nh_step *step, const nh_frame *frame, nh_vector *out, n
 }
 
 static nh_status run_call(nh_step *step, const nh_frame *frame, nh_vector *out, nh_error *err) {
-    for (size_t i = 0; i < step->expr->arg_count; i++)
+    for (size_t i = 0, count = count_evaluated_args(step->expr); i < count; i++)
         step->args[i] = frame->registers[step->operands[i].source];
     return nh_run_on_args(step, frame, out, err);
 }
@@ -253,9 +259,10 @@ static nh_status compile_call(compiler *self, nh_step *step, nh_error *err) {
     if (nh_expr_is_aggregate(expr))
         return nh_fail(err, "MISSING_GROUP_BY", "an aggregate function cannot be used here");
     nh_form form = expr->kind == NH_EXPR_CALL ? expr->binding.function->form : NH_EAGER;
-    NH_NEW(self->context->arena, step->operands, expr->arg_count, err);
-    NH_NEW(self->context->arena, step->args, expr->arg_count + 1, err);
-    for (size_t i = 0; i < expr->arg_count; i++)
+    size_t arg_count = count_evaluated_args(expr);
+    NH_NEW(self->context->arena, step->operands, arg_count, err);
+    NH_NEW(self->context->arena, step->args, arg_count + 1, err);
+    for (size_t i = 0; i < arg_count; i++)
         NH_TRY(compile_operand(self, expr->args[i], form != NH_EAGER && i > 0, &step->operands[i], err));
     step->run = form == NH_EAGER ? run_call : nh_form_runner(form);
     return form == NH_EAGER || expr->binding.kernel ? nh_call_open(self->context, expr, &step->call, err) : NH_OK;

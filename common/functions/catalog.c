@@ -66,6 +66,7 @@
     FAMILY(nh_py_number_functions)                                                                                     \
     FAMILY(nh_py_list_functions)                                                                                       \
     FAMILY(nh_py_lookup_functions)                                                                                     \
+    FAMILY(nh_py_pick_functions)                                                                                       \
     FAMILY(nh_py_guard_functions)                                                                                      \
     /* A new family is one line above this one. */
 

@@ -1,5 +1,6 @@
 /* membership.c: `in`. A short list is compared item by item, a whole batch at a time; a long one of literals is put in
  * a hash table when it is bound. */
+#include "functions/membership.h"
 #include "data/compare.h"
 #include "functions/relation.h"
 
@@ -12,7 +13,7 @@ typedef struct {
 
 typedef struct {
     set_entry *entries;
-    const nh_vector *items; /* By argument. */
+    const nh_vector *items; /* In the order of the list. */
     size_t mask;
     bool has_null;
 } literal_set;
@@ -76,29 +77,36 @@ static nh_status scan_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     return mark_unknown(call, has_null, SIZE_MAX, out, err);
 }
 
-static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_kernel kernel, nh_error *err) {
+/* Each item is a vector of one row. */
+static nh_status hash_items(nh_arena *arena, const nh_vector *items, size_t count, nh_binding *binding, nh_error *err) {
     literal_set *set;
-    nh_vector *items;
     NH_NEW(arena, set, 1, err);
-    NH_TAKE(arena, items, binding->arg_count, err);
     /* A table that is mostly empty answers most misses at the first entry. */
-    set->mask = SIZE_MAX >> __builtin_clzll(4 * binding->arg_count);
+    set->mask = SIZE_MAX >> __builtin_clzll(4 * (count + 1));
     NH_NEW(arena, set->entries, set->mask + 1, err);
-    for (size_t arg = 1; arg < binding->arg_count; arg++) {
-        if (nh_vector_is_null(binding->constants[arg], 0)) {
+    for (const nh_vector *item = items; item < items + count; item++) {
+        if (nh_vector_is_null(item, 0)) {
             set->has_null = true;
             continue;
         }
         uint64_t hash;
-        items[arg] = *binding->constants[arg];
-        items[arg].count = 1;
-        nh_hash_rows(&items[arg], 1, &hash);
-        *find_entry(set, hash, &items[arg], 0) = (set_entry){hash, &items[arg]};
+        nh_hash_rows(item, 1, &hash);
+        *find_entry(set, hash, item, 0) = (set_entry){hash, item};
     }
     set->items = items;
     binding->data = set;
-    binding->kernel = kernel;
     return NH_OK;
+}
+
+static nh_status build_set(nh_arena *arena, nh_binding *binding, nh_kernel kernel, nh_error *err) {
+    nh_vector *items;
+    NH_TAKE(arena, items, binding->arg_count, err);
+    for (size_t arg = 1; arg < binding->arg_count; arg++) {
+        items[arg - 1] = *binding->constants[arg];
+        items[arg - 1].count = 1;
+    }
+    binding->kernel = kernel;
+    return hash_items(arena, items, binding->arg_count - 1, binding, err);
 }
 
 static bool lists_only_literals(const nh_binding *binding) {
@@ -137,7 +145,7 @@ static nh_status find_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     nh_hash_rows(&call->args[0], 1, hashes);
     for (size_t row = 0; row < call->count; row++) {
         const nh_vector *item = find_entry(set, hashes[row], &call->args[0], row)->item;
-        NH_TRY(item ? NH_PUT(int64_t, out, row, item - set->items - 1) : nh_put_null(call, out, row, err));
+        NH_TRY(item ? NH_PUT(int64_t, out, row, item - set->items) : nh_put_null(call, out, row, err));
     }
     return NH_OK;
 }
@@ -148,7 +156,32 @@ static nh_status bind_find(nh_arena *arena, nh_binding *binding, nh_error *err) 
     return build_set(arena, binding, find_kernel, err);
 }
 
+/* The same among the elements of one literal, which is much less to plan and to send than as many arguments. */
+static nh_status bind_find_in_list(nh_arena *arena, nh_binding *binding, nh_error *err) {
+    const nh_vector *list = nh_constant_arg(binding, 1);
+    if (!list || nh_vector_is_null(list, 0) || list->children->type != binding->arg_types[0] ||
+        nh_type_is_nested(list->children->type) || nh_vector_has_nulls(list->children))
+        return nh_fail_binding(binding, err, "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+                               "the list must be a literal of plain values of the same type");
+    nh_span span = *(const nh_span *)list->values;
+    nh_vector *items;
+    NH_TAKE(arena, items, span.length + 1, err);
+    for (size_t i = 0; i < span.length; i++) {
+        items[i] = *list->children;
+        items[i].values = (char *)items[i].values + (span.offset + i) * items[i].type->width;
+        items[i].validity = NULL;
+        items[i].count = 1;
+    }
+    binding->kernel = find_kernel;
+    return hash_items(arena, items, span.length, binding, err);
+}
+
+bool nh_has_hashed_items(const nh_binding *binding) {
+    return binding->kernel == look_up_kernel || binding->kernel == find_kernel;
+}
+
 static const nh_function python_functions[] = {
     {"py_look_up", .signature = "value same orderable, item same orderable?... -> bigint", .bind = bind_find},
+    {"py_look_up_in", .signature = "value orderable, items array -> bigint", .bind = bind_find_in_list},
 };
 NH_FAMILY(nh_py_lookup_functions, "Python's look-ups", python_functions);

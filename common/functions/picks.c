@@ -120,20 +120,25 @@ static nh_states keys_of(const nh_call *call, const nh_states *states) {
     return keys;
 }
 
+typedef struct {
+    int direction;
+    int margin; /* By how much a later key must be better: 1 if the earlier of equal keys stays, else 0. */
+} key_pick;
+
 /* The rows of both columns are masked. */
 static nh_status keep_by_key(nh_call *call, const nh_states *states, const nh_vector columns[2], size_t mask,
                              nh_error *err) {
-    int direction = *(const int *)call->binding->data;
+    key_pick pick = *(const key_pick *)call->binding->data;
     nh_states keys = keys_of(call, states);
     for (size_t row = 0; row < call->count; row++) {
         size_t slot = row & mask & nh_vector_mask(&columns[1]);
         nh_held *key = nh_state_at(&keys, row);
-        int order = 0;
+        int order = pick.direction;
         if (!nh_valid(columns[1].validity, slot))
             continue;
         if (key->present)
             NH_TRY(compare_with_held(call, &columns[1], slot, key, &order, err));
-        if (order * direction < 0)
+        if (order * pick.direction < pick.margin)
             continue;
         NH_TRY(nh_hold(key, states->heap, &columns[1], slot, err));
         NH_TRY(nh_hold(nh_state_at(states, row), states->heap, &columns[0], row & mask, err));
@@ -149,10 +154,10 @@ static nh_status save_by_key(nh_call *call, const nh_states *states, nh_vector *
     return nh_read_held(call, &keys, &out->children[1], err);
 }
 
-static nh_status bind_by_key(nh_binding *binding, bool greatest, nh_error *err) {
-    static const int directions[] = {-1, 1};
+static nh_status bind_by_key(nh_binding *binding, bool greatest, bool keeps_earlier, nh_error *err) {
+    static const key_pick picks[2][2] = {{{-1, 0}, {-1, 1}}, {{1, 0}, {1, 1}}};
     const nh_type *value = binding->arg_types[0], *key = binding->arg_types[1];
-    binding->data = &directions[greatest];
+    binding->data = &picks[greatest][keeps_earlier];
     binding->aggregator = (nh_aggregator){nh_held_bytes(value) + nh_held_bytes(key),
                                           NULL,
                                           update_by_key,
@@ -161,8 +166,10 @@ static nh_status bind_by_key(nh_binding *binding, bool greatest, nh_error *err) 
                                           .finish = nh_read_held};
     return nh_type_struct((nh_field[]){{"value", value}, {"key", key}}, 2, &binding->aggregator.saved_type, err);
 }
-NH_BIND_RULE(bind_min_by, bind_by_key(binding, false, err))
-NH_BIND_RULE(bind_max_by, bind_by_key(binding, true, err))
+NH_BIND_RULE(bind_min_by, bind_by_key(binding, false, false, err))
+NH_BIND_RULE(bind_max_by, bind_by_key(binding, true, false, err))
+NH_BIND_RULE(bind_first_min_by, bind_by_key(binding, false, true, err))
+NH_BIND_RULE(bind_first_max_by, bind_by_key(binding, true, true, err))
 
 /* First and last. A null may be the pick, so a saved state is a struct of the value, itself null if there is none. */
 
@@ -251,3 +258,10 @@ static const nh_function functions[] = {
      .kind = NH_AGGREGATE, .bind = bind_first},
 };
 NH_FAMILY(nh_pick_functions, "Aggregates that pick a value", functions);
+
+/* As in Python's min() and max(), the earlier of equal keys stays. */
+static const nh_function python_functions[] = {
+    {"py_min_by", .signature = "col any, ord orderable -> col", .kind = NH_AGGREGATE, .bind = bind_first_min_by},
+    {"py_max_by", .signature = "col any, ord orderable -> col", .kind = NH_AGGREGATE, .bind = bind_first_max_by},
+};
+NH_FAMILY(nh_py_pick_functions, "Python's picks", python_functions);

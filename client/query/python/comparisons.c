@@ -54,6 +54,8 @@ static const nh_expr *truth_of(nh_py *py, const nh_expr *value) {
     case NH_PY_MAP: return NH_PY(py, "truth", nh_py_as(py, NH_FN(py, "size", value), NH_INT64));
     case NH_PY_TUPLE:
         return value->type->field_count > 0 ? negate(py, NH_PY(py, "is_none", value)) : nh_py_bool(py, false);
+    case NH_PY_RECORD:
+        return value->type->field_count > 1 ? negate(py, NH_PY(py, "is_none", value)) : nh_py_bool(py, false);
     case NH_PY_NONE:
     case NH_PY_ROW:
     case NH_PY_DATE:
@@ -219,6 +221,9 @@ static const nh_expr *choose_among(nh_py *py, const char *name, nh_exprs given) 
 }
 
 static const nh_expr *choose_argument(nh_py *py, const nh_py_call *call) {
+    const nh_expr *first = call->args[0], *second = call->args[1];
+    if (call->count == 2 && (nh_py_classify(first->type) | nh_py_classify(second->type)) == (NH_PY_INT | NH_PY_FLOAT))
+        return nh_py_branch(py, NH_PY(py, strcmp(call->name, "min") == 0 ? "lt" : "gt", second, first), second, first);
     return choose_among(py, call->name, nh_py_arguments(call));
 }
 

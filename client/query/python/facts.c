@@ -137,7 +137,8 @@ static const char faithful[] =
     "+ - * / % div pmod negative abs = != < <= > >= and or not in cast & | ^ ~ length octet_length concat "
     "startswith endswith contains greatest least sum min max bit_and bit_or bit_xor bool_and bool_or "
     "translate trim ltrim rtrim substring replace encode decode "
-    "reverse array_position sort_array flatten year month day hour minute second weekday degrees radians";
+    "array_distinct reverse array_position sort_array flatten year month day hour minute second weekday degrees "
+    "radians";
 
 static unsigned nones_in_call(nh_py *py, const nh_plan *plan, const nh_expr *call, unsigned depth) {
     if (calls(call, "isnull isnotnull isnan <=> count py_raise"))

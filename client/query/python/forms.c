@@ -2,7 +2,11 @@
  * or take a lambda. */
 #include "query/python/lower.h"
 
-enum { PREFIX = sizeof "py." - 1, OPAQUE = NH_PY_SET | NH_PY_DICT | NH_PY_MATCH };
+enum {
+    PREFIX = sizeof "py." - 1,
+    CARRIED = NH_PY_MATCH | NH_PY_RECORD | NH_PY_MIXED,
+    OPAQUE = NH_PY_SET | NH_PY_DICT | CARRIED
+};
 
 bool nh_is_python_call(const nh_term *term) {
     return term->kind == NH_TERM_CALL && !strncmp(term->name, "py.", PREFIX);
@@ -37,6 +41,7 @@ static const nh_expr *settle(nh_py *py, const nh_expr *branch, const nh_expr *co
 }
 
 const nh_expr *nh_py_branch(nh_py *py, const nh_expr *condition, const nh_expr *a, const nh_expr *b) {
+    nh_py_mix(py, &a, &b);
     nh_exprs branches = NH_EXPRS(a, b);
     if (!condition || !nh_py_unify(py, branches, "the branches"))
         return NULL;
@@ -62,7 +67,10 @@ static const nh_expr *resolve_branch(nh_py *py, const nh_term *term, const char 
     nh_py_suppose(py, &premise, condition, holds);
     const nh_expr *value = resolve_for(py, term, use);
     py->premise = premise.outer;
-    return value;
+    /* As in `m and m.group()`, where it then need not have the type of the other branch. */
+    bool is_none = value && nh_expr_is_call(condition, holds ? "isnull" : "isnotnull") &&
+                   nh_expr_equal(condition->args[0], value) && nh_type_is_nested(value->type) && !use;
+    return is_none ? nh_py_null(py, nh_type_of(NH_NULL)) : value;
 }
 
 static const nh_expr *resolve_if(nh_py *py, const nh_term *const *args, const char *use) {
@@ -186,8 +194,10 @@ static const nh_expr *resolve_outermost(nh_resolver *r, const nh_term *call) {
     r->python = &py;
     const nh_expr *value = resolve_call(&py, call);
     r->python = NULL;
-    if (value && nh_py_type_holds(value->type, is_form(call, "carry", 1) ? OPAQUE & ~NH_PY_MATCH : OPAQUE))
-        return nh_py_refuse(&py, "the result is or holds a set, a dict or a match");
+    if (value && nh_py_type_holds(value->type, is_form(call, "carry", 1) ? OPAQUE & ~CARRIED : OPAQUE))
+        return nh_py_refuse(&py, nh_py_type_holds(value->type, NH_PY_MIXED)
+                                     ? "the result mixes int and float"
+                                     : "the result is or holds a set, a dict or a match");
     return value;
 }
 

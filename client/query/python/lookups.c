@@ -22,11 +22,35 @@ static const nh_expr *make_set(nh_py *py, const nh_py_call *call) {
     return members && nh_py_check_hashable(py, members->type->fields[0].type) ? nh_py_wrap(py, "*set", members) : NULL;
 }
 
+static const nh_expr *set_of(nh_py *py, const nh_py_call *call) {
+    if (!nh_py_check_hashable(py, call->args[0]->type->fields[0].type))
+        return NULL;
+    return nh_py_wrap(py, "*set", nh_py_comparable(py, call->args[0], NH_PY_ODD_NAN));
+}
+
+/* Not in Python's order, so only to be counted or sorted. */
+static const nh_expr *members(nh_py *py, const nh_expr *set, unsigned oddities) {
+    return NH_FN(py, "array_distinct", nh_py_comparable(py, nh_py_field(py, set, 0), NH_PY_ODD_NAN | oddities));
+}
+
+static const nh_expr *list_members(nh_py *py, const nh_py_call *call) {
+    return members(py, call->args[0], NH_PY_ODD_MINUS_ZERO);
+}
+
+static const nh_expr *count_members(nh_py *py, const nh_py_call *call) {
+    return NH_PY(py, "len", members(py, call->args[0], 0));
+}
+
 static nh_exprs every_other(nh_py *py, const nh_py_call *call, size_t first) {
     nh_exprs picked = nh_py_room(py, call->count / 2);
     for (size_t i = 0; i < picked.count; i++)
         picked.items[i] = call->args[2 * i + first];
     return picked;
+}
+
+static const nh_expr *dict_of(nh_py *py, const nh_expr *keys, const nh_expr *values) {
+    return NH_FN(py, "named_struct", nh_py_str(py, nh_slice_of("*dict")), keys, nh_py_str(py, nh_slice_of("values")),
+                 values);
 }
 
 static const nh_expr *make_dict(nh_py *py, const nh_py_call *call) {
@@ -36,8 +60,27 @@ static const nh_expr *make_dict(nh_py *py, const nh_py_call *call) {
                                 : NULL;
     if (values && nh_is_constant(values) && !(values->flags & NH_MAY_FAIL))
         values = nh_py_evaluate(py, values);
-    return NH_FN(py, "named_struct", nh_py_str(py, nh_slice_of("*dict")), keys, nh_py_str(py, nh_slice_of("values")),
-                 values);
+    return dict_of(py, keys, values);
+}
+
+static const nh_expr *wrap_set(nh_py *py, const nh_py_call *call) { return nh_py_wrap(py, "*set", call->args[0]); }
+
+static const nh_expr *wrap_dict(nh_py *py, const nh_py_call *call) { return dict_of(py, call->args[0], call->args[1]); }
+
+/* The members or keys, if they came as one literal of ints or of strs; else NULL. */
+static const nh_expr *long_list(nh_py *py, const nh_expr *container) {
+    const nh_expr *list = nh_py_is(container, NH_PY_SET | NH_PY_DICT) ? nh_py_field(py, container, 0) : container;
+    return list && list->kind == NH_EXPR_LITERAL && !nh_py_nones(py, list) &&
+                   nh_py_classify(list->type->fields[0].type) & (NH_PY_INT | NH_PY_STR)
+               ? list
+               : NULL;
+}
+
+/* The value's position in such a list, or null. */
+static const nh_expr *find_in_long_list(nh_py *py, const nh_expr *list, const nh_expr *value) {
+    if (value->type != list->type->fields[0].type)
+        return nh_py_refuse(py, "it looks for a %s among many values of another type", nh_py_type_name(value->type));
+    return NH_FN(py, "py_look_up_in", value, list);
 }
 
 static nh_exprs written_items(nh_py *py, const nh_expr *container) {
@@ -45,7 +88,7 @@ static nh_exprs written_items(nh_py *py, const nh_expr *container) {
     if (list && nh_expr_is_call(list, "array"))
         return (nh_exprs){(const nh_expr **)list->args, list->arg_count};
     if (list)
-        nh_py_refuse(py, "it chooses among sets or dicts");
+        nh_py_refuse(py, "it looks into a set or a dict that depends on its data");
     return (nh_exprs){0};
 }
 
@@ -101,6 +144,9 @@ static const nh_expr *is_in_tuple(nh_py *py, const nh_py_call *call) {
 }
 
 static const nh_expr *is_in_table(nh_py *py, const nh_py_call *call) {
+    const nh_expr *list = long_list(py, call->args[1]);
+    if (list)
+        return NH_FN(py, "isnotnull", find_in_long_list(py, list, call->args[0]));
     return nh_py_check_hashable(py, call->args[0]->type) ? is_among(py, call->args[0], written_items(py, call->args[1]))
                                                          : NULL;
 }
@@ -110,6 +156,8 @@ static const nh_expr *is_in_list(nh_py *py, const nh_py_call *call) {
     int64_t step;
     if (!list || nh_expr_is_call(list, "array"))
         return list ? is_among(py, value, written_items(py, list)) : NULL;
+    if (long_list(py, list) && value->type == list->type->fields[0].type)
+        return NH_FN(py, "isnotnull", find_in_long_list(py, list, value));
     if (nh_expr_is_call(list, "py_range") && nh_py_is(value, NH_PY_INT) && nh_py_constant_int(list->args[2], &step) &&
         step == 1)
         return nh_py_or_false(
@@ -135,6 +183,9 @@ static const nh_expr *first_match(nh_py *py, const nh_py_call *call) {
 
 /* The key's position among a dict's, or null. */
 static const nh_expr *find_key(nh_py *py, const nh_expr *dict, const nh_expr *key) {
+    const nh_expr *list = long_list(py, dict);
+    if (list)
+        return find_in_long_list(py, list, key);
     nh_exprs keys = nh_py_check_hashable(py, key->type) ? written_items(py, dict) : (nh_exprs){0};
     nh_exprs args = keys.items ? nh_py_room(py, keys.count + 1) : (nh_exprs){0};
     if (!args.items)
@@ -193,6 +244,11 @@ static const nh_expr *map_get(nh_py *py, const nh_py_call *call) {
 
 static const nh_py_rule rules[] = {
     {"set", "any*", .lower = make_set},
+    {"long_set", "list", .lower = wrap_set},
+    {"long_dict", "list list", .lower = wrap_dict},
+    {"set_of", "iterable", .lower = set_of},
+    {"members", "set", .lower = list_members},
+    {"len", "set", .lower = count_members},
     {"dict", "any*", .lower = make_dict},
     {"in", "any tuple", .lower = is_in_tuple},
     {"in", "any set|dict", .lower = is_in_table},

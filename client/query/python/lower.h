@@ -15,19 +15,21 @@
  * raise() Containers  tuple(...) list(...) set(...) dict(key, value, ...), the last two only to look things up
  *             getitem(x, i) slice(x, start, stop, step) unpack(x, n) attribute(x, 'name')
  *             each(iterable, lambda) where(iterable, lambda), which give lists
+ *             long_set(literal list) long_dict(literal list, literal list), for many constants of one class
+ *             record('key', value, ...) named_tuple('name', value, ...) set_of(iterable) members(set)
  * Builtins    len int float str bool abs min max round sum divmod sorted(x, reverse?) any all list_of tuple_of
  *             range zip enumerate reversed flatten, which give lists; iadd imul, which refuse a list
  *             math.NAME, method.NAME(receiver, ...) and re.NAME(pattern, flags, ...)
  * Checks      present(x), which raises on None; only_int only_str only_bytes only_list only_tuple, which refuse others
+ *             isinstance(x, 'names of classes'); fails.NAME(...), whether NAME is sure to raise, for `try`
  * Text        format(x, 'conversion', 'spec') concat(...) translate(x, 'characters', 'replacements')
  * Steps       value(x)          x, widened
- *             carry(x)          the same, but it may be or hold a match, for a column that only later calls read
- *             items(x)          any iterable as a list
- *             part(x, i)        field i of a tuple or Row that is not None, for a select list that takes every field
- *             key(x)            x, to group or join by; raises where the engine's equality or order is not Python's
- *             sort_key(x)       the same to sort by, so lists will do
- *             reduce(x, lambda) an aggregate, for an associative lambda of two; null, or nulls, for no rows
- *             to_spark(x, like) a UDF's result; `like` is a null of the declared type
+ *             carry(x)          the same, but it may be or hold a match, a record or a mixed number, for a column that
+ * only later calls read items(x)          any iterable as a list part(x, i)        field i of a tuple or Row that is
+ * not None, for a select list that takes every field key(x)            x, to group or join by; raises where the
+ * engine's equality or order is not Python's sort_key(x)       the same to sort by, so lists will do reduce(x, lambda)
+ * an aggregate, for an associative lambda of two; null, or nulls, for no rows to_spark(x, like) a UDF's result; `like`
+ * is a null of the declared type
  *
  * The optimiser skips work that nothing needs, where Python would have raised. A filter on the catalog's
  * py_keep(true, column, ...) has those columns computed on exactly the rows that reach it. */
@@ -50,10 +52,12 @@ typedef enum {
     NH_PY_DATE = 1 << 11,
     NH_PY_DATETIME = 1 << 12,
     NH_PY_MAP = 1 << 13,
-    NH_PY_SET = 1 << 14, /* Opaque, like the next two. */
+    NH_PY_SET = 1 << 14, /* Opaque, like the next four. */
     NH_PY_DICT = 1 << 15,
-    NH_PY_MATCH = 1 << 16, /* Its first field is "*match". */
-    NH_PY_OTHER = 1 << 17,
+    NH_PY_MATCH = 1 << 16,  /* Its first field is "*match". */
+    NH_PY_RECORD = 1 << 17, /* A dict with constant keys, or a named tuple. */
+    NH_PY_MIXED = 1 << 18,  /* An int on some rows and a float on others. */
+    NH_PY_OTHER = 1 << 19,
 } nh_py_class;
 
 nh_py_class nh_py_classify(const nh_type *type);
@@ -95,7 +99,7 @@ typedef struct {
 struct nh_py_rule {
     const char *names; /* Without "py.", separated by spaces. */
     /* A word for each argument, then "?" if it is optional or "*" for any number. A word is classes with "|" between:
-     *     none bool int float str bytes list tuple vartuple row decimal date datetime map set dict match
+     *     none bool int float str bytes list tuple vartuple row decimal date datetime map set dict match record
      *     index     a bool or an int, as an int
      *     real      a bool, an int or a float, as a float
      *     iterable  whatever nh_py_items takes, as a list
@@ -219,6 +223,15 @@ static inline const nh_expr *nh_py_items(nh_py *py, const nh_expr *value) { retu
 bool nh_py_fits_float(const nh_expr *value); /* Whether an int is known to become a float exactly. */
 /* A Decimal or an int as a Decimal of at most so many digits. Raises if it has more. */
 const nh_expr *nh_py_narrow_decimal(nh_py *py, const nh_expr *value, int digits);
+
+/* mixed.c */
+
+/* Where one of the two, or of their fields, is an int and the other a float or mixed, makes both mixed. */
+void nh_py_mix(nh_py *py, const nh_expr **a, const nh_expr **b);
+/* The position of the first mixed argument that the call must know the class of, or NH_NOT_FOUND. */
+size_t nh_py_find_mixed(const char *name, nh_exprs args);
+/* Lowers the call once for each class that this argument may have. */
+const nh_expr *nh_py_apply_to_mixed(nh_py *py, const char *name, nh_exprs args, size_t position);
 
 /* comparisons.c */
 

@@ -84,7 +84,7 @@ static const nh_expr *named_groups(nh_py *py, const nh_py_call *call) {
         entries.items[entries.count++] = nh_py_str(py, nh_slice_of(name_of(match, group)));
         entries.items[entries.count++] = group_or_default(py, call, group);
     }
-    return nh_py_apply(py, "dict", entries);
+    return nh_py_apply(py, "record", entries);
 }
 
 static const nh_py_rule rules[] = {

@@ -15,6 +15,8 @@
     TABLE(nh_py_lookup_rules)                                                                                          \
     TABLE(nh_py_time_rules)                                                                                            \
     TABLE(nh_py_step_rules)                                                                                            \
+    TABLE(nh_py_record_rules)                                                                                          \
+    TABLE(nh_py_failure_rules)                                                                                         \
     /* A new table is one line above this one. */
 
 #define DECLARE(table) extern const nh_py_rules table;
@@ -34,7 +36,7 @@ static unsigned meaning_of(nh_slice word) {
     static const unsigned groups[] = {NH_PY_BOOL | NH_PY_INT | AS_INT, NH_PY_BOOL | NH_PY_INT | NH_PY_FLOAT | AS_FLOAT,
                                       ITERABLE | AS_LIST, EVERY_CLASS & ~NH_PY_NONE, EVERY_CLASS};
     int bit = nh_word_position(word, "none bool int float str bytes list tuple vartuple row decimal date datetime map "
-                                     "set dict match");
+                                     "set dict match record");
     if (bit >= 0)
         return 1U << bit;
     int group = nh_word_position(word, "index real iterable some any");
@@ -86,6 +88,9 @@ static const nh_expr *ready(nh_py *py, const nh_expr *arg, unsigned wanted) {
 const nh_expr *nh_py_apply(nh_py *py, const char *name, nh_exprs args) {
     if (!nh_py_all_made(args))
         return NULL;
+    size_t mixed = nh_py_find_mixed(name, args);
+    if (mixed != NH_NOT_FOUND)
+        return nh_py_apply_to_mixed(py, name, args, mixed);
     const nh_py_rule *rule = find_rule(name, args);
     if (!rule)
         return nh_py_refuse_call(py, name, args);

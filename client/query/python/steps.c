@@ -1,5 +1,6 @@
 /* steps.c: what a pipeline or a UDF asks of a function's value. */
 #include "functions/python/guards.h"
+#include "functions/text.h"
 #include "query/python/lower.h"
 
 /* A group shows the engine's form of its key, where Python keeps the first that it saw. */
@@ -11,6 +12,16 @@ static const nh_expr *key(nh_py *py, const nh_py_call *call) {
 
 static const nh_expr *sort_key(nh_py *py, const nh_py_call *call) {
     return nh_py_comparable(py, call->args[0], NH_PY_ODD_NONE | NH_PY_ODD_NAN);
+}
+
+static const nh_expr *is_instance(nh_py *py, const nh_py_call *call) {
+    const nh_expr *value = call->args[0];
+    nh_slice names;
+    if (nh_py_is(value, NH_PY_SET | NH_PY_RECORD | NH_PY_OTHER) || !nh_py_constant_text(call->args[1], &names))
+        return nh_py_refuse_call(py, call->name, nh_py_arguments(call));
+    if (nh_text_find(names, 0, nh_slice_of(nh_py_type_name(value->type))) == NH_NO_MATCH)
+        return nh_py_bool(py, false);
+    return NH_PY(py, "not", NH_PY(py, "is_none", value));
 }
 
 static const nh_expr *always_raise(nh_py *py, NH_UNUSED const nh_py_call *call) {
@@ -58,7 +69,7 @@ static const nh_expr *convert(nh_py *py, const nh_expr *value, const nh_type *ty
         return convert_elements(py, value, type, depth);
     if (type->kind == NH_STRUCT && given & (NH_PY_TUPLE | NH_PY_ROW) && value->type->field_count == type->field_count)
         return convert_fields(py, value, type, depth);
-    if (value->type == type && !(given & (NH_PY_MATCH | NH_PY_OTHER)))
+    if (value->type == type && !(given & (NH_PY_MATCH | NH_PY_RECORD | NH_PY_MIXED | NH_PY_OTHER)))
         return value;
     if ((given == wanted && given & (NH_PY_FLOAT | NH_PY_DECIMAL)) || (wanted == NH_PY_BYTES && given == NH_PY_STR) ||
         (wanted == NH_PY_STR && given & (NH_PY_BOOL | NH_PY_INT | NH_PY_FLOAT)))
@@ -81,6 +92,7 @@ static const nh_py_rule rules[] = {
     {"only_bytes", "bytes", .lower = nh_py_first_argument},
     {"only_list", "list", .lower = nh_py_first_argument},
     {"only_tuple", "tuple|vartuple|row", .lower = nh_py_first_argument},
+    {"isinstance", "any str", .lower = is_instance},
     {"key", "some", .lower = key},
     {"sort_key", "some", .lower = sort_key},
     {"raise", "", .lower = always_raise},

@@ -76,7 +76,8 @@ static unsigned past_parameters(const nh_expr *expr) {
 static const nh_expr *as_argument(nh_py *py, const nh_expr *arg) {
     if (arg->flags & NH_VOLATILE)
         return nh_py_refuse(py, "an argument is random or comes from CPython");
-    if (nh_py_type_holds(arg->type, NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_SET | NH_PY_DICT | NH_PY_MATCH))
+    if (nh_py_type_holds(arg->type, NH_PY_TUPLE | NH_PY_VARTUPLE | NH_PY_SET | NH_PY_DICT | NH_PY_MATCH | NH_PY_RECORD |
+                                        NH_PY_MIXED))
         return nh_py_refuse(py, "the engine would not take a struct with such names for a Row");
     return nh_py_widen(py, arg);
 }

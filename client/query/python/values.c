@@ -18,6 +18,10 @@ static nh_py_class class_of_struct(const nh_type *type) {
     if (first[0] != '*')
         return has_numbered_fields(type) ? NH_PY_TUPLE : NH_PY_ROW;
     bool wraps_list = type->field_count == 1 && type->fields[0].type->kind == NH_LIST;
+    if (strcmp(first, "*record") == 0 || strcmp(first, "*named") == 0)
+        return NH_PY_RECORD;
+    if (strcmp(first, "*is_int") == 0)
+        return NH_PY_MIXED;
     return wraps_list && !first[1]        ? NH_PY_VARTUPLE
            : strcmp(first, "*set") == 0   ? NH_PY_SET
            : strcmp(first, "*dict") == 0  ? NH_PY_DICT
@@ -43,9 +47,9 @@ nh_py_class nh_py_classify(const nh_type *type) {
 }
 
 const char *nh_py_type_name(const nh_type *type) {
-    static const char *const names[] = {"None",     "bool",  "int",   "float", "str",     "bytes",
-                                        "list",     "tuple", "tuple", "Row",   "Decimal", "date",
-                                        "datetime", "dict",  "set",   "dict",  "Match",   "object"};
+    static const char *const names[] = {"None",  "bool",  "int",   "float",   "str",    "bytes",    "list",
+                                        "tuple", "tuple", "Row",   "Decimal", "date",   "datetime", "dict",
+                                        "set",   "dict",  "Match", "record",  "number", "object"};
     return names[__builtin_ctz(nh_py_classify(type))];
 }
 

@@ -91,6 +91,7 @@ NH_KERNEL(first_kernel, pass_on(call, 0, out))
 NH_KERNEL(second_kernel, pass_on(call, 1, out))
 NH_KERNEL(raise_kernel, nh_py_leave(call, err))
 NH_UNARY_KERNEL(minus_zero_kernel, double, int8_t, (int8_t)is_minus_zero(a))
+NH_UNARY_KERNEL(zero_kernel, double, int64_t, a != 0 ? 0 : is_minus_zero(a) ? NH_PY_MINUS_ZERO : NH_PY_PLUS_ZERO)
 
 static const nh_function functions[] = {
     {"py_present", NULL, "value any -> value", "Fails on null.", .flags = NH_MAY_FAIL, .kernel = present_kernel},
@@ -104,5 +105,7 @@ static const nh_function functions[] = {
     {"py_raise", NULL, "like any -> like", "Fails.", .flags = NH_MAY_FAIL, .kernel = raise_kernel},
     {"py_is_minus_zero", NULL, "value double -> boolean", "Whether it is -0.0.", .flags = NH_PY_TOTAL,
      .kernel = minus_zero_kernel},
+    {"py_kind_of_zero", NULL, "value double -> bigint", "Which zero it is, or 0.", .flags = NH_PY_TOTAL,
+     .kernel = zero_kernel},
 };
 NH_FAMILY(nh_py_guard_functions, "Python's guards", functions);

@@ -6,6 +6,9 @@
 /* The values that the engine compares in another way than Python does. */
 enum { NH_PY_ODD_NONE = 1, NH_PY_ODD_NAN = 2, NH_PY_ODD_MINUS_ZERO = 4 };
 
+/* What py_kind_of_zero gives for the two zeros. */
+enum { NH_PY_PLUS_ZERO = 1, NH_PY_MINUS_ZERO = 2 };
+
 /* The flags of a function that is never given None and never gives it. */
 enum { NH_PY_TOTAL = NH_KEEPS_NULLS | NH_MAKES_NO_NULLS, NH_PY_PARTIAL = NH_PY_TOTAL | NH_MAY_FAIL };
 

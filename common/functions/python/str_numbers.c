@@ -108,11 +108,39 @@ static inline nh_status float_row(nh_call *call, size_t row, nh_vector *out, nh_
     return spell_plainly(text, &draft, &text) && read_float(without_underscores(text), value) ? NH_OK
                                                                                               : nh_py_leave(call, err);
 }
+
+static NH_ALWAYS_INLINE bool is_int(nh_slice text) {
+    accept_sign(&text);
+    for (size_t i = 0; i < text.size; i++) {
+        i += text.data[i] == '_' && i > 0 && i + 1 < text.size;
+        if (digit_value(text.data[i]) > 9)
+            return false;
+    }
+    return text.size > 0;
+}
+
+/* Whether every version of Python is sure to raise ValueError. */
+static NH_ALWAYS_INLINE nh_status no_number_row(bool as_int, nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    nh_slice text = nh_arg_text(call, 0, row);
+    double value;
+    if (NH_LIKELY(as_int ? is_int(text) : read_float(text, &value)))
+        return NH_PUT(int8_t, out, row, false);
+    NH_TRY(nh_py_require_settled(call, text, err));
+    nh_draft draft;
+    nh_draft_start(&draft, call);
+    if (!spell_plainly(text, &draft, &text))
+        return nh_py_leave(call, err);
+    return NH_PUT(int8_t, out, row, !(as_int ? is_int(text) : read_float(without_underscores(text), &value)));
+}
+NH_PY_ROW_KERNEL(no_int_kernel, no_number_row, true)
+NH_PY_ROW_KERNEL(no_float_kernel, no_number_row, false)
 NH_ROW_KERNEL(int_kernel, int_row)
 NH_ROW_KERNEL(float_kernel, float_row)
 
 static const nh_function functions[] = {
     {"py_read_int", .signature = "text string, base bigint -> bigint", .flags = NH_PY_PARTIAL, .kernel = int_kernel},
     {"py_read_float", .signature = "text string -> double", .flags = NH_PY_PARTIAL, .kernel = float_kernel},
+    {"py_is_no_int", .signature = "text string -> boolean", .flags = NH_PY_PARTIAL, .kernel = no_int_kernel},
+    {"py_is_no_float", .signature = "text string -> boolean", .flags = NH_PY_PARTIAL, .kernel = no_float_kernel},
 };
 NH_FAMILY(nh_py_numeral_functions, "Python's numerals", functions);

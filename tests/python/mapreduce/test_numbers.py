@@ -106,8 +106,8 @@ def test_none(text):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("x if x else 0.5", "the branches mix int and float"),
-        ("max(x, 0.5)", "the arguments of max() mix int and float"),
+        ("x if x else 0.5", "mixed ints and floats"),
+        ("max(x, 0.5)", "mixed ints and floats"),
         ("math.hypot(x, x)", "no kernel matches math.hypot(int, int)"),
         ("[x, 'a']", "the items of a list mix int and str"),
     ],

@@ -176,7 +176,7 @@ def test_a_list_changed_in_place_is_left_to_cpython():
         ("seen = []\nf = lambda x: seen.append(x)", "it changes a container with append"),
         ("def f(x):\n global n\n n = x", "it changes the global n"),
         ("def f(x):\n while x: x -= 1", "it has a while loop"),
-        ("def f(x):\n n = 0\n for y in x: n += y\n return n", "it has a loop that changes n"),
+        ("def f(x):\n n = 0\n for y in x: n += n * y\n return n", "it has a loop that changes n"),
         ("def f(x):\n y = 0\n for y in x: pass\n return y", "it has a loop that changes y"),
         ("def f(x):\n for y in x:\n  if y: return y", "it has a loop that it leaves early"),
         (
@@ -187,7 +187,7 @@ def test_a_list_changed_in_place_is_left_to_cpython():
         ("def f(x):\n g = iter(x)\n return list(g), list(g)", "more than once"),
         ("def f(x):\n k, a = 0, []\n for y in (z + k for z in x): k = y; a.append(y)\n return a", "changes k"),
         ("def f(x):\n if x: y = 1\n return y", "it may read y before"),
-        ("def f(x):\n try: return int(x)\n except ValueError: return 0", "it has a try or with statement"),
+        ("def f(x):\n with x: return 0", "it has a with statement"),
         ("def f(x):\n" + " x = x + x\n" * 100 + " return x", "it is too large"),
         ("def f(x):\n" + " if x > 1: x -= 1\n" * 100 + " return x", "it is too large"),
     ],

@@ -53,11 +53,9 @@ def test_associative_reducers_compile(reducer, values):
     ("reducer", "items"),
     [
         (operator.add, [(0, 2**62), (0, 2**62)]),
-        (operator.add, [(0, -0.0), (0, -0.0)]),
         (operator.add, [(0, True), (0, True), (1, True)]),
         (operator.add, [(0, 1), (0, None)]),
         (operator.add, [(0, 1), (1, None)]),
-        (operator.add, [(-0.0, 1), (0.0, 1)]),
         *((reducer, [(0, a), (0, b)]) for reducer in EXTREMES for a, b in ((0.0, -0.0), (math.nan, 1.0))),
     ],
 )
@@ -73,7 +71,7 @@ def test_what_the_engine_would_get_wrong_is_run_again(reducer, items):
         (operator.sub, INTS),
         (lambda a, b: a + a, INTS),
         (lambda a, b: a + b + 1, INTS),
-        (operator.add, ["a", "b", "c"]),
+        (lambda a, b: b + a, ["a", "b", "c"]),
         (operator.add, [(1, 2), (3, 4), (5, 6)]),
         (lambda a, b: (a[1] + b[1], a[0] + b[0]), [(1, 2), (3, 4), (5, 6)]),
         (lambda a, b: (1 // a, a + b)[1], [1, 2, 3]),

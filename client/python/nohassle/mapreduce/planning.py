@@ -7,7 +7,18 @@ import sys
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.reading import NotCompiled
-from nohassle.mapreduce.steps import FEWEST_ITEMS, Count, Filter, Frame, Lines, Map, Step, common_session, in_order
+from nohassle.mapreduce.steps import (
+    FEWEST_ITEMS,
+    Count,
+    Filter,
+    Frame,
+    Lines,
+    Map,
+    Reduce,
+    Step,
+    common_session,
+    in_order,
+)
 from nohassle.mapreduce.typed import Typed
 from nohassle.sql.terms import position
 
@@ -186,17 +197,18 @@ class Plan:
         return bool(reasons)
 
     def _bar_matches(self) -> bool:
-        """A match in the engine is not an object that could be handed over or stored."""
+        """A match, a dict or the like in the engine is not an object that could be handed over or stored."""
         escaping = [
             step
             for step, stream in self.typed.items()
             if stream.holds_matches
             and (
                 self.is_handed_over(step)
-                or not all(isinstance(user, Map | Filter | Count) for user in self.users[step])
+                or not all(isinstance(user, Map | Filter | Count | Reduce) for user in self.users[step])
             )
         ]
-        return self._bar(dict.fromkeys(escaping, "its matches are needed as Python objects"))
+        reason = "its matches, dicts, named tuples or mixed ints and floats are needed as Python objects"
+        return self._bar(dict.fromkeys(escaping, reason))
 
     def _bar_losses(self) -> bool:
         gains: dict[Step, int] = {}

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Of the steps that hold items, only a few do so at the same time.
 _MOST_SHARES = 3
+# So few new lists or tuples are freed again before they set off the garbage collector.
+_ITEMS_AT_ONCE = 128
 
 
 class Report:
@@ -132,9 +134,10 @@ class Run:
         with Meter([step]) as meter:
             cursor = meter.during(node.engine.open_cursor, node.relation)
             while (rows := meter.during(next, cursor, None)) is not None:
-                batch = list(hosted.unload([rows], layout))
-                meter.add(len(batch))
-                yield batch
+                items = hosted.unload([rows], layout)
+                while batch := list(itertools.islice(items, _ITEMS_AT_ONCE)):
+                    meter.add(len(batch))
+                    yield batch
 
     def _held(self, step: Step) -> Iterable[Any]:
         spool = hosted.Spool(itertools.chain.from_iterable(self._fetch(step)), self.memory)

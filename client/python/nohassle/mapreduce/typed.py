@@ -76,7 +76,9 @@ def _text(literal: Term) -> str:
 
 
 def _holds_match(kind: object) -> bool:
-    return kind == "*match" or (isinstance(kind, tuple | list) and any(map(_holds_match, kind)))
+    return kind in ("*match", "*record", "*named", "*is_int") or (
+        isinstance(kind, tuple | list) and any(map(_holds_match, kind))
+    )
 
 
 def _named(columns: Iterable[Term], prefix: str = "_") -> list[Term]:
@@ -188,7 +190,7 @@ class Typed:
         return mapped._but(witness=witness)
 
     def map_to_matches(self, function: Function) -> Typed:
-        """As `map`, but the items may be or hold matches of `re`, which only compiled functions can read."""
+        """As `map`, but the items may hold matches, dicts or the like, which only compiled functions can read."""
         item = function(self.item)
         try:
             return self.map(lambda _: item)
@@ -303,7 +305,13 @@ class Typed:
     def _group(self, key: Term, aggregate: Term) -> Typed:
         """(key, the aggregate's value), by ascending key."""
         key, keys = self._keys(key)
-        grouped = self._compute("group", call(TUPLE, key, position(len(keys))), [aggregate], keys)
+        # Of 0.0 and -0.0, the key is the one that came first.
+        reals = [i for i, column in enumerate(keys) if is_call(column, "py.key") and self._kind_of(column) == "double"]
+        keys = [call("py.sort_key", *column.args) if i in reals else column for i, column in enumerate(keys)]
+        shown = {i: position(len(keys) + 1 + n) for n, i in enumerate(reals)}
+        key = _replace_leaves(key, lambda leaf: shown.get(leaf.detail[0], leaf))
+        aggregates = [aggregate, *(call("first", keys[i]) for i in reals)]
+        grouped = self._compute("group", call(TUPLE, key, position(len(keys))), aggregates, keys)
         order = tuple(terms.ordered(position(i), False, True) for i in range(len(keys)))
         return grouped._but(order=order, is_fragile=grouped.may_fail)
 

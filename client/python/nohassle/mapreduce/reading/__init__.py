@@ -1,8 +1,8 @@
 """Reads a Python function's bytecode into an untyped term of `py.*` calls, which the binder types.
 
 The function is run once on symbols (values.py). frames.py follows its jumps, opcodes.py its other instructions and
-calls.py its calls; paths.py joins its branches, loops.py turns its loops into comprehensions, and effects.py keeps
-whatever can raise.
+calls.py its calls; paths.py joins its branches, loops.py turns its loops into comprehensions, catching.py finds
+the paths to its handlers, and effects.py keeps whatever can raise.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from operator import attrgetter, itemgetter, methodcaller
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 
 from nohassle.mapreduce.reading import frames, library, methods, objects, operators
-from nohassle.mapreduce.reading.conversions import is_known
+from nohassle.mapreduce.reading.conversions import is_known, term
 from nohassle.mapreduce.reading.refusal import NotCompiled
 from nohassle.mapreduce.reading.values import Attribute, Bound, Function, Known, Tuple, Value, class_name
 
@@ -59,6 +59,10 @@ def _call_built_in(path: Path, real: Any, arguments: Sequence[Value], keywords: 
 def _call_class(path: Path, real: type, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if real.__module__ == "builtins" and not real.__flags__ & _MADE_BY_A_CLASS_STATEMENT:
         return library.call(path, "builtins", real.__name__, arguments, keywords)
+    if (maker := objects.named_tuple_maker(real)) is not None:
+        fields = frames.bind(objects.function(path, maker), [Known(real), *arguments], keywords)
+        parts = [part for name, value in list(fields.items())[1:] for part in (Known(name), value)]
+        return path.graph.call("named_tuple", *(term(path, part) for part in parts))
     constants = [
         argument.value for argument in arguments if isinstance(argument, Known) and is_known(argument, int, str)
     ]

@@ -6,7 +6,7 @@ from itertools import groupby
 from re import Pattern
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
-from nohassle.mapreduce.reading.nodes import SCALARS, Node, check_constants
+from nohassle.mapreduce.reading.nodes import MAX_PLAIN_CONSTANTS, SCALARS, Node, check_constants
 from nohassle.mapreduce.reading.refusal import NotCompiled
 from nohassle.mapreduce.reading.values import (
     Choice,
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from nohassle.mapreduce.reading.paths import Path
 
 _MAX_NESTING = 32
-_LONGEST_WRITTEN_OUT = 16
+_LONGEST_SPELT_OUT = 1000  # A warehouse can be asked for a list of values, but not for one literal of them all.
+LONGEST_WRITTEN_OUT = 32
 _LISTS = ("py.items", "py.each", "py.where", "py.flatten")
 _CONTAINERS = (tuple, list, set, frozenset, dict, range)
 
@@ -56,13 +57,35 @@ def _constant(path: Path, value: Known, nesting: int = 0) -> Node:
     return _constants(path, type(value.value).__name__, known(path, value), nesting + 1)
 
 
+def _long_table(path: Path, kind: str, container: Any) -> Node | None:
+    """A term for each member would take longer to plan than most jobs take to run."""
+    if kind == "tuple" or not _LONGEST_SPELT_OUT < len(container) <= MAX_PLAIN_CONSTANTS:
+        return None
+    columns = [list(container), *([list(container.values())] if kind == "dict" else [])]
+    keys, *values = (set(map(type, column)) for column in columns)
+    if keys not in ({str}, {int}) or (values and values[0] not in ({str}, {int}, {float}, {bool})):
+        return None
+    lists = [path.graph.column(column) for column in columns]
+    return lists[0] if kind == "list" else path.graph.call(f"long_{kind}", *lists)
+
+
 def _constants(path: Path, kind: str, container: Any, nesting: int = 0) -> Node:
     tables = path.reader.tables
+    if id(container) not in tables and (long := _long_table(path, kind, container)):
+        tables[id(container)] = container, long
     if id(container) not in tables:
         check_constants(len(container) * (2 if kind == "dict" else 1) + len(tables))
         members = [part for pair in container.items() for part in pair] if kind == "dict" else container
         tables[id(container)] = container, path.graph.table(kind, [_constant(path, Known(m), nesting) for m in members])
     return tables[id(container)][1]
+
+
+def is_record(value: Value) -> bool:
+    """Whether it is a dict that is written out, with keys that can name the fields of a struct."""
+    if not isinstance(value, Table) or value.kind != "dict":
+        return False
+    keys = [key.value if isinstance(key, Known) else None for key in value.items[::2]]
+    return all(type(key) is str and key.isprintable() and key[:1] not in ("", "*") for key in keys)
 
 
 def term(path: Path, value: Value) -> Node:
@@ -77,6 +100,9 @@ def term(path: Path, value: Value) -> Node:
         return joined(path, parts(path, value))
     if isinstance(value, Choice):
         return path.graph.choose(value.condition, term(path, value.yes), term(path, value.no))
+    if is_record(value):
+        assert isinstance(value, Table)
+        return path.graph.call("record", *(term(path, item) for item in value.items))
     raise NotCompiled(f"it uses {value.what} as a value")
 
 
@@ -161,7 +187,7 @@ def parts(path: Path, value: Value) -> Parts:
         return value.produce(path)
     if isinstance(value, Choice):
         return _parts_of_choice(path, value)
-    if is_known(value, *_CONTAINERS):
+    if is_known(value, *_CONTAINERS) or (is_known(value, str) and 0 < len(known(path, value)) <= LONGEST_WRITTEN_OUT):
         return _parts_of_container(path, known(path, value))
     node = term(path, value)
     return (Many(node if any(map(node.calls, _LISTS)) else path.evaluate("items", node)),)
@@ -178,7 +204,7 @@ def _parts_of_choice(path: Path, choice: Choice) -> Parts:
 def _parts_of_container(path: Path, container: Any) -> Parts:
     if type(container) is range:
         return (Many(path.graph.call("range", *map(path.graph.literal, container.__reduce__()[1]))),)
-    if len(container) <= _LONGEST_WRITTEN_OUT:
+    if len(container) <= LONGEST_WRITTEN_OUT:
         return tuple(map(Known, container))
     return (Many(_constants(path, "list", list(container))),)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from nohassle.mapreduce.reading import conversions, instructions, loops, objects, opcodes
+from contextlib import suppress
+
+from nohassle.mapreduce.reading import catching, conversions, instructions, loops, objects, opcodes
 from nohassle.mapreduce.reading.paths import AlwaysRaises, merge
 from nohassle.mapreduce.reading.refusal import NotCompiled
 from nohassle.mapreduce.reading.values import NONE, Cell, Function, Known, Parts, Table, Tuple, Unusable, Value
@@ -31,8 +33,7 @@ class Frame:
     def __init__(self, path: Path, function: Function, arguments: Mapping[str, Value]) -> None:
         self.function: Function = function
         self.instructions = instructions.decode(function.code)
-        if any(instruction.name == "PUSH_EXC_INFO" for instruction in self.instructions):
-            raise NotCompiled("it has a try or with statement")
+        self._first_moved = instructions.first_moved(self.instructions)
         self.variables: list[Cell] = [Cell(name) for name in instructions.variable_names(function.code)]
         self.output = conversions.new_list(path)  # What it yields.
         self.keywords: tuple[str, ...] = ()  # Of the call that comes next.
@@ -51,17 +52,31 @@ class Frame:
             path = merge(arrived, [other for others in waiting.values() for other in others] if arrived[1:] else [])
             if index == _FINISHED:
                 return path
-            try:
-                onward = self._step(path, index)
-            except AlwaysRaises:
-                continue
+            onward: Onward = []
+            with suppress(AlwaysRaises):
+                self._catch(path, index, loop, onward)
+                onward += self._step(path, index)
             for target, successor in onward:
                 if loop is not None and (target == _FINISHED or target < loop):
                     raise NotCompiled("it has a loop that it leaves early")
-                if target <= index and target != loop:
+                if target <= index and target != loop and not target < self._first_moved <= index:
                     raise NotCompiled("it has a while loop")
                 waiting.setdefault(_FINISHED if target == loop else target, []).append(successor)
         raise AlwaysRaises
+
+    def _catch(self, path: Path, index: int, loop: int | None, onward: Onward) -> None:
+        """Adds the paths that go to a handler, unless that would leave the loop."""
+        instruction = self.instructions[index]
+        if not instruction.handler or self.keywords:
+            return
+        if loop is not None and self.instructions[loop].handler == instruction.handler:
+            return
+        target, depth = instruction.handler
+        escaped: list[Path] = []
+        goes_on = catching.escape(path, instruction, depth, escaped)
+        onward += [(target, side) for side in escaped]
+        if not goes_on:
+            raise AlwaysRaises
 
     def _step(self, path: Path, index: int) -> Onward:
         instruction = self.instructions[index]
@@ -110,7 +125,7 @@ class Frame:
         path.write(variable, _unbound(variable.name))
 
 
-def _bind(function: Function, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
+def bind(function: Function, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
     code = function.code
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     positional, rest = names[: code.co_argcount], iter(code.co_varnames[len(names) :])
@@ -155,7 +170,7 @@ def call(path: Path, callee: Function | Known, arguments: Sequence[Value], keywo
     function = callee if isinstance(callee, Function) else objects.function(path, callee.value)
     if function.code.co_flags & _IS_ASYNC:
         raise NotCompiled(f"{function.code.co_name} is async")
-    bound = _bind(function, arguments, keywords)
+    bound = bind(function, arguments, keywords)
     if not function.code.co_flags & _IS_GENERATOR:
         return _run(path, function, bound)[1]
 

@@ -37,6 +37,7 @@ class Instruction:
 
     def __init__(self, name: str, number: int = 0, value: Any = None) -> None:
         self.name, self.number, self.value = name, number, value
+        self.handler: tuple[int, int] | None = None  # In a `try`: its handler's index, and the depth of stack there.
 
 
 def _translate(raw: dis.Instruction) -> list[Instruction]:
@@ -58,6 +59,14 @@ def _translate(raw: dis.Instruction) -> list[Instruction]:
     return [Instruction(_SYNONYMS.get(name, name), number, raw.argrepr if name == "BINARY_OP" else raw.argval)]
 
 
+def _note_handlers(code: CodeType, decoded: list[Instruction], indexes: dict[int, int]) -> None:
+    """Only those that an `except` or `finally` of the source stands for, and not CPython's own for cleaning up."""
+    for entry in dis.Bytecode(code).exception_entries:  # type: ignore[attr-defined,unused-ignore]
+        if not entry.lasti and decoded[indexes[entry.target]].name == "PUSH_EXC_INFO":
+            for instruction in decoded[indexes[entry.start] : indexes.get(entry.end)]:
+                instruction.handler = indexes[entry.target], entry.depth
+
+
 @lru_cache(maxsize=256)
 def _decode(code: CodeType, identity: int) -> list[Instruction]:
     decoded: list[Instruction] = []
@@ -72,6 +81,7 @@ def _decode(code: CodeType, identity: int) -> list[Instruction]:
         previous = raw.opname
     for jump in jumps:
         jump.number = indexes[jump.value]
+    _note_handlers(code, decoded, indexes)
     # What leads straight to a raise, such as the making of its message, need not compile: CPython will do it.
     for index in reversed(range(len(decoded) - 1)):
         goes_on = decoded[index] not in jumps and decoded[index].name not in (
@@ -89,6 +99,12 @@ def decode(code: CodeType) -> list[Instruction]:
         raise NotCompiled(f"functions are compiled only on CPython 3.11 to {_NEWEST[0]}.{_NEWEST[1]}")
     # Equal code objects may still hold different constants, such as two frozensets in different orders.
     return _decode(code, id(code))
+
+
+def first_moved(decoded: list[Instruction]) -> int:
+    """From 3.12 on, handlers are moved to the end, from where they jump back. The index at which they start."""
+    moved = (index for index, instruction in enumerate(decoded) if instruction.name == "PUSH_EXC_INFO")
+    return next(moved, len(decoded)) if sys.version_info >= (3, 12) else len(decoded)
 
 
 def variable_names(code: CodeType) -> list[str]:

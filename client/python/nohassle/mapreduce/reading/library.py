@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 # These are left to the binder as they are.
 _PLAIN = {"abs", "bin", "chr", "divmod", "float", "hex", "int", "oct", "ord", "pow", "round", "str"}
 _SIGNATURES: dict[str, Signature] = {"int": {"/x": ..., "base": 10}, "round": {"number": ..., "ndigits": None}}
+# What the binder calls the types whose values are instances of each class.
+_CLASS_NAMES: dict[type, str] = {kind: kind.__name__ for kind in (bool, float, str, bytes, list, dict)}
+_CLASS_NAMES |= {int: "int bool", tuple: "tuple Row"}
 _SYMBOLS = {name: symbol for symbol, name in operators.NAMES.items()}
 _SYMBOLS |= {f"i{name.rstrip('_')}": f"{symbol}=" for name, symbol in _SYMBOLS.items() if len(name) > 2}
 
@@ -40,6 +43,9 @@ def _range(path: Path, bounds: Sequence[Value], keywords: Mapping[str, Value]) -
     numbers = path.evaluate(
         "range", *(term(path, bound) for bound in signatures.positional("range", {}, bounds, keywords))
     )
+    constants = [known(path, bound) for bound in bounds if is_known(bound, int)]
+    if len(constants) == len(bounds) in (1, 2) and 0 < len(few := range(*constants)[: loops.FEW + 1]) <= loops.FEW:
+        return Iterable("a range", lambda _: tuple(map(Known, few)), is_iterator=False)
     return Iterable("a range", lambda later: (Many(later.graph.call("items", numbers)),), is_iterator=False)
 
 
@@ -111,6 +117,11 @@ def _extreme(path: Path, name: str, arguments: Sequence[Value], keywords: Mappin
     key = keywords.get("key", NONE)
     if is_known(key, type(None)) and arguments[1:]:
         return path.evaluate(name, *(term(path, argument) for argument in arguments))
+    if len(arguments) == 2:
+        first, second = arguments
+        earlier, later = path.call(key, first), path.call(key, second)
+        is_better = operators.apply(path, "lt" if name == "min" else "gt", later, earlier)
+        return path.branch(conversions.truth(path, is_better), lambda _: second, lambda _: first)
     candidates = _sequence(path, Tuple(arguments) if arguments[1:] else arguments[0])
 
     def pick(some: Path) -> Value:
@@ -129,7 +140,10 @@ def _sorted(path: Path, arguments: Sequence[Value], keywords: Mapping[str, Value
     key, reverse = keywords.get("key", NONE), keywords.get("reverse", Known(False))
     if len(arguments) != 1 or keywords.keys() - {"key", "reverse"} or not is_known(reverse, bool, int):
         raise signatures.mismatch("sorted")
-    graph, unsorted, descends = path.graph, items(path, arguments[0]), bool(known(path, reverse))
+    iterable = arguments[0]
+    if isinstance(iterable, Node) and iterable.calls("py.set_of") and is_known(key, type(None)):
+        iterable = path.evaluate("members", iterable)
+    graph, unsorted, descends = path.graph, items(path, iterable), bool(known(path, reverse))
     if is_known(key, type(None)):
         return path.evaluate("sorted", unsorted, graph.literal(descends))
 
@@ -156,6 +170,16 @@ def _of_truths(path: Path, name: str, iterable: Value) -> Value:
     return path.evaluate(name, conversions.joined(path, truths))
 
 
+def _is_instance(path: Path, value: Value, classes: Value) -> Value:
+    members = conversions.parts(path, classes) if isinstance(classes, Tuple) or is_known(classes, tuple) else [classes]
+    names = [
+        _CLASS_NAMES.get(kind.value) if isinstance(kind, Known) and is_known(kind, type) else None for kind in members
+    ]
+    if None in names:
+        raise signatures.mismatch("isinstance")
+    return path.evaluate("isinstance", term(path, value), path.graph.literal(" ".join(map(str, names))))
+
+
 _ONE: Signature = {"/a": ...}
 _TWO: Signature = {"/a": ..., "/b": ...}
 # These are given a value for each parameter.
@@ -164,6 +188,8 @@ _FIXED: dict[str, tuple[Signature, Callable[..., Value]]] = {
     "bool": ({"/a": False}, conversions.truth),
     "list": ({"/a": ()}, lambda path, iterable: conversions.new_list(path, conversions.parts(path, iterable))),
     "tuple": ({"/a": ()}, operators.tuple_of),
+    "set": (_ONE, lambda path, iterable: path.evaluate("set_of", items(path, iterable))),
+    "isinstance": (_TWO, _is_instance),
     "iter": (_ONE, conversions.iterator),
     "reversed": (_ONE, _reversed),
     "enumerate": ({"iterable": ..., "start": 0}, _enumerate),

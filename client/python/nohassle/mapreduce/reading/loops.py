@@ -1,27 +1,30 @@
-"""A loop is read once, for an item that stands for all. It compiles if it does nothing but add to lists."""
+"""A loop is read once, for an item that stands for all. It compiles if it only adds to lists and to totals."""
 
 from __future__ import annotations
 
 from nohassle.mapreduce.reading import conversions, effects
+from nohassle.mapreduce.reading.nodes import Node
 from nohassle.mapreduce.reading.paths import AlwaysRaises
 from nohassle.mapreduce.reading.refusal import NotCompiled
-from nohassle.mapreduce.reading.values import Cell, Either, Known, List, Many, Parts, Symbol, Unusable, Value
+from nohassle.mapreduce.reading.values import Cell, Choice, Either, Known, List, Many, Parts, Symbol, Unusable, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from nohassle.mapreduce.reading.effects import Effect
-    from nohassle.mapreduce.reading.nodes import Node
     from nohassle.mapreduce.reading.paths import Path
 
     Body = Callable[[Path, Value], Path]
 
 
+FEW = 4  # A loop over so few items is read for each of them.
+
+
 def _must_unroll(items: list[Value]) -> bool:
     """Whether the items may have no common type, or be what no term can hold, such as patterns or functions."""
     classes = {type(item.value) if isinstance(item, Known) else None for item in items}
-    return not (len(classes) == 1 and classes <= {int, float, str, bytes})
+    return len(items) <= FEW or not (len(classes) == 1 and classes <= {int, float, str, bytes})
 
 
 def _carried(place: Symbol) -> str:
@@ -36,28 +39,47 @@ def run(path: Path, iterable: Value, body: Body) -> None:
     first_read = len(reader.reads)
     found = conversions.parts(path, iterable)
     before, started = dict(path.store), reader.tick()
-    singles = conversions.written_out(found)
-    if singles is not None and _must_unroll(singles):
-        lazy_reads = reader.reads[first_read:]
-        for item in singles:
+    singles, lazy_reads = conversions.written_out(found), reader.reads[first_read:]
+
+    def unroll(items: list[Value]) -> None:
+        for item in items:
             path.store = body(path.copy(), item).store
         # A generator has been run to its end, and so has not seen what the loop did in between.
         for place, _ in lazy_reads:
             if place is not iterable and place in before and path.store[place][0] is not before[place][0]:
                 raise NotCompiled(_carried(place))
-        return
 
+    if singles is not None and _must_unroll(singles):
+        unroll(singles)
+        return
     source, variable = conversions.joined(path, found), path.graph.variable()
     after, inside = _one_round(path, variable, body)
-    changed = [place for place, (value, _) in before.items() if after.store[place][0] is not value]
-    inherited = {place for place, written in reader.reads[first_read:] if written < started}
+
+    def changes(after: Path) -> tuple[list[Symbol], list[Symbol]]:
+        """The places that a round changes, and the variables among them whose earlier value it reads."""
+        changed = [place for place, (value, _) in before.items() if after.store[place][0] is not value]
+        inherited = {place for place, written in reader.reads[first_read:] if written < started}
+        return changed, [place for place in changed if place in inherited and not isinstance(place, List)]
+
+    changed, carried = changes(after)
+    if carried:
+        if singles is not None and len(singles) <= conversions.LONGEST_WRITTEN_OUT:
+            unroll(singles)
+            return
+        if lazily_read := [place for place, _ in lazy_reads if place in carried]:
+            raise NotCompiled(_carried(lazily_read[0]))
+        # What the first reading took for constant may vary, so the round may change more than it did then.
+        changed, all_carried = changes(_add_up(path, source, variable, body, carried))
+        for place in (place for place in changed if place not in carried):
+            if place in all_carried or isinstance(place, List):
+                raise NotCompiled(_carried(carried[0]))
+            path.write(place, Unusable(_carried(place)))
+        return
     grown = {}
     for place in changed:
         if isinstance(place, List):
             added = conversions.parts_so_far(after, place)[len(conversions.parts_so_far(path, place)) :]
             grown[place] = _collect(path, source, variable, after, added, inside)
-        elif place in inherited:
-            raise NotCompiled(_carried(place))
         else:
             path.write(place, Unusable(_carried(place)))
     for target, more in grown.items():
@@ -76,6 +98,51 @@ def _one_round(path: Path, variable: Node, body: Body) -> tuple[Path, list[Effec
         raise NotCompiled("it has a loop that always raises") from None
     finally:
         reader.effects = outside
+
+
+def _mentions(nodes: list[Node], wanted: Node) -> bool:
+    seen, waiting = set(), list(nodes)
+    while waiting and wanted not in seen:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += node.operands
+    return wanted in seen
+
+
+def _addends(value: Value, total: Node, additions: set[Node]) -> Parts | None:
+    """What a round adds to the total to get this value, if that is all it does. Notes the nodes that add."""
+    if value is total:
+        return ()
+    if isinstance(value, Choice):
+        yes, no = _addends(value.yes, total, additions), _addends(value.no, total, additions)
+        return None if yes is None or no is None else (Either(value.condition, yes, no),)
+    if isinstance(value, Node) and (value.calls("py.add") or value.calls("py.iadd")) and value.operands[0] is total:
+        additions.add(value)
+        return (value.operands[1],)
+    return None
+
+
+def _add_up(path: Path, source: Node, variable: Node, body: Body, places: list[Symbol]) -> Path:
+    """Reads the round again, for unknown totals in these places, and leaves in them the sums that it makes."""
+    start, totals = path.copy(), {place: path.graph.variable() for place in places}
+    for place, total in totals.items():
+        if not isinstance(first := path.peek(place), Node) and not conversions.is_known(first, int, float):
+            raise NotCompiled(_carried(place))
+        start.write(place, total)
+    after, inside = _one_round(start, variable, body)
+    additions: set[Node] = set()
+    added = {place: _addends(after.store[place][0], total, additions) for place, total in totals.items()}
+    inside = [effect for effect in inside if effect[1] not in additions]
+    used = []
+    for place, addends in added.items():
+        if not addends:
+            raise NotCompiled(_carried(place))
+        used.append(numbers := _collect(path, source, variable, after, addends, inside))
+        path.write(place, path.evaluate("sum", numbers, conversions.term(path, path.read(place))))
+    for place, total in totals.items():
+        if _mentions(used, total):
+            raise NotCompiled(_carried(place))
+    return after
 
 
 def _at_most_one(path: Path, added: Parts) -> tuple[Node, Node | None] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import count
 
+from nohassle.mapreduce import hosted
 from nohassle.mapreduce.reading.refusal import NotCompiled
 from nohassle.sql import terms
 from nohassle.sql.terms import Term
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
 MAX_SIZE = 20_000
 MAX_DEPTH = 200
 MAX_CONSTANTS = 200_000  # In one container, at any depth.
+MAX_PLAIN_CONSTANTS = 1_000_000  # In one that holds only strs or only ints.
 TOO_LARGE = "it is too large"
 
 SCALARS = (type(None), bool, int, float, str, bytes)
-_TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "in", "is_none", "truth", "not"}
+_TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "in", "is_none", "truth", "not", "isinstance"}
+_TESTS |= {f"fails.{name}" for name in ("int", "float", "getitem", "unpack", "divide")}
 _serials = count()
 
 
@@ -79,6 +82,13 @@ class Graph:
             self._weights[made] = sum(self._weights.get(constant, 1) for constant in constants) or 1
             check_constants(self._weights[made])
         return self._made[key]
+
+    def column(self, scalars: list[object]) -> Node:
+        """Many constants of one class, as a single literal."""
+        rows = hosted.load([scalars], keep_identity=False)
+        if isinstance(rows, str):
+            raise NotCompiled(f"it uses a container that no column holds: {rows}")
+        return Node(Term("literal", detail=(rows,)))
 
     def variable(self) -> Node:
         return Node(terms.exact(f"loop variable {next(_serials)}"))

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 MISSING: Any = object()
 _FIELD_OF_NAMED_TUPLE = type(vars(namedtuple("Sample", "field"))["field"])
 _PLAIN_LOOKUPS = [vars(kind).get("__getattribute__") for kind in (object, tuple, SimpleNamespace)]
+_HOOKS = ("__init__", "__getattribute__", "__bool__", "__len__", "__del__")
 BUILT_IN = (*SCALARS, tuple, list, dict, set, frozenset, re.Pattern)
 
 
@@ -80,6 +81,18 @@ def fixed_arity(callee: Value) -> int | None:
     else:
         return None
     return None if code.co_flags & 0x04 else code.co_argcount - defaults
+
+
+def named_tuple_maker(kind: type) -> Any:
+    """Its `__new__`, if the class is a named tuple whose making, fields and truth are as `namedtuple` left them."""
+    members = vars(kind)
+    new = members.get("__new__")
+    maker = new.__func__ if type(new) is staticmethod else None
+    if kind.__bases__ != (tuple,) or type(maker) is not FunctionType or any(hook in members for hook in _HOOKS):
+        return None
+    fields = [members.get(name) for name in maker.__code__.co_varnames[1:]]
+    is_intact = all(type(f) is _FIELD_OF_NAMED_TUPLE and f.__reduce__()[1][0] == i for i, f in enumerate(fields))
+    return maker if is_intact and maker.__globals__.get("_tuple_new") is tuple.__new__ else None
 
 
 def class_attribute(kind: type, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nohassle.mapreduce.reading import conversions, formats, objects, operators
+from nohassle.mapreduce.reading import catching, conversions, formats, objects, operators
 from nohassle.mapreduce.reading.conversions import known
 from nohassle.mapreduce.reading.nodes import SCALARS, Node
 from nohassle.mapreduce.reading.refusal import NotCompiled
@@ -26,6 +26,7 @@ _REASONS = {
     ("MAP_ADD", "DICT_UPDATE", "DICT_MERGE"): "it builds a dict",
     ("SET_ADD",): "it builds a set",
     ("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"): "it matches a pattern that is not a constant",
+    ("BEFORE_WITH",): "it has a with statement",
     ("LOAD_BUILD_CLASS",): "it defines a class",
     ("LOAD_SUPER_ATTR",): "it calls super",
 }
@@ -258,6 +259,10 @@ _HANDLERS: dict[str, Handler] = {
     "SET_FUNCTION_ATTRIBUTE": lambda frame, path, at: _set_function_attribute(path, path.stack.pop(), at.number),
     "LOAD_ASSERTION_ERROR": _raise,
     "RAISE_VARARGS": _raise,
+    "RERAISE": _raise,
+    "PUSH_EXC_INFO": lambda frame, path, at: path.stack.insert(-1, NONE),
+    "POP_EXCEPT": _discard,
+    "CHECK_EXC_MATCH": lambda frame, path, at: catching.matches(path, path.stack[-2], path.stack.pop()),
 }
 
 

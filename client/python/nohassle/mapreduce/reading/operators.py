@@ -25,6 +25,7 @@ NAMES = {
 }
 _RENAMED = {"and_": "bitand", "or_": "bitor", "xor": "bitxor"}
 _LONGEST_FOLDED = 4096
+_SCALAR_IDS = set(map(id, SCALARS))
 
 
 def _is_cheap(name: str, constants: list[Any]) -> bool:
@@ -48,6 +49,10 @@ def apply(path: Path, name: str, *operands: Value) -> Value:
         return formats.percent(path, known(path, operands[0]), operands[1])
     if name == "add" and isinstance(operands[0], Tuple) and isinstance(operands[1], Tuple):
         return Tuple(operands[0].items + operands[1].items)
+    if name == "mul" and isinstance(operands[0], Tuple) and is_known(operands[1], int):
+        times = known(path, operands[1])
+        if 0 <= times * len(operands[0].items) <= _LONGEST_FOLDED:
+            return Tuple(operands[0].items * times)
     return path.evaluate(_RENAMED.get(name, name), *(term(path, operand) for operand in operands))
 
 
@@ -83,7 +88,7 @@ def contained(path: Path, item: Value, container: Value) -> Node:
 
 def has_plain_keys(path: Path, container: Value) -> bool:
     """Whether it is a captured dict in which a look-up runs none of the user's code."""
-    return is_known(container, dict) and all(is_known(Known(key), *SCALARS) for key in known(path, container))
+    return is_known(container, dict) and all(map(_SCALAR_IDS.__contains__, map(id, map(type, known(path, container)))))
 
 
 def _constant_index(path: Path, index: Value) -> Any:
@@ -105,6 +110,8 @@ def subscript(path: Path, *operands: Value) -> Value:
             raise path.fail() from None
     if isinstance(index, Slice):
         return path.evaluate("slice", term(path, container), *(term(path, bound) for bound in index.bounds))
+    if type(position) is str and conversions.is_record(container):
+        container = term(path, container)
     return path.evaluate("getitem", conversions.table(path, container), term(path, index))
 
 
