@@ -136,3 +136,18 @@ with SparkContext("local[3]") as sc:
     assert sc.range(1).getNumPartitions() == 3
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_each_turn_of_a_loop_keeps_its_variables(sc):
+    def scaled(value):
+        return value * turn
+
+    shuffled = cached = plain = sc.parallelize([("a", 1)])
+    united = sc.emptyRDD()
+    for turn in 2, 3, 5:
+        shuffled = shuffled.map(lambda pair: (pair[0], scaled(pair[1]))).reduceByKey(max)
+        cached = cached.mapValues(scaled).cache()
+        united += sc.parallelize([1]).map(lambda value: value + turn)  # noqa: B023
+        plain = plain.mapValues(scaled)
+    assert shuffled.collect() == cached.collect() == [("a", 30)]
+    assert united.collect() == [3, 4, 6] and plain.collect() == [("a", 125)]

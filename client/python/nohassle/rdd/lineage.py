@@ -14,6 +14,7 @@ from nohassle import pickling
 from nohassle.mapreduce import hosted, sessions
 from nohassle.mapreduce.pipeline import DataSource
 from nohassle.mapreduce.steps import in_order
+from nohassle.rdd.binding import bound_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,6 +101,7 @@ class Lineage:
         self.is_cached = False
         self._make = make
         self._is_narrow = is_narrow
+        self._is_bound = False
         self._split = split
         self._kept: tuple[Stored, list[int]] | None = None
 
@@ -111,7 +113,21 @@ class Lineage:
             session, lambda: whole, count, split=lambda: (DataSource(part, session=session) for part in partitions())
         )
 
+    def bound(self) -> Lineage:
+        """The same items, from functions that keep the variables that they have now."""
+        steps, source = [], self
+        while source._is_narrow and not source._is_bound:
+            steps.append(source)
+            source = source.inputs[0]
+        for step in reversed(steps):
+            source = Lineage(self.session, bound_now(step._make), self.count, [source], is_narrow=True)
+            source._is_bound = True
+        return source
+
     def cache(self, is_wanted: bool) -> None:
+        if is_wanted:
+            bound = self.bound()
+            self._make, self.inputs, self._is_bound = bound._make, bound.inputs, True
         self.is_cached = is_wanted
         self._kept = self._kept if is_wanted else None
 

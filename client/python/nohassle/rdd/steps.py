@@ -11,6 +11,7 @@ import random
 from nohassle.errors import error, wrong_class
 from nohassle.mapreduce.pipeline import Pipeline
 from nohassle.rdd.actions import Actions, is_scalar
+from nohassle.rdd.binding import bound_now
 from nohassle.rdd.lineage import Lineage
 from nohassle.sql import terms
 
@@ -33,7 +34,7 @@ def _lineages(rdds: Iterable[object]) -> list[Lineage]:
     for rdd in rdds:
         if not isinstance(rdd, RDD):
             raise wrong_class("NOT_RDD", "other", "an RDD", rdd)
-        lineages.append(rdd._lineage)
+        lineages.append(rdd._lineage.bound())
     return lineages
 
 
@@ -96,7 +97,7 @@ class RDD(Actions):
     def _wide(self, make: Callable[..., Pipeline], count: int | None, *others: RDD) -> RDD:
         inputs = _lineages([self, *others])
         count = max(1, *(each.count for each in inputs)) if count is None else checked_partitions(count)
-        return RDD(Lineage(self._lineage.session, make, count, inputs))
+        return RDD(Lineage(self._lineage.session, bound_now(make), count, inputs))
 
     def _by_partition(self, partitions: Callable[[], Iterable[Iterable[Any]]], count: int | None = None) -> RDD:
         return RDD(Lineage.of_partitions(self._lineage.session, count or self._lineage.count, partitions))
