@@ -2,13 +2,15 @@
 
 import collections
 import datetime
+import importlib
 import itertools
 import os
 import signal
 import subprocess
 import sys
 import threading
-from decimal import Decimal
+import types
+from decimal import Decimal, localcontext
 from pathlib import Path
 
 import pytest
@@ -158,6 +160,24 @@ def test_a_list_that_is_filled_later_is_not_an_empty_source(place):
     assert cached.tolist() == ["old"]
     items.append("new")
     assert cached.tolist() == ["new"]
+
+
+def test_modules_imported_by_a_call_and_the_decimal_context_are_seen(tmp_path, monkeypatch):
+    module = types.ModuleType("imported_by_name")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    functions = [
+        lambda _: importlib.import_module("imported_by_name").value,
+        lambda _: __import__("imported_by_name").value,
+        lambda name: importlib.import_module(name).value,
+    ]
+    cached = [DataSource([module.__name__]).map(f).cache(tmp_path / str(i)) for i, f in enumerate(functions)]
+    for module.value in 1, 2:
+        assert [each.tolist() for each in cached] == [[module.value]] * 3
+    assert [fills(tmp_path / str(i), each.tolist) for i, each in enumerate(cached)] == [False, False, True]
+    thirds = DataSource([3]).map(lambda n: str(1 / Decimal(n))).cache(tmp_path / "thirds")
+    for digits in 1, 2:
+        with localcontext(prec=digits):
+            assert thirds.tolist() == ["0." + "3" * digits]
 
 
 def test_what_has_no_fingerprint_is_always_recomputed(place):

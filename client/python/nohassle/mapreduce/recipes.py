@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import itertools
 from collections.abc import Iterator
 from hashlib import sha256
@@ -157,7 +158,8 @@ class Recipes:
         if not step.inputs:
             raise NoFingerprint("nothing is known of its items")
         held = {name: value for name, value in vars(step).items() if name not in _INCIDENTAL and name[0] != "_"}
-        return type(step).__name__, held
+        context = decimal.getcontext()
+        return type(step).__name__, held, context.prec, context.rounding
 
     def _describe_relation(self, step: steps.Step, engine: Any, relation: object) -> str:
         digest: str | None

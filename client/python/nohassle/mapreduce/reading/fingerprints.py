@@ -91,16 +91,24 @@ def _imported(name: str, members: Sequence[str] | None) -> object:
     return import_module(name if members else package)
 
 
+def _imported_by_call(following: Sequence[dis.Instruction]) -> object:
+    """By import_module or __import__, whose arguments come next."""
+    name, call, *_ = (step for step in following if step.opname != "PUSH_NULL")
+    if name.opname != "LOAD_CONST" or call.opname not in ("PRECALL", "CALL"):
+        raise NoFingerprint("it imports a module that only a run can name")
+    return _imported(name.argval, None)
+
+
 def _global(function: Any, name: str, following: Sequence[dis.Instruction]) -> object:
     """What a function reads by this name. Of a module, that is only the attribute that comes next."""
-    if name not in function.__globals__:
-        return _variables(function.__globals__) if name in _READS_ANY_GLOBAL else function.__builtins__.get(name)
-    value = function.__globals__[name]
+    if name not in function.__globals__ and name in _READS_ANY_GLOBAL:
+        return _variables(function.__globals__)
+    value = function.__globals__.get(name, function.__builtins__.get(name))
     for step in takewhile(lambda step: step.opname in ("LOAD_ATTR", "LOAD_METHOD"), following):
         if type(value) is not types.ModuleType or step.argval not in vars(value):
             break
-        value = vars(value)[step.argval]
-    return value
+        value, following = vars(value)[step.argval], following[1:]
+    return _imported_by_call(following) if value is import_module or value is __import__ else value
 
 
 def _reads(function: types.FunctionType, code: types.CodeType) -> Iterator[object]:
