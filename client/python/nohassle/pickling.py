@@ -47,7 +47,7 @@ class _ValuePickler(cloudpickle.Pickler):
                 _number(item)
             if item in _numbers:
                 return _numbered_class, (_numbers[item],)
-        return super().reducer_override(item)
+        return super().reducer_override(item)  # type: ignore[no-untyped-call]
 
 
 class _CodePickler(cloudpickle.Pickler):
@@ -58,7 +58,7 @@ class _CodePickler(cloudpickle.Pickler):
             _number(item)
         elif isinstance(item, types.CodeType):
             self.code.append(item)
-        return super().reducer_override(item)
+        return super().reducer_override(item)  # type: ignore[no-untyped-call]
 
 
 def dumps(value: object) -> bytes:
