@@ -35,7 +35,9 @@ def pack_job(functions: dict[int, shipping.Function], numbers: bytes, is_local: 
     else:
         modules, place = own_modules.reachable(code, shipping.added_files), None
     is_activated = getattr(sys.modules.get("pyspark"), "__name__", "") == "nohassle._pyspark"
-    return sys.executable if is_local else None, pickle.dumps((bodies, classes, modules, place, is_activated))
+    arithmetic = sys.modules["decimal"].getcontext() if "decimal" in sys.modules else None
+    packed = pickle.dumps((bodies, classes, modules, place, is_activated, arithmetic))
+    return sys.executable if is_local else None, packed
 
 
 def _unpickle_function(name: str, spark_errors: bool, pickled: bytes) -> shipping.Function:
@@ -52,7 +54,9 @@ def _unpickle_function(name: str, spark_errors: bool, pickled: bytes) -> shippin
 
 
 def unpack_job(packed: bytes) -> dict[int, shipping.Function]:
-    bodies, classes, modules, place, is_activated = pickle.loads(packed)
+    bodies, classes, modules, place, is_activated, arithmetic = pickle.loads(packed)
+    if arithmetic:
+        sys.modules["decimal"].setcontext(arithmetic)  # Unpickling it has imported the module.
     if place:
         os.chdir(place[0])
         sys.path[:] = place[1]

@@ -1,6 +1,7 @@
 """Pipelines give the same answers with worker processes as in one."""
 
 import dataclasses
+import decimal
 import itertools
 import os
 import random
@@ -125,3 +126,10 @@ def test_items_keep_their_classes_and_their_state_when_given(sessions):
 
     moved = DataSource(points(), session=sessions[1]).map(lambda point: dataclasses.replace(point, x=point.x + 1))
     assert moved.tolist() == [Point(1), Point(2), Point(3)]
+
+
+def test_workers_use_the_jobs_decimal_context(sessions):
+    with decimal.localcontext(prec=3, rounding=decimal.ROUND_UP):
+        for session in sessions:
+            thirds = DataSource([1, 2], session=session).map(opaque(lambda n: str(decimal.Decimal(n) / 3)))
+            assert thirds.tolist() == ["0.334", "0.667"]
