@@ -163,8 +163,9 @@ NH_BINARY_KERNEL(max_kernel, double, double, double, b > a ? b : a)
 #define MATH_FUNCTIONS(X)                                                                                              \
     X(sqrt)                                                                                                            \
     X(cbrt)                                                                                                            \
-    X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh)      \
-        X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+    X(exp)                                                                                                             \
+    X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)     \
+        X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
 
 static inline bool is_answer(double given, double result, double *out) {
     *out = result;
