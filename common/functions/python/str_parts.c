@@ -27,9 +27,40 @@ static NH_ALWAYS_INLINE size_t nearest_offset(const nh_call *call, nh_slice text
     return offset != NH_NO_MATCH ? offset : position < 0 ? 0 : text.size;
 }
 
+/* Where the row before looked. A comprehension such as `text[i : i + 3] for i in range(n)` gives the same text on many
+ * rows, and counting its characters from the start on each would take quadratic time. */
+typedef struct {
+    nh_slice text;
+    int64_t position;
+    size_t offset;
+} bookmark;
+
+/* As nearest_offset, for a position that is not negative. */
+static NH_ALWAYS_INLINE size_t seek(const nh_call *call, nh_slice text, int64_t position) {
+    bookmark *mark = call->state;
+    if (nh_counts_bytes(call) || (uint64_t)position >= text.size)
+        return nh_min((size_t)position, text.size);
+    if (mark->text.data != text.data || mark->text.size != text.size || position <= mark->position / 2)
+        *mark = (bookmark){.text = text};
+    for (; mark->position > position; mark->position--)
+        mark->offset = nh_previous_character(text, mark->offset);
+    size_t offset = nh_skip_characters(text, mark->offset, (size_t)(position - mark->position));
+    if (offset < text.size)
+        *mark = (bookmark){text, position, offset};
+    return offset;
+}
+
+static nh_status with_bookmark(nh_kernel kernel, nh_call *call, nh_vector *out, nh_error *err) {
+    call->state = &(bookmark){.text = {"", 0}};
+    nh_status status = kernel(call, out, err);
+    call->state = NULL;
+    return status;
+}
+
 static inline nh_status character_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     nh_slice text = nh_arg_text(call, 0, row);
-    size_t offset = offset_of(call, text, NH_ARG(int64_t, call, 1, row));
+    int64_t position = NH_ARG(int64_t, call, 1, row);
+    size_t offset = position < 0 ? offset_of(call, text, position) : seek(call, text, position);
     if (offset >= text.size)
         return nh_py_leave(call, err);
     return nh_put_part(out, row, text, offset, nh_py_next(call, text, offset));
@@ -75,11 +106,18 @@ static inline nh_status substring_row(nh_call *call, size_t row, nh_vector *out,
     if (step != 1)
         return step == 0 ? nh_py_leave(call, err) : put_stepped(call, row, step, out, err);
     nh_slice text = nh_arg_text(call, 0, row);
-    size_t start = bound(call, 1, row, 0);
+    int64_t first = nh_arg_is_null(call, 1, row) ? 0 : NH_ARG(int64_t, call, 1, row);
+    size_t start = first < 0 ? nearest_offset(call, text, first) : seek(call, text, first);
+    if (first >= 0 && !nh_arg_is_null(call, 2, row) && NH_ARG(int64_t, call, 2, row) >= first) {
+        size_t length = nearest_offset(call, nh_text_from(text, start), NH_ARG(int64_t, call, 2, row) - first);
+        return nh_put_part(out, row, text, start, start + length);
+    }
     return nh_put_part(out, row, text, start, nh_max(start, bound(call, 2, row, text.size)));
 }
-NH_ROW_KERNEL(character_kernel, character_row)
-NH_ROW_KERNEL(substring_kernel, substring_row)
+NH_ROW_KERNEL(character_rows, character_row)
+NH_ROW_KERNEL(substring_rows, substring_row)
+NH_KERNEL(character_kernel, with_bookmark(character_rows, call, out, err))
+NH_KERNEL(substring_kernel, with_bookmark(substring_rows, call, out, err))
 
 static nh_status bind_substring(nh_arena *arena, nh_binding *binding, nh_error *err) {
     int64_t step;

@@ -58,6 +58,10 @@ def test_what_is_no_number_is_caught(kind):
         "try: return int(p[0]) if x and x[0] != '4' else int(p[1])\nexcept ValueError: return None",
         "try: return int(p[1])\nexcept ValueError: return None",
         "m = PAIR.match(x)\nreturn m and m.group(1)",
+        "for s in p:\n if s.isdigit(): return s\nreturn None",
+        "found = 'none'\nfor s in p:\n if len(s) > 1: found = s; break\nreturn found",
+        "for name, marks in (('one', '1'), ('letter', 'abk')):\n for c in marks:\n  if c in x: return name\nreturn ''",
+        "for s in p:\n try: return int(s)\n except ValueError: pass\nreturn -1",
         "n, t = 0, 0.5\nfor s in p:\n t = t + len(s)\n if s: n += 1\n elif x: n += 5\nreturn n, t",
         "for c in ',.=_ ': x = x.replace(c, '-')\nreturn x",
         "return list(zip(*[p[i:] for i in range(2)]))",
@@ -81,6 +85,11 @@ def test_idioms_compile(body):
         "try: return int(x + '9' * 30)\nexcept ValueError: return None",
         "try: return str(int(x))\nexcept ValueError as e: return str(e)",
         "try:\n try: return int(p[1])\n except ValueError: return 1\nexcept IndexError: return 2",
+        "t = 0\nfor s in p:\n if s == '2': break\n t += 1\nreturn t",
+        "a = []\nfor s in p:\n if s == '2': return a\n a.append(s)\nreturn a",
+        "def g():\n for s in p:\n  if s == '2': return\n  yield s\nreturn list(g())",
+        "for s in p:\n if s == '1' or int(s + x[0] if x == '1,1,b' else 0): return s",
+        "def g(rest):\n for s in p:\n  if s: return next(rest)\nrest = iter(x)\nreturn g(rest), list(rest)",
         "t = 1\nfor s in p: t += t\nreturn t",
         "t = 0\nfor s in p:\n if t < 2: t += len(s)\nreturn t",
         "t = k = 0\nfor s in p:\n t += k + 1\n k = 5\nreturn t",
@@ -179,3 +188,24 @@ def test_long_containers(make):
     keys.append(2**70 if make is int else "\ud800")
     assert DataSource(items).filter(lambda x: x in keys).tolist() == [x for x in items if x in keys]
     assert DataSource([3.0, 4.0]).filter(lambda x: x in members).tolist() == ([3.0] if make is int else [])
+
+
+def test_sums_past_64_bits():
+    pairs = [(0, 2**63 - 1), (0, 2**63 - 1), (1, -(2**63)), (1, -5), (1, -(2**63)), (2, -1)]
+    assert run_compiled(DataSource(pairs).reduce_by_key(lambda a, b: b + a)) == fold(operator.add, pairs)
+    assert run_compiled(DataSource([2**62] * 5).reduce(operator.add)) == [5 * 2**62]
+    assert DataSource([2**62] * 5).reduce(operator.add).map(lambda n: n + 1).tolist() == [5 * 2**62 + 1]
+    assert DataSource([2**62] * 5).map(lambda n: n * 4).reduce(operator.add).tolist() == [20 * 2**62]
+
+
+def test_records_may_be_yielded_and_sorted():
+    words = DataSource(LINES).flat_map(lambda x: [{"word": word, "line": x} for word in x.split(",")])
+    expected = [x for _, x in sorted(((word, x) for x in LINES for word in x.split(",")), key=lambda pair: pair[0])]
+    assert run_compiled(words.sort(lambda d: d["word"]).map(lambda d: d["line"])) == expected
+    assert words.take(1) == [{"word": "1", "line": "1,2"}]
+
+
+def test_positions_that_move_along_a_text():
+    texts = ["plain text of some length", "é and 😀 make this one wider ✓" * 3, "é😀", ""] * 2
+    check(lambda x: [(x[i : i + 3], x[i:], x[i : i - 2], x[-i:i]) for i in range(len(x) + 3)], texts)
+    check(lambda x: [x[i] + x[(i * 7) % len(x)] + x[i - 1] for i in range(len(x))], texts)

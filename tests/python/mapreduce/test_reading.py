@@ -178,7 +178,7 @@ def test_a_list_changed_in_place_is_left_to_cpython():
         ("def f(x):\n while x: x -= 1", "it has a while loop"),
         ("def f(x):\n n = 0\n for y in x: n += n * y\n return n", "it has a loop that changes n"),
         ("def f(x):\n y = 0\n for y in x: pass\n return y", "it has a loop that changes y"),
-        ("def f(x):\n for y in x:\n  if y: return y", "it has a loop that it leaves early"),
+        ("def f(x):\n for y in range(x):\n  if y: return y", "it has a loop that it leaves early"),
         (
             "def f(x):\n a = []\n for y in x:\n  if y not in a: a.append(y)\n return a",
             "a list that it has already used",

@@ -52,7 +52,7 @@ def test_associative_reducers_compile(reducer, values):
 @pytest.mark.parametrize(
     ("reducer", "items"),
     [
-        (operator.add, [(0, 2**62), (0, 2**62)]),
+        (lambda a, b: (a[0] + b[0],), [(0, (2**62,)), (0, (2**62,))]),
         (operator.add, [(0, True), (0, True), (1, True)]),
         (operator.add, [(0, 1), (0, None)]),
         (operator.add, [(0, 1), (1, None)]),

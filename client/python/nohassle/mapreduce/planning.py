@@ -15,6 +15,7 @@ from nohassle.mapreduce.steps import (
     Lines,
     Map,
     Reduce,
+    Sort,
     Step,
     common_session,
     in_order,
@@ -204,7 +205,7 @@ class Plan:
             if stream.holds_matches
             and (
                 self.is_handed_over(step)
-                or not all(isinstance(user, Map | Filter | Count | Reduce) for user in self.users[step])
+                or not all(isinstance(user, Map | Filter | Count | Reduce | Sort) for user in self.users[step])
             )
         ]
         reason = "its matches, dicts, named tuples or mixed ints and floats are needed as Python objects"

@@ -7,7 +7,8 @@ import itertools
 from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted, relations, sessions
 from nohassle.mapreduce.progress import Meter
-from nohassle.mapreduce.steps import in_order
+from nohassle.mapreduce.reading import NotCompiled
+from nohassle.mapreduce.steps import Reduce, in_order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,8 +127,22 @@ class Run:
         except PySparkException as failure:
             if holds_back and handed_on:
                 raise
-            rerun = self.after(failure, [step])
-        yield itertools.islice(rerun.open([step])[0], handed_on, None)
+            again = self._long_sums(step, failure)
+            rerun = self.after(failure, [step]) if again is None else None
+        yield itertools.islice(rerun.open([step])[0] if rerun else again or (), handed_on, None)
+
+    def _long_sums(self, step: Step, failure: PySparkException) -> Iterable[Any] | None:
+        """The items of a reducer, if all that failed is that its sums of ints went past 64 bits."""
+        if isinstance(step, Reduce) and failure.getCondition() == "ARITHMETIC_OVERFLOW":
+            try:
+                halves = step.in_halves(self.plan.typed[step.inputs[0]])
+                return map(step.from_halves, Run(self.plan, self.report, {step: halves})._held(step))
+            except NotCompiled:
+                pass
+            except PySparkException as other:
+                if not relations.cpython_may_cure(other):
+                    raise
+        return None
 
     def _fetch(self, step: Step) -> Iterator[list[Any]]:
         node, layout = step.output(self.typed[step])

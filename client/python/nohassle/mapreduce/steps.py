@@ -12,7 +12,7 @@ from nohassle.errors import PySparkException, error
 from nohassle.mapreduce import hosted, reading, relations
 from nohassle.mapreduce.reading import NotCompiled
 from nohassle.mapreduce.relations import Node
-from nohassle.mapreduce.typed import Typed, is_tuple, row
+from nohassle.mapreduce.typed import Typed, is_call, is_tuple, row
 from nohassle.sql import terms
 from nohassle.sql.terms import Term, call, position
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 FEWEST_ITEMS = 50_000  # For which starting the engine and compiling pay.
 _LARGEST_INT = 2**63 - 1
+_OPERANDS = ("earlier", "later")  # Of a reducer.
 # The engine hands on the rows of a task when it is done, and the tasks of a longer range would take too long for that.
 _LONGEST_STREAMED_RANGE = 2**32
 _STREAMED = "so long a range is as good as endless"
@@ -274,17 +275,38 @@ class Filter(Applying):
         return hosted.filter_items(inputs[0], self.function, self.name)
 
 
+def _operands() -> list[Term]:
+    return [terms.exact(name) for name in _OPERANDS]
+
+
+def _aggregate(value: Term, body: Term) -> Term:
+    return call("py.reduce", value, Term("lambda", [body], _OPERANDS))
+
+
+def _halves(number: int) -> tuple[int, int]:
+    return number >> 32, number & 0xFFFFFFFF
+
+
 class Reduce(Applying):
     verb = "reduce"
     blocks = True
 
-    def _aggregate(self, plan: Plan, value: Term) -> Term:
-        names = ("earlier", "later")
-        body = self._read(plan, *map(terms.exact, names))
-        return call("py.reduce", value, Term("lambda", [body], names))
+    def _reduce(self, stream: Typed, reducer: Callable[[Term], Term]) -> Typed:
+        return stream.reduce(reducer)
 
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
-        return inputs[0].reduce(lambda value: self._aggregate(plan, value))
+        return self._reduce(inputs[0], lambda value: _aggregate(value, self._read(plan, *_operands())))
+
+    def in_halves(self, stream: Typed) -> Typed:
+        """For a sum of ints past 64 bits, the sums of their high and of their low halves. Raises NotCompiled."""
+        body = reading.read(self.function, _operands()).term
+        if not is_call(body, "py.add") or {arg.names for arg in body.args} != {(name,) for name in _OPERANDS}:
+            raise NotCompiled("it is not a sum")
+        add = reading.read(lambda a, b: (a[0] + b[0], a[1] + b[1]), _operands()).term
+        return self._reduce(stream, lambda value: _aggregate(reading.read(_halves, [value]).term, add))
+
+    def from_halves(self, item: Any) -> Any:
+        return (item[0] << 32) + item[1]
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
         return hosted.reduce(inputs[0], self.function, self.name)
@@ -294,8 +316,11 @@ class ReduceByKey(Reduce):
     verb = "reduce_by_key"
     gain = 2
 
-    def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
-        return inputs[0].reduce_by_key(lambda value: self._aggregate(plan, value))
+    def _reduce(self, stream: Typed, reducer: Callable[[Term], Term]) -> Typed:
+        return stream.reduce_by_key(reducer)
+
+    def from_halves(self, item: Any) -> Any:
+        return item[0], super().from_halves(item[1])
 
     def host(self, inputs: Inputs, memory: int) -> Iterable[Any]:
         return hosted.reduce_by_key(inputs[0], self.function, self.name, memory)

@@ -223,7 +223,7 @@ class Typed:
         try:
             return self._unroll(items)
         except NotCompiled:
-            return self._explode(items)
+            return self._explode(call("py.carry", items))._but(has_matched=True)
 
     def _explode(self, items: Term) -> Typed:
         stream = self._in_order()._compute("select", position(0), [call("explode", items)])

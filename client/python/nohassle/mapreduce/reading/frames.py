@@ -42,7 +42,7 @@ class Frame:
         for variable, value in zip(self.variables, values, strict=True):
             path.write(variable, value)
 
-    def run(self, path: Path, start: int = 0, loop: int | None = None) -> Path:
+    def run(self, path: Path, start: int = 0, loop: int | None = None, exits: loops.Exits | None = None) -> Path:
         """The path that returns or, within the loop that starts at `loop`, that ends the round."""
         waiting: dict[int, list[Path]] = {start: [path]}
         # All other jumps go forward, so by the time that the first waiting place is read all its paths are there.
@@ -57,8 +57,10 @@ class Frame:
                 self._catch(path, index, loop, onward)
                 onward += self._step(path, index)
             for target, successor in onward:
-                if loop is not None and (target == _FINISHED or target < loop):
-                    raise NotCompiled("it has a loop that it leaves early")
+                if loop is not None and target < loop:
+                    raise NotCompiled(loops.LEFT_EARLY)
+                if exits and target == _FINISHED:
+                    exits.take(successor)
                 if target <= index and target != loop and not target < self._first_moved <= index:
                     raise NotCompiled("it has a while loop")
                 waiting.setdefault(_FINISHED if target == loop else target, []).append(successor)
@@ -90,8 +92,7 @@ class Frame:
         if name.startswith(("POP_JUMP_IF_", "JUMP_IF_")):
             return self._jump_if(path, instruction, index)
         if name == "FOR_ITER":
-            self._loop(path, index)
-            return [(target, path)]
+            return self._loop(path, index, target)
         if name == "SEND":
             iterable, _ = path.pop(2)
             conversions.extend(path, self.output, conversions.parts(path, iterable))
@@ -113,13 +114,25 @@ class Frame:
             onward.append((instruction.number if holds == jumps_if else index + 1, side))
         return onward
 
-    def _loop(self, path: Path, index: int) -> None:
+    def _loop(self, path: Path, index: int, end: int) -> Onward:
+        exits = loops.Exits(path, self.variables)
+
         def body(inside: Path, item: Value) -> Path:
+            exits.round = inside.copy()
             inside.stack.append(item)
-            return self.run(inside, index + 1, loop=index)
+            return self.run(inside, index + 1, index, exits)
 
         loops.run(path, path.stack[-1], body)
         path.stack.pop()
+        has_returned, value = exits.first(path)
+        if value is None:
+            return [(end, path)]
+        decided = path.decide(has_returned)
+        returning = path.fork(has_returned, True) if decided is None else path.copy()
+        returning.stack = [value]
+        if decided is None:
+            return [(_FINISHED, returning), (end, path.fork(has_returned, False))]
+        return [(_FINISHED, returning) if decided else (end, path)]
 
     def unbind(self, path: Path, variable: Cell) -> None:
         path.write(variable, _unbound(variable.name))

@@ -1,4 +1,4 @@
-"""A loop is read once, for an item that stands for all. It compiles if it only adds to lists and to totals."""
+"""A loop is read once, for an item that stands for all. It compiles if it only adds to lists or totals, or searches."""
 
 from __future__ import annotations
 
@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from nohassle.mapreduce.reading.effects import Effect
     from nohassle.mapreduce.reading.paths import Path
 
+    Maybe = tuple[Node, Node | None]  # The condition under which there is an item, and the item if there can be.
+    Store = dict[Symbol, tuple[Value, int]]
     Body = Callable[[Path, Value], Path]
 
 
+LEFT_EARLY = "it has a loop that it leaves early"
 FEW = 4  # A loop over so few items is read for each of them.
 
 
@@ -100,13 +103,13 @@ def _one_round(path: Path, variable: Node, body: Body) -> tuple[Path, list[Effec
         reader.effects = outside
 
 
-def _mentions(nodes: list[Node], wanted: Node) -> bool:
+def _reachable(nodes: list[Node]) -> set[Node]:
     seen, waiting = set(), list(nodes)
-    while waiting and wanted not in seen:
+    while waiting:
         if (node := waiting.pop()) not in seen:
             seen.add(node)
             waiting += node.operands
-    return wanted in seen
+    return seen
 
 
 def _addends(value: Value, total: Node, additions: set[Node]) -> Parts | None:
@@ -140,12 +143,17 @@ def _add_up(path: Path, source: Node, variable: Node, body: Body, places: list[S
         used.append(numbers := _collect(path, source, variable, after, addends, inside))
         path.write(place, path.evaluate("sum", numbers, conversions.term(path, path.read(place))))
     for place, total in totals.items():
-        if _mentions(used, total):
+        if total in _reachable(used):
             raise NotCompiled(_carried(place))
     return after
 
 
-def _at_most_one(path: Path, added: Parts) -> tuple[Node, Node | None] | None:
+def _of_either(path: Path, condition: Node, yes: Maybe, no: Maybe) -> Maybe:
+    item = path.graph.choose(condition, yes[1], no[1]) if yes[1] and no[1] else yes[1] or no[1]
+    return path.graph.choose_test(condition, yes[0], no[0]), item
+
+
+def _at_most_one(path: Path, added: Parts) -> Maybe | None:
     """The condition under which an item is added, and the item. None if there can be several."""
     graph = path.graph
     if not added:
@@ -158,8 +166,7 @@ def _at_most_one(path: Path, added: Parts) -> tuple[Node, Node | None] | None:
     yes, no = _at_most_one(path, only.yes), _at_most_one(path, only.no)
     if yes is None or no is None:
         return None
-    item = graph.choose(only.condition, yes[1], no[1]) if yes[1] and no[1] else yes[1] or no[1]
-    return graph.choose_test(only.condition, yes[0], no[0]), item
+    return _of_either(path, only.condition, yes, no)
 
 
 def _collect(path: Path, source: Node, variable: Node, after: Path, added: Parts, inside: list[Effect]) -> Node:
@@ -175,6 +182,55 @@ def _collect(path: Path, source: Node, variable: Node, after: Path, added: Parts
         condition = effects.keep(graph, inside, condition, used=graph.call("if", condition, item, graph.false))
         source = path.evaluate("where", source, graph.function(variable, condition))
     return source if item is variable else path.evaluate("each", source, graph.function(variable, item))
+
+
+class Exits:
+    """The values that rounds return, at once or after a `break`. All are computed, and the first value counts."""
+
+    def __init__(self, path: Path, variables: list[Cell]) -> None:
+        self._returned = conversions.new_list(path)
+        self._own = {*variables, self._returned}
+        self._before: Store = {place: held for place, held in path.store.items() if isinstance(place, List | Cell)}
+        self.round = path  # As the one that is being read began.
+
+    def _check_unseen(self, path: Path, before: Store) -> None:
+        """What is dropped, and the rounds after the first that returns, must leave no trace."""
+        for place, (value, _) in before.items():
+            if place not in self._own and path.store[place][0] is not value:
+                raise NotCompiled(LEFT_EARLY)
+
+    def take(self, path: Path) -> None:
+        """Makes a path that returns into one that ends its round."""
+        self._check_unseen(path, self.round.store)
+        value = conversions.term(path, path.stack[-1])
+        path.stack, path.store = list(self.round.stack), dict(self.round.store)
+        conversions.extend(path, self._returned, (value,))
+
+    def first(self, path: Path) -> Maybe:
+        """After the loop: whether a round returned, and what."""
+        found, value = _first_of(path, conversions.parts_so_far(path, self._returned))
+        if value is not None:
+            self._check_unseen(path, self._before)
+            # A range may be far longer than the part of it that CPython gets to.
+            if any(node.calls("py.range") for node in _reachable([found])):
+                raise NotCompiled(LEFT_EARLY)
+        del path.store[self._returned]
+        return found, value
+
+
+def _first_of(path: Path, added: Parts) -> Maybe:
+    """Whether there is an item, and the first."""
+    graph, found, first = path.graph, path.graph.false, None
+    for part in reversed(added):
+        item: Node | None
+        if isinstance(part, Many):
+            has, item = graph.call("truth", part.items), graph.call("getitem", part.items, graph.literal(0))
+        elif isinstance(part, Either):
+            has, item = _of_either(path, part.condition, _first_of(path, part.yes), _first_of(path, part.no))
+        else:
+            has, item = graph.true, conversions.term(path, part)
+        found, first = _of_either(path, has, (graph.true, item), (found, first))
+    return found, first
 
 
 def comprehension(path: Path, iterable: Value, add: Callable[[Path, Value], Parts]) -> Parts:
