@@ -24,14 +24,14 @@ typedef struct {
     /* SQL that turns the stored value, $1, into the dialect's own form of `type`; NULL if it has that form already. */
     const char *reading;
     bool reading_may_raise;
-    const char *stored_type; /* In the warehouse's SQL, ready for a cast. NULL in a declared table. */
     nh_storage storage;
+    const char *stored_type; /* In the warehouse's SQL, ready for a cast. NULL in a declared table. */
     const char *const *labels;
     size_t label_count;
     /* Of text. The first: it has a collation of its own. The second: under that, different bytes can be equal. */
     bool has_collation, has_loose_equality;
-    uint32_t collation; /* The warehouse's number for it; zero if that is not known. */
     bool never_null;
+    uint32_t collation;  /* The warehouse's number for a text's; zero if that is not known. */
     const char *comment; /* NULL if it has none. */
 } nh_table_column;
 
