@@ -147,6 +147,9 @@ static const nh_expr *is_in_table(nh_py *py, const nh_py_call *call) {
     const nh_expr *list = long_list(py, call->args[1]);
     if (list)
         return NH_FN(py, "isnotnull", find_in_long_list(py, list, call->args[0]));
+    list = nh_py_field(py, call->args[1], 0);
+    if (list && nh_py_is(call->args[1], NH_PY_SET) && !nh_expr_is_call(list, "array"))
+        return nh_py_check_hashable(py, call->args[0]->type) ? NH_PY(py, "in", call->args[0], list) : NULL;
     return nh_py_check_hashable(py, call->args[0]->type) ? is_among(py, call->args[0], written_items(py, call->args[1]))
                                                          : NULL;
 }

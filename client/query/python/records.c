@@ -46,11 +46,20 @@ static const nh_expr *has_key(nh_py *py, const nh_py_call *call) {
     return find(py, call, call->args[1], call->args[0], &field) ? nh_py_bool(py, field > 0) : NULL;
 }
 
+/* The same call on a plain tuple of its fields. */
+static const nh_expr *as_tuple(nh_py *py, const nh_py_call *call) {
+    nh_exprs fields = nh_py_fields(py, call->args[0]);
+    if (!fields.items || strcmp(call->args[0]->type->fields[0].name, call->rule->function) != 0)
+        return fields.items ? nh_py_refuse_call(py, call->name, nh_py_arguments(call)) : NULL;
+    return NH_PY(py, call->name, nh_py_tuple(py, (nh_exprs){fields.items + 1, fields.count - 1}), call->args[1]);
+}
+
 static const nh_py_rule rules[] = {
     {"record", "any*", "*record", make},
     {"named_tuple", "any*", "*named", make},
     {"getitem", "record str", "*record", value_of},
     {"attribute", "record str", "*named", value_of},
+    {"getitem unpack", "record int", "*named", as_tuple},
     {"method.get", "record str any?", "*record", value_or_default},
     {"in", "str record", "*record", has_key},
 };

@@ -23,8 +23,16 @@ NAMES = {
 }
 
 
+def number(text):
+    return int(text.strip()) if text else -1
+
+
+def second(fields):
+    return number(fields[1])
+
+
 def define(body):
-    scope = dict(NAMES)
+    scope = {**NAMES, "number": number, "second": second}
     exec("def f(x):\n p = x.split(',')\n " + body.replace("\n", "\n "), scope)
     return scope["f"]
 
@@ -57,6 +65,10 @@ def test_what_is_no_number_is_caught(kind):
         "t = 0\nfor s in p:\n try: t += int(s)\n except ValueError: pass\nreturn t",
         "try: return int(p[0]) if x and x[0] != '4' else int(p[1])\nexcept ValueError: return None",
         "try: return int(p[1])\nexcept ValueError: return None",
+        "try: return x + str(second(p)), 1\nexcept IndexError: return x, 2\nexcept ValueError: return x, 3",
+        "a = []\nfor s in p:\n try: a.append(number(s))\n except ValueError: a.append(0)\nreturn a",
+        "most, text = 1, '>'\nfor s in p:\n most = max(most, len(s))\n if s: text += s\nreturn most, text",
+        "return '1' in set(p), dict(a=1, b=x)['b']",
         "m = PAIR.match(x)\nreturn m and m.group(1)",
         "for s in p:\n if s.isdigit(): return s\nreturn None",
         "found = 'none'\nfor s in p:\n if len(s) > 1: found = s; break\nreturn found",
@@ -90,6 +102,9 @@ def test_idioms_compile(body):
         "def g():\n for s in p:\n  if s == '2': return\n  yield s\nreturn list(g())",
         "for s in p:\n if s == '1' or int(s + x[0] if x == '1,1,b' else 0): return s",
         "def g(rest):\n for s in p:\n  if s: return next(rest)\nrest = iter(x)\nreturn g(rest), list(rest)",
+        "try: return list(map(number, p)), sorted(p, key=number)\nexcept ValueError: return None",
+        "t = 1\nfor s in p:\n if s: t += 1\n else: t = max(t, 5)\nreturn t",
+        "return list(dict(zip(('a', 'b'), p)).values())",
         "t = 1\nfor s in p: t += t\nreturn t",
         "t = 0\nfor s in p:\n if t < 2: t += len(s)\nreturn t",
         "t = k = 0\nfor s in p:\n t += k + 1\n k = 5\nreturn t",
@@ -111,6 +126,8 @@ def test_near_misses_give_the_same_answers(body):
         ("return {'a': p[0], 'A': len(p)}", lambda d: (d["a"], d.get("A"), d.get("b", 1), "a" in d, "*record" in d)),
         ("return {'a': {'b': x}} if x else None", lambda d: d and d["a"]["b"]),
         ("m = PAIR.match(x)\nreturn m and m.groupdict()", lambda d: (d["key"], d["z"]) if d else None),
+        ("return dict(zip(('a', 'b'), p + ['', '']))", lambda d: d["b"] + d["a"]),
+        ("return Point(x, len(p))", lambda point: (point[-1], [first for first, _ in [point]])),
         ("return Point(y=len(p), x=x)", lambda point: (point.x, point.y)),
         ("return Point(x) if x else None", lambda point: point and point.y),
     ],

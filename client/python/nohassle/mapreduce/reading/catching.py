@@ -5,6 +5,9 @@ Any other exception is left uncaught. That is exact too, since CPython then runs
 
 from __future__ import annotations
 
+import re
+from types import FunctionType
+
 from nohassle.mapreduce.reading import conversions, objects
 from nohassle.mapreduce.reading.conversions import is_known, term
 from nohassle.mapreduce.reading.nodes import Node
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
     Failures = Iterator[tuple[Node, type]]
 
+_IS_LAZY = 0x3A0  # The flags of generators and of what is async.
 _DIVISIONS = ("/", "//", "%", "/=", "//=", "%=")
 
 
@@ -89,6 +93,31 @@ def escape(path: Path, at: Instruction, depth: int, escaped: list[Path]) -> bool
     return True
 
 
+def calls_plain_function(path: Path, at: Instruction) -> bool:
+    """Whether the next frame that is read is that of the callee, and has no handlers of its own."""
+    if at.name != "CALL":
+        return False
+    callee = path.resolve(next(value for value in path.stack[-at.number - 2 :] if value is not NULL))
+    if not isinstance(callee, Known) or not is_known(callee, FunctionType) or callee.value.__globals__ is vars(re):
+        return False
+    code = callee.value.__code__
+    return not code.co_exceptiontable and not code.co_flags & _IS_LAZY
+
+
+def sides(path: Path, result: Value) -> tuple[Node, Value | None, Value | None]:
+    """Of the result of such a call: whether it raised, the exception if it can, and the value if it need not."""
+    if not isinstance(result, Choice):
+        return (path.graph.true, result, None) if isinstance(result, Caught) else (path.graph.false, None, result)
+    path.reader.tick()
+    yes, no = sides(path, result.yes), sides(path, result.no)
+    if not yes[1] and not no[1]:
+        return path.graph.false, None, result
+    exception, value = (
+        Choice(result.condition, a, b) if a and b else a or b for a, b in ((yes[1], no[1]), (yes[2], no[2]))
+    )
+    return path.graph.choose_test(result.condition, yes[0], no[0]), exception, value
+
+
 def _classes(named: Value) -> list[object]:
     members = named.items if isinstance(named, Tuple) else [named]
     found = [member.value for member in members if isinstance(member, Known)]
@@ -102,7 +131,7 @@ def matches(path: Path, exception: Value, named: Value) -> Node:
     """Whether `except named:` takes it."""
     exception = path.resolve(exception)
     if isinstance(exception, Choice):
-        sides = matches(path, exception.yes, named), matches(path, exception.no, named)
-        return path.graph.choose_test(exception.condition, *sides)
+        yes, no = matches(path, exception.yes, named), matches(path, exception.no, named)
+        return path.graph.choose_test(exception.condition, yes, no)
     assert isinstance(exception, Caught)
     return path.graph.literal(any(kind in exception.kind.__mro__ for kind in _classes(path.resolve(named))))

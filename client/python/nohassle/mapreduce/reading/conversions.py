@@ -172,6 +172,11 @@ def iterator(path: Path, value: Value) -> Iterable:
     return new_iterator(path, "an iterator", lambda _: found)
 
 
+def use_up(path: Path, items: Iterable) -> None:
+    path.read(items)
+    path.write(items, Unusable(f"it uses {items.what} more than once"))
+
+
 def parts(path: Path, value: Value) -> Parts:
     """What iterating gives. All of it is computed, which can only raise more often than CPython does."""
     value = path.resolve(value)
@@ -182,8 +187,7 @@ def parts(path: Path, value: Value) -> Parts:
         return parts_so_far(path, value)
     if isinstance(value, Iterable):
         if value.is_iterator:
-            path.read(value)
-            path.write(value, Unusable(f"it uses {value.what} more than once"))
+            use_up(path, value)
         return value.produce(path)
     if isinstance(value, Choice):
         return _parts_of_choice(path, value)

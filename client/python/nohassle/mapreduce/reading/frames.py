@@ -33,6 +33,7 @@ class Frame:
     def __init__(self, path: Path, function: Function, arguments: Mapping[str, Value]) -> None:
         self.function: Function = function
         self.instructions = instructions.decode(function.code)
+        self._is_awaited, path.reader.is_awaited = path.reader.is_awaited, False
         self._first_moved = instructions.first_moved(self.instructions)
         self.variables: list[Cell] = [Cell(name) for name in instructions.variable_names(function.code)]
         self.output = conversions.new_list(path)  # What it yields.
@@ -54,8 +55,10 @@ class Frame:
                 return path
             onward: Onward = []
             with suppress(AlwaysRaises):
-                self._catch(path, index, loop, onward)
-                onward += self._step(path, index)
+                if handler := self._handler(index, loop):
+                    self._try(path, index, handler, onward)
+                else:
+                    onward += self._step(path, index)
             for target, successor in onward:
                 if loop is not None and target < loop:
                     raise NotCompiled(loops.LEFT_EARLY)
@@ -66,19 +69,32 @@ class Frame:
                 waiting.setdefault(_FINISHED if target == loop else target, []).append(successor)
         raise AlwaysRaises
 
-    def _catch(self, path: Path, index: int, loop: int | None, onward: Onward) -> None:
-        """Adds the paths that go to a handler, unless that would leave the loop."""
-        instruction = self.instructions[index]
-        if not instruction.handler or self.keywords:
-            return
-        if loop is not None and self.instructions[loop].handler == instruction.handler:
-            return
-        target, depth = instruction.handler
+    def _handler(self, index: int, loop: int | None) -> tuple[int, int] | None:
+        """Where an exception goes, unless that would leave the loop, and the depth of the stack there."""
+        handler = self.instructions[index].handler
+        if loop is not None:
+            return None if handler == self.instructions[loop].handler else handler
+        return (_FINISHED, 0) if self._is_awaited else handler
+
+    def _try(self, path: Path, index: int, handler: tuple[int, int], onward: Onward) -> None:
+        """Adds all the paths from an instruction, including those that go to the handler."""
+        instruction, (target, depth) = self.instructions[index], handler
         escaped: list[Path] = []
-        goes_on = catching.escape(path, instruction, depth, escaped)
+        goes_on = bool(self.keywords) or catching.escape(path, instruction, depth, escaped)
         onward += [(target, side) for side in escaped]
         if not goes_on:
-            raise AlwaysRaises
+            return
+        if not catching.calls_plain_function(path, instruction):
+            onward += self._step(path, index)
+            return
+        path.reader.is_awaited = True
+        self._step(path, index)
+        has_raised, exception, value = catching.sides(path, path.stack.pop())
+        for holds, result, place in ((True, exception, target), (False, value, index + 1)):
+            if result:
+                side = path.fork(has_raised, holds) if exception and value else path
+                side.stack[depth if holds else len(side.stack) :] = [result]
+                onward.append((place, side))
 
     def _step(self, path: Path, index: int) -> Onward:
         instruction = self.instructions[index]

@@ -6,7 +6,7 @@ from nohassle.mapreduce.reading import conversions, formats, loops, operators, s
 from nohassle.mapreduce.reading.conversions import is_known, items, known, term
 from nohassle.mapreduce.reading.nodes import Node
 from nohassle.mapreduce.reading.refusal import NotCompiled
-from nohassle.mapreduce.reading.values import NONE, Either, Iterable, Known, Many, Parts, Tuple, Value
+from nohassle.mapreduce.reading.values import NONE, Either, Iterable, Known, Many, Parts, Table, Tuple, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _range(path: Path, bounds: Sequence[Value], keywords: Mapping[str, Value]) -
     return Iterable("a range", lambda later: (Many(later.graph.call("items", numbers)),), is_iterator=False)
 
 
-def _iterator(path: Path, name: str, iterables: Sequence[Value], *settings: Node) -> Value:
+def _iterator(path: Path, name: str, iterables: Sequence[Value], *settings: Node) -> Iterable:
     sources = [conversions.iterator(path, iterable) for iterable in iterables]
 
     def produce(later: Path) -> Parts:
@@ -62,7 +62,25 @@ def _iterator(path: Path, name: str, iterables: Sequence[Value], *settings: Node
 def _zip(path: Path, iterables: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if keywords.keys() - {"strict"} or conversions.truth(path, keywords.get("strict", NONE)) is not path.graph.false:
         raise signatures.mismatch("zip")
-    return _iterator(path, "zip", iterables)
+    made = _iterator(path, "zip", iterables)
+    made.zipped = iterables
+    return made
+
+
+def _dict(path: Path, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Of keywords, or of `zip(names, fields)`, where too few fields are left to CPython."""
+    if not arguments:
+        return Table("dict", [part for name, value in keywords.items() for part in (Known(name), value)])
+    pairs = arguments[0]
+    if keywords or arguments[1:] or not isinstance(pairs, Iterable) or len(pairs.zipped) != 2:
+        raise NotCompiled("it builds a dict")
+    header, fields = pairs.zipped
+    names = known(path, header) if is_known(header, tuple, list) else None
+    if not isinstance(fields, Node) or not names or {*map(type, names)} != {str} or len({*names}) < len(names):
+        raise NotCompiled("it builds a dict")
+    conversions.use_up(path, pairs)
+    values = [operators.subscript(path, items(path, fields), Known(index)) for index in range(len(names))]
+    return Table("dict", [part for name, value in zip(names, values, strict=True) for part in (Known(name), value)])
 
 
 def _enumerate(path: Path, iterable: Value, start: Value) -> Value:
@@ -213,7 +231,7 @@ _FIXED: dict[str, tuple[Signature, Callable[..., Value]]] = {
     "operator.is_": (_TWO, operators.identical),
     "operator.is_not": (_TWO, lambda path, left, right: path.graph.negate(operators.identical(path, left, right))),
 }
-_VARIADIC = {"range": _range, "zip": _zip, "next": _next, "sorted": _sorted}
+_VARIADIC = {"range": _range, "zip": _zip, "dict": _dict, "next": _next, "sorted": _sorted}
 
 
 def call(path: Path, module: str, name: str, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:

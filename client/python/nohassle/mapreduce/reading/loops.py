@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 LEFT_EARLY = "it has a loop that it leaves early"
+_FOLDS = {"py.add": "sum", "py.iadd": "sum", "py.min": "min", "py.max": "max"}
 FEW = 4  # A loop over so few items is read for each of them.
 
 
@@ -113,35 +114,45 @@ def _reachable(nodes: list[Node]) -> set[Node]:
 
 
 def _addends(value: Value, total: Node, additions: set[Node]) -> Parts | None:
-    """What a round adds to the total to get this value, if that is all it does. Notes the nodes that add."""
+    """What a round folds into the total to get this value, if that is all it does. Notes the nodes that fold."""
     if value is total:
         return ()
     if isinstance(value, Choice):
         yes, no = _addends(value.yes, total, additions), _addends(value.no, total, additions)
         return None if yes is None or no is None else (Either(value.condition, yes, no),)
-    if isinstance(value, Node) and (value.calls("py.add") or value.calls("py.iadd")) and value.operands[0] is total:
+    if isinstance(value, Node) and any(map(value.calls, _FOLDS)) and value.operands[:-1] == (total,):
         additions.add(value)
         return (value.operands[1],)
     return None
+
+
+def _fold(path: Path, name: str, first: Value, items: Node) -> Node:
+    start = conversions.term(path, first)
+    if name != "sum":
+        return path.evaluate(name, path.graph.call("add", path.graph.call("list", start), items))
+    if conversions.is_known(first, str):
+        return path.evaluate("add", start, path.evaluate("method.join", path.graph.literal(""), items))
+    return path.evaluate("sum", items, start)
 
 
 def _add_up(path: Path, source: Node, variable: Node, body: Body, places: list[Symbol]) -> Path:
     """Reads the round again, for unknown totals in these places, and leaves in them the sums that it makes."""
     start, totals = path.copy(), {place: path.graph.variable() for place in places}
     for place, total in totals.items():
-        if not isinstance(first := path.peek(place), Node) and not conversions.is_known(first, int, float):
+        if not isinstance(first := path.peek(place), Node) and not conversions.is_known(first, int, float, str):
             raise NotCompiled(_carried(place))
         start.write(place, total)
     after, inside = _one_round(start, variable, body)
-    additions: set[Node] = set()
-    added = {place: _addends(after.store[place][0], total, additions) for place, total in totals.items()}
-    inside = [effect for effect in inside if effect[1] not in additions]
+    additions: dict[Symbol, set[Node]] = {place: set() for place in places}
+    added = {place: _addends(after.store[place][0], total, additions[place]) for place, total in totals.items()}
+    inside = [effect for effect in inside if not any(effect[1] in nodes for nodes in additions.values())]
     used = []
     for place, addends in added.items():
-        if not addends:
+        names = {_FOLDS[node.names[0]] for node in additions[place]}
+        if not addends or len(names) != 1:
             raise NotCompiled(_carried(place))
         used.append(numbers := _collect(path, source, variable, after, addends, inside))
-        path.write(place, path.evaluate("sum", numbers, conversions.term(path, path.read(place))))
+        path.write(place, _fold(path, names.pop(), path.read(place), numbers))
     for place, total in totals.items():
         if total in _reachable(used):
             raise NotCompiled(_carried(place))

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 MISSING: Any = object()
 _FIELD_OF_NAMED_TUPLE = type(vars(namedtuple("Sample", "field"))["field"])
 _PLAIN_LOOKUPS = [vars(kind).get("__getattribute__") for kind in (object, tuple, SimpleNamespace)]
-_HOOKS = ("__init__", "__getattribute__", "__bool__", "__len__", "__del__")
+_HOOKS = ("__init__", "__getattribute__", "__bool__", "__len__", "__getitem__", "__iter__", "__del__")
 BUILT_IN = (*SCALARS, tuple, list, dict, set, frozenset, re.Pattern)
 
 
@@ -84,7 +84,7 @@ def fixed_arity(callee: Value) -> int | None:
 
 
 def named_tuple_maker(kind: type) -> Any:
-    """Its `__new__`, if the class is a named tuple whose making, fields and truth are as `namedtuple` left them."""
+    """Its `__new__`, if the class is a named tuple that behaves as `namedtuple` made it."""
     members = vars(kind)
     new = members.get("__new__")
     maker = new.__func__ if type(new) is staticmethod else None

@@ -40,6 +40,7 @@ class Reader:
         self.reads: list[tuple[Symbol, int]] = []  # Each variable that was read, and when it had been written.
         self.running: list[CodeType] = []
         self.tables: dict[int, tuple[object, Node]] = {}  # By id, the captured containers that are already terms.
+        self.is_awaited = False  # Whether the call that is about to be read may give an exception as its result.
         self.clock = 0
 
     def tick(self) -> int:

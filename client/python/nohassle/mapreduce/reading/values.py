@@ -113,6 +113,7 @@ class Iterable(Symbol):
     def __init__(self, what: str, produce: Callable[[Path], Parts], is_iterator: bool) -> None:
         self.what, self.produce = what, produce
         self.is_iterator = is_iterator  # Then each path's store says whether it is used up.
+        self.zipped: Sequence[Value] = ()  # What it is the zip of, if it is one.
 
 
 class Function(Symbol):
