@@ -25,7 +25,7 @@ run_tests() {
 build build -DNH_TESTS=ON
 run_tests build
 build build-asan -DNH_TESTS=ON -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g1" -DNH_SANITIZE=address,undefined
-# The interpreter is not built with ASan, and does not free all that it holds when it exits. It is slow with it, so
-# it gets fewer cases and seeds.
-run_tests build-asan "LD_PRELOAD=$(cc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
-    PYTEST_ADDOPTS=--thin SEEDS=0:40
+# Sanitized programs are slow to start, so they get fewer cases and seeds.
+export PYTEST_ADDOPTS=--thin SEEDS=0:40
+# The interpreter is not built with ASan, and does not free all that it holds when it exits.
+run_tests build-asan "LD_PRELOAD=$(cc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc

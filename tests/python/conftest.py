@@ -1,12 +1,10 @@
 """Imports the package from the build named by NH_BUILD, and gives sessions."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -24,22 +22,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 from nohassle.errors import PySparkException  # noqa: E402
 from nohassle.sql import Session  # noqa: E402
-
-
-def pytest_addoption(parser):
-    parser.addoption("--thin", action="store_true", help="run a quarter of the cases of each test that has over 16")
-
-
-def pytest_collection_modifyitems(config, items):
-    cases = defaultdict(list)
-    for item in items if config.getoption("thin") else []:
-        cases[item.path, item.originalname].append(item)
-    left_out = set()
-    for group in (group for group in cases.values() if len(group) > 16):
-        # Not by a stride, which could always fall on the same value of the last parameter.
-        left_out.update(random.Random(0).sample(group, len(group) * 3 // 4))
-    config.hook.pytest_deselected(items=list(left_out))
-    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture
