@@ -261,7 +261,8 @@ static nh_status compile_call(compiler *self, nh_step *step, nh_error *err) {
     nh_form form = expr->kind == NH_EXPR_CALL ? expr->binding.function->form : NH_EAGER;
     size_t arg_count = count_evaluated_args(expr);
     NH_NEW(self->context->arena, step->operands, arg_count, err);
-    NH_NEW(self->context->arena, step->args, arg_count + 1, err);
+    /* Helpers of kernels go through all the arguments of a binding, so those that are not evaluated stay empty. */
+    NH_NEW(self->context->arena, step->args, expr->arg_count + 1, err);
     for (size_t i = 0; i < arg_count; i++)
         NH_TRY(compile_operand(self, expr->args[i], form != NH_EAGER && i > 0, &step->operands[i], err));
     step->run = form == NH_EAGER ? run_call : nh_form_runner(form);

@@ -143,9 +143,12 @@ static nh_status find_kernel(nh_call *call, nh_vector *out, nh_error *err) {
     uint64_t *hashes;
     NH_TAKE(call->scratch, hashes, call->count, err);
     nh_hash_rows(&call->args[0], 1, hashes);
+    NH_TRY(nh_vector_own_validity(call->scratch, out, err));
     for (size_t row = 0; row < call->count; row++) {
         const nh_vector *item = find_entry(set, hashes[row], &call->args[0], row)->item;
-        NH_TRY(item ? NH_PUT(int64_t, out, row, item - set->items) : nh_put_null(call, out, row, err));
+        ((int64_t *)out->values)[row] = item ? item - set->items : 0;
+        if (!item)
+            nh_bit_clear(out->validity, row);
     }
     return NH_OK;
 }
