@@ -23,9 +23,18 @@ run_tests() {
 }
 
 build build -DNH_TESTS=ON
+# The tests leave some of the cores' time unused, which the other build takes.
+(
+    renice -n 19 -p "$BASHPID" >/dev/null
+    build build-asan -DNH_TESTS=ON -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g1" -DNH_SANITIZE=address,undefined
+) &
+sanitized_build=$!
 run_tests build
-build build-asan -DNH_TESTS=ON -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g1" -DNH_SANITIZE=address,undefined
+wait "$sanitized_build"
+
 # Sanitized programs are slow to start, so they get fewer cases and seeds.
 export PYTEST_ADDOPTS=--thin SEEDS=0:40
-# The interpreter is not built with ASan, and does not free all that it holds when it exits.
-run_tests build-asan "LD_PRELOAD=$(cc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
+# The interpreter is not built with ASan, does not free all that it holds when it exits, and allocates too often to
+# have each call's stack recorded.
+run_tests build-asan "LD_PRELOAD=$(cc -print-file-name=libasan.so)" PYTHONMALLOC=malloc \
+    ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16

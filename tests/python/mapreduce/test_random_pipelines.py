@@ -3,6 +3,7 @@
 import functools
 import itertools
 import operator
+import os
 import random
 
 import pytest
@@ -11,7 +12,7 @@ from nohassle import DataSource, TextSource, persist_all
 from nohassle.mapreduce import planning
 from nohassle.sql import Session
 
-SEEDS = 80
+SEEDS = range(*map(int, os.environ.get("SEEDS", "0:80").split(":")))
 ODD = {
     "int": [0, -1, 2**62, -(2**63), 2**63 - 1, None, 2**70, True, 1.0],
     "str": ["", " ", "É ß", "a\u2003b", "-7", " 12 ", "\U0001f600", None],
@@ -232,7 +233,7 @@ def test_random_pipelines(settings, share, tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "weighs_costs", False)
     compiled = reruns = 0
     with Session(**settings) as session:
-        for seed in range(int(SEEDS * share)):
+        for seed in SEEDS[: int(len(SEEDS) * share)]:
             folder = tmp_path / str(seed)
             folder.mkdir()
             case = Case(f"{settings}{seed}", session, folder)
@@ -244,4 +245,4 @@ def test_random_pipelines(settings, share, tmp_path, monkeypatch):
                 raise
             compiled += sum(case.nodes[-1][0].last_run.compiled)
             reruns += len(case.nodes[-1][0].last_run.reruns)
-    assert compiled > SEEDS * share / 2 and (reruns > 0 or share < 1)
+    assert compiled > len(SEEDS) * share / 2 and (reruns > 0 or share < 1)
