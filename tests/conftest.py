@@ -5,7 +5,7 @@ from collections import defaultdict
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thin", action="store_true", help="run a quarter of the cases of each test that has over 8")
+    parser.addoption("--thin", action="store_true", help="run one in eight of the cases of each test, and at least one")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -13,8 +13,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items if config.getoption("thin") else []:
         cases[item.path, item.originalname].append(item)
     left_out = set()
-    for group in (group for group in cases.values() if len(group) > 8):
+    for (_, name), group in cases.items():
         # Not by a stride, which could always fall on the same value of the last parameter.
-        left_out.update(random.Random(0).sample(group, len(group) * 3 // 4))
+        left_out.update(random.Random(name).sample(group, len(group) * 7 // 8))
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
