@@ -5,6 +5,7 @@ Prints the seconds, and then a digest of the answer.
 
 import hashlib
 import re
+import struct
 import sys
 import time
 from collections import Counter, defaultdict
@@ -123,6 +124,6 @@ if __name__ == "__main__":
     start = time.perf_counter()
     answer = getattr(PIPELINES[name], way)(path)
     print(time.perf_counter() - start)
-    # Sums of floats may differ in their last digits.
-    rounded = [[f"{value:.7g}" if isinstance(value, float) else value for value in row] for row in answer]
+    # Sums of floats may differ in their last bits. Means of decimals often fall on a tie of decimal rounding.
+    rounded = [[struct.pack("f", value) if isinstance(value, float) else value for value in row] for row in answer]
     print(hashlib.md5(repr(rounded).encode()).hexdigest())
