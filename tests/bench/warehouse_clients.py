@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import feather
 
 # The peers fetch only the rows and columns that the job can need. ADBC gives a numeric as text.
 EXTRACT = "select customer_id, ordered, amount from orders where status <> 'cancelled'"
@@ -54,15 +53,19 @@ def read_nohassle(workers: str) -> None:
 def save_arrow(path: str) -> None:
     from nohassle.sql import Session
 
-    feather.write_feather(Session().table("written").toArrow(), path, compression="uncompressed")
+    table = Session().table("written").toArrow()
+    with pa.ipc.new_file(path, table.schema) as file:
+        file.write_table(table)
+
+
+def load_arrow(path: str) -> Any:
+    return pa.ipc.open_file(pa.OSFile(path)).read_all()
 
 
 def write_psycopg(path: str) -> None:
     import psycopg
 
-    rows = [
-        row for batch in feather.read_table(path).to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
-    ]
+    rows = [row for batch in load_arrow(path).to_batches() for row in zip(*batch.to_pydict().values(), strict=True)]
     with timed(), psycopg.connect() as connection, connection.cursor().copy("copy copied from stdin binary") as copy:
         copy.set_types(["int8", "int4", "date", "text", "float8", "text"])
         for row in rows:
@@ -72,7 +75,7 @@ def write_psycopg(path: str) -> None:
 def write_adbc(path: str) -> None:
     from adbc_driver_postgresql import dbapi
 
-    table = feather.read_table(path)
+    table = load_arrow(path)
     with timed(), dbapi.connect(URL) as connection, connection.cursor() as cursor:
         cursor.adbc_ingest("copied", table, mode="append")
         connection.commit()
@@ -81,7 +84,7 @@ def write_adbc(path: str) -> None:
 def write_nohassle(path: str, workers: str) -> None:
     from nohassle.sql import Session
 
-    table = feather.read_table(path)
+    table = load_arrow(path)
     with timed(), Session(workers=int(workers) or None) as session:
         session.createDataFrame(table).write.insertInto("copied")
 
