@@ -160,12 +160,14 @@ NH_BINARY_KERNEL(max_kernel, double, double, double, b > a ? b : a)
 
 /* The module math. A NaN from a number is outside the domain, and an infinity from a finite one out of range. */
 
+// clang-format off
 #define MATH_FUNCTIONS(X)                                                                                              \
     X(sqrt)                                                                                                            \
     X(cbrt)                                                                                                            \
     X(exp)                                                                                                             \
     X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)     \
-        X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+    X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+// clang-format on
 
 static inline bool is_answer(double given, double result, double *out) {
     *out = result;
