@@ -37,10 +37,11 @@ struct ArrowArrayStream {
 };
 #endif
 
-/* A stream of the chunks, in the Arrow types that Spark uses. It keeps its own references, and any thread may read it.
- * Numbers, times and bitmaps are shared with the chunks, not copied. */
-NH_MUST_USE nh_status nh_arrow_export(const nh_type *schema, const nh_chunk_list *chunks, struct ArrowArrayStream *out,
-                                      nh_error *err);
+/* An empty stream, in the Arrow types that Spark uses. Once it is filled, any thread may read it. */
+NH_MUST_USE nh_status nh_arrow_export(const nh_type *schema, struct ArrowArrayStream *out, nh_error *err);
+/* Adds a batch to such a stream. A chunk whose columns are all laid out as Arrow's is retained and shared. Any other is
+ * copied whole, since keeping it for some of its columns would hold the rest twice. */
+NH_MUST_USE nh_status nh_arrow_append(struct ArrowArrayStream *stream, nh_chunk *chunk, nh_error *err);
 
 /* Copies a whole stream, since our kernels read past the end of an array, and releases it. A type that we lack becomes
  * the nearest that holds its values; nanoseconds are rounded down. */

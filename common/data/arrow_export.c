@@ -5,23 +5,26 @@
 #include "data/gather.h"
 #include <errno.h>
 
+/* Moving a fixed number of bytes needs no call. It reads into the padding. */
+enum { SHORT_COPY_BYTES = 32 };
+
 typedef struct {
     atomic_size_t references;
     nh_arena arena;
-    nh_chunk *chunk;
+    nh_chunk *chunk; /* NULL unless its buffers are shared. */
 } backing;
 
 typedef struct {
     const nh_type *schema;
-    nh_chunk_list chunks;
-    size_t next;
+    struct ArrowArray *batches;
+    size_t count, capacity, next;
     nh_error error;
 } stream_state;
 
 static nh_status new_backing(nh_chunk *chunk, backing **out, nh_error *err) {
     *out = nh_allocate(NULL, sizeof **out);
     NH_TRY(nh_check_allocated(*out, err));
-    **out = (backing){.arena = nh_arena_empty(NULL), .chunk = chunk};
+    **out = (backing){.arena = nh_arena_empty(NULL), .chunk = chunk ? nh_chunk_retain(chunk) : NULL};
     return NH_OK;
 }
 
@@ -160,9 +163,15 @@ static nh_status export_strings(nh_arena *arena, const nh_vector *vector, struct
     uint32_t *offsets;
     char *text;
     NH_TRY(make_offsets(arena, vector, &offsets, err));
-    NH_TAKE(arena, text, offsets[vector->count], err);
-    for (size_t i = 0; i < vector->count; i++)
-        nh_copy(text + offsets[i], nh_string_data((const nh_string *)vector->values + i), offsets[i + 1] - offsets[i]);
+    NH_TAKE(arena, text, offsets[vector->count] + SHORT_COPY_BYTES, err);
+    const nh_string *strings = vector->values;
+    for (size_t i = 0, count = vector->count; i < count; i++) {
+        size_t size = offsets[i + 1] - offsets[i];
+        if (size <= SHORT_COPY_BYTES)
+            memcpy(text + offsets[i], nh_string_data(&strings[i]), SHORT_COPY_BYTES);
+        else
+            memcpy(text + offsets[i], strings[i].pointer, size);
+    }
     out->n_buffers = 3;
     out->buffers[1] = offsets;
     out->buffers[2] = text;
@@ -204,6 +213,21 @@ static nh_status export_lists(backing *owner, const nh_vector *vector, struct Ar
     return export_children(owner, &child, 1, out, err);
 }
 
+static bool has_arrow_layout(const nh_type *type) {
+    if (type->kind == NH_BOOLEAN || (type->kind == NH_DECIMAL && type->layout == NH_LAYOUT_I64) ||
+        type->layout == NH_LAYOUT_STRING || type->layout == NH_LAYOUT_SPAN)
+        return false;
+    for (size_t i = 0; i < type->field_count; i++)
+        if (!has_arrow_layout(type->fields[i].type))
+            return false;
+    return true;
+}
+
+static nh_status export_buffer(backing *owner, const void *buffer, size_t size, const void **out, nh_error *err) {
+    *out = owner->chunk ? buffer : nh_arena_copy(&owner->arena, buffer, size);
+    return owner->chunk ? NH_OK : nh_check_allocated(*out, err);
+}
+
 static nh_status export_vector(backing *owner, const nh_vector *vector, struct ArrowArray *out, nh_error *err) {
     const nh_type *type = vector->type;
     *out = (struct ArrowArray){
@@ -212,10 +236,13 @@ static nh_status export_vector(backing *owner, const nh_vector *vector, struct A
     for (size_t i = 0; vector->validity && i < vector->count; i++)
         out->null_count += !nh_bit(vector->validity, i);
     NH_NEW(&owner->arena, out->buffers, 3, err);
-    out->buffers[0] = out->null_count > 0 ? vector->validity : NULL;
-    out->buffers[1] = vector->values;
-    if (type->kind == NH_NULL)
+    if (type->kind == NH_NULL) {
         out->n_buffers = 0;
+        return NH_OK;
+    }
+    if (out->null_count > 0)
+        NH_TRY(export_buffer(owner, vector->validity, nh_bitmap_words(vector->count) * sizeof(uint64_t),
+                             &out->buffers[0], err));
     if (type->kind == NH_BOOLEAN)
         return export_booleans(&owner->arena, vector, &out->buffers[1], err);
     if (type->kind == NH_DECIMAL && type->layout == NH_LAYOUT_I64)
@@ -226,26 +253,24 @@ static nh_status export_vector(backing *owner, const nh_vector *vector, struct A
     case NH_LAYOUT_FIELDS:
         out->n_buffers = 1;
         return export_children(owner, vector->children, type->field_count, out, err);
-    default: return NH_OK;
+    default: return export_buffer(owner, vector->values, vector->count * type->width, &out->buffers[1], err);
     }
 }
 
-/* Hands the stream's reference to the chunk over to the array. */
-static nh_status export_next(stream_state *self, struct ArrowArray *out, nh_error *err) {
-    out->release = NULL;
-    if (self->next == self->chunks.count)
-        return NH_OK;
+nh_status nh_arrow_append(struct ArrowArrayStream *stream, nh_chunk *chunk, nh_error *err) {
+    stream_state *self = stream->private_data;
     backing *owner;
-    NH_TRY(new_backing(self->chunks.items[self->next], &owner, err));
-    self->chunks.items[self->next++] = NULL;
-    const nh_batch *batch = nh_chunk_batch(owner->chunk);
+    NH_GROW(NULL, self->batches, self->capacity, self->count + 1, err);
+    NH_TRY(new_backing(has_arrow_layout(self->schema) ? chunk : NULL, &owner, err));
+    const nh_batch *batch = nh_chunk_batch(chunk);
     assert(self->schema->kind == NH_STRUCT && self->schema->layout == NH_LAYOUT_FIELDS);
     nh_vector rows = {.type = self->schema, .count = batch->row_count, .children = batch->columns};
-    if (export_vector(owner, &rows, out, err) == NH_OK)
-        return NH_OK;
-    out->release = NULL;
-    free_backing(owner);
-    return NH_FAILED;
+    if (export_vector(owner, &rows, &self->batches[self->count], err) != NH_OK) {
+        free_backing(owner);
+        return NH_FAILED;
+    }
+    self->count++;
+    return NH_OK;
 }
 
 static int error_number(nh_status status, const nh_error *err) {
@@ -259,7 +284,8 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     stream_state *self = stream->private_data;
-    return error_number(export_next(self, out, &self->error), &self->error);
+    *out = self->next < self->count ? self->batches[self->next++] : (struct ArrowArray){0};
+    return 0;
 }
 
 static const char *get_last_error(struct ArrowArrayStream *stream) {
@@ -267,13 +293,15 @@ static const char *get_last_error(struct ArrowArrayStream *stream) {
 }
 
 static void release_stream(struct ArrowArrayStream *stream) {
-    nh_chunk_list_free(&((stream_state *)stream->private_data)->chunks);
-    nh_free(stream->private_data);
+    stream_state *self = stream->private_data;
+    while (self->next < self->count)
+        release_array(&self->batches[self->next++]);
+    nh_free(self->batches);
+    nh_free(self);
     stream->release = NULL;
 }
 
-nh_status nh_arrow_export(const nh_type *schema, const nh_chunk_list *chunks, struct ArrowArrayStream *out,
-                          nh_error *err) {
+nh_status nh_arrow_export(const nh_type *schema, struct ArrowArrayStream *out, nh_error *err) {
     struct ArrowSchema trial;
     NH_TRY(export_schema(schema, &trial, err));
     release_schema(&trial);
@@ -281,10 +309,5 @@ nh_status nh_arrow_export(const nh_type *schema, const nh_chunk_list *chunks, st
     NH_TRY(nh_check_allocated(self, err));
     self->schema = schema;
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
-    for (size_t i = 0; i < chunks->count; i++)
-        if (nh_chunk_list_add(&self->chunks, chunks->items[i], err) != NH_OK) {
-            release_stream(out);
-            return NH_FAILED;
-        }
     return NH_OK;
 }

@@ -1,25 +1,29 @@
 /* arrow_import.c: see arrow.h. The schema is read once into a tree of readers. Each reads a list of rows of its array,
  * which serves slices, dictionaries and the elements of lists alike. Offsets are trusted, as the interface has it. */
+#include "base/parallel.h"
 #include "base/utf8.h"
 #include "data/arrow.h"
 #include "data/calendar.h"
 #include "data/decimal.h"
 #include <stdlib.h>
 
-enum { CHUNK_ROWS = 8 * NH_BATCH_ROWS };
+enum { CHUNK_ROWS = 8 * NH_BATCH_ROWS, ROWS_PER_THREAD = 4 * CHUNK_ROWS };
+/* A stream is copied in waves, so that one which makes its arrays on demand is never held whole. */
+enum { WAVE_ARRAYS = 256, WAVE_ROWS = 64 * CHUNK_ROWS };
 /* In a list of rows: one under a null struct, which need not exist. */
 #define ABSENT SIZE_MAX
 
 typedef struct reader reader;
 
 /* Fills the values of the rows that are not ABSENT, which are those that are not null. The array's offset is in them.
- */
+ * The values may point into the array, where no padding follows them, so they are only fit to be copied. */
 typedef struct {
     nh_arena *arena;
     const struct ArrowArray *array;
     const size_t *rows;
     nh_vector *out;
     nh_error *err;
+    bool is_run; /* There are rows, none is ABSENT, and each follows the one before. */
 } request;
 typedef nh_status read_values(const reader *self, const request *r);
 
@@ -69,7 +73,9 @@ static NH_ALWAYS_INLINE void copy_values(size_t width, const request *r) {
 }
 
 static nh_status read_same(const reader *self, const request *r) {
-    if (self->width == sizeof(int64_t))
+    if (r->is_run)
+        r->out->values = (char *)r->array->buffers[1] + r->rows[0] * self->width;
+    else if (self->width == sizeof(int64_t))
         copy_values(sizeof(int64_t), r);
     else
         copy_values(self->width, r);
@@ -105,7 +111,35 @@ static nh_status keep_string(const reader *self, const request *r, size_t i, nh_
     return nh_string_copy(r->arena, text.data, text.size, (nh_string *)r->out->values + i, r->err);
 }
 
+/* Checks the text of a whole run at once: it is then enough that no string starts inside a character. False if the
+ * strings must be read one by one. */
+static NH_ALWAYS_INLINE bool view_run(const reader *self, const request *r, size_t width) {
+    const char *text = r->array->buffers[2], *offsets = (const char *)r->array->buffers[1] + r->rows[0] * width;
+    size_t count = r->out->count, start = (size_t)load_integer(offsets, width, true, 0);
+    size_t limit = (size_t)load_integer(offsets, width, true, count);
+    bool is_text = self->type->kind == NH_STRING, splits_character = false;
+    if (limit == start || limit - start > NH_MAX_STRING_BYTES ||
+        (is_text && !nh_utf8_valid((nh_slice){text + start, limit - start})))
+        return false;
+    nh_string *strings = r->out->values;
+    for (size_t i = 0; i < count && start < limit; i++) {
+        size_t end = (size_t)load_integer(offsets, width, true, i + 1);
+        splits_character |= (text[start] & 0xc0) == 0x80;
+        if (NH_LIKELY(limit - start >= NH_STRING_INLINE)) {
+            strings[i] = nh_string_view(text + start, end - start);
+        } else {
+            strings[i].length = (uint32_t)(end - start);
+            memcpy(strings[i].bytes, text + start, end - start);
+        }
+        start = end;
+    }
+    return !is_text || !splits_character;
+}
+
 static nh_status read_strings(const reader *self, const request *r) {
+    if (r->is_run && !self->is_fixed &&
+        (self->width == sizeof(int32_t) ? view_run(self, r, sizeof(int32_t)) : view_run(self, r, sizeof(int64_t))))
+        return NH_OK;
     const char *text = r->array->buffers[self->is_fixed ? 1 : 2];
     for (size_t i = 0; i < r->out->count; i++) {
         if (r->rows[i] == ABSENT)
@@ -139,7 +173,7 @@ static nh_status read_rows(const reader *self, request r, size_t count);
 static nh_status read_structs(const reader *self, const request *r) {
     for (size_t i = 0; i < self->type->field_count; i++)
         NH_TRY(read_rows(&self->children[i],
-                         (request){r->arena, r->array->children[i], r->rows, &r->out->children[i], r->err},
+                         (request){r->arena, r->array->children[i], r->rows, &r->out->children[i], r->err, r->is_run},
                          r->out->count));
     return NH_OK;
 }
@@ -162,7 +196,8 @@ static nh_status read_lists(const reader *self, const request *r) {
     }
     nh_vector *child;
     NH_TAKE(r->arena, child, 1, r->err);
-    NH_TRY(read_rows(self->children, (request){r->arena, r->array->children[0], elements, child, r->err}, total));
+    NH_TRY(
+        read_rows(self->children, (request){r->arena, r->array->children[0], elements, child, r->err, false}, total));
     r->out->children = self->type->kind == NH_MAP ? child->children : child;
     return NH_OK;
 }
@@ -174,18 +209,22 @@ static nh_status read_dictionary(const reader *self, const request *r) {
         entries[i] = r->rows[i] == ABSENT
                          ? ABSENT
                          : (size_t)load_integer(r->array->buffers[1], self->width, self->is_unsigned, r->rows[i]);
-    return read_rows(self->dictionary, (request){r->arena, r->array->dictionary, entries, r->out, r->err},
+    return read_rows(self->dictionary, (request){r->arena, r->array->dictionary, entries, r->out, r->err, false},
                      r->out->count);
 }
 
 /* Here the rows do not yet count the array's offset, nor leave out its nulls. */
 static nh_status read_rows(const reader *self, request r, size_t count) {
-    size_t *slots, present = 0;
-    NH_TAKE(r.arena, slots, count, r.err);
     NH_TRY(nh_vector_nulls(r.arena, self->type, count, r.out, r.err));
     if (self->type->kind == NH_NULL)
         return NH_OK;
     const void *validity = r.array->null_count != 0 ? r.array->buffers[0] : NULL;
+    if (r.is_run && !validity && r.array->offset == 0) {
+        r.out->validity = NULL;
+        return self->read(self, &r);
+    }
+    size_t *slots, present = 0;
+    NH_TAKE(r.arena, slots, count, r.err);
     for (size_t i = 0; i < count; i++) {
         size_t slot = r.rows[i] + (size_t)r.array->offset;
         bool valid = r.rows[i] != ABSENT && (!validity || bit_at(validity, slot));
@@ -196,6 +235,7 @@ static nh_status read_rows(const reader *self, request r, size_t count) {
     if (present == count)
         r.out->validity = NULL;
     r.rows = slots;
+    r.is_run &= present == count;
     return self->read(self, &r);
 }
 
@@ -314,20 +354,31 @@ static nh_status plan_reader(nh_arena *arena, const struct ArrowSchema *field, u
     return plan_simple(formats[which].kind, parameters, out) ? NH_OK : refuse_format(field, err);
 }
 
-static nh_status import_array(nh_arena *arena, const reader *root, const struct ArrowArray *array, nh_chunk_list *out,
-                              nh_error *err) {
-    nh_arena_mark mark = nh_arena_here(arena);
-    for (size_t first = 0; first < (size_t)array->length; first += CHUNK_ROWS) {
-        size_t count = nh_min(CHUNK_ROWS, (size_t)array->length - first), *rows;
-        NH_TAKE(arena, rows, count, err);
-        for (size_t i = 0; i < count; i++)
-            rows[i] = first + i;
-        nh_vector records;
-        NH_TRY(read_rows(root, (request){arena, array, rows, &records, err}, count));
-        NH_TRY(nh_chunk_list_add_copy(out, &(nh_batch){count, root->type->field_count, records.children}, err));
-        nh_arena_rewind(arena, mark);
-    }
-    return NH_OK;
+/* The rows of an array that make one chunk. */
+typedef struct {
+    const struct ArrowArray *array;
+    size_t first, count;
+    nh_chunk *chunk;
+} piece;
+
+typedef struct {
+    const reader *root;
+    struct ArrowArray arrays[WAVE_ARRAYS];
+    piece *pieces;
+    size_t array_count, piece_count, row_count;
+    bool is_last;
+} wave;
+
+static nh_status copy_piece(void *context, size_t index, nh_arena *scratch, nh_error *err) {
+    const wave *self = context;
+    piece *part = &self->pieces[index];
+    size_t *rows;
+    NH_TAKE(scratch, rows, part->count, err);
+    for (size_t i = 0, first = part->first, count = part->count; i < count; i++)
+        rows[i] = first + i;
+    nh_vector records;
+    NH_TRY(read_rows(self->root, (request){scratch, part->array, rows, &records, err, true}, part->count));
+    return nh_chunk_new(NULL, &(nh_batch){part->count, records.type->field_count, records.children}, &part->chunk, err);
 }
 
 static nh_status check_call(struct ArrowArrayStream *stream, int number, nh_error *err) {
@@ -335,6 +386,39 @@ static nh_status check_call(struct ArrowArrayStream *stream, int number, nh_erro
         return NH_OK;
     const char *message = stream->get_last_error(stream);
     return nh_fail(err, "ARROW_STREAM_FAILED", "cannot read the Arrow data: %s", message ? message : strerror(number));
+}
+
+static nh_status gather_wave(nh_arena *arena, struct ArrowArrayStream *stream, wave *self, nh_error *err) {
+    while (self->array_count < WAVE_ARRAYS && self->row_count < WAVE_ROWS) {
+        struct ArrowArray *array = &self->arrays[self->array_count];
+        NH_TRY(check_call(stream, stream->get_next(stream, array), err));
+        self->is_last = !array->release;
+        if (self->is_last)
+            break;
+        size_t length = (size_t)array->length;
+        self->array_count++;
+        self->row_count += length;
+        for (size_t first = 0; first < length; first += CHUNK_ROWS) {
+            piece part = {.array = array, .first = first, .count = nh_min(CHUNK_ROWS, length - first)};
+            NH_PUSH(arena, self->pieces, self->piece_count, part, err);
+        }
+    }
+    return NH_OK;
+}
+
+static nh_status import_wave(nh_arena *arena, struct ArrowArrayStream *stream, wave *self, nh_chunk_list *out,
+                             nh_error *err) {
+    nh_status status = gather_wave(arena, stream, self, err);
+    if (status == NH_OK)
+        status = nh_loop_in_parallel(self->piece_count, self->row_count / ROWS_PER_THREAD, copy_piece, self, err);
+    for (size_t i = 0; i < self->piece_count; i++) {
+        if (status == NH_OK)
+            status = nh_chunk_list_add(out, self->pieces[i].chunk, err);
+        nh_chunk_release(self->pieces[i].chunk);
+    }
+    for (size_t i = 0; i < self->array_count; i++)
+        self->arrays[i].release(&self->arrays[i]);
+    return status;
 }
 
 static nh_status import_stream(nh_arena *arena, struct ArrowArrayStream *stream, struct ArrowSchema *schema,
@@ -345,15 +429,15 @@ static nh_status import_stream(nh_arena *arena, struct ArrowArrayStream *stream,
     NH_TRY(plan_reader(arena, schema, 0, root, err));
     if (root->type->kind != NH_STRUCT)
         return nh_fail(err, "ARROW_STREAM_FAILED", "the Arrow stream holds one column, not a table");
-    for (;;) {
-        struct ArrowArray array;
-        NH_TRY(check_call(stream, stream->get_next(stream, &array), err));
-        if (!array.release)
-            return NH_OK;
-        nh_status status = import_array(arena, root, &array, out, err);
-        array.release(&array);
-        NH_TRY(status);
+    nh_arena_mark mark = nh_arena_here(arena);
+    for (bool is_over = false; !is_over; nh_arena_rewind(arena, mark)) {
+        wave *next;
+        NH_NEW(arena, next, 1, err);
+        next->root = root;
+        NH_TRY(import_wave(arena, stream, next, out, err));
+        is_over = next->is_last;
     }
+    return NH_OK;
 }
 
 nh_status nh_arrow_import(struct ArrowArrayStream *stream, const nh_type **schema, nh_chunk_list *out, nh_error *err) {

@@ -90,6 +90,15 @@ static nh_status find_schema(nh_py_turn *turn) {
     return nh_py_give(turn, nh_py_describe_columns(schema, never_null));
 }
 
+/* The chunk is NULL after the last, and is charged to no budget, so that it can be kept. */
+static nh_status next_chunk(nh_py_turn *turn, nh_result *result, nh_chunk **out) {
+    NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, turn->err));
+    NH_TRY_WITHOUT_GIL(nh_result_next(result, out, turn->err));
+    if (*out)
+        nh_chunk_recharge(*out, NULL);
+    return NH_OK;
+}
+
 /* Adds at most `most` chunks to new Rows, which become the turn's result. */
 static nh_status fetch_rows(nh_py_turn *turn, nh_result *result, size_t most) {
     nh_py_rows *rows;
@@ -99,11 +108,9 @@ static nh_status fetch_rows(nh_py_turn *turn, nh_result *result, size_t most) {
     rows->zone = nh_engine_zone(turn->engine);
     while (rows->chunks.count < most) {
         nh_chunk *chunk;
-        NH_TRY(nh_py_check(PyErr_CheckSignals() == 0, turn->err));
-        NH_TRY_WITHOUT_GIL(nh_result_next(result, &chunk, turn->err));
+        NH_TRY(next_chunk(turn, result, &chunk));
         if (!chunk)
             break;
-        nh_chunk_recharge(chunk, NULL);
         NH_TRY(nh_chunk_list_add(&rows->chunks, chunk, turn->err));
     }
     return NH_OK;
@@ -114,15 +121,33 @@ static nh_status start(nh_py_turn *turn, const nh_relation *relation, nh_result 
     return NH_OK;
 }
 
-static nh_status collect(nh_py_turn *turn) {
+static nh_status fetch_all_rows(nh_py_turn *turn, nh_result *result) { return fetch_rows(turn, result, SIZE_MAX); }
+
+/* Each chunk is converted while the job makes the next, which can then reuse its memory. */
+static nh_status fetch_as_arrow(nh_py_turn *turn, nh_result *result) {
+    struct ArrowArrayStream *stream;
+    NH_TRY(nh_py_arrow_stream_new(nh_result_schema(result), &turn->result, &stream, turn->err));
+    for (;;) {
+        nh_chunk *chunk;
+        NH_TRY(next_chunk(turn, result, &chunk));
+        if (!chunk)
+            return NH_OK;
+        NH_TRY(nh_arrow_append(stream, chunk, turn->err));
+    }
+}
+
+static nh_status collect_with(nh_py_turn *turn, nh_status (*fetch)(nh_py_turn *turn, nh_result *result)) {
     const nh_relation *relation;
     nh_result *result;
     NH_TRY(read_relation(turn, &relation, ""));
     NH_TRY(start(turn, relation, &result));
-    nh_status status = fetch_rows(turn, result, SIZE_MAX);
+    nh_status status = fetch(turn, result);
     nh_py_abandon_result((PyObject *)turn->owner, result);
     return status;
 }
+
+static nh_status collect(nh_py_turn *turn) { return collect_with(turn, fetch_all_rows); }
+static nh_status collect_arrow(nh_py_turn *turn) { return collect_with(turn, fetch_as_arrow); }
 
 /* Rows that were handed on cannot be taken back, and may not come in the same order again. So compiled UDFs that may
  * raise must finish first; if their rows are too many to hold, this fails too, and CPython streams them. */
@@ -301,7 +326,7 @@ static nh_status uncache(nh_py_turn *turn) {
 // clang-format off
 #define METHODS(METHOD) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
-    METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
+    METHOD(collect_arrow) METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
     METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)
 #define CATALOG_METHODS(METHOD) \
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \

@@ -2,8 +2,6 @@
 #include "rows.h"
 #include "values.h"
 
-#include "data/arrow.h"
-
 PyTypeObject *nh_py_rows_type;
 
 static const char stream_capsule[] = "arrow_array_stream";
@@ -130,17 +128,27 @@ static void free_stream(struct ArrowArrayStream *stream) {
 
 static void free_stream_capsule(PyObject *capsule) { free_stream(PyCapsule_GetPointer(capsule, stream_capsule)); }
 
+nh_status nh_py_arrow_stream_new(const nh_type *schema, PyObject **capsule, struct ArrowArrayStream **out,
+                                 nh_error *err) {
+    NH_TRY(nh_check_allocated(*out = nh_allocate_zeroed(NULL, sizeof **out), err));
+    *capsule = PyCapsule_New(*out, stream_capsule, free_stream_capsule);
+    if (!*capsule)
+        nh_free(*out);
+    NH_TRY(nh_py_check(*capsule, err));
+    return nh_arrow_export(schema, *out, err);
+}
+
 static PyObject *arrow_stream(PyObject *self, PyObject *unused NH_UNUSED) {
     const nh_py_rows *rows = (nh_py_rows *)self;
     nh_error err;
-    struct ArrowArrayStream *stream = nh_allocate_zeroed(NULL, sizeof *stream);
+    struct ArrowArrayStream *stream;
     PyObject *capsule = NULL;
-    if (nh_check_allocated(stream, &err) == NH_OK &&
-        nh_arrow_export(rows->schema, &rows->chunks, stream, &err) == NH_OK)
-        capsule = PyCapsule_New(stream, stream_capsule, free_stream_capsule);
-    if (capsule)
+    nh_status status = nh_py_arrow_stream_new(rows->schema, &capsule, &stream, &err);
+    for (size_t i = 0; status == NH_OK && i < rows->chunks.count; i++)
+        status = nh_arrow_append(stream, rows->chunks.items[i], &err);
+    if (status == NH_OK)
         return capsule;
-    free_stream(stream);
+    Py_XDECREF(capsule);
     return nh_py_raise(&err);
 }
 

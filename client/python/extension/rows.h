@@ -3,7 +3,7 @@
 #pragma once
 #include "glue.h"
 
-#include "data/chunk.h"
+#include "data/arrow.h"
 #include "data/zone.h"
 
 typedef struct {
@@ -20,3 +20,6 @@ extern PyMethodDef nh_py_rows_functions[];
 
 /* With no chunks, and no schema yet. */
 NH_MUST_USE nh_status nh_py_rows_new(nh_py_rows **out, nh_error *err);
+/* An empty stream for nh_arrow_append, and the capsule that owns it. The caller drops that, even after a failure. */
+NH_MUST_USE nh_status nh_py_arrow_stream_new(const nh_type *schema, PyObject **capsule, struct ArrowArrayStream **out,
+                                             nh_error *err);

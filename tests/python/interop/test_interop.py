@@ -52,6 +52,28 @@ def test_arrow_both_ways(spark, arrow_type, kind, value):
     assert spark.createDataFrame(back).collect() == frame.collect()[1:]
 
 
+@pytest.mark.parametrize("batch_rows", [300, 40_000, 1_200_000])
+def test_large_arrow_keeps_its_rows_in_order(spark, batch_rows):
+    count = 1_200_000 if batch_rows > 300 else 200_000
+    random = np.random.default_rng(batch_rows)
+    words = pa.array(["", "é", "twelve bytes", "thirteen byte", LONG, "日本語" * 5]).take(random.integers(0, 6, count))
+    columns = {
+        "n": np.arange(count),
+        "s": words,
+        "gaps": pa.array(np.arange(count), mask=np.arange(count) % 50_000 == 7),
+    }
+    table = pa.table({**columns, "pair": pa.StructArray.from_arrays([words.cast(pa.binary())], ["b"])}).slice(3)
+    back = spark.createDataFrame(table.to_reader(batch_rows)).toArrow()
+    back.validate(full=True)
+    assert back.equals(table)
+
+
+def test_arrow_strings_must_each_be_whole(spark, fails):
+    halves = pa.array(["é".encode()[:1], "é".encode()[1:] + LONG.encode()]).view(pa.string())
+    with fails("INVALID_UTF8_STRING"):
+        spark.createDataFrame(pa.table({"a": pa.chunked_array([pa.array(["fine"] * 200_000), halves])}))
+
+
 def test_arrow_outlives_its_session(spark):
     table = spark.range(50_000).selectExpr("id", "array(string(id)) a", "cast(id as timestamp) t").toArrow()
     spark.stop()

@@ -204,7 +204,7 @@ class FrameBase:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Runs the job, and hands its rows to a library that reads Arrow, such as Polars or DuckDB."""
-        return self._engine.collect(self._to_run()).arrow_stream()
+        return self._engine.collect_arrow(self._to_run())
 
     def toArrow(self) -> Any:
         """Collects the rows as a pyarrow.Table."""
