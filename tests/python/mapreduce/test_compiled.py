@@ -1,17 +1,17 @@
 """Random functions give the same values and exceptions compiled as in CPython. SEEDS=FIRST:END tries others."""
 
 import functools
-import os
 from collections import Counter
 
 import pytest
 import random_functions
+from seeding import seeds
 
 from nohassle import DataSource
 from nohassle.mapreduce import planning
 
 pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:300").split(":")))
+SEEDS = seeds(300)
 
 
 def reduce_by_key(function, pairs):

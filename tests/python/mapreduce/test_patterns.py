@@ -1,16 +1,16 @@
 """Compiled regular expressions give CPython's answers. SEEDS=FIRST:END tries other random patterns."""
 
-import os
 import random
 import re
 
 import pytest
 from against_cpython import _compile_small_lists, check, function_of, report_of  # noqa: F401
+from seeding import seeds
 
 from nohassle import TextSource
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:60").split(":")))
+SEEDS = seeds(60)
 
 EVERY_USE = """(
     (m.span(), m.groups()) if (m := p.search(x)) else None,

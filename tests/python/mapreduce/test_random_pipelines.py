@@ -3,16 +3,16 @@
 import functools
 import itertools
 import operator
-import os
 import random
 
 import pytest
+from seeding import seeds
 
 from nohassle import DataSource, TextSource, persist_all
 from nohassle.mapreduce import planning
 from nohassle.sql import Session
 
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:80").split(":")))
+SEEDS = seeds(80)
 ODD = {
     "int": [0, -1, 2**62, -(2**63), 2**63 - 1, None, 2**70, True, 1.0],
     "str": ["", " ", "É ß", "a\u2003b", "-7", " 12 ", "\U0001f600", None],
