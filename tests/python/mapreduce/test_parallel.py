@@ -77,6 +77,27 @@ def test_few_items_reach_all_processes():
     assert len(processes - {os.getpid()}) == 4
 
 
+class PicklesOnce:
+    def __reduce__(self):
+        return threading.Event, ()
+
+
+@pytest.mark.parametrize("n_workers", [1, 3])
+def test_the_late_items_of_a_chunk_are_shared(monkeypatch, n_workers):
+    monkeypatch.setattr(parallel, "_OVERRUN", 0)
+    monkeypatch.setattr(parallel, "_FEWEST_CHUNK_SECONDS", 1000)
+    monkeypatch.setattr(parallel, "_MOST_CHUNK_SECONDS", 1000)
+    monkeypatch.setattr(parallel._Pool, "_resize", lambda pool, *_: setattr(pool, "_chunk_items", 99))
+    results = list(mapped(range(100), lambda item: (item, os.getpid()), n_workers))
+    assert [item for item, _ in results] == list(range(100))
+    assert len({process for _, process in results[1:]}) == n_workers
+    assert list(mapped([PicklesOnce() for _ in range(9)], threading.Event.is_set, n_workers)) == [False] * 9
+    before = []
+    with pytest.raises(ZeroDivisionError):
+        before.extend(mapped(range(-70, 70), lambda item: item // item * item, n_workers))
+    assert before == list(range(-70, 0))
+
+
 def test_endless_sources_and_results():
     source = itertools.count()
     assert list(itertools.islice(mapped(source, str), 3)) == ["0", "1", "2"]

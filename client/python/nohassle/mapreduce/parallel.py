@@ -1,8 +1,9 @@
 """allow_parallel: a function that runs on forked processes, with its results in input order.
 
 A child inherits the function, so only items and results are pickled. It has one chunk of items at a time, and is sent
-the next only when it has answered in full, so neither side can wait for the other while that waits too. Closing the
-iterator ends the children.
+the next only when it has answered in full, so neither side can wait for the other while that waits too. A child whose
+chunk takes too long hands back the items that it has not begun, for others to share. Closing the iterator ends the
+children.
 """
 
 from __future__ import annotations
@@ -30,9 +31,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable, Iterator
     from typing import Any, NoReturn
 
-    Step = Callable[[list[Any]], Iterator[Any]]
+    Step = Callable[[Iterable[Any]], Iterator[Any]]
+    # Pickled items, and their count.
+    Batch = tuple[bytes, int]
 
-_CHUNK_SECONDS = 0.025
+# Each chunk costs a round trip, while the last keeps the other children waiting: so they grow with the age of the run.
+_FEWEST_CHUNK_SECONDS, _MOST_CHUNK_SECONDS = 0.01, 0.1
+_CHUNK_SHARE_OF_RUN = 1 / 40
+_OVERRUN = 2
 _MESSAGE_BYTES = 4 << 20
 _CHUNKS_AHEAD_PER_CHILD = 4
 _HEADER_BYTES = 8
@@ -116,20 +122,40 @@ def _unpack(packed: bytes) -> BaseException:
     return failures.restore(packed)
 
 
+def _within(seconds: float, items: list[Any], handed_back: list[Batch]) -> Iterator[Any]:
+    """The first item, and those that are asked for in time. The rest are handed back, in halves."""
+    deadline = time.monotonic() + seconds
+    rest = iter(items)
+    for item in rest:
+        yield item
+        if time.monotonic() > deadline:
+            break
+    late = list(rest)
+    middle = len(late) // 2
+    try:
+        handed_back += [(dumps(half), len(half)) for half in (late[:middle], late[middle:]) if half]
+    except Exception:
+        # What came out of a pickle need not go into one.
+        yield from late
+
+
 def _answer(channel: _Channel, step: Step, name: str) -> None:
-    """Answers one chunk with messages of (pickled results, seconds if they are the last, packed exception)."""
-    chunk = channel.receive()
+    """Answers one chunk with messages of (pickled results, seconds if they are the last, batches that are handed back,
+    packed exception)."""
+    chunk, allowed_seconds = pickle.loads(channel.receive())
     started = time.monotonic()
+    handed_back: list[Batch] = []
     results = None
     while True:
         try:
-            results = results or step(pickle.loads(chunk))
+            results = results or step(_within(allowed_seconds, pickle.loads(chunk), handed_back))
             data, _, is_last, failure = _take(results, name)
         except BaseException as error:
             data, is_last, failure = dumps([]), True, error
         _flush_output()
         seconds = time.monotonic() - started if is_last or failure is not None else None
-        channel.send(dumps((data, seconds, None if failure is None else _pack(failure, step, name))))
+        packed = None if failure is None else _pack(failure, step, name)
+        channel.send(dumps((data, seconds, handed_back if is_last else [], packed)))
         if seconds is not None:
             return
 
@@ -182,25 +208,26 @@ class _Child:
             self._reap(0)
         self._channel.socket.close()
 
-    def send(self, chunk: bytes) -> None:
+    def send(self, chunk: bytes, allowed_seconds: float) -> None:
         """If the child is dead, `receive` says so."""
         with contextlib.suppress(EOFError):
-            self._channel.send(chunk)
+            self._channel.send(dumps((chunk, allowed_seconds)))
 
-    def receive(self) -> tuple[bytes | None, float | None, BaseException | None]:
+    def receive(self) -> tuple[bytes | None, float | None, list[Batch], BaseException | None]:
         try:
-            data, seconds, packed = pickle.loads(self._channel.receive())
+            data, seconds, handed_back, packed = pickle.loads(self._channel.receive())
         except EOFError:
             self.end()
-            return None, 0, condition_error("WORKER_LOST", f"a process that ran {self._name} {self._fate}")
-        return data, seconds, _unpack(packed) if packed else None
+            return None, 0, [], condition_error("WORKER_LOST", f"a process that ran {self._name} {self._fate}")
+        return data, seconds, handed_back, _unpack(packed) if packed else None
 
 
 class _Chunk:
-    """Items that a child was sent, and the part of its answer that has not been handed on."""
+    """Items that wait for a child, and then the part of its answer that has not been handed on."""
 
-    def __init__(self, child: _Child, count: int) -> None:
-        self.child: _Child | None = child
+    def __init__(self, items: bytes, count: int) -> None:
+        self.unsent: bytes | None = items
+        self.child: _Child | None = None
         self.count = count
         self.results: bytes | None = None
         self.failure: BaseException | None = None
@@ -214,6 +241,7 @@ class _Pool:
         self._n_workers = n_workers
         self._most_items = chunk_size
         self._chunk_items = 1
+        self._started = time.monotonic()
         self._children: list[_Child] = []
         self._idle: collections.deque[_Child] = collections.deque()
         self._chunks: collections.deque[_Chunk] = collections.deque()
@@ -224,11 +252,15 @@ class _Pool:
         for child in self._children:
             child.end()
 
+    def _chunk_seconds(self) -> float:
+        share = (time.monotonic() - self._started) * _CHUNK_SHARE_OF_RUN
+        return min(max(share, _FEWEST_CHUNK_SECONDS), _MOST_CHUNK_SECONDS)
+
     def _resize(self, count: int, seconds: float, most: int) -> None:
         """Chunks start at one item, so that a few slow ones are spread, and grow while they are quick."""
-        self._chunk_items = max(1, min(int(count * _CHUNK_SECONDS / max(seconds, 1e-6)), most, self._most_items))
+        self._chunk_items = max(1, min(int(count * self._chunk_seconds() / max(seconds, 1e-6)), most, self._most_items))
 
-    def _send_chunk(self) -> None:
+    def _read_chunk(self) -> None:
         started, wanted = time.monotonic(), self._chunk_items
         data, count, is_whole, self._source_failure = _take(itertools.islice(self._items, wanted), self._name)
         self._wants_items = self._source_failure is None and not (is_whole and count < wanted)
@@ -238,14 +270,28 @@ class _Pool:
         while len(self._children) < self._n_workers:
             self._children.append(_Child(self._step, self._name))
             self._idle.append(self._children[-1])
-        child = self._idle.popleft()
-        self._chunks.append(_Chunk(child, count))
-        child.send(data)
+        self._chunks.append(_Chunk(data, count))
 
     def _send_chunks(self) -> None:
-        most_chunks = _CHUNKS_AHEAD_PER_CHILD * self._n_workers
-        while self._wants_items and (self._idle or not self._children) and len(self._chunks) < most_chunks:
-            self._send_chunk()
+        """Earliest first, so that the chunk whose results are needed next never lacks a child."""
+        for place in range(_CHUNKS_AHEAD_PER_CHILD * self._n_workers):
+            if self._children and not self._idle:
+                return
+            if place == len(self._chunks) and self._wants_items:
+                self._read_chunk()
+            if place == len(self._chunks) or (chunk := self._chunks[place]).failure is not None:
+                return
+            if chunk.unsent is not None:
+                chunk.child = self._idle.popleft()
+                chunk.child.send(chunk.unsent, _OVERRUN * self._chunk_seconds())
+                chunk.unsent = None
+
+    def _finish(self, chunk: _Chunk, seconds: float, handed_back: list[Batch]) -> None:
+        chunk.child = None
+        for place, (items, count) in enumerate(handed_back, self._chunks.index(chunk) + 1):
+            self._chunks.insert(place, _Chunk(items, count))
+            chunk.count -= count
+        self._resize(chunk.count, seconds, max(2 * chunk.count, self._chunk_items))
 
     def _receive(self, wait_seconds: float) -> None:
         """Takes a message for each chunk that has none waiting, so that no answer piles up."""
@@ -257,12 +303,12 @@ class _Pool:
         for chunk, child in awaited:
             if child.fileno() not in ready and (not wait_seconds or ready or child.is_alive()):
                 continue
-            chunk.results, seconds, chunk.failure = child.receive()
-            self._wants_items &= chunk.failure is None
-            if seconds is not None:
-                chunk.child = None
+            chunk.results, seconds, handed_back, chunk.failure = child.receive()
+            if chunk.failure is not None:
+                self._wants_items, chunk.child = False, None
+            elif seconds is not None:
                 self._idle.append(child)
-                self._resize(chunk.count, seconds, max(2 * chunk.count, self._chunk_items))
+                self._finish(chunk, seconds, handed_back)
 
     def results(self) -> Iterator[list[Any]]:
         self._send_chunks()
@@ -275,7 +321,7 @@ class _Pool:
                 yield pickle.loads(data)
             if first.failure is not None:
                 raise first.failure
-            if first.child is None:
+            if first.child is None and first.unsent is None:
                 self._chunks.popleft()
                 self._send_chunks()
         if self._source_failure is not None:
