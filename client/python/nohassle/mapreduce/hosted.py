@@ -18,7 +18,7 @@ from nohassle.errors import PySparkException
 from nohassle.mapreduce import hosted_groups
 from nohassle.mapreduce.hosted_groups import distinct, join
 from nohassle.mapreduce.hosted_keys import stable_hash
-from nohassle.mapreduce.hosted_spill import Spool, sorted_blocks
+from nohassle.mapreduce.hosted_spill import Spool, emptying, sorted_blocks
 from nohassle.notes import blame
 
 TYPE_CHECKING = False
@@ -92,14 +92,15 @@ def _sorted_blocks(
     items: Iterator[Any], function: Callable[[Any], Any] | None, descending: bool, name: str, memory: int
 ) -> Iterator[Iterable[Any]]:
     if function is None:
-        yield from sorted_blocks(items, None, descending, _if_sequence, memory)
+        yield from map(emptying, sorted_blocks(items, None, descending, _if_sequence, memory))
         return
     # Half is left for the keys.
     portion = _nohassle.Portion(items, memory // 2)
     first = list(portion)
     if portion.is_last():
         # Python asks for the keys once each and in order. Pairing them with the items would take as long as sorting.
-        yield sorted(first, key=functools.partial(next, map_items(first, function, name)), reverse=descending)
+        first.sort(key=functools.partial(next, map_items(first.copy(), function, name)), reverse=descending)
+        yield emptying(first)
         return
     keyed = _nohassle.Step(itertools.chain(iter(first), items), "keyed", function, name)
     del first

@@ -13,8 +13,8 @@ from operator import itemgetter
 
 from _nohassle import Portion, Step, fold_by_key, footprint
 
-from nohassle.mapreduce.hosted_keys import as_pair, in_order, rank
-from nohassle.mapreduce.hosted_spill import sorted_blocks, stored
+from nohassle.mapreduce.hosted_keys import as_pair, in_key_order, rank
+from nohassle.mapreduce.hosted_spill import emptying, sorted_blocks, stored
 from nohassle.notes import blame
 
 TYPE_CHECKING = False
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     Entry = tuple[Any, int, Any]
 
 _FIRST_PORTION_BYTES = 1 << 20
+_KEEP_LEFT, _KEEP_RIGHT = ("left", "full"), ("right", "full")
 _flatten = itertools.chain.from_iterable
 
 
@@ -103,8 +104,9 @@ def fold(pairs: Iterable[Any], function: Reducer | None, name: str, memory: int)
     pairs = iter(pairs)
     table: Table = {}
     if _fill(table, pairs, function, name, memory):
-        keys = in_order(table)
-        yield zip(keys, map(table.pop, keys), strict=True)
+        entries = in_key_order(list(table.items()))
+        table.clear()
+        yield emptying(entries)
         return
     # What is folded so far is simply the first value of a left fold.
     clusters = _clusters(itertools.chain(_drain(table, function is None), pairs), name, memory // 2)
@@ -148,22 +150,33 @@ def _spilled_sides(left: Iterable[Any], right: Iterable[Any], name: str, memory:
         yield key, lefts, rights
 
 
-def _sides(left: Iterable[Any], right: Iterable[Any], name: str, memory: int) -> Iterator[tuple[Any, Any, Any]]:
+def _held_sides(lefts: Table, rights: Table, how: str) -> Iterator[tuple[Any, Any, Any]]:
+    """Matches the keys as they lie in memory, which is quicker than in their order, and sorts only those that count."""
+    keeps_left = how in _KEEP_LEFT
+    sides = [(key, values, match) for key, values in lefts.items() if (match := rights.pop(key, None)) or keeps_left]
+    if how in _KEEP_RIGHT:
+        sides += ((key, None, values) for key, values in rights.items())
+    return emptying(in_key_order(sides))
+
+
+def _sides(
+    left: Iterable[Any], right: Iterable[Any], how: str, name: str, memory: int
+) -> Iterator[tuple[Any, Any, Any]]:
     left, right = iter(left), iter(right)
     lefts: Table = {}
     rights: Table = {}
     left_fits = _fill(lefts, left, None, name, memory // 2)
     if left_fits and _fill(rights, right, None, name, memory // 2):
-        return ((key, lefts.get(key), rights.get(key)) for key in in_order(lefts | rights))
+        return _held_sides(lefts, rights, how)
     all_left = itertools.chain(_drain(lefts, True), () if left_fits else left)
     return _spilled_sides(all_left, itertools.chain(_drain(rights, True), right), name, memory)
 
 
 def join(left: Iterable[Any], right: Iterable[Any], how: str, name: str, memory: int) -> Iterator[Any]:
     """(key, (left, right)) by key, then left order, then right order. `how` is inner, left, right or full."""
-    no_left = (None,) if how in ("right", "full") else ()
-    no_right = (None,) if how in ("left", "full") else ()
-    for key, lefts, rights in _sides(left, right, name, memory):
+    no_left = (None,) if how in _KEEP_RIGHT else ()
+    no_right = (None,) if how in _KEEP_LEFT else ()
+    for key, lefts, rights in _sides(left, right, how, name, memory):
         for left_value in lefts or no_left:
             for right_value in rights or no_right:
                 yield key, (left_value, right_value)

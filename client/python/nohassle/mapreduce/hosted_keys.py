@@ -81,14 +81,15 @@ def rank(key: Any) -> tuple[Any, ...]:
     return _ranker(kind)(key)
 
 
-def in_order(keys: Collection[Any]) -> list[Any]:
-    """Ascending by `rank`, with ties as they came."""
-    if are_plain(keys):
+def in_key_order(entries: Collection[tuple[Any, ...]]) -> list[Any]:
+    """Ascending by the `rank` of their first elements, with ties as they came."""
+    key_of = operator.itemgetter(0)
+    if are_plain(list(map(key_of, entries))):
         try:
-            return sorted(keys)
+            return sorted(entries, key=key_of)
         except TypeError:
             pass
-    return sorted(keys, key=rank)
+    return sorted(entries, key=lambda entry: rank(entry[0]))
 
 
 def _hash_of_datetime(key: datetime) -> int:

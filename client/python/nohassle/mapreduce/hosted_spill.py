@@ -69,6 +69,13 @@ class _Store:
         return map(self.get, list(map(self.put, blocks)))
 
 
+def emptying(items: list[Any]) -> Iterator[Any]:
+    """Moves the items out. Sorted ones lie all over memory, and iterating and then freeing the list would visit each
+    twice, to count its references."""
+    items.reverse()
+    return itertools.starmap(items.pop, itertools.repeat((), len(items)))
+
+
 def _merge(runs: list[Iterator[list[Any]]], order: Getter | None, descending: bool) -> Iterator[list[Any]]:
     """Merges runs of sorted blocks, with ties going to the earlier run. It compares only with `<`, as sorting does.
 

@@ -33,17 +33,21 @@ class Meter:
         self._fraction = 0.0
         self._count = 0
 
+    @property
+    def is_shown(self) -> bool:
+        return bool(self._label)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
-        if self._label:
+        if self.is_shown:
             self._fraction = self._fraction if failure else 1.0
             self._draw("\n")
 
     def during(self, wait: Callable[..., Result], *arguments: Any) -> Result:
         """Makes a call that waits for the job."""
-        if not self._label:
+        if not self.is_shown:
             return wait(*arguments)
         _nohassle.watch_progress(self._advance)
         try:

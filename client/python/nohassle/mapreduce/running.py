@@ -113,8 +113,11 @@ class Run:
 
     def _batches(self, step: Step) -> Iterator[Iterable[Any]]:
         """The items of a typed step. If a rerun may not give those that were handed on first, none is until the end."""
+        if step.needs_engine:
+            yield from self._fetch(step, is_counted=False)
+            return
         stream = self.typed[step]
-        holds_back = not stream.is_repeatable and not step.needs_engine
+        holds_back = not stream.is_repeatable
         handed_on = 0
         try:
             if holds_back and stream.may_fail:
@@ -144,10 +147,14 @@ class Run:
                     raise
         return None
 
-    def _fetch(self, step: Step) -> Iterator[list[Any]]:
+    def _fetch(self, step: Step, is_counted: bool = True) -> Iterator[Any]:
+        """Lists of items; or, if nobody counts them, one iterator, which is quicker."""
         node, layout = step.output(self.typed[step])
         with Meter([step]) as meter:
             cursor = meter.during(node.engine.open_cursor, node.relation)
+            if not is_counted and not meter.is_shown:
+                yield hosted.unload(cursor, layout)
+                return
             while (rows := meter.during(next, cursor, None)) is not None:
                 items = hosted.unload([rows], layout)
                 while batch := list(itertools.islice(items, _ITEMS_AT_ONCE)):
