@@ -23,6 +23,7 @@ static nh_status make_request(nh_task *task, const nh_query *query, nh_query_req
     for (size_t i = 0; i < query->columns.count; i++)
         names[i] = query->columns.items[i].name;
     *out = (nh_query_request){.sql = query->sql,
+                              .outline = query->outline,
                               .snapshot = query->snapshot,
                               .names = names,
                               .column_count = query->columns.count,

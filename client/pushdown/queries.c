@@ -48,9 +48,14 @@ static nh_status make_query(nh_placer *placer, const outlet *from, const nh_plan
     if (site->is_scan)
         NH_TRY(divide(placer, site, *node, &draft.query, &options.divided));
     NH_TRY(nh_writer_for(placer, site->warehouse, &writer));
-    if (!placer->request->explanation)
-        NH_TRY(nh_separate_keys(placer, writer, node));
     NH_TRY(nh_sql_write(writer, *node, options, &written, placer->err));
+    const nh_plan *separated = *node;
+    if (!placer->request->explanation)
+        NH_TRY(nh_separate_keys(placer, writer, &separated));
+    if (separated != *node) {
+        draft.query.outline = written.sql;
+        NH_TRY(nh_sql_write(writer, separated, options, &written, placer->err));
+    }
     draft.query.sql = written.sql;
     draft.query.may_raise = written.may_raise;
     draft.query.rows = (uint64_t)fmin(site->guess.rows, 1e18);

@@ -83,12 +83,18 @@ static void transfer_texts(nh_transfer *transfer, const char *const **texts, siz
             nh_transfer_text(transfer, &items[i]);
 }
 
+static void transfer_sql(nh_transfer *transfer, nh_sql_text *sql) {
+    nh_transfer_text(transfer, &sql->text);
+    transfer_texts(transfer, &sql->parameters, &sql->parameter_count);
+}
+
 static void transfer_query(nh_transfer *transfer, nh_plan *node) {
     nh_query *query = &node->query;
     NH_TRANSFER(transfer, query->login, INT32_MAX);
     nh_transfer_text(transfer, &query->snapshot);
-    nh_transfer_text(transfer, &query->sql.text);
-    transfer_texts(transfer, &query->sql.parameters, &query->sql.parameter_count);
+    transfer_sql(transfer, &query->sql);
+    if (nh_transfer_number(transfer, transfer->packer && query->outline.text, true))
+        transfer_sql(transfer, &query->outline);
     transfer_texts(transfer, &query->bounds, &query->bound_count);
     NH_TRANSFER(transfer, query->may_raise, true);
     NH_TRANSFER(transfer, query->rows, INT64_MAX);

@@ -78,6 +78,8 @@ typedef struct {
     size_t login; /* Which of the job's. */
     const char *snapshot;
     nh_sql_text sql;
+    /* The same query in a form that is quicker to parse and plan, for learning its tables and types. May be {0}. */
+    nh_sql_text outline;
     /* With none, one task runs it. Otherwise a task's share [first, end) is bounds[first] and bounds[end], which are
      * two more parameters. */
     const char *const *bounds;

@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
     nh_sql_text sql;
+    nh_sql_text outline;  /* As in nh_query. */
     const char *snapshot; /* From open_snapshot on another connection. */
     bool is_range;        /* It reads a range of a table's blocks, while others read the rest. */
     const nh_type *const *types;

@@ -55,7 +55,8 @@ enum { FINITE = NH_GIVES_FINITE, CHECKED = NH_GIVES_FINITE | NH_RAISES };
 #define DAYS "tinyint|smallint|int"
 #define YEARS "string:year/yyyy/yy"
 #define MONTHS "string:month/mon/mm"
-#define FIELD(name) "extract(" name " FROM {finite $1})::integer"
+/* date_part gives a double, which is quicker to make than the numeric of extract. */
+#define FIELD(name) "date_part('" name "', {finite $1})::integer"
 #define MONTHS_BETWEEN                                                                                                 \
     "(SELECT {month_number a} - {month_number b} + CASE WHEN date_part('day', a) = date_part('day', b) "               \
     "OR {is_last_day a} AND {is_last_day b} THEN 0 ELSE ({into_month a} - {into_month b}) / (31 * 86400) END "         \
@@ -92,7 +93,7 @@ static const nh_spelling rows[] = {
     {"@from_seconds", "any", "to_timestamp($1::numeric(11))", .flags = NH_RAISES},
 
     /* PostgreSQL has no year 0. */
-    {"year", "date", "extract(year FROM $1)::integer + ($1 < '0001-01-01')::integer", .flags = NH_RAISES},
+    {"year", "date", "date_part('year', $1)::integer + ($1 < '0001-01-01')::integer", .flags = NH_RAISES},
     {"quarter month day", "date", FIELD("$N"), .flags = NH_SAFE},
     {"dayofyear", "date", FIELD("doy"), .flags = NH_SAFE},
     {"dayofweek", "date", FIELD("dow") " + 1", .flags = NH_SAFE},
@@ -100,9 +101,9 @@ static const nh_spelling rows[] = {
     {"weekofyear", "date", FIELD("week"), .flags = NH_SAFE},
     {"dayname", "date", "to_char({local $1}, 'Dy')", .flags = NH_SAFE},
     {"monthname", "date", "to_char({local $1}, 'Mon')", .flags = NH_SAFE},
-    {"hour minute", "timestamp|ntz", "extract($N FROM {local $1})::integer", .flags = NH_SAFE},
-    {"second", "timestamp|ntz", "floor(extract(second FROM {local $1}))::integer", .flags = NH_SAFE},
-    {"extract", "string:year/years/y/yr/yrs date", "extract(year FROM $2)::integer + ($2 < '0001-01-01')::integer",
+    {"hour minute", "timestamp|ntz", "date_part('$N', {local $1})::integer", .flags = NH_SAFE},
+    {"second", "timestamp|ntz", "floor(date_part('second', {local $1}))::integer", .flags = NH_SAFE},
+    {"extract", "string:year/years/y/yr/yrs date", "date_part('year', $2)::integer + ($2 < '0001-01-01')::integer",
      .flags = NH_RAISES},
     {"extract", "string:quarter/month/week/day/doy/hour/minute datetime", "date_part($1, {local $2})::integer",
      .flags = NH_SAFE},

@@ -41,6 +41,20 @@ static const char changed_table[] =
     " END LIMIT 1";
 // clang-format on
 
+/* Whether any transaction that writes was running when the snapshot was taken, or has begun since. */
+static const char any_writer[] = "SELECT pg_catalog.age(pg_snapshot_xmin(pg_current_snapshot())::xid) <> 0";
+
+/* On a new connection the search takes as long as logging in did, so it is made only if there has been a writer. */
+static nh_status check_tables(copy_reader *self, nh_error *err) {
+    nh_pg_step steps[] = {
+        {.sql.text = "SET LOCAL jit = off"}, {.sql.text = changed_table}, {.sql.text = "SET LOCAL jit = DEFAULT"}};
+    NH_TRY(nh_pg_run_steps(self->pg, steps, NH_COUNT_OF(steps), &self->arena, err));
+    if (nh_pq.ntuples(steps[1].result) > 0)
+        return nh_fail(err, "TABLE_CHANGED", "table %s was emptied, rewritten or replaced while the job read it",
+                       nh_pq.getvalue(steps[1].result, 0, 0));
+    return NH_OK;
+}
+
 static nh_status check_columns(const nh_query_request *request, const PGresult *described, nh_error *err) {
     if (request->column_count > 0 && (size_t)nh_pq.nfields(described) != request->column_count)
         return nh_fail(err, "WAREHOUSE_RAISED", "a query gives %d columns, not %zu", nh_pq.nfields(described),
@@ -53,10 +67,11 @@ static nh_status check_columns(const nh_query_request *request, const PGresult *
 }
 
 /* The query, with its parameters, between two pieces of text. */
-static nh_status wrap(copy_reader *self, const char *before, const char *after, const char **out, nh_error *err) {
+static nh_status wrap(copy_reader *self, const char *before, nh_sql_text query, const char *after, const char **out,
+                      nh_error *err) {
     nh_bytes sql = {0};
     nh_bytes_put(&sql, before);
-    nh_pg_put_inlined(&sql, self->request.sql);
+    nh_pg_put_inlined(&sql, query);
     nh_bytes_put(&sql, after);
     return nh_bytes_finish(&sql, &self->arena, out, err);
 }
@@ -68,8 +83,13 @@ static nh_status write_import(copy_reader *self, const char **out, nh_error *err
     return nh_bytes_finish(&sql, &self->arena, out, err);
 }
 
+/* Code that the server compiles without optimising does not repay the compiling, which each parallel worker repeats. */
+static const char compile_later[] =
+    "SELECT set_config('jit_above_cost', current_setting('jit_optimize_above_cost'), true)"
+    " WHERE current_setting('jit_above_cost')::float8 BETWEEN 0 AND current_setting('jit_optimize_above_cost')::float8";
+
 static nh_status start(copy_reader *self, nh_error *err) {
-    enum { BEGIN, IMPORT, SETTINGS, SCANS, NO_JIT, DESCRIBE, CHECK, JIT, STEP_COUNT };
+    enum { BEGIN, IMPORT, SETTINGS, SCANS, NO_JIT, DESCRIBE, WRITERS, JIT, JIT_COST, STEP_COUNT };
     const nh_query_request *request = &self->request;
     /* A task that runs again should meet rows in the same order, and ranges are parallel already. */
     const char *scans = request->is_range ? "SELECT set_config('synchronize_seqscans', 'off', true),"
@@ -80,23 +100,24 @@ static nh_status start(copy_reader *self, nh_error *err) {
                                     [SETTINGS].sql.text = nh_pg_settings,
                                     [SCANS].sql.text = scans,
                                     [NO_JIT].sql.text = "SET LOCAL jit = off",
-                                    [CHECK].sql.text = changed_table,
-                                    [JIT].sql.text = "SET LOCAL jit = DEFAULT"};
+                                    [WRITERS].sql.text = any_writer,
+                                    [JIT].sql.text = "SET LOCAL jit = DEFAULT",
+                                    [JIT_COST].sql.text = compile_later};
     if (request->snapshot && *request->snapshot)
         NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
     /* It is planned too, since only that locks partitions. */
-    NH_TRY(wrap(self, "SELECT * FROM (", "\n) AS described LIMIT 0", &steps[DESCRIBE].sql.text, err));
+    nh_sql_text described = request->outline.text ? request->outline : request->sql;
+    NH_TRY(wrap(self, "SELECT * FROM (", described, "\n) AS described LIMIT 0", &steps[DESCRIBE].sql.text, err));
     if (nh_pg_run_steps(self->pg, steps, STEP_COUNT, &self->arena, err) != NH_OK) {
         if (!steps[IMPORT].result && nh_error_is(err, "WAREHOUSE_RAISED"))
             return nh_fail(err, "WAREHOUSE_CONNECTION_LOST", "the connection that held the job's snapshot has ended");
         return NH_FAILED;
     }
-    if (nh_pq.ntuples(steps[CHECK].result) > 0)
-        return nh_fail(err, "TABLE_CHANGED", "table %s was emptied, rewritten or replaced while the job read it",
-                       nh_pq.getvalue(steps[CHECK].result, 0, 0));
+    if (nh_pg_is_true(steps[WRITERS].result, 0, 0))
+        NH_TRY(check_tables(self, err));
     NH_TRY(check_columns(request, steps[DESCRIBE].result, err));
     nh_sql_text copy = {0};
-    NH_TRY(wrap(self, "COPY (", "\n) TO STDOUT (FORMAT binary)", &copy.text, err));
+    NH_TRY(wrap(self, "COPY (", request->sql, "\n) TO STDOUT (FORMAT binary)", &copy.text, err));
     NH_TAKE(&self->arena, self->fields, request->column_count * request->batch_rows, err);
     return nh_pg_run(self->pg, copy, NULL, NULL, err);
 }

@@ -193,7 +193,7 @@ def test_many_keys_are_sent_apart_from_their_labels(connect, wire, how, labels):
         return sorted(map(repr, spark.table("placed.big").join(side.where("k <=> k"), "k", how).collect()))
 
     assert answer("always") == answer("never")
-    assert "VALUES" in wire.sent
+    assert wire.sent.count("VALUES") == 1
 
 
 KEYED_JOINS = {

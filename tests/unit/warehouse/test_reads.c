@@ -104,6 +104,18 @@ static void a_range_has_the_snapshots_rows_or_fails(NH_UNUSED void **state) {
         assert_fails(count_after(harmful[i]), "TABLE_CHANGED");
 }
 
+static void a_change_begun_before_the_snapshot_is_noticed(NH_UNUSED void **state) {
+    const char *snapshot, *text;
+    make_partitioned();
+    execute("BEGIN; TRUNCATE p2");
+    nh_connection *holder = connect_with((nh_options){0});
+    assert_ok(driver->open_snapshot(holder, &test_arena, &snapshot, &test_error));
+    execute("COMMIT");
+    nh_status status = read_as_text(database, count_in_range(snapshot, (const char *[]){"(0,0)", "(9,0)"}), &text);
+    driver->close(holder);
+    assert_fails(status, "TABLE_CHANGED");
+}
+
 static void parameters_are_found_only_outside_quotes(NH_UNUSED void **state) {
     const nh_type *type = nh_type_of(NH_STRING);
     const char *name = "text", *text;
@@ -178,6 +190,7 @@ int main(void) {
         cmocka_unit_test(names_match_exactly_or_ignoring_case),
         cmocka_unit_test(sizes_are_sane_with_or_without_statistics),
         cmocka_unit_test(a_range_has_the_snapshots_rows_or_fails),
+        cmocka_unit_test(a_change_begun_before_the_snapshot_is_noticed),
         cmocka_unit_test(parameters_are_found_only_outside_quotes),
         cmocka_unit_test(rows_may_have_no_columns),
         cmocka_unit_test(stopping_early_leaves_the_connection_usable),
