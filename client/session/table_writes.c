@@ -211,6 +211,7 @@ static nh_status load_rows(nh_writing *self, attempt *try) {
         NH_TRY(select_columns(self));
         NH_TRY(try->may_push ? push_rows(self, &written) : NH_OK);
         self->load.source = (nh_row_source){next_rows, &source};
+        NH_TRY(nh_prefer_given_source(self));
     }
     try->has_pushed = self->load.query != NULL;
     if (try->explanation && self->rows && !try->has_pushed) {

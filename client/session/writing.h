@@ -27,6 +27,8 @@ typedef struct {
 /* Each fills in `load`, `rows` and the columns. */
 NH_MUST_USE nh_status nh_plan_save(nh_writing *self);
 NH_MUST_USE nh_status nh_plan_merge(nh_writing *self);
+/* Replaces the source of the load, if its rows can be had without a job. */
+NH_MUST_USE nh_status nh_prefer_given_source(nh_writing *self);
 
 static inline const char *nh_written_name(const nh_writing *self) { return self->name.parts[self->name.count - 1]; }
 

@@ -440,3 +440,12 @@ def test_explaining_and_running_a_job(start_nhctl, pg, url, tmp_path, job):
     assert stored(pg, columns="n, to_regclass('u')") == [(1, None)]
     output_of(start_nhctl("submit", "--warehouse", url, job, XDG_CACHE_HOME=cache))
     assert (stored(pg), stored(pg, "u")) == ([(7,)], [(2,)])
+
+
+@pytest.mark.parametrize("last", ["n", "n + 0"])
+def test_given_rows_are_written_by_the_columns_picked(connect, pg, last):
+    pg.execute("CREATE TABLE t (a bigint, b text, c bigint)")
+    rows = [(None if n % 9 == 0 else f"the text of row {n}", 0.5, n) for n in range(20_000)]
+    given = connect().createDataFrame(rows, "s string, unused double, n bigint")
+    given.select("n", F.col("s").alias("renamed")).selectExpr("n", "renamed", last).write.insertInto("t")
+    assert stored(pg) == [(n, text, n) for text, _, n in rows]
