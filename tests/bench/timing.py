@@ -17,6 +17,8 @@ class Contender:
     command: list[str]
     is_peer: bool = False
     times_itself: bool = False
+    # The part of the work that the command does. Its time is scaled up to the whole; its memory is not.
+    share: float = 1.0
     seconds: list[float] = field(default_factory=list)
     peak_kb: list[int] = field(default_factory=list)
 
@@ -30,7 +32,7 @@ class Contender:
         if self.times_itself:
             first_line, _, printed = printed.partition("\n")
             seconds = float(first_line)
-        self.seconds.append(seconds)
+        self.seconds.append(seconds / self.share)
         self.peak_kb.append(int(report.read_text()))
         return printed
 

@@ -6,7 +6,7 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +16,11 @@ from timing import HERE, NHCTL, Contender, report
 JOBS = HERE.parents[1] / "jobs"
 # Not the psql on the path, which is a script that takes longer to start than a small query.
 PSQL = ["/usr/lib/postgresql/15/bin/psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "--csv"]
+# It is no peer, since it neither decodes nor encodes a value.
+BARE_COPY = "bare COPY"
+# psycopg makes a Python object of each value, which takes minutes and gigabytes for the whole table. It moves this many
+# rows, and its time is scaled up.
+PSYCOPG_ROWS = 500_000
 
 # psql and nohassle are given the same text.
 QUERIES = {
@@ -39,6 +44,8 @@ class Race:
     # SQL for psql: before each run, and after it to give the answer. Otherwise the answer is what the run prints.
     before: str = ""
     answer: str = ""
+    # Makes the inputs, once. Gives the answer that is due from a contender that does only a share of the work.
+    prepare: Callable[[], str] = str
 
 
 def psql(sql: str) -> str:
@@ -56,37 +63,63 @@ def queries() -> Iterator[Race]:
         yield Race(f"query: {title}", [Contender("psql", [*PSQL, "-c", sql], is_peer=True), ours])
 
 
-def transfers(peers: str, scratch: Path) -> Iterator[Race]:
-    """The bare COPY is no peer, since it neither decodes nor encodes a value."""
-    copied = scratch / "orders.copy"
-    # ADBC's driver writes some decimals wrongly, so everyone writes the amount as a double.
-    psql("create view written as select order_id, customer_id, ordered, status, amount::float8, item from orders")
-    psql(f"\\copy (table written) to '{copied}' (format binary)")
+def sampled_psycopg(peers: str, rows: int, task: str, argument: str) -> Contender:
+    sample = min(rows, PSYCOPG_ROWS)
+    contender = client(peers, f"psycopg, scaled from {sample:,}", task, argument)
+    contender.share = sample / rows
+    return contender
+
+
+def full_read(peers: str, rows: int) -> Race:
+    sample = min(rows, PSYCOPG_ROWS)
     bare_read = [*PSQL, "-o", os.devnull, "-c", "copy orders to stdout (format binary)", "-c", "\\o", "-t", "-c"]
-    yield Race(
+    return Race(
         "full read",
         [
-            client(peers, "psycopg", "read_psycopg"),
+            sampled_psycopg(peers, rows, "read_psycopg", str(sample)),
             client(peers, "ADBC", "read_adbc"),
-            Contender("bare COPY", [*bare_read, "select max(order_id) from orders"]),
+            Contender(BARE_COPY, [*bare_read, "select max(order_id) from orders"]),
             client(sys.executable, "nohassle", "read_nohassle", "0"),
             client(sys.executable, "nohassle, 2 workers", "read_nohassle", "2"),
         ],
+        prepare=lambda: f"{sample}\n",
     )
-    rows = str(scratch / "orders.arrow")
-    subprocess.run([sys.executable, HERE / "warehouse_clients.py", "save_arrow", rows], check=True, capture_output=True)
-    yield Race(
+
+
+def bulk_write(peers: str, rows: int, scratch: Path) -> Race:
+    sample = min(rows, PSYCOPG_ROWS)
+    copied, whole, part = (str(scratch / name) for name in ("orders.copy", "orders.arrow", "sample.arrow"))
+    summary = "select count(*), sum(hashtext(t::text)) from {} as t"
+
+    def prepare() -> str:
+        # ADBC's driver writes some decimals wrongly, so everyone writes the amount as a double.
+        psql("create view written as select order_id, customer_id, ordered, status, amount::float8, item from orders")
+        psql(f"\\copy (table written) to '{copied}' (format binary)")
+        for path, count in ((whole, rows), (part, sample)):
+            subprocess.run([sys.executable, HERE / "warehouse_clients.py", "save_arrow", path, str(count)], check=True)
+        return psql(summary.format(f"(select * from written where order_id <= {sample})"))
+
+    return Race(
         "bulk write",
         [
-            client(peers, "psycopg", "write_psycopg", rows),
-            client(peers, "ADBC", "write_adbc", rows),
-            Contender("bare COPY", [*PSQL, "-c", f"\\copy copied from '{copied}' (format binary)"]),
-            client(sys.executable, "nohassle", "write_nohassle", rows, "0"),
-            client(sys.executable, "nohassle, 2 workers", "write_nohassle", rows, "2"),
+            sampled_psycopg(peers, rows, "write_psycopg", part),
+            client(peers, "ADBC", "write_adbc", whole),
+            Contender(BARE_COPY, [*PSQL, "-c", f"\\copy copied from '{copied}' (format binary)"]),
+            client(sys.executable, "nohassle", "write_nohassle", whole, "0"),
+            client(sys.executable, "nohassle, 2 workers", "write_nohassle", whole, "2"),
         ],
         before="drop table if exists copied; create table copied (like written); checkpoint",
-        answer="select count(*), sum(hashtext(copied::text)) from copied",
+        answer=summary.format("copied"),
+        prepare=prepare,
     )
+
+
+def compare_with_bare_copy(contenders: list[Contender]) -> None:
+    for bare in (contender for contender in contenders if contender.name == BARE_COPY):
+        for ours in contenders:
+            if not ours.is_peer and ours is not bare:
+                ratio = ours.median() / bare.median()
+                print(f"  {ours.name}: {ratio:.2f}x the {BARE_COPY}'s {bare.median():.2f} s", flush=True)
 
 
 def mixed_jobs(peers: str, scratch: Path, customers: int) -> Iterator[Race]:
@@ -109,16 +142,21 @@ def mixed_jobs(peers: str, scratch: Path, customers: int) -> Iterator[Race]:
 
 
 def run(race: Race, scratch: Path, runs: int) -> None:
-    answers = set()
+    answers, answer_for_share = set(), race.prepare()
     for turn in range(runs + 1):
         for contender in race.contenders:
             if race.before:
                 psql(race.before)
             printed = contender.run(scratch)
             if turn == 0:
-                answers.add(psql(race.answer) if race.answer else printed)
+                answer = psql(race.answer) if race.answer else printed
+                if contender.share < 1:
+                    assert answer == answer_for_share, (answer, answer_for_share)
+                else:
+                    answers.add(answer)
     assert len(answers) == 1, answers
     report(race.title, race.contenders)
+    compare_with_bare_copy(race.contenders)
 
 
 def main() -> None:
@@ -144,7 +182,7 @@ def main() -> None:
         for races in (
             queries(),
             mixed_jobs(options.peers, scratch, options.rows // 20),
-            transfers(options.peers, scratch),
+            [full_read(options.peers, options.rows), bulk_write(options.peers, options.rows, scratch)],
         ):
             for race in races:
                 if not options.only or any(word in race.title for word in options.only):

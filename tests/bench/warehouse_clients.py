@@ -24,11 +24,11 @@ def timed() -> Iterator[None]:
     print(time.perf_counter() - start)
 
 
-def read_psycopg() -> None:
+def read_psycopg(rows: str) -> None:
     import psycopg
 
     with timed(), psycopg.connect() as connection:
-        cursor = connection.execute("select * from orders", binary=True)
+        cursor = connection.execute("select * from orders limit %s", [int(rows)], binary=True)
         count = sum(map(len, iter(lambda: cursor.fetchmany(2000), [])))
     print(count)
 
@@ -50,10 +50,10 @@ def read_nohassle(workers: str) -> None:
     print(table.num_rows)
 
 
-def save_arrow(path: str) -> None:
+def save_arrow(path: str, rows: str) -> None:
     from nohassle.sql import Session
 
-    table = Session().table("written").toArrow()
+    table = Session().table("written").where(f"order_id <= {int(rows)}").toArrow()
     with pa.ipc.new_file(path, table.schema) as file:
         file.write_table(table)
 
