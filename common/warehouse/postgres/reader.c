@@ -83,13 +83,8 @@ static nh_status write_import(copy_reader *self, const char **out, nh_error *err
     return nh_bytes_finish(&sql, &self->arena, out, err);
 }
 
-/* Code that the server compiles without optimising does not repay the compiling, which each parallel worker repeats. */
-static const char compile_later[] =
-    "SELECT set_config('jit_above_cost', current_setting('jit_optimize_above_cost'), true)"
-    " WHERE current_setting('jit_above_cost')::float8 BETWEEN 0 AND current_setting('jit_optimize_above_cost')::float8";
-
 static nh_status start(copy_reader *self, nh_error *err) {
-    enum { BEGIN, IMPORT, SETTINGS, SCANS, NO_JIT, DESCRIBE, WRITERS, JIT, JIT_COST, STEP_COUNT };
+    enum { BEGIN, IMPORT, SETTINGS, SCANS, NO_JIT, DESCRIBE, WRITERS, JIT, STEP_COUNT };
     const nh_query_request *request = &self->request;
     /* A task that runs again should meet rows in the same order, and ranges are parallel already. */
     const char *scans = request->is_range ? "SELECT set_config('synchronize_seqscans', 'off', true),"
@@ -101,8 +96,7 @@ static nh_status start(copy_reader *self, nh_error *err) {
                                     [SCANS].sql.text = scans,
                                     [NO_JIT].sql.text = "SET LOCAL jit = off",
                                     [WRITERS].sql.text = any_writer,
-                                    [JIT].sql.text = "SET LOCAL jit = DEFAULT",
-                                    [JIT_COST].sql.text = compile_later};
+                                    [JIT].sql.text = "SET LOCAL jit = DEFAULT"};
     if (request->snapshot && *request->snapshot)
         NH_TRY(write_import(self, &steps[IMPORT].sql.text, err));
     /* It is planned too, since only that locks partitions. */
