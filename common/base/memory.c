@@ -89,14 +89,20 @@ static void *allocate(nh_budget *budget, size_t size, bool zeroed) {
 void *nh_allocate(nh_budget *budget, size_t size) { return allocate(budget, size, false); }
 void *nh_allocate_zeroed(nh_budget *budget, size_t size) { return allocate(budget, size, true); }
 
-/* Puts the pages of a mapped block at the start of a larger one, which saves copying them and faulting in new ones.
- * After a failure the target may or may not be mapped, so its addresses are abandoned. */
+/* Puts the huge pages of a mapped block at the start of a larger one, which saves copying them and faulting in new
+ * ones. The tail is copied, since its small pages would keep a huge one from their place for good. After a failure the
+ * target may or may not be mapped, so its addresses are abandoned. */
 static void *move_pages(void *block, void *target) {
     header old = *header_of(block), grown = *header_of(target);
-    if (mremap((char *)block - MAPPED_HEADER_BYTES, mapped_bytes(old.size), mapped_bytes(grown.size),
-               MREMAP_MAYMOVE | MREMAP_FIXED, (char *)target - MAPPED_HEADER_BYTES) == MAP_FAILED) {
+    char *from = (char *)block - MAPPED_HEADER_BYTES, *to = (char *)target - MAPPED_HEADER_BYTES;
+    size_t length = mapped_bytes(old.size), tail = length % HUGE_PAGE_BYTES, whole = length - tail;
+    if (whole > 0 && mremap(from, whole, mapped_bytes(grown.size), MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED) {
         nh_budget_refund(grown.budget, grown.size);
         return NULL;
+    }
+    if (tail > 0) {
+        memcpy(to + whole, from + whole, tail);
+        munmap(from + whole, tail);
     }
     *header_of(target) = grown;
     nh_budget_refund(old.budget, old.size);
