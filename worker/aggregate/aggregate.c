@@ -179,17 +179,27 @@ static bool is_full(const aggregate_pass *pass, size_t more) {
     return !nh_group_table_fits(&pass->table, more);
 }
 
+/* A table that saves less than a quarter of the rows costs more in cache misses than sending them does. */
+static bool reduces(const aggregate_pass *pass) { return pass->table.count < pass->table_rows - pass->table_rows / 4; }
+
+/* Among keys drawn at random, the share of repeats grows no faster than the rows, so a trial's failure shows early.
+ * Keys that have not repeated at all may be going round a cycle. */
+static bool has_failed_trial(const aggregate_pass *pass) {
+    uint64_t rows = pass->table_rows, repeats = rows - pass->table.count;
+    if (rows >= TRIAL_ROWS)
+        return !reduces(pass);
+    return rows >= TRIAL_ROWS / 4 && repeats > 0 && repeats * TRIAL_ROWS / rows < rows / 4;
+}
+
 static nh_status make_room(aggregate_pass *pass, size_t more, nh_error *err) {
     if (pass->table_rows == 0)
         return NH_OK;
     bool full = is_full(pass, more);
     if (pass->shared->mode != NH_AGGREGATE_PARTIAL)
         return full && group_count(pass) > 1 && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
-    /* A table that saves less than a quarter of the rows costs more in cache misses than sending them does. */
-    bool reduces = pass->table.count < pass->table_rows - pass->table_rows / 4;
-    if (!full && (reduces || pass->table_rows < TRIAL_ROWS))
+    if (!full && !has_failed_trial(pass))
         return NH_OK;
-    pass->bypass_rows = reduces ? 0 : pass->table_rows * BYPASS_FACTOR;
+    pass->bypass_rows = reduces(pass) ? 0 : pass->table_rows * BYPASS_FACTOR;
     NH_TRY(push_groups(pass, err));
     clear_groups(pass);
     return NH_OK;

@@ -140,14 +140,15 @@ static NH_ALWAYS_INLINE void hash_rows(const nh_group_table *table, const lookup
     }
 }
 
-/* A free slot reads as group 0, which is a guess like any other. */
+/* A slot that is free or has another hash reads as group 0, which is a guess like any other and costs no cache miss. */
 static NH_ALWAYS_INLINE void read_homes(const nh_group_table *table, const lookup *batch, size_t first, size_t end) {
     const uint32_t *slots = table->slots, mask = table->slot_count - 1;
     const uint64_t *rows = table->rows;
     uint32_t *groups = batch->groups, *hashes = batch->hashes;
     size_t row_words = table->row_words;
     for (size_t i = first; i < end; i++) {
-        groups[i] = slots[hashes[i] & mask] & mask;
+        uint32_t group = slots[hashes[i] & mask] ^ ((hashes[i] | SLOT_USED) & ~mask);
+        groups[i] = group & (0 - (uint32_t)(group <= mask));
         __builtin_prefetch(rows + groups[i] * row_words, 1);
         __builtin_prefetch(rows + groups[i] * row_words + row_words - 1, 1);
     }
