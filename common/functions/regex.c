@@ -229,17 +229,8 @@ static size_t translate_opening(translation *out, const char *rest) {
     return done + copy(out, ")", 1);
 }
 
-/* The shortcuts by which PCRE2 10.42 rules out starting places miss some matches of patterns that look ahead, or have a
- * group that branches or is repeated. */
-static bool misleads_shortcuts(const translation *out, const char *rest) {
-    return strncmp(rest, "(?=", 3) == 0 || (*rest == '|' && out->group_depth > 0) ||
-           (*rest == ')' && rest[1] && strchr("?*+{", rest[1]));
-}
-
 static size_t translate_next(translation *out, const char *rest) {
     unsigned flags = out->flags[out->group_depth];
-    if (misleads_shortcuts(out, rest))
-        out->options |= PCRE2_NO_START_OPTIMIZE;
     if (*rest == '\\')
         return translate_escape(out, rest);
     if (*rest == '(')
@@ -259,6 +250,29 @@ static size_t translate_next(translation *out, const char *rest) {
         return size;
     }
     return *rest == '[' ? translate_class(out, rest) : copy(out, rest, 1);
+}
+
+static bool is_at(nh_slice source, size_t offset, const char *text) {
+    return source.size - offset >= strlen(text) && memcmp(source.data + offset, text, strlen(text)) == 0;
+}
+
+/* The shortcuts by which PCRE2 10.42 rules out starting places miss some matches of a pattern that looks ahead, or in
+ * which a group branches or is repeated and an endless repeat stands in or after a group. Java and Python spell these
+ * alike. Classes and comments are not told apart from the rest, which errs on the safe side. */
+static uint32_t shortcut_options(nh_slice source) {
+    bool opened = false, has_bar = false, closed = false, varies = false, endless = false;
+    for (size_t i = 0; i < source.size; i++) {
+        char next = source.data[i];
+        if (is_at(source, i, "(?="))
+            return PCRE2_NO_START_OPTIMIZE;
+        varies |= (next == ')' && has_bar) || (closed && nh_is_among("?*+{#", next));
+        endless |= opened && (next == '*' || next == '+' || is_at(source, i, ",}"));
+        has_bar |= opened && next == '|';
+        opened |= next == '(';
+        closed = next == ')' || (closed && isspace((uint8_t)next));
+        i += next == '\\';
+    }
+    return varies && endless ? PCRE2_NO_START_OPTIMIZE : 0;
 }
 
 static nh_status compile_text(nh_regex *regex, nh_slice text, uint32_t options, nh_error *err) {
@@ -285,16 +299,17 @@ static nh_status compile_translation(nh_regex *regex, const translation *source,
     return compile_text(regex, (nh_slice){source->text.data, source->text.size}, source->options, err);
 }
 
-nh_status nh_regex_from_pcre(nh_arena *arena, const char *pattern, nh_regex **out, nh_error *err) {
+nh_status nh_regex_from_pcre(nh_arena *arena, nh_slice source, const char *pattern, nh_regex **out, nh_error *err) {
     NH_TRY(new_regex(arena, out, err));
     nh_bytes_append(&(*out)->pattern, pattern, strlen(pattern) + 1);
     NH_TRY(nh_bytes_check(&(*out)->pattern, err));
-    return compile_text(*out, nh_slice_of(pattern), 0, err);
+    return compile_text(*out, nh_slice_of(pattern), shortcut_options(source), err);
 }
 
 static nh_status compile(nh_regex *regex, nh_error *err) {
     nh_slice pattern = pattern_of(regex);
-    translation source = {.options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, .end = pattern.data + pattern.size};
+    translation source = {.options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | shortcut_options(pattern),
+                          .end = pattern.data + pattern.size};
     for (size_t done = 0; done < pattern.size && !source.refusal;)
         done += pattern.data[done] ? translate_next(&source, pattern.data + done) : copy(&source, "", 1);
     nh_status status = compile_translation(regex, &source, err);

@@ -30,8 +30,10 @@ nh_slice nh_regex_group(const nh_regex *regex, nh_slice text, nh_match match, si
 /* Whether splitting at the pattern is the same as cutting at a class of bytes, as for "," or "\s+". */
 bool nh_regex_as_class(const nh_regex *regex, nh_byte_class *class, nh_cut *cut);
 
-/* For other dialects, which bring their own translation: a matcher of one pattern in PCRE2's spelling. */
-NH_MUST_USE nh_status nh_regex_from_pcre(nh_arena *arena, const char *pattern, nh_regex **out, nh_error *err);
+/* For other dialects, which bring their own translation: a matcher of one pattern, which is `source` in PCRE2's
+ * spelling. */
+NH_MUST_USE nh_status nh_regex_from_pcre(nh_arena *arena, nh_slice source, const char *pattern, nh_regex **out,
+                                         nh_error *err);
 /* As nh_regex_next, but a match may start where an empty one did. */
 NH_MUST_USE nh_status nh_regex_next_as_perl(nh_regex *regex, nh_slice text, nh_match *match, nh_error *err);
 /* The start and end of each group of the latest match, in turn; NH_NO_MATCH for one that took no part. */

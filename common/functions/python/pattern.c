@@ -196,7 +196,6 @@ static extent translate_reference(translator *self, size_t group) {
 static extent translate_lookaround(translator *self, const char *opening) {
     bool was_in_lookaround = self->in_lookaround;
     self->in_lookaround = true;
-    self->pattern->is_intricate = true;
     extent inner = translate_group(self, opening, self->flags);
     self->in_lookaround = was_in_lookaround;
     return opening[2] == '<' && (inner.fewest != inner.most || inner.most == ENDLESS) ? refuse(self, MALFORMED)
@@ -301,11 +300,9 @@ static extent translate_repeated(translator *self) {
     extent times;
     if (accept_repeat(self, &times))
         return refuse(self, "repeats nothing, or repeats possessively");
-    bool is_group = is_at(self, "(");
     extent item = translate_item(self);
     if (!accept_repeat(self, &times))
         return item;
-    self->pattern->is_intricate |= is_group;
     if (item.is_assertion || item.most == 0 || times.most == 0 || times.fewest > times.most ||
         (times.most > 1 && item.fewest == 0))
         return refuse(self, "repeats what may be empty");
@@ -330,7 +327,6 @@ static extent translate_branches(translator *self) {
         all.most = nh_min(nh_max(all.most, branch.most), ENDLESS);
         if (!accept(self, "|"))
             return all;
-        self->pattern->is_intricate |= self->depth > 0;
     }
 }
 

@@ -16,7 +16,6 @@ enum { NH_RE_MOST_GROUPS = 100 };
 typedef struct {
     const char *for_ascii, *for_unicode; /* The first is quicker, but only for subjects in ASCII. */
     bool needs_tables;                   /* It asks for the class or case of characters beyond ASCII. */
-    bool is_intricate;                   /* It looks around, or has a group that branches or is repeated. */
     size_t group_count;
     const char *names[NH_RE_MOST_GROUPS + 1]; /* By number; NULL for a group that has none. */
 } nh_py_pattern;

@@ -14,6 +14,7 @@ typedef struct {
 } template_part;
 
 typedef struct {
+    nh_slice source;
     nh_py_pattern pattern;
     const char *opening, *closing; /* What anchors it. */
     template_part *parts;
@@ -34,14 +35,12 @@ static nh_status prepare(nh_call *call, nh_arena *arena, nh_error *err) {
     return NH_OK;
 }
 
-/* An intricate pattern does without PCRE2's shortcuts, for the reason that regex.c gives. */
 static nh_status compile(const program *self, nh_arena *arena, bool for_ascii, nh_regex **out, nh_error *err) {
-    const char *text = nh_arena_printf(arena, "%s%s(*LF)%s(?:%s)%s", for_ascii ? "" : "(*UTF)",
-                                       self->pattern.is_intricate ? "(*NO_START_OPT)" : "", self->opening,
+    const char *text = nh_arena_printf(arena, "%s(*LF)%s(?:%s)%s", for_ascii ? "" : "(*UTF)", self->opening,
                                        for_ascii ? self->pattern.for_ascii : self->pattern.for_unicode, self->closing);
     nh_regex *regex;
     NH_TRY(nh_check_allocated(text, err));
-    NH_TRY(nh_regex_from_pcre(arena, text, &regex, err));
+    NH_TRY(nh_regex_from_pcre(arena, self->source, text, &regex, err));
     *out = regex;
     return NH_OK;
 }
@@ -214,7 +213,10 @@ static nh_status bind_pattern(nh_arena *arena, nh_binding *binding, program **ou
     (*out)->opening = (*out)->closing = "";
     binding->data = *out;
     binding->prepare = prepare;
-    return nh_py_translate_pattern(arena, nh_string_slice(source->values), flags, &(*out)->pattern, err);
+    nh_slice text = nh_string_slice(source->values);
+    (*out)->source = (nh_slice){nh_arena_text(arena, text.data, text.size), text.size};
+    NH_TRY(nh_check_allocated((*out)->source.data, err));
+    return nh_py_translate_pattern(arena, text, flags, &(*out)->pattern, err);
 }
 
 static nh_status name_field(nh_arena *arena, const char *name, size_t number, nh_kind kind, nh_field *out,
