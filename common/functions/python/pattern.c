@@ -64,7 +64,21 @@ static void skip_layout(translator *self) {
 
 static void note_tables(translator *self) { self->pattern->needs_tables |= !(self->flags & NH_RE_ASCII); }
 
+static void note_not_greedy(translator *self) { self->pattern->greedy.is_whole = false; }
+
 /* Characters and sets of them. */
+
+static void add_greedy_step(translator *self, const bool *ascii, bool negated) {
+    nh_greedy *greedy = &self->pattern->greedy;
+    greedy->is_whole &= greedy->step_count < NH_GREEDY_MOST_STEPS && !greedy->must_end;
+    if (!greedy->is_whole)
+        return;
+    nh_greedy_step *step = &greedy->steps[greedy->step_count++];
+    *step = (nh_greedy_step){.fewest = 1, .most = 1};
+    for (uint8_t byte = 0; byte < 0x80; byte++)
+        if (ascii[byte] != negated)
+            nh_byte_class_add(&step->set, byte);
+}
 
 static int32_t take_hexadecimal(translator *self, size_t digit_count) {
     uint32_t value = 0;
@@ -134,6 +148,7 @@ static extent translate_set(translator *self) {
         read_class(self, &set);
     else if ((character = take_member(self, &set)) != CATEGORY)
         add_range(self, &set, character, character);
+    add_greedy_step(self, set.ascii, set.negated);
     nh_re_set_write(&set, self->for_ascii, &self->text);
     return one_character;
 }
@@ -181,7 +196,9 @@ static extent translate_capture(translator *self, bool is_named) {
     size_t group = ++self->pattern->group_count;
     self->pattern->names[group] = is_named ? nh_arena_text(self->arena, name.data, name.size) : NULL;
     self->text.failed |= is_named && !self->pattern->names[group];
+    self->pattern->group_steps[group][0] = self->pattern->greedy.step_count;
     extent inner = translate_group(self, "(", self->flags);
+    self->pattern->group_steps[group][1] = self->pattern->greedy.step_count;
     self->is_closed[group] = inner.is_capture = true;
     return inner;
 }
@@ -189,6 +206,7 @@ static extent translate_capture(translator *self, bool is_named) {
 static extent translate_reference(translator *self, size_t group) {
     if (!self->is_closed[group] || self->in_lookaround || self->flags & NH_RE_ANY_CASE)
         return refuse(self, "refers back to a group in a way that is not translated");
+    note_not_greedy(self);
     nh_bytes_printf(&self->text, "\\g{%zu}", group);
     return (extent){.most = ENDLESS};
 }
@@ -196,6 +214,7 @@ static extent translate_reference(translator *self, size_t group) {
 static extent translate_lookaround(translator *self, const char *opening) {
     bool was_in_lookaround = self->in_lookaround;
     self->in_lookaround = true;
+    note_not_greedy(self);
     extent inner = translate_group(self, opening, self->flags);
     self->in_lookaround = was_in_lookaround;
     return opening[2] == '<' && (inner.fewest != inner.most || inner.most == ENDLESS) ? refuse(self, MALFORMED)
@@ -236,6 +255,16 @@ static extent put_assertion(translator *self, const char *text) {
     return assertion;
 }
 
+static extent put_start(translator *self, const char *text) {
+    self->pattern->greedy.is_whole &= self->pattern->greedy.step_count == 0;
+    return put_assertion(self, text);
+}
+
+static extent put_end(translator *self, const char *text) {
+    self->pattern->greedy.must_end = true;
+    return put_assertion(self, text);
+}
+
 #define WORD "[_\\p{Xan}]"
 
 static extent translate_item(translator *self) {
@@ -243,20 +272,22 @@ static extent translate_item(translator *self) {
     if (accept(self, "("))
         return accept(self, "?") ? translate_extension(self) : translate_capture(self, false);
     if (accept(self, "\\A"))
-        return put_assertion(self, "\\A");
+        return put_start(self, "\\A");
     if (accept(self, "\\Z"))
-        return put_assertion(self, "\\z");
+        return put_end(self, "\\z");
     if (accept(self, "^"))
-        return put_assertion(self, by_lines ? "(?<![^\\n])" : "\\A");
+        return put_start(self, by_lines ? "(?<![^\\n])" : "\\A");
     if (accept(self, "$"))
-        return put_assertion(self, by_lines ? "(?![^\\n])" : "\\Z");
+        return put_end(self, by_lines ? "(?![^\\n])" : "\\Z");
     if (accept(self, "\\b")) {
         note_tables(self);
+        note_not_greedy(self);
         bool is_plain = self->for_ascii || self->flags & NH_RE_ASCII;
         return put_assertion(self, is_plain ? "\\b" : "(?(?<=" WORD ")(?!" WORD ")|(?=" WORD "))");
     }
     if (accept(self, ".")) {
         nh_bytes_put(&self->text, self->flags & NH_RE_DOT_ALL ? "(?s)." : "[^\\n]");
+        add_greedy_step(self, (bool[0x80]){['\n'] = !(self->flags & NH_RE_DOT_ALL)}, true);
         return one_character;
     }
     const char *next = self->rest.data;
@@ -295,11 +326,20 @@ static bool accept_repeat(translator *self, extent *times) {
     return false;
 }
 
+static void repeat_greedy_step(nh_greedy *greedy, extent times) {
+    if (!greedy->is_whole)
+        return;
+    nh_greedy_step *step = &greedy->steps[greedy->step_count - 1];
+    step->fewest = times.fewest;
+    step->most = times.most == ENDLESS ? SIZE_MAX : times.most;
+}
+
 static extent translate_repeated(translator *self) {
     size_t groups_before = self->pattern->group_count;
     extent times;
     if (accept_repeat(self, &times))
         return refuse(self, "repeats nothing, or repeats possessively");
+    bool is_group = is_at(self, "(");
     extent item = translate_item(self);
     if (!accept_repeat(self, &times))
         return item;
@@ -309,7 +349,11 @@ static extent translate_repeated(translator *self) {
     if (times.most > 1 && self->pattern->group_count > groups_before + item.is_capture)
         return refuse(self, "captures inside a repeat");
     nh_bytes_printf(&self->text, times.most == ENDLESS ? "{%zu,}" : "{%zu,%zu}", times.fewest, times.most);
-    nh_bytes_put(&self->text, accept(self, "?") ? "?" : "");
+    bool is_lazy = accept(self, "?");
+    nh_bytes_put(&self->text, is_lazy ? "?" : "");
+    if (is_group || is_lazy)
+        note_not_greedy(self);
+    repeat_greedy_step(&self->pattern->greedy, times);
     return (extent){.fewest = nh_min(item.fewest * times.fewest, ENDLESS),
                     .most = nh_min(item.most * times.most, ENDLESS)};
 }
@@ -327,6 +371,7 @@ static extent translate_branches(translator *self) {
         all.most = nh_min(nh_max(all.most, branch.most), ENDLESS);
         if (!accept(self, "|"))
             return all;
+        note_not_greedy(self);
     }
 }
 
@@ -347,10 +392,12 @@ static nh_status translate(translator self, const char **out, nh_error *err) {
     enum { KNOWN_FLAGS = NH_RE_ANY_CASE | NH_RE_LINES | NH_RE_DOT_ALL | NH_RE_UNICODE | NH_RE_VERBOSE | NH_RE_ASCII };
     nh_slice source = self.rest;
     self.pattern->group_count = 0;
+    self.pattern->greedy = (nh_greedy){.is_whole = true};
     if (self.flags & ~KNOWN_FLAGS || source.size > MOST_BYTES)
         refuse(&self, source.size > MOST_BYTES ? "is too long" : "has a flag that is not translated");
     take_global_flags(&self);
     translate_branches(&self);
+    self.pattern->group_steps[0][1] = self.pattern->greedy.step_count;
     if (self.rest.size > 0)
         refuse(&self, MALFORMED);
     NH_TRY(nh_bytes_finish(&self.text, self.arena, out, err));

@@ -1,6 +1,7 @@
 /* pattern.h: Python's regular expressions in PCRE2's spelling. Only what both run in the same way is translated. */
 #pragma once
 #include "base/bytes.h"
+#include "functions/python/greedy.h"
 
 /* The values of re.I and so on. */
 enum {
@@ -18,6 +19,9 @@ typedef struct {
     bool needs_tables;                   /* It asks for the class or case of characters beyond ASCII. */
     size_t group_count;
     const char *names[NH_RE_MOST_GROUPS + 1]; /* By number; NULL for a group that has none. */
+    nh_greedy greedy;
+    uint8_t group_steps[NH_RE_MOST_GROUPS + 1]
+                       [2]; /* The first of each group's steps in that, and the one after them. */
 } nh_py_pattern;
 
 /* Fails with PYTHON_NOT_COMPILED, for a malformed pattern too. */

@@ -86,18 +86,44 @@ static NH_ALWAYS_INLINE uint64_t pack_bounds(const size_t *bounds, size_t group)
     return bounds[2 * group] << 32 | bounds[2 * group + 1];
 }
 
+static NH_ALWAYS_INLINE nh_status match_by_pcre(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
+    scan found = {0};
+    if (!nh_arg_is_null(call, 0, row))
+        NH_TRY(start_scan(call, row, &found, err));
+    const size_t *bounds = found.match.found ? nh_regex_bounds(found.regex) : NULL;
+    for (size_t group = 0, last = count_groups(call); group <= last; group++)
+        ((uint64_t *)out->children[group + 1].values)[row] = bounds ? pack_bounds(bounds, group) : UINT64_MAX;
+    return bounds ? NH_OK : nh_put_null(call, out, row, err);
+}
+
+static NH_ALWAYS_INLINE bool match_greedily(nh_greedy_matcher *matcher, const nh_py_pattern *pattern, nh_slice text,
+                                            size_t row, nh_vector *out) {
+    size_t offsets[NH_GREEDY_MOST_STEPS + 1];
+    if (!matcher(&pattern->greedy, text, offsets))
+        return false;
+    for (size_t group = 0, last = pattern->group_count; group <= last; group++) {
+        const uint8_t *steps = pattern->group_steps[group];
+        ((uint64_t *)out->children[group + 1].values)[row] =
+            pack_bounds((size_t[]){offsets[steps[0]], offsets[steps[1]]}, 0);
+    }
+    return true;
+}
+
+/* The greedy try is made for as long as it settles most of the batch's rows. */
 static nh_status match_kernel(nh_call *call, nh_vector *out, nh_error *err) {
-    size_t group_count = count_groups(call);
+    enum { FREE_FAILURES = 16 };
+    const nh_py_pattern *pattern = &((const program *)call->binding->data)->pattern;
+    nh_greedy_matcher *matcher = nh_greedy_matcher_for_cpu();
+    size_t credit = pattern->greedy.is_whole ? FREE_FAILURES : 0;
     for (size_t row = 0; row < call->count; row++) {
-        scan found = {0};
-        if (!nh_arg_is_null(call, 0, row))
-            NH_TRY(start_scan(call, row, &found, err));
-        const size_t *bounds = found.match.found ? nh_regex_bounds(found.regex) : NULL;
         ((nh_string *)out->children->values)[row] = *nh_arg_string(call, 0, row);
-        for (size_t group = 0; group <= group_count; group++)
-            ((uint64_t *)out->children[group + 1].values)[row] = bounds ? pack_bounds(bounds, group) : UINT64_MAX;
-        if (!bounds)
-            NH_TRY(nh_put_null(call, out, row, err));
+        bool tries = credit > 0 && !nh_arg_is_null(call, 0, row);
+        if (tries && match_greedily(matcher, pattern, nh_arg_text(call, 0, row), row, out)) {
+            credit++;
+        } else {
+            credit -= tries;
+            NH_TRY(match_by_pcre(call, row, out, err));
+        }
     }
     return NH_OK;
 }
@@ -231,6 +257,7 @@ static nh_status bind_anchored(nh_arena *arena, nh_binding *binding, const char 
     NH_TRY(bind_pattern(arena, binding, &self, err));
     self->opening = opening;
     self->closing = closing;
+    self->pattern.greedy.must_end |= *closing != '\0';
     nh_field fields[NH_RE_MOST_GROUPS + 2] = {{"*match", nh_type_of(NH_STRING)}};
     for (size_t group = 0; group <= self->pattern.group_count; group++)
         NH_TRY(name_field(arena, self->pattern.names[group], group, NH_INT64, &fields[group + 1], err));

@@ -112,6 +112,24 @@ def test_random_patterns():
     assert compiled > 0.6 * len(SEEDS)
 
 
+def test_rows_of_greedy_sets():
+    atoms = ["a", "k", ".", r"\w", r"\S", r"\W", "[^a]", "[ab]", "[^é]"]
+    repeats = ["", "*", "*", "+", "?", "{2}", "{0,33}"]
+    body = "(p.{0}(x).end(), p.{0}(x).start(1), p.{0}(x).groups()) if p.{0}(x) else None"
+    for seed in SEEDS:
+        pick = random.Random(seed)
+        first, second, third = (pick.choice(atoms) + pick.choice(repeats) for _ in range(3))
+        source = (
+            f"{pick.choice(['', '^'])}{first}({second}{pick.choice(['', '', '$'])})({third}){pick.choice(['', '$'])}"
+        )
+        pattern = re.compile(source, pick.choice([0, re.I, re.M, re.S]))
+        subjects = [
+            "".join(c * pick.choice([1, 1, 2, 32, 70]) for c in pick.choices("aabk \né\u212a", k=3)) for _ in range(40)
+        ]
+        report = report_of(function_of(body.format(pick.choice(["match", "fullmatch", "search"])), p=pattern), subjects)
+        assert report.compiled == [True] and not report.reruns, source
+
+
 @pytest.fixture
 def lines(tmp_path):
     (tmp_path / "lines").write_text("a=1\nnothing\nbé=22\n", encoding="utf-8")
