@@ -16,20 +16,22 @@ static NH_ALWAYS_INLINE bool match(run_measure *measure, const nh_greedy *patter
     size_t offset = 0, count = pattern->step_count;
     for (size_t i = 0; i < count; i++) {
         const nh_greedy_step *step = &pattern->steps[i];
-        size_t limit = nh_min(step->most, text.size - offset);
         offsets[i] = offset;
-        if (limit < step->fewest)
-            return false;
         /* Here the next step need not wait to learn where it starts. */
         if (step->fewest == 1 && step->most == 1) {
-            if (!is_member(&step->set, text.data[offset++]))
+            if (offset == text.size || !is_member(&step->set, text.data[offset++]))
                 return false;
             continue;
         }
-        size_t length = nh_min(measure(&step->set, text.data + offset, limit), limit);
-        offset += length;
-        if (length < step->fewest || (length < limit && text.data[offset] & 0x80))
+        size_t limit = nh_min(step->most, text.size - offset);
+        size_t length = measure(&step->set, text.data + offset, limit);
+        if (length >= limit)
+            length = limit;
+        else if (text.data[offset + length] & 0x80)
             return false;
+        if (length < step->fewest)
+            return false;
+        offset += length;
     }
     offsets[count] = offset;
     return !pattern->must_end || offset == text.size;

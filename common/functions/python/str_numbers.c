@@ -1,5 +1,6 @@
 /* str_numbers.c: int() and float() of a str. Plain ASCII is read where it lies, and anything else is first spelt so. */
 #include "data/float_text.h"
+#include "formats/csv/quick.h"
 #include "functions/python/str.h"
 
 /* Drops the white space at both ends, turns every decimal digit into ASCII, and makes the rest lower case. Gives
@@ -69,6 +70,8 @@ static bool read_int(nh_slice text, int64_t base, int64_t *out) {
 static inline nh_status int_row(nh_call *call, size_t row, nh_vector *out, nh_error *err) {
     nh_slice text = nh_arg_text(call, 0, row), digits = text;
     int64_t base = NH_ARG(int64_t, call, 1, row), *value = (int64_t *)out->values + row;
+    if (base == 10 && nh_quick_integer(text, value))
+        return NH_OK;
     bool negative = accept_sign(&digits);
     if (NH_LIKELY(base == 10 && read_digits(digits, 10, negative, value)))
         return NH_OK;
