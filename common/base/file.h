@@ -10,10 +10,14 @@ typedef struct {
     int64_t modified_ns;
 } nh_file;
 
+#define NH_UNKNOWN_SIZE UINT64_MAX
+
 typedef struct nh_source {
     const char *name; /* For messages. */
+    /* That of a stream, such as the text of a compressed file, is NH_UNKNOWN_SIZE until a read meets its end. */
     uint64_t size;
-    /* Reads exactly `size` bytes, all of which lie inside the source. */
+    /* Reads `size` bytes, all of which lie inside the source as far as its size is known; of a stream, fewer if it
+     * ends first. Going back in a stream may cost a pass from its start. */
     nh_status (*read)(struct nh_source *source, uint64_t offset, void *bytes, size_t size, nh_error *err);
     void (*close)(struct nh_source *source);
 } nh_source;

@@ -38,6 +38,10 @@ nh_status nh_format_find(const char *name, const nh_format **out, nh_error *err)
     return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use csv or text", name);
 }
 
+nh_status nh_dataset_open_file(const nh_dataset *dataset, size_t file, nh_source **out, nh_error *err) {
+    return nh_source_open_file(&dataset->files[file], out, err);
+}
+
 static nh_status refuse_extension(const nh_file *file, nh_error *err) {
     nh_source *source;
     NH_TRY(nh_source_open_file(file, &source, err));

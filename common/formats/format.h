@@ -17,21 +17,33 @@ typedef struct {
 
 typedef struct nh_format nh_format;
 
+/* The columns that `key=value` folders give. */
+typedef struct {
+    const nh_type *schema;     /* A struct; NULL if there are none. */
+    const char *const *values; /* The text of every key for each file in turn; NULL is null. */
+} nh_folder_keys;
+
 /* A set of files read as one table. */
 typedef struct {
     const nh_format *format;
     nh_options options; /* As given, plus whatever `inspect` settled, so that no task has to detect anything. */
     const nh_file *files;
     size_t file_count;
-    const nh_type *schema; /* A struct of every column. */
+    const nh_type *schema; /* A struct of every column that the files hold. */
     /* The types come from a sample. A reader that meets a value they cannot hold fails with TYPE_WIDENED; the client
      * then surveys the whole input, binds the plan again and reruns it. */
     bool provisional;
+    /* Formats need know of neither: they are handed UTF-8, and the scan adds the keys. */
+    const char *encoding; /* As iconv names it; NULL is UTF-8. */
+    nh_folder_keys keys;
 } nh_dataset;
+
+/* Opens a file's bytes as its format wants them: text comes decompressed, and in UTF-8. */
+NH_MUST_USE nh_status nh_dataset_open_file(const nh_dataset *dataset, size_t file, nh_source **out, nh_error *err);
 
 #define NH_UNKNOWN_OFFSET UINT64_MAX
 
-/* The records of one file that start in [start, end). */
+/* The records of one file that start in [start, end). A stream is always one split, which ends at NH_UNKNOWN_SIZE. */
 typedef struct {
     size_t file;
     uint64_t start, end;
@@ -45,12 +57,25 @@ typedef struct {
     uint64_t first, next; /* Each NH_UNKNOWN_OFFSET until the reader gets there. */
 } nh_seam;
 
+/* What a filter above the scan will require of a column. A reader may leave out rows that fail it, and need not. */
+typedef struct {
+    size_t column; /* A position in the schema, of a type that is not nested. */
+    enum { NH_IS_NULL, NH_IS_NOT_NULL, NH_IS_AMONG, NH_IS_AT_LEAST, NH_IS_ABOVE, NH_IS_AT_MOST, NH_IS_BELOW } kind;
+    nh_vector values; /* Of the column's type, and none null; one for a bound. They compare as data/compare.h has it. */
+} nh_column_test;
+
+typedef struct {
+    const nh_column_test *items;
+    size_t count;
+} nh_column_tests;
+
 typedef struct {
     const nh_dataset *dataset;
     nh_split split;
     nh_source *source;     /* Borrowed. */
     const size_t *columns; /* The wanted ones, as ascending positions in the schema; may be none. */
     size_t column_count;
+    nh_column_tests tests;
     /* Instead of the rows, give a few rows of the format's `survey_schema` that sum up the types seen. */
     bool survey;
     size_t batch_rows;
@@ -85,6 +110,8 @@ struct nh_format {
     const char *name;
     const char *extension; /* Of written parts, with its dot; may be empty. */
     bool guesses_start;    /* Its seams must be verified. */
+    /* Then its files may be compressed or in another encoding, and it never sees the options that say so. */
+    bool is_text;
     /* Checks the options and reads a sample. Fills in `schema` unless it is given, `provisional` and settled options.
      */
     nh_status (*inspect)(nh_arena *arena, nh_dataset *dataset, nh_error *err);

@@ -64,6 +64,7 @@ typedef struct {
     const size_t *positions; /* Of each column in the schema, ascending. One past the last is the file's URI. */
     nh_columns columns;      /* With NULL items in a draft: all of them. */
     bool survey;             /* The columns are those of the format's survey schema. */
+    nh_column_tests tests;   /* Borrowed, not copied. */
 } nh_scan;
 
 /* Its rows have no order. */
@@ -226,7 +227,12 @@ typedef struct {
 } nh_transform;
 
 /* What to do if the output exists. Only a folder that a job wrote is replaced or added to. */
-typedef enum { NH_WRITE_NEW, NH_WRITE_OVERWRITE, NH_WRITE_APPEND } nh_write_mode;
+typedef enum {
+    NH_WRITE_NEW,
+    NH_WRITE_OVERWRITE,
+    NH_WRITE_APPEND,
+    NH_WRITE_REPLACE_KEYS, /* Overwrites only the `key=value` folders that get rows. */
+} nh_write_mode;
 
 /* Writes a folder of parts. It has no columns. */
 typedef struct {
@@ -234,6 +240,7 @@ typedef struct {
     nh_options options; /* Borrowed, not copied. */
     const char *path;   /* Absolute. */
     nh_write_mode mode;
+    size_t key_count; /* So many of the input's last columns name `key=value` folders, and are not written. */
 } nh_write;
 
 typedef enum {

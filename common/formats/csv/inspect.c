@@ -127,7 +127,7 @@ static nh_status open_file(inspection *job, size_t file, nh_error *err) {
     close_file(job);
     job->file = file;
     job->records = (nh_records){.dialect = job->options.dialect, .max_record_bytes = NH_CSV_MAX_RECORD_BYTES};
-    NH_TRY(nh_source_open_file(&job->dataset->files[file], &job->records.source, err));
+    NH_TRY(nh_dataset_open_file(job->dataset, file, &job->records.source, err));
     if (!job->options.separator_given && nh_path_has_extension(path, ".tsv"))
         job->records.dialect.separator = '\t';
     else if (job->options.detect_separator)
@@ -148,7 +148,7 @@ static nh_status add_surveys(nh_reader *reader, nh_arena *scratch, nh_shapes *sh
 static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t size, nh_shapes *shapes, nh_error *err) {
     nh_read_request request = {
         .dataset = dataset, .split = {file, 0, size, true}, .survey = true, .batch_rows = NH_BATCH_ROWS};
-    NH_TRY(nh_source_open_file(&dataset->files[file], &request.source, err));
+    NH_TRY(nh_dataset_open_file(dataset, file, &request.source, err));
     nh_reader *reader;
     nh_status status = nh_csv_open_reader(&request, &reader, err);
     if (status == NH_OK) {
