@@ -92,7 +92,10 @@ static nh_status fill(const nh_cache_user *user, const nh_relation *relation, nh
     NH_TRY(note_contents(user->leases, &found->recipe, err));
     NH_TRY(nh_recipe_fingerprint(arena, &found->recipe, &fingerprint, err));
     const nh_option options[] = {{"holds", "rows"}, {"fingerprint", fingerprint}};
-    nh_write output = {&nh_format_cache, {options, NH_COUNT_OF(options)}, access.path, NH_WRITE_OVERWRITE};
+    nh_write output = {.format = &nh_format_cache,
+                       .options = {options, NH_COUNT_OF(options)},
+                       .path = access.path,
+                       .mode = NH_WRITE_OVERWRITE};
     const nh_plan *write;
     NH_TRY(
         nh_plan_make(user->planner, &(nh_plan){.kind = NH_PLAN_WRITE, .input = input, .write = output}, &write, err));
