@@ -44,8 +44,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-# Only its headers: the driver loads it on first use.
+# Only their headers: they are loaded on first use.
 pkg_check_modules(libpq REQUIRED libpq>=14)
+pkg_check_modules(isal REQUIRED libisal>=2.30)
 
 # nh_library(NAME FOLDER [DEPENDENCIES...]) makes nh_NAME from every source under FOLDER but the programs in main/.
 # Its headers are reachable as "NAME/header.h" only through this target, so a wrong dependency fails to compile.
@@ -72,7 +73,7 @@ function(nh_program name)
     target_link_libraries(${name} PRIVATE ${program_LIBRARIES})
 endfunction()
 
-nh_library(base common/base Threads::Threads PkgConfig::xxhash PkgConfig::utf8proc m)
+nh_library(base common/base Threads::Threads PkgConfig::xxhash PkgConfig::utf8proc m ${CMAKE_DL_LIBS})
 nh_library(data common/data nh_base PkgConfig::msgpack PkgConfig::zstd FastFloat::fast_float)
 nh_library(formats common/formats nh_data)
 nh_library(functions common/functions nh_formats PkgConfig::pcre2 PkgConfig::zlib MbedTLS::mbedcrypto)
@@ -81,7 +82,7 @@ nh_library(eval common/eval nh_plan)
 nh_library(optimizer common/optimizer nh_eval)
 nh_library(sqlgen common/sqlgen nh_eval)
 nh_library(wire common/wire nh_plan nng::nng)
-nh_library(warehouse common/warehouse nh_plan ${CMAKE_DL_LIBS})
+nh_library(warehouse common/warehouse nh_plan)
 target_include_directories(nh_warehouse SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
 nh_library(coordinator coordinator nh_optimizer nh_wire)
 nh_library(worker worker nh_eval nh_wire nh_warehouse ${CMAKE_DL_LIBS})

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "coordinator/old_output.h"
 #include "formats/cache/cache.h"
+#include "formats/streams/streams.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -215,7 +216,8 @@ static nh_status fill_folder(const output *target, int folder, nh_written_parts 
     int digits = (int)nh_max(5, (size_t)snprintf(NULL, 0, "%zu", first + nh_max(parts.count, 1) - 1));
     for (size_t i = 0; i < parts.count; i++) {
         char name[NAME_MAX + 1];
-        snprintf(name, sizeof name, "part_%0*zu%s", digits, first + i, target->write->format->extension);
+        snprintf(name, sizeof name, "part_%0*zu%s", digits, first + i,
+                 nh_format_extension(target->write->format, target->write->options).text);
         if (renameat(AT_FDCWD, parts.paths[i], folder, name) != 0)
             return fail_to_commit(target, err);
     }

@@ -8,7 +8,7 @@ NH_TOOLS=${NH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nohassle-tools}
 NH_BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata python3-dev
     libmsgpack-dev libzstd-dev libxxhash-dev libfast-float-dev libutf8proc-dev libpcre2-dev libmbedtls-dev zlib1g-dev
-    libpq-dev
+    libpq-dev libisal-dev
 )
 
 say() { printf 'nohassle: %s\n' "$*" >&2; }

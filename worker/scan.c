@@ -1,5 +1,6 @@
 /* scan.c: reads the task's splits in order, and reports the seam by which the scheduler verifies their starts. */
 #include "base/utf8.h"
+#include "formats/streams/streams.h"
 #include "worker/pipeline.h"
 
 /* Provisional types hold for the whole input or not at all, so even rows that nobody wants must be checked. */
@@ -62,6 +63,7 @@ static nh_status read_split(nh_task *task, const nh_scan *scan, nh_split split, 
                                .zone = task->spec->settings.zone,
                                .budget = task->host->task_budget};
     NH_TRY(task->host->open_source(task->host, &scan->dataset.files[split.file], &request.source, err));
+    NH_TRY(nh_dataset_decode(&scan->dataset, split.file, request.budget, &request.source, err));
     nh_reader *reader;
     nh_status status = scan->dataset.format->open_reader(&request, &reader, err);
     if (status == NH_OK) {

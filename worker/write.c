@@ -1,4 +1,5 @@
 /* write.c: writes a partition to the task's staging file. */
+#include "formats/streams/streams.h"
 #include "worker/pipeline.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ static nh_status fill_sink(nh_task *task, const nh_plan *node, nh_sink *sink, nh
                                 .budget = task->host->task_budget};
     file_consumer file = {.consumer = {.push = write_batch}, .task = task};
     NH_TRY(nh_columns_schema(node->input->columns, &request.schema, err));
-    NH_TRY(node->write.format->open_writer(&request, &file.writer, err));
+    NH_TRY(nh_format_open_writer(node->write.format, &request, node->write.path, &file.writer, err));
     nh_status status = nh_run_node(task, node->input, &file.consumer, err);
     if (status == NH_OK)
         status = file.writer->finish(file.writer, err);

@@ -4,6 +4,7 @@
 #include "formats/listing.h"
 #include "formats/options.h"
 #include "formats/signature.h"
+#include "formats/streams/streams.h"
 #include "formats/text.h"
 #include <strings.h>
 
@@ -39,15 +40,24 @@ nh_status nh_format_find(const char *name, const nh_format **out, nh_error *err)
 }
 
 nh_status nh_dataset_open_file(const nh_dataset *dataset, size_t file, nh_source **out, nh_error *err) {
-    return nh_source_open_file(&dataset->files[file], out, err);
+    nh_source *source;
+    NH_TRY(nh_source_open_file(&dataset->files[file], &source, err));
+    NH_TRY(nh_dataset_decode(dataset, file, NULL, &source, err));
+    *out = source;
+    return NH_OK;
+}
+
+static nh_status check_first_file(const nh_dataset *dataset, nh_status (*check)(nh_source *source, nh_error *err),
+                                  nh_error *err) {
+    nh_source *source;
+    NH_TRY(nh_dataset_open_file(dataset, 0, &source, err));
+    nh_status status = check(source, err);
+    source->close(source);
+    return status;
 }
 
 static nh_status refuse_extension(const nh_file *file, nh_error *err) {
-    nh_source *source;
-    NH_TRY(nh_source_open_file(file, &source, err));
-    nh_status status = nh_check_signature(source, err);
-    source->close(source);
-    NH_TRY(status);
+    NH_TRY(check_first_file(&(nh_dataset){.format = &nh_format_text, .files = file}, nh_check_signature, err));
     return nh_fail(err, "DATA_SOURCE_NOT_FOUND",
                    "cannot tell the format of \"%s\" from its extension; name it, as in csv.`path` or text.`path`",
                    file->path);
@@ -56,10 +66,9 @@ static nh_status refuse_extension(const nh_file *file, nh_error *err) {
 static nh_status find_kind(const nh_file *file, const file_kind **out, nh_error *err) {
     *out = &without_extension;
     for (size_t i = 0; i < NH_COUNT_OF(file_kinds); i++)
-        if (nh_path_has_extension(file->path, file_kinds[i].extension))
+        if (nh_path_has_type(file->path, file_kinds[i].extension))
             *out = &file_kinds[i];
-    bool has_extension = strchr(strrchr(file->path, '/'), '.') != NULL;
-    return has_extension && *out == &without_extension ? refuse_extension(file, err) : NH_OK;
+    return !nh_path_lacks_type(file->path) && *out == &without_extension ? refuse_extension(file, err) : NH_OK;
 }
 
 static nh_status choose_format(nh_dataset *dataset, nh_error *err) {
@@ -85,6 +94,9 @@ nh_status nh_dataset_open(nh_arena *arena, const nh_format *format, const char *
     if (!format)
         NH_TRY(choose_format(&dataset, err));
     NH_TRY(nh_options_add(arena, &dataset.options, options, err));
+    NH_TRY(nh_dataset_settle_streams(arena, &dataset, err));
+    if (dataset.format->is_text && !dataset.encoding && dataset.file_count > 0)
+        NH_TRY(check_first_file(&dataset, nh_refuse_wide_text, err));
     NH_TRY(dataset.format->inspect(arena, &dataset, err));
     *out = dataset;
     return NH_OK;

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 /* Each group of alternatives multiplies the patterns to try. */
@@ -147,9 +146,4 @@ nh_status nh_list_files(nh_arena *arena, const char *const *paths, size_t path_c
     *files = list.files;
     *file_count = list.count;
     return NH_OK;
-}
-
-bool nh_path_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
 }

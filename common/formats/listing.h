@@ -6,8 +6,6 @@
 /* The paths keep their order; the files of a folder or glob come in name order, without hidden ones. */
 NH_MUST_USE nh_status nh_list_files(nh_arena *arena, const char *const *paths, size_t path_count, const nh_file **files,
                                     size_t *file_count, nh_error *err);
-/* Ignores case. The extension has its dot. */
-bool nh_path_has_extension(const char *path, const char *extension);
 
 /* A time of a file, as nh_file holds it. */
 static inline int64_t nh_timespec_ns(struct timespec time) {

@@ -1,6 +1,7 @@
 /* records.c: see records.h. */
 #include "formats/records.h"
 #include "base/utf8.h"
+#include "formats/line_count.h"
 #include "formats/signature.h"
 #include <inttypes.h>
 
@@ -50,7 +51,7 @@ static bool holds_last_byte(const nh_records *records) {
 
 /* Fills the block to its usual size, or to `least` bytes if that is more. */
 static nh_status load(nh_records *records, size_t least, nh_error *err) {
-    uint64_t wanted = records->end - nh_min(records->end, records->offset) + OVERRUN_BYTES;
+    uint64_t wanted = nh_min(records->end - nh_min(records->end, records->offset), BLOCK_BYTES) + OVERRUN_BYTES;
     size_t goal = nh_min(nh_max(nh_min(wanted, BLOCK_BYTES), least), records->source->size - records->offset);
     if (goal + TAIL_BYTES > records->capacity) {
         char *block = nh_reallocate(records->index.budget, records->block, goal + TAIL_BYTES);
@@ -62,7 +63,9 @@ static nh_status load(nh_records *records, size_t least, nh_error *err) {
         return NH_OK;
     NH_TRY(records->source->read(records->source, records->offset + records->held, records->block + records->held,
                                  goal - records->held, err));
-    records->held = goal;
+    /* The read may have met the end of a stream. */
+    records->held = nh_min(goal, records->source->size - records->offset);
+    records->end = nh_min(records->end, records->source->size);
     /* An LF may follow it, so it waits for the next read. */
     if (!holds_last_byte(records) && records->block[records->held - 1] == '\r')
         records->held--;
@@ -106,7 +109,9 @@ static nh_status check_unfinished(nh_records *records, size_t bad_byte, nh_error
     const char *block = records->block;
     size_t bad_quote = records->index.found.bad_quote;
     if (bad_byte < bad_quote)
-        return nh_records_fail(records, block + bad_byte, err, "the byte 0x%02x is not UTF-8; save the file as UTF-8",
+        return nh_records_fail(records, block + bad_byte, err,
+                               "the byte 0x%02x is not UTF-8; save the file as UTF-8, or set the option \"encoding\", "
+                               "as to \"windows-1252\"",
                                (uint8_t)block[bad_byte]);
     if (bad_quote != SIZE_MAX)
         return nh_records_fail(records, block, err,
@@ -129,6 +134,8 @@ nh_status nh_records_fill(nh_records *records, nh_error *err) {
          least = nh_min(2 * records->held, records->max_record_bytes) + OVERRUN_BYTES) {
         nh_records_seek(records, nh_records_position(records), records->end);
         NH_TRY(load(records, least, err));
+        if (records->offset >= records->end)
+            break;
         NH_TRY(index_block(records, records->dialect, false, err));
         size_t bad_byte = find_bad_byte(records);
         size_t sound = lines_before(records, nh_min(bad_byte, records->index.found.bad_quote));
@@ -227,17 +234,14 @@ void nh_records_report(const nh_records *records, nh_reader *reader) {
 }
 
 static nh_status count_line_breaks(nh_source *source, uint64_t end, uint64_t *count, nh_error *err) {
-    char bytes[1 + (32 << 10)] = {0}; /* The first is the last of the read before. */
-    for (uint64_t offset = 0; offset < end;) {
-        size_t size = nh_min(end - offset, sizeof bytes - 1);
-        NH_TRY(source->read(source, offset, bytes + 1, size, err));
-        uint16_t breaks = 0;
-        for (size_t i = 1; i <= size; i++)
-            breaks += (bytes[i] == '\r') | ((bytes[i] == '\n') & (bytes[i - 1] != '\r'));
-        *count += breaks;
-        bytes[0] = bytes[size];
-        offset += size;
+    char bytes[32 << 10];
+    nh_line_count lines = {0};
+    for (uint64_t offset = 0; offset < end; offset += sizeof bytes) {
+        size_t size = nh_min(end - offset, sizeof bytes);
+        NH_TRY(source->read(source, offset, bytes, size, err));
+        nh_line_count_add(&lines, (nh_slice){bytes, size});
     }
+    *count += lines.breaks;
     return NH_OK;
 }
 

@@ -130,6 +130,7 @@ static nh_status open_writer(const nh_write_request *request, nh_writer **out, n
 
 const nh_format nh_format_text = {.name = "text",
                                   .extension = "",
+                                  .is_text = true,
                                   .inspect = inspect,
                                   .open_reader = open_reader,
                                   .check_write = check_write,

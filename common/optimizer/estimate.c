@@ -1,4 +1,5 @@
 #include "optimizer/estimate.h"
+#include "formats/streams/streams.h"
 #include <math.h>
 
 static double value_bytes(const nh_type *type) { return nh_type_is_nested(type) ? 64 : type->width; }
@@ -6,7 +7,7 @@ static double value_bytes(const nh_type *type) { return nh_type_is_nested(type) 
 static double scan_rows(const nh_dataset *dataset) {
     double bytes = 0, row_bytes = 1;
     for (size_t i = 0; i < dataset->file_count; i++)
-        bytes += (double)dataset->files[i].size;
+        bytes += (double)nh_dataset_file_bytes(dataset, i);
     for (size_t i = 0; i < dataset->schema->field_count; i++)
         row_bytes += value_bytes(dataset->schema->fields[i].type);
     return bytes / row_bytes;

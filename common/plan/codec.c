@@ -58,6 +58,8 @@ static void transfer_dataset(nh_transfer *transfer, nh_dataset *dataset) {
     }
     nh_transfer_type(transfer, &dataset->schema);
     NH_TRANSFER(transfer, dataset->provisional, true);
+    if (nh_transfer_number(transfer, dataset->encoding != NULL, true))
+        nh_transfer_text(transfer, &dataset->encoding);
 }
 
 static void transfer_scan(nh_transfer *transfer, nh_plan *node) {

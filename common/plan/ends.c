@@ -1,4 +1,5 @@
 /* ends.c: constructors of the nodes where rows enter or leave a plan. */
+#include "formats/streams/streams.h"
 #include "plan/maker.h"
 
 static nh_status declare_all(nh_maker *maker, const nh_field *fields, size_t count, nh_columns *declared,
@@ -117,7 +118,7 @@ nh_status nh_make_write(nh_maker *maker, nh_plan *node, nh_error *err) {
         return nh_fail_plan(err, "the path \"%s\" is not absolute", write->path);
     const nh_type *schema;
     NH_TRY(nh_columns_schema(node->input->columns, &schema, err));
-    NH_TRY(write->format->check_write(schema, write->options, err));
+    NH_TRY(nh_format_check_write(write->format, schema, write->options, err));
     NH_TRY(nh_maker_keep(maker, &write->path, strlen(write->path) + 1, err));
     return nh_maker_reserve(maker, 0, err);
 }

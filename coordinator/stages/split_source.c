@@ -1,6 +1,8 @@
 /* split_source.c: shares of a scan, query, values or range. The source is seen as one run of bytes, cut at even
- * distances; so a large file is divided and small ones are packed together, in order. */
+ * distances; so a large file is divided and small ones are packed together, in order. A stream cannot be
+ * divided, so the cut moves to its nearer end. */
 #include "coordinator/stages/split.h"
+#include "formats/streams/streams.h"
 
 enum { RANGE_ROW_BYTES = sizeof(int64_t) };
 /* However few rows it gives, a range of a query is work for the warehouse. */
@@ -20,7 +22,7 @@ uint64_t nh_source_bytes(const nh_plan *source) {
     uint64_t bytes = 0;
     if (source->kind == NH_PLAN_SCAN)
         for (size_t i = 0; i < source->scan.dataset.file_count; i++)
-            bytes += source->scan.dataset.files[i].size;
+            bytes += nh_dataset_file_bytes(&source->scan.dataset, i);
     else
         for (size_t i = 0; i < source->values.chunk_count; i++)
             bytes += nh_chunk_bytes(source->values.chunks[i]);
@@ -37,8 +39,14 @@ typedef struct {
 static nh_status take_files(nh_arena *arena, const nh_dataset *dataset, cursor *at, uint64_t end, nh_share *share,
                             nh_error *err) {
     while (at->bytes < end) {
-        uint64_t size = dataset->files[at->item].size, length = nh_min(size - at->offset, end - at->bytes);
+        uint64_t size = nh_dataset_file_bytes(dataset, at->item), length = nh_min(size - at->offset, end - at->bytes);
         nh_split split = {at->item, at->offset, at->offset + length, .start_is_record = at->offset == 0};
+        if (nh_dataset_is_stream(dataset, at->item)) {
+            if (length < size / 2 && share->split_count > 0)
+                break;
+            length = size;
+            split.end = NH_UNKNOWN_SIZE;
+        }
         if (length > 0)
             NH_PUSH(arena, share->splits, share->split_count, split, err);
         at->bytes += length;
@@ -98,6 +106,7 @@ nh_status nh_split_source(const nh_splitter *splitter, nh_shares *out, nh_error 
         else
             take_items(source, &at, end, end == total, &share);
         share.bytes = at.bytes - start;
+        reached += reached < count && end == start + length;
         NH_PUSH(splitter->arena, out->items, out->count, share, err);
     } while (at.bytes < total);
     return NH_OK;

@@ -40,27 +40,16 @@ static nh_status parse_options(nh_options options, bool reading, nh_csv_options 
     const char *separator = NULL, *quote = "\"", *escape = "", *null_value = "", *header = "false", *infer = "false";
     *out = (nh_csv_options){.untyped = "", .first_header = ""};
     /* Quoted line breaks are always read, and types are always those of the whole input. */
-    const char *encoding = NULL, *mode = NULL, *without_effect;
+    const char *mode = NULL, *without_effect;
     enum { READING_ONLY = 6 };
     const nh_option_slot slots[] = {
-        {"sep", &separator},
-        {"delimiter", &separator},
-        {"quote", &quote},
-        {"escape", &escape},
-        {"nullValue", &null_value},
-        {"header", &header},
-        {"encoding", &encoding},
-        {"charset", &encoding},
-        {"mode", &mode},
-        {"multiLine", &without_effect},
-        {"samplingRatio", &without_effect},
-        {"inferSchema", &infer},
-        {NH_CSV_UNTYPED, &out->untyped},
-        {NH_CSV_FIRST_HEADER, &out->first_header},
+        {"sep", &separator},     {"delimiter", &separator},       {"quote", &quote},
+        {"escape", &escape},     {"nullValue", &null_value},      {"header", &header},
+        {"mode", &mode},         {"multiLine", &without_effect},  {"samplingRatio", &without_effect},
+        {"inferSchema", &infer}, {NH_CSV_UNTYPED, &out->untyped}, {NH_CSV_FIRST_HEADER, &out->first_header},
     };
     NH_TRY(nh_options_match(options, slots, NH_COUNT_OF(slots) - (reading ? 0 : READING_ONLY),
                             reading ? "reading CSV" : "writing CSV", err));
-    NH_TRY(check_fixed("encoding", encoding && strcasecmp(encoding, "utf8") == 0 ? NULL : encoding, "UTF-8", err));
     NH_TRY(check_fixed("mode", mode, "FAILFAST", err));
     out->detect_separator = reading && separator && strcasecmp(separator, "auto") == 0;
     out->separator_given = separator && !out->detect_separator;
@@ -99,6 +88,7 @@ nh_status nh_csv_check_schema(const nh_type *schema, nh_error *err) {
 const nh_format nh_format_csv = {.name = "csv",
                                  .extension = ".csv",
                                  .guesses_start = true,
+                                 .is_text = true,
                                  .inspect = nh_csv_inspect,
                                  .survey_schema = nh_csv_survey_schema,
                                  .settle = nh_csv_settle,

@@ -1,8 +1,8 @@
 /* inspect.c: settles the separator, the header, the names and the types of a CSV dataset from its first bytes. */
 #include "formats/csv/header.h"
 #include "formats/csv/infer.h"
-#include "formats/listing.h"
 #include "formats/options.h"
+#include "formats/streams/streams.h"
 
 enum {
     DETECTION_BYTES = 16 << 10,
@@ -128,7 +128,7 @@ static nh_status open_file(inspection *job, size_t file, nh_error *err) {
     job->file = file;
     job->records = (nh_records){.dialect = job->options.dialect, .max_record_bytes = NH_CSV_MAX_RECORD_BYTES};
     NH_TRY(nh_dataset_open_file(job->dataset, file, &job->records.source, err));
-    if (!job->options.separator_given && nh_path_has_extension(path, ".tsv"))
+    if (!job->options.separator_given && nh_path_has_type(path, ".tsv"))
         job->records.dialect.separator = '\t';
     else if (job->options.detect_separator)
         NH_TRY(detect_separator(&job->records, &job->options, err));
@@ -144,10 +144,10 @@ static nh_status add_surveys(nh_reader *reader, nh_arena *scratch, nh_shapes *sh
     return NH_OK;
 }
 
-/* Adds the shapes of the records that start in the first `size` bytes of a file. */
-static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t size, nh_shapes *shapes, nh_error *err) {
+/* Adds the shapes of the records that start in the first *size bytes of a file, and sets that to the source's size. */
+static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t *size, nh_shapes *shapes, nh_error *err) {
     nh_read_request request = {
-        .dataset = dataset, .split = {file, 0, size, true}, .survey = true, .batch_rows = NH_BATCH_ROWS};
+        .dataset = dataset, .split = {file, 0, *size, true}, .survey = true, .batch_rows = NH_BATCH_ROWS};
     NH_TRY(nh_dataset_open_file(dataset, file, &request.source, err));
     nh_reader *reader;
     nh_status status = nh_csv_open_reader(&request, &reader, err);
@@ -157,6 +157,7 @@ static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t si
         nh_arena_free(&scratch);
         reader->close(reader);
     }
+    *size = request.source->size;
     request.source->close(request.source);
     return status;
 }
@@ -189,7 +190,8 @@ static nh_status detect_header(inspection *job, nh_csv_names names, nh_error *er
     nh_dataset trial = *job->dataset;
     NH_TRY(settle_option(&job->scratch, &trial, "header", "true", err));
     NH_TRY(nh_type_struct(names.fields, names.count, &trial.schema, err));
-    NH_TRY(sample_file(&trial, job->file, nh_records_position(&job->records) + DETECTION_BYTES, below, err));
+    NH_TRY(
+        sample_file(&trial, job->file, &(uint64_t){nh_records_position(&job->records) + DETECTION_BYTES}, below, err));
     for (size_t i = 0; i < names.count; i++)
         titles += first[i] == NH_SHAPE_STRING && nh_shapes_type(below[i])->kind != NH_STRING;
     job->options.header = titles > values;
@@ -214,19 +216,21 @@ static nh_status infer_types(inspection *job, nh_error *err) {
     nh_dataset *dataset = job->dataset;
     nh_shapes *shapes;
     NH_NEW(&job->scratch, shapes, dataset->schema->field_count, err);
-    uint64_t unread = 0;
+    uint64_t total = 0;
     for (size_t i = job->file; i < dataset->file_count; i++)
-        unread += dataset->files[i].size;
-    uint64_t allowed = unread <= SMALL_INPUT_BYTES ? unread : nh_records_position(&job->records) + SAMPLE_BYTES;
-    for (size_t i = job->file; i < nh_min(dataset->file_count, job->file + SAMPLE_FILES) && allowed > 0; i++) {
-        uint64_t size = nh_min(dataset->files[i].size, allowed);
-        NH_TRY(sample_file(dataset, i, size, shapes, err));
-        allowed -= size;
-        unread -= size;
+        total += nh_dataset_file_bytes(dataset, i);
+    uint64_t allowed =
+        total <= SMALL_INPUT_BYTES ? SMALL_INPUT_BYTES : nh_records_position(&job->records) + SAMPLE_BYTES;
+    size_t unread = job->file; /* The first file that is not sampled whole. */
+    while (unread < nh_min(dataset->file_count, job->file + SAMPLE_FILES) && allowed > 0) {
+        uint64_t size = allowed;
+        NH_TRY(sample_file(dataset, unread, &size, shapes, err));
+        unread += size <= allowed;
+        allowed -= nh_min(size, allowed);
     }
     /* No value changes a column that holds a word. */
     for (size_t i = 0; i < dataset->schema->field_count; i++)
-        dataset->provisional |= unread > 0 && !(shapes[i] & NH_SHAPE_STRING);
+        dataset->provisional |= unread < dataset->file_count && !(shapes[i] & NH_SHAPE_STRING);
     NH_TRY(nh_csv_retype(&dataset->schema, shapes, err));
     return dataset->provisional ? note_untyped(job, shapes, err) : NH_OK;
 }

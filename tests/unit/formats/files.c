@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "data/builder.h"
 #include "data/print.h"
+#include "formats/streams/streams.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -58,7 +59,7 @@ static nh_status read_split(const nh_read_request *request, nh_builder *rows, nh
 }
 
 static nh_status read_splits(nh_read_request request, reading *how, nh_builder *rows) {
-    uint64_t size = request.source->size, step = how->split_bytes ? how->split_bytes : size;
+    uint64_t size = request.source->size, step = how->split_bytes && size != NH_UNKNOWN_SIZE ? how->split_bytes : size;
     nh_seam verified = {0}, seam;
     for (uint64_t start = 0; start < size; start += step) {
         request.split = (nh_split){request.split.file, start, nh_min(start + step, size), start == 0};
@@ -72,7 +73,7 @@ static nh_status read_splits(nh_read_request request, reading *how, nh_builder *
         }
         NH_TRY(read_split(&request, rows, &verified));
     }
-    assert_int_equal(verified.next, size);
+    assert_int_equal(verified.next, request.source->size);
     return NH_OK;
 }
 
@@ -99,7 +100,7 @@ nh_status read_dataset(const nh_dataset *dataset, reading *how, nh_batch *out) {
                                .batch_rows = how->batch_rows ? how->batch_rows : NH_BATCH_ROWS,
                                .zone = how->zone};
     for (; request.split.file < dataset->file_count; request.split.file++) {
-        NH_TRY(nh_source_open_file(&dataset->files[request.split.file], &request.source, &test_error));
+        NH_TRY(nh_dataset_open_file(dataset, request.split.file, &request.source, &test_error));
         nh_status status = read_splits(request, how, rows);
         request.source->close(request.source);
         NH_TRY(status);
@@ -164,7 +165,7 @@ nh_slice write_batch(const char *format, nh_options options, const nh_type *sche
     nh_writer *writer;
     assert_ok(nh_format_find(format, &found, &test_error));
     assert_ok(nh_sink_open_memory(&bytes, &request.sink, &test_error));
-    assert_ok(found->open_writer(&request, &writer, &test_error));
+    assert_ok(nh_format_open_writer(found, &request, "out", &writer, &test_error));
     assert_ok(writer->write(writer, &arena, batch, &test_error));
     assert_ok(writer->finish(writer, &test_error));
     writer->close(writer);

@@ -33,7 +33,7 @@ static void lists_in_name_order_without_hidden_files(void **state NH_UNUSED) {
 
 static void refuses_what_it_cannot_read_by_name(void **state NH_UNUSED) {
     assert_int_equal(mkfifo("queue", 0600) | mkdir("in", 0700) | mkdir("in/year=1", 0700), 0);
-    put_file("data.csv.gz", "\x1f\x8b\x08");
+    put_file("data.csv.bz2", "BZh");
     put_file("data.dat", "1");
     put_file("mixed.csv", "1");
     put_file("mixed.txt", "1");
@@ -46,8 +46,8 @@ static void refuses_what_it_cannot_read_by_name(void **state NH_UNUSED) {
     assert_refused("orc", "data.dat", "DATA_SOURCE_NOT_FOUND", "orc");
     assert_refused(NULL, "data.dat", "DATA_SOURCE_NOT_FOUND", "csv.`path`");
     assert_refused(NULL, "mixed.*", "DATA_SOURCE_NOT_FOUND", "mixed.txt");
-    assert_refused(NULL, "data.csv.gz", "UNSUPPORTED_FILE", "gzip");
-    assert_refused("csv", "data.csv.gz", "UNSUPPORTED_FILE", "gzip");
+    assert_refused(NULL, "data.csv.bz2", "UNSUPPORTED_FILE", "bzip2");
+    assert_refused("csv", "data.csv.bz2", "UNSUPPORTED_FILE", "bzip2");
 }
 
 int main(void) {

@@ -53,10 +53,6 @@ static void round_trips_lines_longer_than_a_block(void **state NH_UNUSED) {
 static void names_the_line_of_a_bad_byte(void **state NH_UNUSED) {
     nh_dataset dataset = open_text(nh_slice_of("a\r\nb\rc\ncaf\xe9\nd\n"));
     assert_read_fails(&dataset, "MALFORMED_RECORD_IN_PARSING", "in.txt\", line 4: the byte 0xe9");
-    dataset = open_text((nh_slice){"\xff\xfe"
-                                   "a\0\n\0",
-                                   6});
-    assert_read_fails(&dataset, "UNSUPPORTED_FILE", "UTF-16");
 }
 
 static void writes_one_printable_column(void **state NH_UNUSED) {
