@@ -48,6 +48,13 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(libpq REQUIRED libpq>=14)
 pkg_check_modules(isal REQUIRED libisal>=2.30)
 
+# Parquet's codecs are linked statically, since each shared library adds to every start-up.
+set(codec_libraries)
+foreach(codec snappy lz4 deflate brotlienc brotlidec brotlicommon)
+    find_library(${codec}_archive lib${codec}.a REQUIRED)
+    list(APPEND codec_libraries ${${codec}_archive})
+endforeach()
+
 # nh_library(NAME FOLDER [DEPENDENCIES...]) makes nh_NAME from every source under FOLDER but the programs in main/.
 # Its headers are reachable as "NAME/header.h" only through this target, so a wrong dependency fails to compile.
 function(nh_library name folder)
@@ -75,7 +82,7 @@ endfunction()
 
 nh_library(base common/base Threads::Threads PkgConfig::xxhash PkgConfig::utf8proc m ${CMAKE_DL_LIBS})
 nh_library(data common/data nh_base PkgConfig::msgpack PkgConfig::zstd FastFloat::fast_float)
-nh_library(formats common/formats nh_data)
+nh_library(formats common/formats nh_data ${codec_libraries})
 nh_library(functions common/functions nh_formats PkgConfig::pcre2 PkgConfig::zlib MbedTLS::mbedcrypto)
 nh_library(plan common/plan nh_formats nh_functions)
 nh_library(eval common/eval nh_plan)

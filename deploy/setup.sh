@@ -9,6 +9,7 @@ NH_BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata python3-dev
     libmsgpack-dev libzstd-dev libxxhash-dev libfast-float-dev libutf8proc-dev libpcre2-dev libmbedtls-dev zlib1g-dev
     libpq-dev libisal-dev
+    libsnappy-dev liblz4-dev libdeflate-dev libbrotli-dev
 )
 
 say() { printf 'nohassle: %s\n' "$*" >&2; }
