@@ -49,8 +49,11 @@ pkg_check_modules(libpq REQUIRED libpq>=14)
 pkg_check_modules(isal REQUIRED libisal>=2.30)
 
 # Parquet's codecs are linked statically, since each shared library adds to every start-up.
-set(codec_libraries)
-foreach(codec snappy lz4 deflate brotlienc brotlidec brotlicommon)
+# deploy/setup.sh puts Snappy beside NNG.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /../snappy OUTPUT_VARIABLE snappy_prefixes)
+find_package(Snappy 1.2 CONFIG REQUIRED HINTS ${snappy_prefixes})
+set(codec_libraries Snappy::snappy)
+foreach(codec lz4 deflate brotlienc brotlidec brotlicommon)
     find_library(${codec}_archive lib${codec}.a REQUIRED)
     list(APPEND codec_libraries ${${codec}_archive})
 endforeach()

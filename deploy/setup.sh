@@ -9,7 +9,7 @@ NH_BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata python3-dev
     libmsgpack-dev libzstd-dev libxxhash-dev libfast-float-dev libutf8proc-dev libpcre2-dev libmbedtls-dev zlib1g-dev
     libpq-dev libisal-dev
-    libsnappy-dev liblz4-dev libdeflate-dev libbrotli-dev
+    liblz4-dev libdeflate-dev libbrotli-dev
 )
 
 say() { printf 'nohassle: %s\n' "$*" >&2; }
@@ -54,20 +54,31 @@ download_source() {
     tar -xf "$work/$package"_*.orig.tar.* -C "$work/source" --strip-components 1
 }
 
+# install_library PACKAGE [CMAKE OPTIONS...] builds Debian 13's source as a static library in $NH_TOOLS/PACKAGE.
+install_library() {
+    local package=$1 work
+    shift
+    [ -d "$NH_TOOLS/$package" ] && return
+    say "building $package"
+    mkdir -p "$NH_TOOLS"
+    work=$(mktemp -d "$NH_TOOLS/$package.XXXXXX")
+    download_source "$package" "$work"
+    quietly cmake -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$work/install" "$@"
+    quietly cmake --build "$work/build" --target install
+    mv -T "$work/install" "$NH_TOOLS/$package"
+    rm -rf "$work"
+}
+
 # Debian 12's NNG 1.5 leaks descriptors and hangs when peers die, so we build 1.10.
 install_nng() {
-    [ -d "$NH_TOOLS/nng" ] && return
-    say "building NNG"
-    mkdir -p "$NH_TOOLS"
-    local work
-    work=$(mktemp -d "$NH_TOOLS/nng.XXXXXX")
-    download_source nng "$work"
-    quietly cmake -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
-        -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$work/install" \
-        -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
-    quietly cmake --build "$work/build" --target install
-    mv -T "$work/install" "$NH_TOOLS/nng"
-    rm -rf "$work"
+    install_library nng -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
+}
+
+# Snappy is most of the time of a Parquet scan, and 1.2 expands half again as fast as Debian 12's 1.1.9.
+install_snappy() {
+    install_library snappy -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF \
+        "-DCMAKE_CXX_FLAGS_RELEASE=-O3 -DNDEBUG -fno-semantic-interposition -include '$NH_ROOT/deploy/snappy_memmove.h'"
 }
 
 # The Python package carries a copy of cloudpickle. Debian 12's 2.2 is older than Python 3.12.
@@ -86,6 +97,7 @@ install_cloudpickle() {
 install_build_tools() {
     install_packages "${NH_BUILD_PACKAGES[@]}"
     install_nng
+    install_snappy
     install_cloudpickle
 }
 
