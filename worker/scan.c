@@ -1,4 +1,5 @@
 /* scan.c: reads the task's splits in order, and reports the seam by which the scheduler verifies their starts. */
+#include "base/held_file.h"
 #include "base/utf8.h"
 #include "formats/streams/streams.h"
 #include "worker/pipeline.h"
@@ -43,7 +44,7 @@ static nh_status push_batches(nh_task *task, const nh_scan *scan, const nh_file 
         nh_batch batch;
         NH_TRY(nh_read_batch(task, reader, &counted, &batch, err));
         if (names_file(scan) && batch.row_count > 0)
-            NH_TRY(add_file_name(&task->scratch, file->path, &batch, err));
+            NH_TRY(add_file_name(&task->scratch, nh_file_name(file), &batch, err));
         NH_TRY(out->satisfied ? nh_check_cancelled(task, err) : nh_push(task, out, &batch, err));
         nh_arena_rewind(&task->scratch, mark);
         if (batch.row_count == 0)

@@ -29,10 +29,16 @@ static void close_writer(nh_writer *writer) {
     nh_free(writer);
 }
 
-nh_status nh_json_open_writer(const nh_write_request *request, nh_writer **out, nh_error *err) {
+static nh_status check_write(const nh_type *schema NH_UNUSED, nh_options options NH_UNUSED, nh_error *err NH_UNUSED) {
+    return NH_OK;
+}
+
+static nh_status open_writer(const nh_write_request *request, nh_writer **out, nh_error *err) {
     json_writer *self = nh_allocate(request->budget, sizeof *self);
     NH_TRY(nh_check_allocated(self, err));
     *self = (json_writer){{write_batch, finish, close_writer}, *request, {.budget = request->budget}};
     *out = &self->writer;
     return NH_OK;
 }
+
+const nh_format nh_format_printed_json = {.check_write = check_write, .open_writer = open_writer};

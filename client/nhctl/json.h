@@ -3,4 +3,4 @@
 #pragma once
 #include "formats/format.h"
 
-NH_MUST_USE nh_status nh_json_open_writer(const nh_write_request *request, nh_writer **out, nh_error *err);
+extern const nh_format nh_format_printed_json; /* It only writes. */

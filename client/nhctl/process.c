@@ -5,6 +5,7 @@
 #include "session/runner.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <semaphore.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@ enum { HALT_DEADLINE_US = 800000 };
 
 static sigset_t interrupt_signals;
 static sem_t interrupt_arrived;
-static atomic_bool interrupted, crashed;
+static atomic_bool interrupted, crashed, lost_reader;
 static atomic_int deadline_status;
 static pid_t own_pid;
 
@@ -50,7 +51,7 @@ static void on_interrupt(int number NH_UNUSED) {
 static void *serve_interrupt(void *argument NH_UNUSED) {
     while (sem_wait(&interrupt_arrived) != 0)
         continue;
-    nh_halt_and_exit(crashed ? NH_EXIT_FAILED : NH_EXIT_INTERRUPTED);
+    nh_halt_and_exit(crashed || lost_reader ? NH_EXIT_FAILED : NH_EXIT_INTERRUPTED);
 }
 
 static const struct {
@@ -98,6 +99,17 @@ const sigset_t *nh_interrupt_signals(void) { return &interrupt_signals; }
 /* Unlike SIG_IGN, this is not passed on to programs that a job starts. */
 static void do_nothing(int number NH_UNUSED) {}
 
+/* Once nothing reads standard output, as after `| head`, even a job that ignores its failed writes ends. */
+static void on_broken_pipe(int number) {
+    int saved = errno;
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP))) {
+        lost_reader = true;
+        on_interrupt(number);
+    }
+    errno = saved;
+}
+
 /* A standard descriptor that is closed would be given to the next file or socket, and results written into that. */
 static nh_status hold_standard_descriptors(nh_error *err) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -124,7 +136,7 @@ nh_status nh_process_start(nh_error *err) {
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* As under nohup. */
         catch_interrupt(SIGHUP);
-    handle(SIGPIPE, do_nothing);
+    handle(SIGPIPE, on_broken_pipe);
     handle(SIGXFSZ, do_nothing);
     handle(SIGCHLD, SIG_DFL);
     return NH_OK;

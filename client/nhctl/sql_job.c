@@ -7,41 +7,14 @@
 
 static const nh_option with_header = {"header", "true"};
 
-static nh_status copy_rows(nh_result *result, nh_writer *writer, nh_arena *scratch, nh_error *err) {
-    for (;;) {
-        nh_chunk *chunk;
-        NH_TRY(nh_result_next(result, &chunk, err));
-        if (!chunk)
-            return writer->finish(writer, err);
-        nh_arena_reset(scratch);
-        if (nh_chunk_batch(chunk)->row_count > 0)
-            NH_TRY(writer->write(writer, scratch, nh_chunk_batch(chunk), err));
-    }
-}
-
-static nh_status open_writer(nh_result_style style, const nh_type *schema, const nh_zone *zone, nh_writer **out,
-                             nh_error *err) {
-    nh_write_request request = {.schema = schema, .zone = zone, .sink = nh_console_sink()};
+static nh_status print_rows(nh_result *result, nh_result_style style, const nh_zone *zone, nh_error *err) {
+    if (style == NH_AS_TABLE)
+        return nh_write_table(result, (nh_table_style){.row_limit = NH_NO_LIMIT, .zone = zone}, nh_console_sink(), err);
     if (style == NH_AS_JSON)
-        return nh_json_open_writer(&request, out, err);
+        return nh_console_rows(result, &nh_format_printed_json, (nh_options){0}, zone, err);
     const nh_format *csv;
     NH_TRY(nh_format_find("csv", &csv, err));
-    request.options = (nh_options){&with_header, 1};
-    NH_TRY(csv->check_write(schema, request.options, err));
-    return csv->open_writer(&request, out, err);
-}
-
-static nh_status print_rows(nh_result *result, nh_result_style style, const nh_zone *zone, nh_error *err) {
-    nh_sink *console = nh_console_sink();
-    if (style == NH_AS_TABLE)
-        return nh_write_table(result, (nh_table_style){.row_limit = NH_NO_LIMIT, .zone = zone}, console, err);
-    nh_writer *writer;
-    NH_TRY(open_writer(style, nh_result_schema(result), zone, &writer, err));
-    nh_arena scratch = nh_arena_empty(NULL);
-    nh_status status = copy_rows(result, writer, &scratch, err);
-    writer->close(writer);
-    nh_arena_free(&scratch);
-    return status == NH_OK ? console->finish(console, err) : status;
+    return nh_console_rows(result, csv, (nh_options){&with_header, 1}, zone, err);
 }
 
 static nh_status run_statement(nh_engine *engine, const nh_command *command, const nh_statement *statement,

@@ -2,8 +2,11 @@
 #include "session/engine.h"
 #include "base/system.h"
 #include "data/gather.h"
+#include "formats/streams/pipes.h"
+#include "formats/urls.h"
 #include "query/never_null.h"
 #include "query/udfs.h"
+#include "session/console.h"
 #include "session/engine_state.h"
 #include <time.h>
 
@@ -218,6 +221,7 @@ bool nh_values_may_cause(const nh_error *err) {
                                            "INVALID_URL",
                                            "PERMISSION_DENIED",
                                            "VERSION_MISMATCH",
+                                           "CORRUPT_FILE",
                                            "DISK_FULL",
                                            "FILE_CHANGED",
                                            "IO_ERROR",
@@ -246,10 +250,19 @@ bool nh_values_may_cause(const nh_error *err) {
 
 typedef nh_status attempt(nh_engine *engine, const nh_action *action, void *out, nh_error *err);
 
+/* Binding reads pipes, and that wait can be interrupted like any other. */
+static nh_status try_patiently(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
+    nh_patience patience = nh_runner_patience(engine->runner);
+    nh_watch_pipes(patience.check, patience.context);
+    nh_status status = try(engine, action, out, err);
+    nh_watch_pipes(NULL, NULL);
+    return status;
+}
+
 static nh_status with_right_types(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
     engine->settings.now = timestamp_now();
     nh_tables_forget(engine->tables);
-    if (try(engine, action, out, err) == NH_OK)
+    if (try_patiently(engine, action, try, out, err) == NH_OK)
         return NH_OK;
     /* The damage is known now, so this time the cache is recomputed if it can be. */
     if (nh_error_is(err, "CACHE_DAMAGED") && try(engine, action, out, err) == NH_OK)
@@ -286,8 +299,13 @@ static nh_status plan_output(nh_engine *engine, const nh_action *action, action_
     NH_TRY(nh_bind(engine->binder, action->relation, &plan->root, err));
     if (!action->output.format)
         return NH_OK;
+    if (nh_names_console(action->output.path))
+        return action->output.key_count == 0
+                   ? NH_OK
+                   : nh_fail(err, "UNSUPPORTED_PATH", "standard output cannot be divided into folders");
     nh_plan draft = {.kind = NH_PLAN_WRITE, .input = plan->root, .write = action->output};
-    NH_TRY(nh_absolute_path(&plan->arena, action->output.path, &draft.write.path, err));
+    NH_TRY(nh_local_path(&draft.write.path, err));
+    NH_TRY(nh_absolute_path(&plan->arena, draft.write.path, &draft.write.path, err));
     return plan_step(engine, &draft, plan, err);
 }
 
@@ -355,8 +373,12 @@ nh_status nh_engine_write(nh_engine *engine, const nh_action *action, nh_error *
     assert(action->output.format);
     nh_result *result;
     NH_TRY(with_right_types(engine, action, try_running, &result, err));
+    const nh_write *output = &action->output;
+    nh_status status = nh_names_console(output->path)
+                           ? nh_console_rows(result, output->format, output->options, engine->settings.zone, err)
+                           : NH_OK;
     nh_result_close(result);
-    return NH_OK;
+    return status;
 }
 
 nh_status nh_engine_explain(nh_engine *engine, const nh_action *action, nh_bytes *out, nh_error *err) {

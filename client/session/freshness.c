@@ -1,6 +1,7 @@
 /* freshness.c: see freshness.h. */
 #include "session/freshness.h"
 #include "base/system.h"
+#include "formats/urls.h"
 #include "link/cache_filler.h"
 #include <inttypes.h>
 #include <limits.h>
@@ -9,11 +10,7 @@
 
 nh_status nh_cache_path(nh_arena *arena, const char *path, const char **out, nh_error *err) {
     char resolved[PATH_MAX];
-    if (strncmp(path, "file:///", strlen("file:///")) == 0)
-        path += strlen("file://");
-    const char *scheme_end = strstr(path, "://");
-    if (scheme_end && strchr(path, '/') > scheme_end)
-        return nh_fail(err, "UNSUPPORTED_PATH", "a cache needs a local path, not a URL");
+    NH_TRY(nh_local_path(&path, err));
     return nh_absolute_path(arena, realpath(path, resolved) ? resolved : path, out, err);
 }
 

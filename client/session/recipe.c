@@ -2,6 +2,7 @@
  * change as they are settled. Relations and terms are numbered as they are met, and described in that order, so nothing
  * recurses and a shared part is described once. A kind that is not known here is never trusted. */
 #include "session/recipe.h"
+#include "base/held_file.h"
 #include "base/install.h"
 #include "formats/cache/column.h"
 #include "formats/listing.h"
@@ -113,6 +114,8 @@ static void outwait(struct timespec changed) {
 /* The time of change cannot be put back, as that of modification can. */
 static nh_status put_file(describer *self, const nh_file *file) {
     struct stat status;
+    if (nh_file_name(file) != file->path)
+        return doubt(self, "other data may come next time from", nh_file_name(file));
     if (stat(file->path, &status) != 0 || (uint64_t)status.st_size != file->size ||
         nh_timespec_ns(status.st_mtim) != file->modified_ns)
         return doubt(self, "the frame was made from an earlier version of", file->path);

@@ -1,5 +1,5 @@
 /* stream.c: the sources and sinks of file.h, on local files and on memory. */
-#include "base/file.h"
+#include "base/held_file.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,7 +11,8 @@ typedef struct {
     nh_source source;
     int fd;
     int64_t modified_ns;
-    char name[];
+    struct stat opened;
+    char path[]; /* And after it the name, if the file is held. */
 } local_source;
 
 typedef struct {
@@ -22,20 +23,34 @@ typedef struct {
     char name[];
 } local_sink;
 
-static nh_status check_unchanged(local_source *self, nh_error *err) {
-    struct stat status;
-    if (fstat(self->fd, &status) != 0)
-        return nh_fail_errno(err, errno, "cannot read \"%s\"", self->name);
-    int64_t modified_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-    if ((uint64_t)status.st_size != self->source.size || modified_ns != self->modified_ns)
-        return nh_fail(err, "FILE_CHANGED", "\"%s\" has changed since the job opened it", self->name);
+static nh_status check_version(const local_source *self, struct stat *status, nh_error *err) {
+    if (fstat(self->fd, status) != 0)
+        return nh_fail_errno(err, errno, "cannot read \"%s\"", self->source.name);
+    int64_t modified_ns = status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
+    if ((uint64_t)status->st_size != self->source.size || modified_ns != self->modified_ns)
+        return nh_fail(err, "FILE_CHANGED", "\"%s\" has changed since the job opened it", self->source.name);
     return NH_OK;
 }
 
+/* The path is looked up again only if the file's links may have changed. */
+static bool is_replaced(const local_source *self, const struct stat *now) {
+    if (now->st_nlink == self->opened.st_nlink && now->st_ctim.tv_sec == self->opened.st_ctim.tv_sec &&
+        now->st_ctim.tv_nsec == self->opened.st_ctim.tv_nsec)
+        return false;
+    struct stat named;
+    return stat(self->path, &named) != 0 || named.st_ino != now->st_ino || named.st_dev != now->st_dev;
+}
+
+/* The checks follow the read, so that they see a change that comes during it. */
 static nh_status read_file(nh_source *source, uint64_t offset, void *bytes, size_t size, nh_error *err) {
     local_source *self = (local_source *)source;
-    NH_TRY(nh_read_at(self->fd, self->name, offset, bytes, size, err));
-    return check_unchanged(self, err);
+    struct stat status;
+    NH_TRY(nh_read_at(self->fd, source->name, offset, bytes, size, err));
+    NH_TRY(check_version(self, &status, err));
+    if (is_replaced(self, &status))
+        return nh_fail(err, "FILE_CHANGED", "\"%s\" was replaced or removed while the job was reading it",
+                       source->name);
+    return NH_OK;
 }
 
 static void close_source(nh_source *source) {
@@ -45,23 +60,19 @@ static void close_source(nh_source *source) {
     nh_free(self);
 }
 
-static nh_status new_source(const char *name, uint64_t size, local_source **out, nh_error *err) {
-    local_source *self = nh_allocate(NULL, sizeof *self + strlen(name) + 1);
-    NH_TRY(nh_check_allocated(self, err));
-    *self = (local_source){.source = {self->name, size, read_file, close_source}, .fd = -1};
-    memcpy(self->name, name, strlen(name) + 1);
-    *out = self;
-    return NH_OK;
-}
-
 nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *err) {
-    local_source *self;
-    NH_TRY(new_source(file->path, file->size, &self, err));
-    self->modified_ns = file->modified_ns;
+    size_t path_bytes = strlen(file->path) + 1, name_start = (size_t)(nh_file_name(file) - file->path);
+    local_source *self = nh_allocate(NULL, sizeof *self + path_bytes);
+    NH_TRY(nh_check_allocated(self, err));
+    *self = (local_source){.source = {self->path + name_start, file->size, read_file, close_source},
+                           .modified_ns = file->modified_ns};
+    memcpy(self->path, file->path, path_bytes);
+    if (name_start > 0)
+        self->path[name_start - 1] = '\0';
     /* Without O_NONBLOCK, a pipe put in the file's place would hang the task. */
-    self->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    nh_status status =
-        self->fd < 0 ? nh_fail_errno(err, errno, "cannot open \"%s\"", file->path) : check_unchanged(self, err);
+    self->fd = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    nh_status status = self->fd < 0 ? nh_fail_errno(err, errno, "cannot open \"%s\"", self->source.name)
+                                    : check_version(self, &self->opened, err);
     if (status == NH_OK)
         *out = &self->source;
     else

@@ -1,9 +1,11 @@
 /* format.c: the table of formats, and opening a dataset. */
+#include "base/held_file.h"
 #include "formats/cache/cache.h"
 #include "formats/csv/csv.h"
 #include "formats/listing.h"
 #include "formats/options.h"
 #include "formats/signature.h"
+#include "formats/streams/pipes.h"
 #include "formats/streams/streams.h"
 #include "formats/text.h"
 #include <strings.h>
@@ -60,15 +62,17 @@ static nh_status refuse_extension(const nh_file *file, nh_error *err) {
     NH_TRY(check_first_file(&(nh_dataset){.format = &nh_format_text, .files = file}, nh_check_signature, err));
     return nh_fail(err, "DATA_SOURCE_NOT_FOUND",
                    "cannot tell the format of \"%s\" from its extension; name it, as in csv.`path` or text.`path`",
-                   file->path);
+                   nh_file_name(file));
 }
 
 static nh_status find_kind(const nh_file *file, const file_kind **out, nh_error *err) {
+    /* Nothing else in SQL would give a pipe its header and types. */
+    const char *type = nh_path_descriptor(nh_file_name(file), 0) >= 0 ? "pipe.csv" : file->path;
     *out = &without_extension;
     for (size_t i = 0; i < NH_COUNT_OF(file_kinds); i++)
-        if (nh_path_has_type(file->path, file_kinds[i].extension))
+        if (nh_path_has_type(type, file_kinds[i].extension))
             *out = &file_kinds[i];
-    return !nh_path_lacks_type(file->path) && *out == &without_extension ? refuse_extension(file, err) : NH_OK;
+    return !nh_path_lacks_type(type) && *out == &without_extension ? refuse_extension(file, err) : NH_OK;
 }
 
 static nh_status choose_format(nh_dataset *dataset, nh_error *err) {

@@ -1,5 +1,7 @@
 /* listing.c: see listing.h. */
 #include "formats/listing.h"
+#include "formats/streams/pipes.h"
+#include "formats/urls.h"
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
@@ -100,17 +102,20 @@ static nh_status add_matches(listing *list, const char *pattern, glob_t *matches
     return found ? NH_OK : nh_fail(err, "PATH_NOT_FOUND", "no file matches \"%s\"", pattern);
 }
 
+static nh_status add_pipe(listing *list, const char *path, nh_error *err) {
+    nh_file file;
+    NH_TRY(nh_hold_pipe(list->arena, path, &file, err));
+    NH_PUSH(list->arena, list->files, list->count, file, err);
+    return NH_OK;
+}
+
 static nh_status add_path(listing *list, const char *path, nh_error *err) {
-    if (strncmp(path, "file:///", strlen("file:///")) == 0)
-        path += strlen("file://");
+    NH_TRY(nh_local_path(&path, err));
+    if (nh_is_pipe(path))
+        return add_pipe(list, path, err);
     struct stat info;
     if (lstat(path, &info) == 0)
         return add_existing(list, path, err);
-    const char *scheme_end = strstr(path, "://");
-    /* The rest of a URL may hold a password. */
-    if (scheme_end && strchr(path, '/') > scheme_end)
-        return nh_fail(err, "UNSUPPORTED_PATH", "the URL scheme \"%.*s\" is not supported; give a local path",
-                       (int)(scheme_end - path), path);
     if (!strpbrk(path, "*?[{"))
         return add_existing(list, path, err);
     glob_t matches = {0};

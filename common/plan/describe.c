@@ -1,4 +1,5 @@
 #include "plan/describe.h"
+#include "base/held_file.h"
 #include "data/print.h"
 #include <ctype.h>
 #include <inttypes.h>
@@ -99,7 +100,7 @@ static void describe_keys(const nh_plan *node, const nh_sort_key *keys, size_t c
 static void describe_scan(const nh_scan *scan, nh_bytes *out) {
     const nh_dataset *dataset = &scan->dataset;
     nh_bytes_printf(out, "%s %s %s", scan->survey ? "survey" : "scan", dataset->format->name,
-                    dataset->file_count > 0 ? dataset->files[0].path : "(no files)");
+                    dataset->file_count > 0 ? nh_file_name(dataset->files) : "(no files)");
     if (dataset->file_count > 1)
         nh_bytes_printf(out, " and %zu more", dataset->file_count - 1);
     describe_columns(scan->columns, out);

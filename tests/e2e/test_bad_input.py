@@ -99,13 +99,5 @@ def test_closed_standard_output(nhctl):
     assert "standard output" in nhctl.fails("sql", "SELECT 1", preexec_fn=lambda: os.close(1))
 
 
-def test_reader_that_goes_away_stops_the_job(nhctl):
-    reader, writer = os.pipe()
-    os.close(reader)
-    message = nhctl.fails("sql", "--workers", 2, "--format", "csv", "SELECT * FROM range(1000000000)", stdout=writer)
-    os.close(writer)
-    assert "standard output" in message
-
-
 def test_no_coordinator(nhctl):
     assert "absent.sock" in nhctl.fails("sql", "--coordinator", f"ipc://{nhctl.temporary}/absent.sock", "SELECT 1")

@@ -2,6 +2,7 @@
 #include "caches.h"
 #include "engine.h"
 #include "hosted.h"
+#include "paths.h"
 #include "pipelines.h"
 #include "rows.h"
 #include "values.h"
@@ -93,6 +94,7 @@ PyMODINIT_FUNC PyInit__nohassle(void) { /* NOLINT(bugprone-reserved-identifier):
         add_type(module, &nh_py_cursor_spec, &nh_py_cursor_type) && add_hosted(module) &&
         PyModule_AddFunctions(module, nh_py_rows_functions) == 0 &&
         PyModule_AddFunctions(module, nh_py_pipeline_functions) == 0 &&
+        PyModule_AddFunctions(module, nh_py_path_functions) == 0 &&
         PyModule_AddFunctions(module, nh_py_cache_functions) == 0 &&
         PyModule_AddStringConstant(module, "VERSION", NH_VERSION) == 0)
         return module;

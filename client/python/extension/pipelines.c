@@ -5,7 +5,6 @@
 #include "staging.h"
 
 #include "base/system.h"
-#include "formats/listing.h"
 
 /* What computing one column of a relation entails. */
 typedef struct {
@@ -150,21 +149,6 @@ nh_status nh_py_last_passed(nh_py_turn *turn) {
     return nh_py_give(turn, PyLong_FromUnsignedLongLong(nh_engine_last_passed(turn->engine, cache)));
 }
 
-static nh_status give_files(nh_py_turn *turn) {
-    const char *path;
-    const nh_file *files;
-    size_t count;
-    NH_TRY(nh_py_text(turn->args, &path, turn->err));
-    NH_TRY_WITHOUT_GIL(nh_list_files(turn->scratch, &path, 1, &files, &count, turn->err));
-    NH_TRY(nh_py_give(turn, PyTuple_New((Py_ssize_t)count)));
-    for (size_t i = 0; i < count; i++) {
-        PyObject *file =
-            Py_BuildValue("Nkl", PyUnicode_DecodeFSDefault(files[i].path), files[i].size, files[i].modified_ns);
-        NH_TRY(nh_py_check(file && PyTuple_SetItem(turn->result, (Py_ssize_t)i, file) == 0, turn->err));
-    }
-    return NH_OK;
-}
-
 static nh_status give_memory(nh_py_turn *turn) {
     const char *setting;
     nh_config config = {0};
@@ -184,10 +168,6 @@ PyObject *nh_py_call_without_engine(nh_status (*body)(nh_py_turn *turn), PyObjec
         return turn.result ? turn.result : Py_NewRef(Py_None);
     Py_XDECREF(turn.result);
     return nh_py_raise(&err);
-}
-
-static PyObject *list_files(PyObject *module NH_UNUSED, PyObject *path) {
-    return nh_py_call_without_engine(give_files, path);
 }
 
 static PyObject *parse_memory(PyObject *module NH_UNUSED, PyObject *setting) {
@@ -214,7 +194,6 @@ void nh_py_show_progress(const nh_progress *progress) {
 PyMethodDef nh_py_pipeline_functions[] = {
     {"watch_progress", watch_progress, METH_O, NULL},
     {"stage_outputs", nh_py_stage_outputs, METH_VARARGS, NULL},
-    {"list_files", list_files, METH_O, NULL},
     {"parse_memory", parse_memory, METH_O, NULL},
     {0},
 };

@@ -6,6 +6,7 @@ import signal
 import sys
 
 import nohassle
+from nohassle.errors import PySparkException
 from nohassle.sql import Session
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -17,6 +18,17 @@ def report(error: BaseException, job: str) -> None:
     while frames and frames.tb_frame.f_code.co_filename != job:
         frames = frames.tb_next
     sys.excepthook(type(error), error.with_traceback(frames), frames)
+
+
+def has_lost_reader(error: Exception) -> bool:
+    """Whether it comes of writing to a standard output that nothing reads, as after `| head`."""
+    if isinstance(error, PySparkException):
+        return error.getCondition() == "OUTPUT_CLOSED"
+    import select
+
+    output = select.poll()
+    output.register(1, 0)
+    return isinstance(error, BrokenPipeError) and bool(output.poll(0))
 
 
 def main() -> int:
@@ -33,6 +45,8 @@ def main() -> int:
             signal.signal(number, signal.default_int_handler)
     try:
         runpy.run_path(job, run_name="__main__")
+        if sys.stdout and not sys.stdout.closed:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         print("nhctl: interrupted", file=sys.stderr)
         return INTERRUPTED
@@ -41,7 +55,10 @@ def main() -> int:
             return FAILED
         raise
     except Exception as error:
-        report(error, job)
+        if has_lost_reader(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Else Python's last flush would complain.
+        else:
+            report(error, job)
         return FAILED
     return 0
 

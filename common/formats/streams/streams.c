@@ -1,5 +1,6 @@
 /* streams.c: see streams.h. */
 #include "formats/streams/streams.h"
+#include "base/held_file.h"
 #include "formats/streams/converter.h"
 #include <stdio.h>
 #include <strings.h>
@@ -115,7 +116,7 @@ nh_status nh_dataset_settle_streams(nh_arena *arena, nh_dataset *dataset, nh_err
     NH_TRY(take_wrapping(arena, dataset->format, &dataset->options, &given, err));
     dataset->encoding = given.encoding;
     for (size_t i = 0; dataset->format->is_text && i < dataset->file_count; i++)
-        NH_TRY(check_compression(dataset->files[i].path, given.compression, err));
+        NH_TRY(check_compression(nh_file_name(&dataset->files[i]), given.compression, err));
     return NH_OK;
 }
 

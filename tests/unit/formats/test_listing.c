@@ -41,7 +41,7 @@ static void refuses_what_it_cannot_read_by_name(void **state NH_UNUSED) {
     assert_refused("text", "", "PATH_NOT_FOUND", "\"\"");
     assert_refused("text", "missing/*.csv", "PATH_NOT_FOUND", "missing/*.csv");
     assert_refused("text", "s3://bucket/key", "UNSUPPORTED_PATH", "\"s3\"");
-    assert_refused("text", "queue", "UNSUPPORTED_PATH", "pipe");
+    assert_refused("text", "queu?", "UNSUPPORTED_PATH", "pipe");
     assert_refused("text", "in", "UNSUPPORTED_PATH", "year=1");
     assert_refused("orc", "data.dat", "DATA_SOURCE_NOT_FOUND", "orc");
     assert_refused(NULL, "data.dat", "DATA_SOURCE_NOT_FOUND", "csv.`path`");

@@ -203,7 +203,10 @@ class Pipeline:
     def persist(self, path: Path, serialize_fn: Function | None = None) -> None:
         """Runs it, and writes a line for each item to a new folder: `str(item)`, or `str(serialize_fn(item))`."""
         lines = self if serialize_fn is None else self.map(serialize_fn)
-        _persist([self], [steps.Lines(lines._step, os.path.abspath(path))])
+        if writing.is_standard_output(path):
+            writing.print_lines(lines)
+        else:
+            _persist([self], [steps.Lines(lines._step, writing.folder_of(path))])
 
     def to_df(self, schema: DataType | str | Sequence[str] | None = None) -> DataFrame:
         """Its items as the rows of a DataFrame. The schema is as for `createDataFrame`."""
@@ -244,9 +247,10 @@ class TextSource(Pipeline):
         deserialize_fn: Function | None = None,
         display_progress: bool = False,
         *,
+        encoding: str | None = None,
         session: Session | None = None,
     ) -> None:
-        lines = steps.Text(os.fsdecode(path), bool(display_progress), session)
+        lines = steps.Text(os.fsdecode(path), bool(display_progress), encoding, session)
         super().__init__(lines if deserialize_fn is None else steps.Map(lines, deserialize_fn))
 
 
@@ -260,5 +264,5 @@ def _persist(pipelines: Iterable[Pipeline], outputs: Sequence[steps.Lines]) -> N
 def persist_all(outputs: Mapping[Path, Pipeline]) -> None:
     """Writes each pipeline to its path as `persist` does, computing the steps that they share once. If any fails, no
     output appears."""
-    lines = [steps.Lines(_step_of("outputs[path]", outputs[path]), os.path.abspath(path)) for path in outputs]
+    lines = [steps.Lines(_step_of("outputs[path]", outputs[path]), writing.folder_of(path)) for path in outputs]
     _persist(outputs.values(), lines)

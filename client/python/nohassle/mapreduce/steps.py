@@ -175,9 +175,11 @@ class Text(Step):
     gain = 0
     needs_engine = True
 
-    def __init__(self, path: str, shows_progress: bool, session: Session | None) -> None:
+    def __init__(self, path: str, shows_progress: bool, encoding: str | None, session: Session | None) -> None:
         super().__init__(session=session)
         self.path = path
+        self._format = ("text", () if encoding is None else (("encoding", encoding),), None)
+        self._piped: Node | None = None
         self.shows_progress = shows_progress
 
     @property
@@ -186,6 +188,11 @@ class Text(Step):
 
     def node(self, session: Session) -> Node:
         paths: tuple[str, ...] = (self.path,)
+        if _nohassle.is_pipe(self.path):
+            # It is read once, for all the runs of this step.
+            if self._piped is None or self._piped.engine is not session._engine:
+                self._piped = Node.source(session, object(), "read", (), paths, self._format)
+            return self._piped
         try:
             files = _nohassle.list_files(self.path)
         except PySparkException as refusal:
@@ -193,7 +200,7 @@ class Text(Step):
             if refusal.getCondition() != "UNSUPPORTED_PATH" or not (paths := _files_in(self.path)):
                 raise
             files = tuple(file for path in paths for file in _nohassle.list_files(path))
-        return Node.source(session, files, "read", (), paths, ("text", (), None))
+        return Node.source(session, (files, self._format), "read", (), paths, self._format)
 
     def compile(self, plan: Plan, inputs: Sequence[Typed]) -> Typed:
         return Typed(self.node(plan.session), position(0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 import _nohassle
 
@@ -12,10 +13,27 @@ from nohassle.mapreduce.progress import Meter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
 
     from nohassle.mapreduce.running import Run
     from nohassle.mapreduce.steps import Lines
+
+
+def is_standard_output(path: str | os.PathLike[str]) -> bool:
+    return _nohassle.output_folder(os.fsdecode(path)) is None
+
+
+def folder_of(path: str | os.PathLike[str]) -> str:
+    folder = _nohassle.output_folder(os.fsdecode(path))
+    if folder is None:
+        raise error("UNSUPPORTED_PATH", "standard output cannot be one of several outputs; use persist")
+    return os.path.abspath(folder)
+
+
+def print_lines(items: Iterable[object]) -> None:
+    sys.stdout.flush()
+    with open(1, "w", encoding="utf-8", closefd=False) as output:
+        output.writelines(f"{item!s}\n" for item in items)
 
 
 def check_vacant(outputs: Sequence[Lines]) -> None:

@@ -11,6 +11,7 @@ from types import GenericAlias
 
 from nohassle.context import StorageLevel
 from nohassle.errors import not_implemented
+from nohassle.mapreduce import writing
 from nohassle.rdd.statistics import StatCounter
 
 TYPE_CHECKING = False
@@ -185,9 +186,11 @@ class Actions:
         """Writes `str(item)` as a line for each item, to part-00000, ... in a new folder."""
         if compressionCodecClass:
             raise not_implemented("saveAsTextFile with compressionCodecClass")
-        folder = os.fspath(path).removeprefix("file://").removeprefix("file:")
-        self._pipeline().persist(folder)
-        if not self._lineage.session._only_explains:
+        target = os.fspath(path)
+        target = target if target.startswith("file:/") else target.removeprefix("file:")
+        self._pipeline().persist(target)
+        if not self._lineage.session._only_explains and not writing.is_standard_output(target):
+            folder = writing.folder_of(target)
             for name in os.listdir(folder):
                 os.rename(os.path.join(folder, name), os.path.join(folder, name.replace("part_", "part-")))
             open(os.path.join(folder, "_SUCCESS"), "w").close()

@@ -52,11 +52,14 @@ def of_lines(session: Session, names: str | os.PathLike[str], count: int, as_tex
     return RDD(Lineage(session, lambda: lines, checked_partitions(count)))
 
 
+def _files(path: str) -> list[str]:
+    return [path] if _nohassle.is_pipe(path) else [file for file, _, _ in _nohassle.list_files(path)]
+
+
 def of_files(session: Session, names: str | os.PathLike[str], as_text: bool) -> RDD:
     def contents() -> Iterator[tuple[str, str | bytes]]:
-        for path, _, _ in itertools.chain.from_iterable(map(_nohassle.list_files, _paths(names))):
-            with open(path, "rb") as file:
-                content = file.read()
+        for path in itertools.chain.from_iterable(map(_files, _paths(names))):
+            content = _nohassle.read_content(path)
             yield f"file:{os.path.abspath(path)}", content.decode(errors="replace") if as_text else content
 
     return RDD(Lineage.of_partitions(session, 1, lambda: [contents()]))

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
+
+import _nohassle
 
 from nohassle.errors import PySparkException, error, not_implemented, unavailable
 from nohassle.sql import terms, types
@@ -204,6 +207,8 @@ class DataFrameWriter(_Settings):
         if self._session._only_explains:
             print(self._session._engine.explain(self._frame._relation, output))
             return
+        if _nohassle.output_folder(folder) is None:
+            sys.stdout.flush()
         try:
             self._session._engine.write_files(self._frame._relation, output)
         except PySparkException as failure:
