@@ -3,9 +3,9 @@
  * staging folder while it lives; one that nobody has locked was left by a killed process. */
 #include "coordinator/commit.h"
 #include "base/system.h"
+#include "coordinator/new_output.h"
 #include "coordinator/old_output.h"
 #include "formats/cache/cache.h"
-#include "formats/streams/streams.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +19,7 @@
 enum { LOCK_WAIT_MS = 30000 };
 
 typedef struct {
+    const nh_plan *root;
     const nh_write *write; /* NULL if the root is not a write. */
     const char *parent, *name;
     struct stat parent_status;
@@ -57,7 +58,7 @@ static nh_status check_vacancy(output *target, nh_error *err) {
         return errno == ENOENT ? NH_OK : nh_fail_errno(err, errno, "cannot write to '%s'", path);
     if (target->write->mode == NH_WRITE_NEW)
         return refuse_existing(path, err);
-    return is_cache(target) ? nh_disk_cache_check_place(path, err) : nh_old_output_check(path, err);
+    return is_cache(target) ? nh_disk_cache_check_place(path, err) : nh_old_output_check(target->root, err);
 }
 
 static nh_status split_path(nh_arena *arena, output *target, nh_error *err) {
@@ -180,7 +181,8 @@ static nh_status open_outputs(nh_staging *staging, const nh_job *job, nh_error *
     NH_NEW(&staging->arena, staging->folders, job->root_count, err);
     for (size_t i = 0; i < job->root_count; i++) {
         bool writes = job->roots[i]->kind == NH_PLAN_WRITE;
-        staging->outputs[staging->count++] = (output){.write = writes ? &job->roots[i]->write : NULL, .lock = -1};
+        staging->outputs[staging->count++] =
+            (output){.root = job->roots[i], .write = writes ? &job->roots[i]->write : NULL, .lock = -1};
         if (writes)
             NH_TRY(open_output(staging, i, err));
     }
@@ -208,25 +210,6 @@ static nh_status fail_to_commit(const output *target, nh_error *err) {
     return nh_fail_errno(err, errno, "cannot finish writing '%s'", target->write->path);
 }
 
-static nh_status fill_folder(const output *target, int folder, nh_written_parts parts, nh_error *err) {
-    size_t first = 0;
-    if (target->replaces && target->write->mode == NH_WRITE_APPEND)
-        NH_TRY(nh_old_output_keep(target->write->path, folder, &first, err));
-    /* All names are equally long, so that their order is that of the rows. */
-    int digits = (int)nh_max(5, (size_t)snprintf(NULL, 0, "%zu", first + nh_max(parts.count, 1) - 1));
-    for (size_t i = 0; i < parts.count; i++) {
-        char name[NAME_MAX + 1];
-        snprintf(name, sizeof name, "part_%0*zu%s", digits, first + i,
-                 nh_format_extension(target->write->format, target->write->options).text);
-        if (renameat(AT_FDCWD, parts.paths[i], folder, name) != 0)
-            return fail_to_commit(target, err);
-    }
-    int marker = openat(folder, "_SUCCESS", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (marker < 0 || close(marker) != 0 || fsync(folder) != 0)
-        return fail_to_commit(target, err);
-    return NH_OK;
-}
-
 static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_parts parts, nh_error *err) {
     output *target = &staging->outputs[root];
     NH_TRY(check_vacancy(target, err));
@@ -239,7 +222,7 @@ static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_part
         is_cache(target)
             ? nh_disk_cache_publish(target->replaces ? target->write->path : target->accepted, staging->folders[root],
                                     target->write->options, parts.paths, parts.count, err)
-            : fill_folder(target, folder, parts, err);
+            : nh_new_output_fill(target->root, target->replaces, parts, folder, err);
     close(folder);
     return status;
 }

@@ -1,5 +1,7 @@
 /* old_output.c: see old_output.h. */
 #include "coordinator/old_output.h"
+#include "base/text.h"
+#include "formats/folder_keys.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,66 +12,145 @@
 #include <unistd.h>
 
 typedef struct {
-    const char *path;
-    int new_folder; /* -1 to only check. */
+    const nh_plan *node;
+    nh_arena scratch;
     size_t next_part;
 } walk;
 
-#define PART "part[-_][0-9][0-9][0-9][0-9][0-9]*"
+/* One folder of the old output. */
+typedef struct {
+    const char *name; /* Inside the output, with its last slash. */
+    size_t depth;
+    bool has_our_keys; /* So far, the keys that lead here are the write's. */
+    int twin;          /* Its place in the new output; -1 to only check. */
+} place;
+
+#define PART "part[-_]?([mr]-)[0-9][0-9][0-9][0-9][0-9]*"
+#define MARKER "@(_SUCCESS|_metadata|_common_metadata)"
 
 static bool matches(const char *name, const char *patterns) { return fnmatch(patterns, name, FNM_EXTMATCH) == 0; }
 
-static nh_status refuse(const char *path, const char *reason, const char *name, nh_error *err) {
+static nh_status refuse(const walk *self, const char *reason, const char *folder, const char *name, nh_error *err) {
     return nh_fail(err, "PATH_ALREADY_EXISTS",
-                   "'%s' is not the output of a job, since it %s%s; remove it or choose another path", path, reason,
-                   name);
+                   "'%s' is not the output of a job, since it %s%s%s; remove it or choose another path",
+                   self->node->write.path, reason, folder, name);
 }
 
-static nh_status visit(walk *self, int folder, const char *name, nh_error *err) {
+static nh_status fail_to_list(const walk *self, nh_error *err) {
+    return nh_fail_errno(err, errno, "cannot list '%s'", self->node->write.path);
+}
+
+static nh_status fail_to_keep(const walk *self, nh_error *err) {
+    return nh_fail_errno(err, errno, "cannot add to '%s'", self->node->write.path);
+}
+
+static nh_status visit_part(walk *self, place here, int folder, const char *name, nh_error *err) {
+    const nh_write *write = &self->node->write;
+    /* A mixture could not be read back. */
+    if (nh_keeps_old_output(write) && (!here.has_our_keys || here.depth != write->key_count))
+        return nh_fail(err, "CONFLICTING_PARTITION_COLUMN_NAMES",
+                       "'%s' holds %s%s, so its keys are not those of this write; give the same partitionBy",
+                       write->path, here.name, name);
+    if (here.twin < 0)
+        return NH_OK;
+    self->next_part = nh_max(self->next_part, strtoul(name + strlen("part_"), NULL, 10) + 1);
+    return linkat(folder, name, here.twin, name, 0) == 0 ? NH_OK : fail_to_keep(self, err);
+}
+
+static nh_status visit_folder(walk *self, place here, int outer, const char *name, nh_error *err);
+
+/* Gives the folder a twin, unless new parts replace its own. */
+static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer, const char *name, mode_t permissions,
+                             nh_error *err) {
+    const nh_write *write = &self->node->write;
+    bool has_new_parts = mkdirat(outer_twin, name, 0700) != 0;
+    if ((has_new_parts && errno != EEXIST) || fchmodat(outer_twin, name, permissions, 0) != 0)
+        return fail_to_keep(self, err);
+    if (has_new_parts && write->mode == NH_WRITE_REPLACE_KEYS && inner.depth == write->key_count)
+        return NH_OK;
+    inner.twin = openat(outer_twin, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (inner.twin < 0)
+        return fail_to_keep(self, err);
+    nh_status status = visit_folder(self, inner, outer, name, err);
+    if (status == NH_OK && !has_new_parts && fsync(inner.twin) != 0)
+        status = fail_to_keep(self, err);
+    close(inner.twin);
+    return status;
+}
+
+static nh_status enter_folder(walk *self, place here, int folder, const char *name, mode_t permissions, nh_error *err) {
+    size_t key_count = self->node->write.key_count;
+    place inner = {nh_arena_printf(&self->scratch, "%s%s/", here.name, name), here.depth + 1, false, -1};
+    NH_TRY(nh_check_allocated(inner.name, err));
+    if (here.has_our_keys && here.depth < key_count) {
+        nh_columns columns = self->node->input->columns;
+        const char *key;
+        NH_TRY(nh_key_of_folder(&self->scratch, nh_slice_of(name), &key, err));
+        inner.has_our_keys = nh_names_equal(key, columns.items[columns.count - key_count + here.depth].name);
+    }
+    return here.twin < 0 ? visit_folder(self, inner, folder, name, err)
+                         : keep_folder(self, inner, here.twin, folder, name, permissions, err);
+}
+
+static nh_status visit(walk *self, place here, int folder, const char *name, nh_error *err) {
     struct stat status;
     if (matches(name, "@(.|..)"))
         return NH_OK;
-    bool is_part = matches(name, PART);
-    if (!is_part && !matches(name, "@(_SUCCESS|._SUCCESS.crc|." PART ".crc|.DS_Store)"))
-        return refuse(self->path, "holds ", name, err);
     /* An entry that has vanished was in a folder that another job has just replaced. */
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISREG(status.st_mode))
-        return refuse(self->path, "holds ", name, err);
-    if (!is_part || self->new_folder < 0)
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT && here.twin < 0 ? NH_OK : fail_to_list(self, err);
+    if (S_ISDIR(status.st_mode) && name[0] != '.' && nh_is_key_folder(nh_slice_of(name)) &&
+        here.depth < NH_MAX_FOLDER_KEYS)
+        return enter_folder(self, here, folder, name, status.st_mode & ALLPERMS, err);
+    if (S_ISREG(status.st_mode) && matches(name, PART))
+        return visit_part(self, here, folder, name, err);
+    if (S_ISREG(status.st_mode) && matches(name, "@(" MARKER "|." MARKER ".crc|." PART ".crc|.DS_Store)"))
         return NH_OK;
-    self->next_part = nh_max(self->next_part, strtoul(name + strlen("part_"), NULL, 10) + 1);
-    if (linkat(folder, name, self->new_folder, name, 0) != 0)
-        return nh_fail_errno(err, errno, "cannot append to '%s'", self->path);
-    return NH_OK;
+    return refuse(self, "holds ", here.name, name, err);
 }
 
-static nh_status visit_all(walk *self, DIR *listing, nh_error *err) {
+static nh_status visit_all(walk *self, place here, DIR *listing, nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(&self->scratch);
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(listing);
         if (!entry)
-            return errno == 0 || errno == ENOENT ? NH_OK : nh_fail_errno(err, errno, "cannot list '%s'", self->path);
-        NH_TRY(visit(self, dirfd(listing), entry->d_name, err));
+            return errno == 0 || errno == ENOENT ? NH_OK : fail_to_list(self, err);
+        NH_TRY(visit(self, here, dirfd(listing), entry->d_name, err));
+        nh_arena_rewind(&self->scratch, mark);
     }
 }
 
-static nh_status walk_folder(walk *self, nh_error *err) {
+static nh_status visit_folder(walk *self, place here, int outer, const char *name, nh_error *err) {
+    int folder = openat(outer, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno == ENOENT && here.twin < 0 ? NH_OK : fail_to_list(self, err);
+    DIR *listing = fdopendir(folder);
+    nh_status status = listing ? visit_all(self, here, listing, err) : fail_to_list(self, err);
+    if (listing)
+        closedir(listing);
+    else
+        close(folder);
+    return status;
+}
+
+static nh_status walk_output(walk *self, int new_folder, nh_error *err) {
+    const char *path = self->node->write.path;
     struct stat status;
-    if (lstat(self->path, &status) == 0 && !S_ISDIR(status.st_mode))
-        return refuse(self->path, S_ISLNK(status.st_mode) ? "is a link" : "is a file", "", err);
-    DIR *listing = opendir(self->path);
-    if (!listing)
-        return nh_fail_errno(err, errno, "cannot list '%s'", self->path);
-    nh_status outcome = visit_all(self, listing, err);
-    closedir(listing);
+    if (lstat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+        return refuse(self, S_ISLNK(status.st_mode) ? "is a link" : "is a file", "", "", err);
+    nh_status outcome = visit_folder(self, (place){"", 0, true, new_folder}, AT_FDCWD, path, err);
+    nh_arena_free(&self->scratch);
     return outcome;
 }
 
-nh_status nh_old_output_check(const char *path, nh_error *err) { return walk_folder(&(walk){path, -1, 0}, err); }
+nh_status nh_old_output_check(const nh_plan *write, nh_error *err) {
+    return walk_output(&(walk){.node = write}, -1, err);
+}
 
-nh_status nh_old_output_keep(const char *path, int folder, size_t *next_part, nh_error *err) {
-    walk self = {path, folder, 0};
-    NH_TRY(walk_folder(&self, err));
+nh_status nh_old_output_keep(const nh_plan *write, int folder, size_t *next_part, nh_error *err) {
+    walk self = {.node = write};
+    NH_TRY(walk_output(&self, folder, err));
     *next_part = self.next_part;
     return NH_OK;
 }

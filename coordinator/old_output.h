@@ -1,11 +1,18 @@
 /* old_output.h: an existing output that a job overwrites or appends to. Either way a whole new folder takes its place,
  * so readers see the old rows or the new ones, and a failed job changes nothing. */
 #pragma once
-#include "base/error.h"
+#include "plan/plan.h"
 
-/* Fails with PATH_ALREADY_EXISTS unless the path is a folder that holds only what our jobs or Spark's write. */
-NH_MUST_USE nh_status nh_old_output_check(const char *path, nh_error *err);
-/* Links its parts into the open folder, and gives the first part number that comes after them. */
-NH_MUST_USE nh_status nh_old_output_keep(const char *path, int folder, size_t *next_part, nh_error *err);
+/* Whether the write keeps any old rows. */
+static inline bool nh_keeps_old_output(const nh_write *write) {
+    return write->mode == NH_WRITE_APPEND || write->mode == NH_WRITE_REPLACE_KEYS;
+}
+
+/* Fails with PATH_ALREADY_EXISTS unless the path of the write node is a folder that holds only what our jobs or Spark's
+ * write. If the write keeps old rows, those must lie in folders of its keys. */
+NH_MUST_USE nh_status nh_old_output_check(const nh_plan *write, nh_error *err);
+/* Links the parts that stay into the open folder, which has the folders of the new parts already. Gives the first part
+ * number that comes after them. */
+NH_MUST_USE nh_status nh_old_output_keep(const nh_plan *write, int folder, size_t *next_part, nh_error *err);
 /* Exchanges it with another folder. On failure, errno says why. */
 bool nh_old_output_swap(const char *path, const char *other);

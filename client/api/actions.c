@@ -1,7 +1,9 @@
 /* actions.c: the verbs that write, show, count and describe a frame. */
 #include "api/session.h"
+#include "formats/options.h"
 #include "query/parser.h"
 #include "session/console.h"
+#include "session/output.h"
 #include "session/table.h"
 
 /* The expression that joins a row's columns with tabs. */
@@ -26,6 +28,8 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     nh_session *session = frame->session;
     nh_file_arguments arguments;
     NH_TRY(nh_parse_file_arguments(session->arena, format, path_and_options, false, &arguments, err));
+    const char *mode = NULL;
+    NH_TRY(nh_options_take(session->arena, &arguments.options, &(nh_option_slot){"mode", &mode}, 1, err));
     nh_action action = {.relation = frame->relation,
                         .output = {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
     if (strcmp(format, "text") == 0) {
@@ -34,7 +38,7 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
         nh_relation lines = {.kind = NH_RELATION_SELECT, .input = frame->relation, .terms = {&line, 1}};
         NH_TRY(nh_relation_make(session->arena, &lines, &action.relation, err));
     }
-    return (session->explain ? nh_console_explain : nh_engine_write)(session->engine, &action, err);
+    return nh_save_files(session->engine, action, mode, session->explain, err);
 }
 
 bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options) {

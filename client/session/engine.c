@@ -3,11 +3,11 @@
 #include "base/system.h"
 #include "data/gather.h"
 #include "formats/streams/pipes.h"
-#include "formats/urls.h"
 #include "query/never_null.h"
 #include "query/udfs.h"
 #include "session/console.h"
 #include "session/engine_state.h"
+#include "session/output.h"
 #include <time.h>
 
 static int64_t timestamp_now(void) {
@@ -288,8 +288,12 @@ typedef struct {
     const nh_plan *root;
 } action_plan;
 
+static nh_planner planner_of(const nh_engine *engine, action_plan *plan) {
+    return (nh_planner){.arena = &plan->arena, .last_id = engine->planner.last_id, .unites_writes = true};
+}
+
 static nh_status plan_step(nh_engine *engine, const nh_plan *draft, action_plan *plan, nh_error *err) {
-    nh_planner planner = {.arena = &plan->arena, .last_id = engine->planner.last_id, .unites_writes = true};
+    nh_planner planner = planner_of(engine, plan);
     NH_TRY(nh_plan_make(&planner, draft, &plan->root, err));
     engine->planner.last_id = planner.last_id;
     return NH_OK;
@@ -299,14 +303,10 @@ static nh_status plan_output(nh_engine *engine, const nh_action *action, action_
     NH_TRY(nh_bind(engine->binder, action->relation, &plan->root, err));
     if (!action->output.format)
         return NH_OK;
-    if (nh_names_console(action->output.path))
-        return action->output.key_count == 0
-                   ? NH_OK
-                   : nh_fail(err, "UNSUPPORTED_PATH", "standard output cannot be divided into folders");
-    nh_plan draft = {.kind = NH_PLAN_WRITE, .input = plan->root, .write = action->output};
-    NH_TRY(nh_local_path(&draft.write.path, err));
-    NH_TRY(nh_absolute_path(&plan->arena, draft.write.path, &draft.write.path, err));
-    return plan_step(engine, &draft, plan, err);
+    nh_planner planner = planner_of(engine, plan);
+    NH_TRY(nh_plan_output(&planner, action->output, &plan->root, err));
+    engine->planner.last_id = planner.last_id;
+    return NH_OK;
 }
 
 static nh_status try_planning(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {

@@ -5,6 +5,7 @@
 #include "base/held_file.h"
 #include "base/install.h"
 #include "formats/cache/column.h"
+#include "formats/folder_keys.h"
 #include "formats/listing.h"
 #include "pushdown/warehouses.h"
 #include <sys/stat.h>
@@ -140,6 +141,11 @@ static nh_status put_read(describer *self, const nh_relation *relation) {
     }
     for (size_t i = 0; i < dataset->file_count; i++)
         NH_TRY(put_file(self, &dataset->files[i]));
+    /* The same files have other keys when they are reached by another path. An encoding is among the options. */
+    if (dataset->keys.schema)
+        nh_cache_put_type(&self->text, dataset->keys.schema);
+    for (size_t i = 0; i < dataset->file_count * nh_key_count(dataset); i++)
+        put_text(self, dataset->keys.values[i]);
     return NH_OK;
 }
 

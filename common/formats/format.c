@@ -94,13 +94,14 @@ static nh_status choose_format(nh_dataset *dataset, nh_error *err) {
 nh_status nh_dataset_open(nh_arena *arena, const nh_format *format, const char *const *paths, size_t path_count,
                           nh_options options, const nh_type *schema, nh_dataset *out, nh_error *err) {
     nh_dataset dataset = {.format = format, .schema = schema};
-    NH_TRY(nh_list_files(arena, paths, path_count, &dataset.files, &dataset.file_count, err));
+    NH_TRY(nh_list_dataset(arena, paths, path_count, &options, &dataset, err));
     if (!format)
         NH_TRY(choose_format(&dataset, err));
     NH_TRY(nh_options_add(arena, &dataset.options, options, err));
     NH_TRY(nh_dataset_settle_streams(arena, &dataset, err));
     if (dataset.format->is_text && !dataset.encoding && dataset.file_count > 0)
         NH_TRY(check_first_file(&dataset, nh_refuse_wide_text, err));
+    NH_TRY(nh_separate_keys_from_schema(arena, &dataset, err));
     NH_TRY(dataset.format->inspect(arena, &dataset, err));
     *out = dataset;
     return NH_OK;

@@ -3,14 +3,32 @@
 #include "base/text.h"
 #include <strings.h>
 
-static nh_status match_one(nh_option option, const nh_option_slot *slots, size_t slot_count, const char *action,
-                           nh_error *err) {
+static bool fill_slot(nh_option option, const nh_option_slot *slots, size_t slot_count) {
     for (size_t i = 0; i < slot_count; i++) {
         if (strcasecmp(option.name, slots[i].name) == 0) {
             *slots[i].value = option.value;
-            return NH_OK;
+            return true;
         }
     }
+    return false;
+}
+
+nh_status nh_options_take(nh_arena *arena, nh_options *options, const nh_option_slot *slots, size_t slot_count,
+                          nh_error *err) {
+    nh_option *rest;
+    size_t count = 0;
+    NH_TAKE(arena, rest, options->count, err);
+    for (size_t i = 0; i < options->count; i++)
+        if (!fill_slot(options->items[i], slots, slot_count))
+            rest[count++] = options->items[i];
+    *options = (nh_options){rest, count};
+    return NH_OK;
+}
+
+static nh_status match_one(nh_option option, const nh_option_slot *slots, size_t slot_count, const char *action,
+                           nh_error *err) {
+    if (fill_slot(option, slots, slot_count))
+        return NH_OK;
     nh_nearest nearest = {.wanted = option.name};
     for (size_t i = 0; i < slot_count; i++)
         nh_nearest_offer(&nearest, slots[i].name);

@@ -1,5 +1,6 @@
 /* name_files.c: input_file_name() becomes a column that the scan gives and the steps between hand on, so it is right
  * wherever those run. Rows that come from no file, an aggregate or a transform, have the empty name. */
+#include "formats/folder_keys.h"
 #include "optimizer/rule.h"
 
 #define FUNCTION "input_file_name"
@@ -57,7 +58,7 @@ static const nh_column *name_column(const nh_plan *node, const nh_plan *rewritte
 static nh_status name_scan(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {
     nh_plan draft = **node;
     nh_scan *scan = &draft.scan;
-    size_t count = scan->columns.count, position = scan->dataset.schema->field_count;
+    size_t count = scan->columns.count, position = nh_file_name_position(&scan->dataset);
     APPEND(optimizer, scan->positions, count, position, err);
     APPEND(optimizer, scan->columns.items, scan->columns.count, (nh_column){.name = FUNCTION}, err);
     return nh_plan_make(optimizer->planner, &draft, node, err);

@@ -1,5 +1,7 @@
 #include "plan/codec.h"
 #include "base/map.h"
+#include "data/gather.h"
+#include "formats/folder_keys.h"
 #include "plan/transfer.h"
 
 static void transfer_columns(nh_transfer *transfer, nh_columns *columns) {
@@ -48,6 +50,23 @@ static void transfer_format(nh_transfer *transfer, const nh_format **format, nh_
     }
 }
 
+static void transfer_texts(nh_transfer *transfer, const char *const **texts, size_t *count) {
+    const char **items = NH_TRANSFER_ARRAY(transfer, *texts, *count);
+    for (size_t i = 0; i < *count; i++)
+        if (nh_transfer_number(transfer, transfer->packer && items[i], true))
+            nh_transfer_text(transfer, &items[i]);
+}
+
+static void transfer_folder_keys(nh_transfer *transfer, nh_dataset *dataset) {
+    size_t count = dataset->file_count * nh_key_count(dataset);
+    if (!nh_transfer_number(transfer, dataset->keys.schema != NULL, true))
+        return;
+    nh_transfer_type(transfer, &dataset->keys.schema);
+    transfer_texts(transfer, &dataset->keys.values, &count);
+    if (transfer->unpacker)
+        transfer->unpacker->failed |= count != dataset->file_count * nh_key_count(dataset);
+}
+
 static void transfer_dataset(nh_transfer *transfer, nh_dataset *dataset) {
     transfer_format(transfer, &dataset->format, &dataset->options);
     nh_file *files = NH_TRANSFER_ARRAY(transfer, dataset->files, dataset->file_count);
@@ -60,6 +79,33 @@ static void transfer_dataset(nh_transfer *transfer, nh_dataset *dataset) {
     NH_TRANSFER(transfer, dataset->provisional, true);
     if (nh_transfer_number(transfer, dataset->encoding != NULL, true))
         nh_transfer_text(transfer, &dataset->encoding);
+    transfer_folder_keys(transfer, dataset);
+}
+
+static nh_status pack_vector(nh_packer *packer, nh_vector vector, nh_error *err) {
+    nh_chunk *chunk;
+    NH_TRY(nh_chunk_new(NULL, &(nh_batch){vector.count, 1, &vector}, &chunk, err));
+    nh_pack_chunk(packer, chunk);
+    nh_chunk_release(chunk);
+    return NH_OK;
+}
+
+static nh_status unpack_vector(nh_unpacker *unpacker, nh_vector *out, nh_error *err) {
+    const nh_chunk *chunk = nh_unpack_chunk(unpacker);
+    unpacker->failed |= !chunk || nh_chunk_batch(chunk)->column_count != 1;
+    NH_TRY(nh_unpacker_check(unpacker, err));
+    return nh_vector_copy(unpacker->arena, nh_chunk_batch(chunk)->columns, out, err);
+}
+
+static void transfer_tests(nh_transfer *transfer, nh_column_tests *tests) {
+    nh_column_test *items = NH_TRANSFER_ARRAY(transfer, tests->items, tests->count);
+    for (size_t i = 0; i < tests->count && !transfer->failed; i++) {
+        NH_TRANSFER(transfer, items[i].column, INT32_MAX);
+        NH_TRANSFER(transfer, items[i].kind, NH_IS_BELOW);
+        nh_transfer_note(transfer, transfer->unpacker
+                                       ? unpack_vector(transfer->unpacker, &items[i].values, transfer->err)
+                                       : pack_vector(transfer->packer, items[i].values, transfer->err));
+    }
 }
 
 static void transfer_scan(nh_transfer *transfer, nh_plan *node) {
@@ -70,19 +116,13 @@ static void transfer_scan(nh_transfer *transfer, nh_plan *node) {
     for (size_t i = 0; i < count; i++)
         NH_TRANSFER(transfer, positions[i], INT32_MAX);
     NH_TRANSFER(transfer, scan->survey, true);
+    transfer_tests(transfer, &scan->tests);
     if (transfer->unpacker)
         transfer->unpacker->failed |= count != scan->columns.count;
 }
 
 static void refuse_table(nh_transfer *transfer, NH_UNUSED nh_plan *node) {
     nh_transfer_note(transfer, nh_fail(transfer->err, "INVALID_PLAN", "a table can be sent only as a query"));
-}
-
-static void transfer_texts(nh_transfer *transfer, const char *const **texts, size_t *count) {
-    const char **items = NH_TRANSFER_ARRAY(transfer, *texts, *count);
-    for (size_t i = 0; i < *count; i++)
-        if (nh_transfer_number(transfer, transfer->packer && items[i], true))
-            nh_transfer_text(transfer, &items[i]);
 }
 
 static void transfer_sql(nh_transfer *transfer, nh_sql_text *sql) {
@@ -232,7 +272,8 @@ static void transfer_transform(nh_transfer *transfer, nh_plan *node) {
 static void transfer_write(nh_transfer *transfer, nh_plan *node) {
     transfer_format(transfer, &node->write.format, &node->write.options);
     nh_transfer_text(transfer, &node->write.path);
-    NH_TRANSFER(transfer, node->write.mode, NH_WRITE_APPEND);
+    NH_TRANSFER(transfer, node->write.mode, NH_WRITE_REPLACE_KEYS);
+    NH_TRANSFER(transfer, node->write.key_count, INT32_MAX);
 }
 
 static void transfer_exchange(nh_transfer *transfer, nh_plan *node) {

@@ -1,5 +1,6 @@
 #include "plan/describe.h"
 #include "base/held_file.h"
+#include "data/gather.h"
 #include "data/print.h"
 #include <ctype.h>
 #include <inttypes.h>
@@ -97,6 +98,32 @@ static void describe_keys(const nh_plan *node, const nh_sort_key *keys, size_t c
     }
 }
 
+static void describe_test(const nh_type *schema, const nh_column_test *test, nh_bytes *out) {
+    enum { MOST_SHOWN = 8 };
+    static const char *const kinds[] = {"is null", "is not null", "in (", ">= ", "> ", "<= ", "< "};
+    nh_bytes_printf(out, "%s %s", schema->fields[test->column].name, kinds[test->kind]);
+    nh_arena arena = nh_arena_empty(NULL);
+    for (size_t i = 0; i < nh_min(test->values.count, MOST_SHOWN) && !out->failed; i++) {
+        nh_vector value;
+        nh_error ignored;
+        nh_bytes_put(out, i > 0 ? ", " : "");
+        if (nh_vector_slice(&arena, &test->values, i, 1, &value, &ignored) == NH_OK)
+            describe_literal(&value, out);
+        else
+            out->failed = true;
+    }
+    nh_arena_free(&arena);
+    if (test->kind == NH_IS_AMONG)
+        nh_bytes_put(out, test->values.count > MOST_SHOWN ? ", ...)" : ")");
+}
+
+static void describe_write(const nh_plan *node, nh_bytes *out) {
+    nh_columns columns = node->input->columns;
+    nh_bytes_printf(out, "write %s %s", node->write.format->name, node->write.path);
+    for (size_t first = columns.count - node->write.key_count, i = first; i < columns.count; i++)
+        nh_bytes_printf(out, "%s%s", i > first ? ", " : " in folders by ", columns.items[i].name);
+}
+
 static void describe_scan(const nh_scan *scan, nh_bytes *out) {
     const nh_dataset *dataset = &scan->dataset;
     nh_bytes_printf(out, "%s %s %s", scan->survey ? "survey" : "scan", dataset->format->name,
@@ -104,6 +131,10 @@ static void describe_scan(const nh_scan *scan, nh_bytes *out) {
     if (dataset->file_count > 1)
         nh_bytes_printf(out, " and %zu more", dataset->file_count - 1);
     describe_columns(scan->columns, out);
+    for (size_t i = 0; i < scan->tests.count; i++) {
+        nh_bytes_put(out, i > 0 ? " and " : " wanting ");
+        describe_test(dataset->schema, &scan->tests.items[i], out);
+    }
 }
 
 static void describe_table(const nh_table_scan *scan, nh_bytes *out) {
@@ -194,7 +225,7 @@ void nh_describe_step(const nh_plan *node, nh_bytes *out) {
         break;
     case NH_PLAN_GENERATE: describe_generate(&node->generate, out); break;
     case NH_PLAN_AGGREGATE: describe_aggregate(&node->aggregate, out); break;
-    case NH_PLAN_WRITE: nh_bytes_printf(out, "write %s %s", node->write.format->name, node->write.path); break;
+    case NH_PLAN_WRITE: describe_write(node, out); break;
     case NH_PLAN_JOIN: describe_join(node, out); break;
     case NH_PLAN_UNION: nh_bytes_put(out, "union"); break;
     case NH_PLAN_WINDOW: describe_window(node, out); break;

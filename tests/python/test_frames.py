@@ -203,7 +203,7 @@ def test_long_chains(spark):
         ("spark.read.format('delta').load('x')", "delta"),
         ("spark.read.csv('s3a://bucket/x')", "s3a"),
         ("people.write.bucketBy(2, 'id')", "bucketBy"),
-        ("people.write.partitionBy('id')", "partitionBy"),
+        ("people.write.partitionBy('id').saveAsTable('t')", "partitionBy"),
         ("spark.conf.set('spark.sql.ansi.enabled', False)", "ansi"),
         ("spark.conf.set('spark.sql.legacy.sizeOfNull', True)", "sizeOfNull"),
     ],

@@ -1,5 +1,6 @@
 /* binder.c: binds each relation once, inputs first. It keeps its own stack, since a frame may have thousands of steps.
  */
+#include "formats/file_choice.h"
 #include "query/bind/subquery.h"
 
 typedef struct {
@@ -88,9 +89,11 @@ nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_data
     NH_TRY(ensure_memo(b, relation, &known));
     if (!known->dataset) {
         const nh_read *read = &relation->read;
+        nh_options options = read->options;
+        NH_TRY(nh_settle_file_times(b->planner->arena, b->settings->zone, &options, b->err));
         nh_dataset *dataset;
         NH_NEW(b->planner->arena, dataset, 1, b->err);
-        NH_TRY(nh_dataset_open(b->planner->arena, read->format, read->paths.items, read->paths.count, read->options,
+        NH_TRY(nh_dataset_open(b->planner->arena, read->format, read->paths.items, read->paths.count, options,
                                read->schema, dataset, b->err));
         known->dataset = dataset;
     }

@@ -1,11 +1,36 @@
 /* sources.c: relations that have no input. */
 #include "data/builder.h"
+#include "formats/folder_keys.h"
 #include "query/bind/subquery.h"
+
+/* As in Spark, a key replaces the files' column of its name: in that column's place, unless a schema was given. */
+static nh_status merge_keys(nh_binder *b, const nh_dataset *dataset, bool keeps_places, const nh_plan **plan) {
+    size_t field_count = dataset->schema->field_count, key_count = nh_key_count(dataset), count = 0;
+    bool is_placed[NH_MAX_FOLDER_KEYS] = {0};
+    const nh_expr **columns;
+    NH_TAKE(&b->scratch, columns, field_count + key_count, b->err);
+    for (size_t i = 0; i < field_count; i++) {
+        size_t key = nh_find_field_named(dataset->keys.schema, dataset->schema->fields[i].name);
+        if (key < key_count && (!keeps_places || is_placed[key]))
+            continue;
+        if (key < key_count)
+            is_placed[key] = true;
+        NH_TRY(nh_plan_column(b->planner, *plan, key < key_count ? field_count + key : i, &columns[count++], b->err));
+    }
+    for (size_t key = 0; key < key_count; key++)
+        if (!is_placed[key])
+            NH_TRY(nh_plan_column(b->planner, *plan, field_count + key, &columns[count++], b->err));
+    return count < field_count + key_count ? nh_project_onto(b, (nh_exprs){columns, count}, false, plan) : NH_OK;
+}
 
 nh_status nh_bind_read(nh_binder *b, const nh_relation *relation, NH_UNUSED const nh_scope *input, nh_scope *out) {
     const nh_dataset *dataset;
+    const nh_plan *plan;
     NH_TRY(nh_dataset_of(b, relation, &dataset));
-    return nh_scope_of_leaf(b, &(nh_plan){.kind = NH_PLAN_SCAN, .scan = {.dataset = *dataset}}, out);
+    NH_TRY(nh_plan_make(b->planner, &(nh_plan){.kind = NH_PLAN_SCAN, .scan = {.dataset = *dataset}}, &plan, b->err));
+    if (dataset->keys.schema)
+        NH_TRY(merge_keys(b, dataset, !relation->read.schema, &plan));
+    return nh_scope_like(b, NULL, plan, out);
 }
 
 static nh_status bind_chunks(nh_binder *b, nh_chunks chunks, nh_scope *out) {

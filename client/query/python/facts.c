@@ -84,7 +84,9 @@ static unsigned nones_in_made(nh_py *py, const nh_plan *maker, size_t position, 
                                      : nones_in_part(nones_of(py, maker->input, maker->generate.collection, depth));
     case NH_PLAN_TABLE:
         return maker->table.table->columns[maker->table.positions[position]].never_null ? NH_PY_HOLDS_NONE : ANY_NONES;
-    case NH_PLAN_SCAN: return strcmp(maker->scan.dataset.format->name, "text") == 0 ? 0 : ANY_NONES;
+    case NH_PLAN_SCAN:
+        return strcmp(maker->scan.dataset.format->name, "text") == 0 && !maker->scan.dataset.keys.schema ? 0
+                                                                                                         : ANY_NONES;
     case NH_PLAN_RANGE: return 0;
     default: return ANY_NONES;
     }

@@ -32,7 +32,7 @@ static void lists_in_name_order_without_hidden_files(void **state NH_UNUSED) {
 }
 
 static void refuses_what_it_cannot_read_by_name(void **state NH_UNUSED) {
-    assert_int_equal(mkfifo("queue", 0600) | mkdir("in", 0700) | mkdir("in/year=1", 0700), 0);
+    assert_int_equal(mkfifo("queue", 0600) | mkdir("in", 0700) | mkdir("in/older", 0700), 0);
     put_file("data.csv.bz2", "BZh");
     put_file("data.dat", "1");
     put_file("mixed.csv", "1");
@@ -42,7 +42,7 @@ static void refuses_what_it_cannot_read_by_name(void **state NH_UNUSED) {
     assert_refused("text", "missing/*.csv", "PATH_NOT_FOUND", "missing/*.csv");
     assert_refused("text", "s3://bucket/key", "UNSUPPORTED_PATH", "\"s3\"");
     assert_refused("text", "queu?", "UNSUPPORTED_PATH", "pipe");
-    assert_refused("text", "in", "UNSUPPORTED_PATH", "year=1");
+    assert_refused("text", "in", "UNSUPPORTED_PATH", "older");
     assert_refused("orc", "data.dat", "DATA_SOURCE_NOT_FOUND", "orc");
     assert_refused(NULL, "data.dat", "DATA_SOURCE_NOT_FOUND", "csv.`path`");
     assert_refused(NULL, "mixed.*", "DATA_SOURCE_NOT_FOUND", "mixed.txt");

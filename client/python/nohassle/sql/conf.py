@@ -23,7 +23,6 @@ _FIXED = {
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
     "spark.sql.orderByOrdinal": "true",
-    "spark.sql.sources.partitionOverwriteMode": "STATIC",
     "spark.sql.storeAssignmentPolicy": "ANSI",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
@@ -34,11 +33,13 @@ _DEFAULTS = {
     "spark.sql.adaptive.enabled": "true",
     "spark.sql.autoBroadcastJoinThreshold": "10485760b",
     "spark.sql.execution.arrow.pyspark.enabled": "false",
+    "spark.sql.files.maxRecordsPerFile": "0",
     "spark.sql.repl.eagerEval.enabled": "true",
     "spark.sql.repl.eagerEval.maxNumRows": "20",
     "spark.sql.repl.eagerEval.truncate": "20",
     "spark.sql.shuffle.partitions": "200",
     "spark.sql.sources.default": "parquet",
+    "spark.sql.sources.partitionOverwriteMode": "STATIC",
 }
 # Prefixes after "spark.sql.". Settings outside that are all about Spark's processes, or are the user's own.
 _HARMLESS = (
@@ -69,6 +70,7 @@ _HARMLESS = (
     "repl.eagerEval.",
     "shuffle.",
     "sources.default",
+    "sources.partitionOverwriteMode",
     "statistics.",
     "streaming.",
     "tungsten.",
@@ -84,6 +86,8 @@ def _check(key: str, value: str) -> None:
     if key in _FIXED:
         if value.strip().lower() != _FIXED[key].lower():
             raise not_implemented(f"{key}={value} (it is always {_FIXED[key]})")
+    elif key == "spark.sql.sources.partitionOverwriteMode" and value.lower() not in ("static", "dynamic"):
+        raise error("INVALID_CONF_VALUE.OUT_OF_RANGE_OF_OPTIONS", f'{key} is static or dynamic, not "{value}"')
     elif key.startswith("spark.sql.") and not key.removeprefix("spark.sql.").startswith(_HARMLESS):
         raise not_implemented(f"the setting {key}")
 

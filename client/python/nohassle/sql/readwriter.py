@@ -168,6 +168,7 @@ class DataFrameWriter(_Settings):
         super().__init__(df.sparkSession)
         self._frame = df
         self._mode = "error"
+        self._keys: tuple[str, ...] = ()
 
     def mode(self, saveMode: str | None) -> Self:
         """What to do if the path or table exists: "error", "ignore", "overwrite" or "append".
@@ -181,10 +182,23 @@ class DataFrameWriter(_Settings):
         return self
 
     def partitionBy(self, *cols: Names) -> Self:
-        """Not implemented, unless there are no columns."""
-        if terms.unpacked(cols):
-            raise not_implemented("DataFrameWriter.partitionBy")
+        """Writes the rows in `key=value` folders, one level for each of these columns."""
+        self._keys = tuple(terms.unpacked(cols))
         return self
+
+    def _layout(self) -> tuple[tuple[str, str], ...]:
+        """The options that stand for the keys and for the session's settings. The writer's own come after them."""
+        conf = self._session.conf
+        most_rows = str(conf.get("spark.sql.files.maxRecordsPerFile"))
+        options = [] if most_rows == "0" else [("maxRecordsPerFile", most_rows)]
+        if self._keys:
+            options.append(("partitionBy", ",".join("`" + str(key).replace("`", "``") + "`" for key in self._keys)))
+            options.append(("partitionOverwriteMode", str(conf.get("spark.sql.sources.partitionOverwriteMode"))))
+        return tuple(options)
+
+    def _refuse_keys(self) -> None:
+        if self._keys:
+            raise not_implemented("DataFrameWriter.partitionBy for a table")
 
     def save(
         self,
@@ -195,15 +209,16 @@ class DataFrameWriter(_Settings):
         **options: Option,
     ) -> None:
         """Runs the job, and returns once its output is in place."""
-        self.mode(mode).partitionBy(partitionBy or [])
+        self.mode(mode).partitionBy(self._keys if partitionBy is None else partitionBy)
         if (format or self._format or "").lower() == "jdbc":
+            self._refuse_keys()
             self.options(**options, **{} if path is None else {"path": str(path)})
             self._session._engine.save_jdbc(self._frame._relation, self._mode, tuple(self._options.values()))
             return
         name, settings = self._settle(format, options)
         (folder,) = self._paths(path)
         ignores = self._mode == "ignore"
-        output = (name, folder, settings, "error" if ignores else self._mode)
+        output = (name, folder, self._layout() + settings, "error" if ignores else self._mode)
         if self._session._only_explains:
             print(self._session._engine.explain(self._frame._relation, output))
             return
@@ -238,7 +253,7 @@ class DataFrameWriter(_Settings):
         **options: Option,
     ) -> None:
         """Writes to a table of the warehouse in one transaction, by column name, and makes the table if need be."""
-        self.mode(mode).partitionBy(partitionBy or []).options(**options)
+        self.mode(mode).partitionBy(self._keys if partitionBy is None else partitionBy).options(**options)
         if format or self._format:
             raise not_implemented(f"saving a table in the format {format or self._format}")
         self._save_table(name, "replace" if self._mode == "overwrite" else self._mode, "names")
@@ -249,6 +264,7 @@ class DataFrameWriter(_Settings):
         self._save_table(tableName, "overwrite" if replaces else "append", "positions")
 
     def _save_table(self, name: str, mode: str, matching: str) -> None:
+        self._refuse_keys()
         for key, (given, _) in self._options.items():
             if key != "overwriteschema":  # An overwrite always may.
                 raise error("UNSUPPORTED_OPTION", f'the option "{given}" is not supported for a table')

@@ -1,0 +1,13 @@
+/* output.h: from what a user asks of a write to files, to the plan that does it. Two options are settled here:
+ * `partitionBy`, which lists columns with commas between them, in backquotes if need be; and `partitionOverwriteMode`.
+ */
+#pragma once
+#include "session/engine.h"
+
+/* Puts a write on top of *root, after the steps that bring the rows of each folder together. Rows for standard
+ * output need none. */
+NH_MUST_USE nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **root, nh_error *err);
+
+/* Runs or explains an action that has an output. `mode` is as for nh_choose_save_mode; NULL is "error". */
+NH_MUST_USE nh_status nh_save_files(nh_engine *engine, nh_action action, const char *mode, bool only_explains,
+                                    nh_error *err);

@@ -1,0 +1,8 @@
+/* new_output.h: makes the folder that a write publishes, from the files of its accepted attempts. */
+#pragma once
+#include "coordinator/scheduler.h"
+
+/* Moves the parts into the open, empty folder under their final names, adds the old ones that stay if the output
+ * `exists`, and marks it with _SUCCESS. All of that is durable when it returns. */
+NH_MUST_USE nh_status nh_new_output_fill(const nh_plan *write, bool exists, nh_written_parts attempts, int folder,
+                                         nh_error *err);

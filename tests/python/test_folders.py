@@ -1,0 +1,260 @@
+"""`key=value` folders, in and out, and what filters tell a scan."""
+
+import datetime
+import os
+import random
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+from nohassle.sql import Session
+from nohassle.sql import functions as F
+
+NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def lay_out(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def rows(frame):
+    return [tuple(row) for row in frame.collect()]
+
+
+def parts(root):
+    return sorted(str(path.relative_to(root)) for path in root.rglob("part*"))
+
+
+def explained(frame, capsys):
+    frame.explain()
+    return capsys.readouterr().out
+
+
+@pytest.fixture
+def table(tmp_path):
+    files = {f"y={y}/m={m}/a.csv": f"n\n{y}{i}\n" for y in (1, 2) for i, m in enumerate(["a%2Fb", "c", NULL])}
+    return lay_out(tmp_path / "t", {**files, "_SUCCESS": "", "y=1/.hidden": "x"})
+
+
+def test_keys_are_those_beneath_the_path_or_the_base(spark, table, fails):
+    def read(path, **options):
+        return spark.read.csv(path, header=True, **options)
+
+    assert rows(read(table))[:3] == [("12", 1, None), ("10", 1, "a/b"), ("11", 1, "c")]
+    assert read(table / "y=1").columns == read(table / "y=*").columns == ["n", "m"]
+    assert read(table / "*/*/*.csv").columns == read(table, recursiveFileLookup=True).columns == ["n"]
+    expected = [("11", 1, "c"), ("21", 2, "c")]
+    assert rows(read(table / "*/m=c", basePath=f"{table}/y=1/..")) == expected
+    assert rows(read([table / "y=1/m=c/a.csv", table / "y=2/m=c"], basePath=table)) == expected
+    named = spark.sql(f"SELECT y, n, input_file_name() FROM '{table}' WHERE m = 'c' AND y = 2")
+    assert rows(named) == [(2, 21, f"file://{table}/y=2/m=c/a.csv")]
+    with fails("INVALID_OPTION", match="not inside the basePath"):
+        read(table / "y=1", basePath=table / "y=2")
+
+
+@pytest.mark.parametrize(
+    ("texts", "kind", "values"),
+    [
+        (["-1", "2", NULL], "int", [-1, 2, None]),
+        (["1", "3000000000"], "bigint", [1, 3000000000]),
+        (["1", "9" * 20], "decimal(20,0)", [1, Decimal("9" * 20)]),
+        (["1.5", "2"], "double", [1.5, 2.0]),
+        (["2024-01-31"], "date", [datetime.date(2024, 1, 31)]),
+        (["2024-01-31 09%3A30%3A00"], "timestamp", [datetime.datetime(2024, 1, 31, 9, 30)]),
+        (["%FF"], "binary", [b"\xff"]),
+        (["%C3%A9", "", "5%"], "string", ["é", "", "5%"]),
+        ([NULL], "string", [None]),
+        *[(texts, "string", texts) for texts in (["007", "8"], ["1.1", "1.10"], ["+1"], ["-0"], ["1.5", "9" * 17])],
+    ],
+)
+def test_inferred_keys_lose_no_text(spark, tmp_path, texts, kind, values):
+    frame = spark.read.text(lay_out(tmp_path, {f"k={text}/f": str(i) for i, text in enumerate(texts)}))
+    assert frame.dtypes == [("value", "string"), ("k", kind)]
+    assert [row.k for row in frame.orderBy("value").collect()] == values
+
+
+def test_schemas_type_keys_and_folders_win_over_files(spark, tmp_path, fails):
+    plain = lay_out(tmp_path / "plain", {"_k=07/f": "a\n"})
+    assert rows(spark.read.csv(plain, "_K long, v string")) == [("a", 7)]
+    with fails("INVALID_PARTITION_VALUE", match="_k=07"):
+        spark.read.csv(plain, "v string, _k date")
+    held = lay_out(tmp_path / "held", {"k=1/f": "k,v\n9,a\n"})
+    assert rows(spark.read.csv(held, header=True)) == [(1, "a")]
+    assert rows(spark.read.csv(held, "k string, v string", header=True)) == [("a", "1")]
+
+
+@pytest.mark.parametrize(
+    ("names", "condition"),
+    [
+        (["a=1/f", "f"], "CONFLICTING_PARTITION_COLUMN_NAMES"),
+        (["a=1/b=1/f", "b=1/a=1/f"], "CONFLICTING_PARTITION_COLUMN_NAMES"),
+        (["a=1/A=2/f"], "COLUMN_ALREADY_EXISTS"),
+        (["a=1/old/f"], "UNSUPPORTED_PATH"),
+    ],
+)
+def test_inconsistent_layouts_are_refused(spark, tmp_path, fails, names, condition):
+    lay_out(tmp_path, dict.fromkeys(names, "x"))
+    with fails(condition):
+        spark.read.text(tmp_path)
+    assert spark.read.text(tmp_path, recursiveFileLookup=True).count() == len(names)
+
+
+def test_options_choose_files(spark, tmp_path, fails):
+    lay_out(tmp_path, {name: name for name in ("a.csv", "b.tsv", "c(1).txt")})
+    os.utime(tmp_path / "a.csv", (3600, 3600))
+
+    def names(**options):
+        return [row.value[0] for row in spark.read.text(tmp_path, **options).collect()]
+
+    assert names(pathGlobFilter="*.{csv,tsv}") == ["a", "b"] and names(pathGlobFilter="*(1)*") == ["c"]
+    assert names(modifiedBefore="1970-01-01T01:30:00") == ["a"]
+    assert names(modifiedAfter="1970-01-01T01:30:00") == ["b", "c"]
+    spark.conf.set("spark.sql.session.timeZone", "+01:00")
+    assert names(modifiedBefore="1970-01-01T01:30:00") == []
+    with fails("INVALID_OPTION", match="modifiedAfter"):
+        names(modifiedAfter="yesterday")
+    (tmp_path / "k=1").symlink_to(tmp_path)
+    with fails("UNSUPPORTED_PATH", match="link"):
+        names()
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected", "files"),
+    [
+        ("y = 2 AND m IS NULL", [22], 1),
+        ("y * 2 < 3 AND upper(m) LIKE 'A%'", [10], 1),
+        ("(y = 1 AND m = 'c' AND n > 0) OR (y = 2 AND m = 'c' AND n < 0)", [11], 2),
+        ("y != 1 AND 1 / (y - 1) > 0", [22, 20, 21], 3),
+        ("n > 19 AND IF(n > 19, 1 / (y - 1), 0) > 0", [22, 20, 21], 6),
+        ("y > 5", [], 0),
+    ],
+)
+def test_filters_prune_files(spark, table, capsys, condition, expected, files):
+    frame = spark.read.csv(table, "n int", header=True).where(condition)
+    assert [row.n for row in frame.collect()] == expected
+    assert {0: "(no files)", 1: "a.csv ["}.get(files, f"a.csv and {files - 1} more") in explained(frame, capsys)
+
+
+def test_types_do_not_depend_on_the_filter(spark, tmp_path):
+    lay_out(tmp_path, {"k=1/a.csv": "n\n1\n", "k=2/a.csv": "n\n" + "1234567\n" * 150_000 + "1.5\n"})
+    (row,) = spark.sql(f"SELECT n FROM '{tmp_path}' WHERE k = 1").collect()
+    assert repr(row.n) == "1.0"
+
+
+@pytest.mark.parametrize(
+    ("condition", "tests"),
+    [
+        ("i = 3 AND 5 > l", "i in (3) and l < 5"),
+        ("i BETWEEN 1L AND 2.5", "i >= 1 and i <= 2"),
+        ("i > -1.5D AND i < 1.5D AND i <= -0.5D", "i >= -1 and i <= 1 and i < 0"),
+        ("i IN (1, 2.5, NULL, 3000000000) OR i = 7", "i in (1, 7)"),
+        ("s LIKE 'ab_c%' AND i IS NULL", "s >= 'ab' and s < 'ac' and i is null"),
+        ("startswith(s, 'a¿') AND i != 1", "s >= 'a¿' and s < 'b' and i is not null"),
+        ("NOT b AND d < TIMESTAMP'2024-01-01 10:00:00'", "b in (false) and d <= 2024-01-01"),
+        ("c > 1.234 AND c <= 10", "c > 1.23 and c <= 10.00"),
+        ("l > 1.5D AND (i = 1 OR l = 1) AND i <=> NULL AND s LIKE '%a' AND NOT i < 1", None),
+        ("CAST(c AS INT) = 1 AND TRY_CAST(l AS INT) IS NULL AND i IN (1, l)", None),
+        ("i = 1 AND rand() < 2", None),
+    ],
+)
+def test_scans_learn_what_filters_require(spark, tmp_path, capsys, condition, tests):
+    lay_out(tmp_path, {"f": "3,4,a,true,2024-01-01,2\n"})
+    frame = spark.read.csv(tmp_path, "i int, l long, s string, b boolean, d date, c decimal(5,2)").where(condition)
+    assert explained(frame, capsys).partition(" wanting ")[2].strip() == (tests or "")
+    assert frame.count() == frame.cache().count()
+
+
+@pytest.mark.parametrize("workers", [None, 2])
+def test_any_value_can_name_a_folder(tmp_path, workers):
+    values = ["..", ".", "a/b", "/", "A", "a", " ", "%41", "x=y", "\n", "\0", "é", NULL, "_x", "y" * 200, None, ""]
+    with Session(workers=workers) as spark:
+        frame = spark.createDataFrame([(value, i, -0.0 * (i % 2 * 2 - 1)) for i, value in enumerate(values)])
+        frame.toDF(".k,`", "n", "z").write.partitionBy(".k,`", "Z").csv(tmp_path / "out", header=True)
+        back = spark.read.csv(tmp_path / "out", header=True, inferSchema=True).where("n >= 0").orderBy("n")
+        assert back.columns == ["n", ".k,`", "z"]
+        assert [(row[1], str(row.z)) for row in back.collect()] == [
+            (value or None, ("0.0", "-0.0")[i % 2]) for i, value in enumerate(values)
+        ]
+    assert [path.name for path in tmp_path.iterdir()] == ["out"] and (tmp_path / "out/_SUCCESS").exists()
+
+
+def test_bad_keys_write_nothing(spark, tmp_path, fails):
+    frame = spark.range(2).select("id", F.array("id").alias("list"), F.lit("/" * 90).alias("long"))
+    for keys, condition in [
+        (["long"], "INVALID_PARTITION_VALUE"),
+        (["list"], "INVALID_PARTITION_COLUMN_DATA_TYPE"),
+        (["id", "ID"], "COLUMN_ALREADY_EXISTS"),
+        (["lung"], "UNRESOLVED_COLUMN.WITH_SUGGESTION"),
+        (["id", "long"], "ALL_PARTITION_COLUMNS_NOT_ALLOWED"),
+    ]:
+        with fails(condition):
+            (frame if keys == ["list"] else frame.drop("list")).write.save(tmp_path / "out", "csv", None, keys)
+    assert not list(tmp_path.iterdir())
+
+
+def test_parts_are_few_and_keep_the_order(tmp_path):
+    with Session(threads=2, memory="32M") as spark:
+        frame = spark.range(400_000).withColumn("k", F.col("id") % 20)
+        frame.write.partitionBy("k").csv(tmp_path / "a", compression="zstd")
+        assert parts(tmp_path / "a") == sorted(f"k={k}/part_{k:05}.csv.zst" for k in range(20))
+        ids = spark.read.csv(tmp_path / "a", "id long").where("k = 7").collect()
+        assert [row.id for row in ids] == list(range(7, 400_000, 20))
+        frame.limit(100).write.partitionBy("k").csv(tmp_path / "b", maxRecordsPerFile=3)
+        assert [path.read_text() for path in sorted(tmp_path.glob("b/k=1/*"))] == ["1\n21\n41\n", "61\n81\n"]
+        spark.conf.set("spark.sql.files.maxRecordsPerFile", 5)
+        spark.range(10).write.csv(tmp_path / "c")
+        assert len(parts(tmp_path / "c")) == 2
+        frame.where("id < 0").write.partitionBy("k").csv(tmp_path / "d")
+        assert os.listdir(tmp_path / "d") == ["_SUCCESS"]
+
+
+def test_random_saves_follow_their_modes(spark, tmp_path):
+    generator, out, expected = random.Random(6), tmp_path / "out", []
+    for _ in range(25):
+        new = [(generator.randrange(99), generator.randrange(3), generator.choice(["p", None])) for _ in range(3)]
+        mode = generator.choice(["append", "append", "dynamic", "dynamic", "overwrite", "ignore"])
+        spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic" if mode == "dynamic" else "static")
+        writer = spark.createDataFrame(new, "n int, a int, b string").write.partitionBy("a", "b")
+        writer.csv(out, "overwrite" if mode == "dynamic" else mode)
+        if mode != "ignore" or not expected:
+            gone = {"append": [], "dynamic": [row[1:] for row in new]}.get(mode, [row[1:] for row in expected])
+            expected = [row for row in expected if row[1:] not in gone] + new
+        assert sorted(rows(spark.read.csv(out, "n int")), key=str) == sorted(expected, key=str)
+    spark.read.csv(out, "n int").write.partitionBy("n").csv(out, "overwrite")
+    assert spark.read.csv(out).count() == len(expected)
+
+
+def test_only_outputs_are_replaced(spark, tmp_path, fails):
+    part = "part-00000-1b2c.c000.csv"
+    out = lay_out(tmp_path / "out", {f"k=5/{part}": "9\n", f"k=5/.{part}.crc": "", "._SUCCESS.crc": "", "_SUCCESS": ""})
+    (out / "k=5").chmod(0o700)
+    frame = spark.range(1).withColumn("k", F.lit(6))
+    for keys in ([], ["id"]):
+        with fails("CONFLICTING_PARTITION_COLUMN_NAMES"):
+            frame.write.partitionBy(keys).csv(out, "append")
+    frame.write.partitionBy("k").csv(out, "overwrite", partitionOverwriteMode="dynamic")
+    assert rows(spark.read.csv(out, "id int")) == [(9, 5), (0, 6)] and (out / "k=5").stat().st_mode & 0o777 == 0o700
+    lay_out(out, {"k=5/notes.txt": "keep"})
+    with fails("PATH_ALREADY_EXISTS", match="k=5/notes.txt"):
+        frame.write.csv(out, "overwrite")
+    assert len(parts(out)) == 2
+
+
+def test_appends_to_the_same_folders_lose_nothing(spark, tmp_path):
+    def append(number):
+        with Session(threads=1) as own:
+            own.range(3).withColumn("n", F.lit(number)).write.partitionBy("id").csv(tmp_path / "out", "append")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, range(12)))
+    assert sorted(rows(spark.read.csv(tmp_path / "out", "n int"))) == [(n, k) for n in range(12) for k in range(3)]
+
+
+def test_a_cache_tells_keys_apart(spark, tmp_path):
+    lay_out(tmp_path, {"t/k=1/f": "x"})
+    for path, expected in (("t", [("x", 1)]), ("t/k=1", [("x",)])):
+        assert rows(spark.read.text(tmp_path / path).cache(str(tmp_path / "cache"))) == expected
