@@ -145,7 +145,7 @@ static NH_ALWAYS_INLINE uint64_t find_quoted(bool avx2, uint64_t quotes, uint64_
     if (NH_UNLIKELY(bad))
         found->bad_quote = nh_min(found->bad_quote, position + (size_t)__builtin_ctzll(bad));
     found->quotes = true;
-    found->escapes |= (after_closing & quotes) != 0;
+    found->escapes |= ((after_closing & quotes) | bad) != 0;
     carry->closing_quote = (quotes & ~inside) >> 63;
     carry->inside = 0 - (inside >> 63);
     return inside;

@@ -75,6 +75,9 @@ static nh_status load(nh_records *records, size_t least, nh_error *err) {
 static nh_status index_block(nh_records *records, nh_dialect dialect, bool inside_quotes, nh_error *err) {
     size_t size = records->held;
     memset(records->block + size, 0, TAIL_BYTES);
+    if (nh_dialect_is_rare(&dialect))
+        return nh_index_build_rare(&records->index, &dialect, (nh_slice){records->block, size}, inside_quotes,
+                                   holds_last_byte(records), err);
     if (holds_last_byte(records) && size > 0 && records->block[size - 1] != '\n')
         records->block[size++] = '\n';
     NH_TRY(nh_index_build(&records->index, dialect, (nh_slice){records->block, size}, inside_quotes, err));
@@ -104,10 +107,14 @@ static size_t find_bad_byte(const nh_records *records) {
     return nh_utf8_valid(lines) ? SIZE_MAX : nh_utf8_valid_prefix(lines);
 }
 
+static size_t find_bad_quote(const nh_records *records) {
+    return records->dialect.forgives_quotes ? SIZE_MAX : records->index.found.bad_quote;
+}
+
 /* For a block whose first record cannot be handed out: fails unless more bytes could make it whole. */
 static nh_status check_unfinished(nh_records *records, size_t bad_byte, nh_error *err) {
     const char *block = records->block;
-    size_t bad_quote = records->index.found.bad_quote;
+    size_t bad_quote = find_bad_quote(records);
     if (bad_byte < bad_quote)
         return nh_records_fail(records, block + bad_byte, err,
                                "the byte 0x%02x is not UTF-8; save the file as UTF-8, or set the option \"encoding\", "
@@ -138,7 +145,7 @@ nh_status nh_records_fill(nh_records *records, nh_error *err) {
             break;
         NH_TRY(index_block(records, records->dialect, false, err));
         size_t bad_byte = find_bad_byte(records);
-        size_t sound = lines_before(records, nh_min(bad_byte, records->index.found.bad_quote));
+        size_t sound = lines_before(records, nh_min(bad_byte, find_bad_quote(records)));
         size_t wanted = lines_before(records, records->end - records->offset - 1) + 1;
         records->line_limit = nh_min(sound, wanted);
         if (sound == 0)
@@ -158,7 +165,7 @@ nh_status nh_records_rewind(nh_records *records, uint64_t end, nh_error *err) {
 
 bool nh_record_is_blank(const nh_records *records, nh_record record) {
     nh_slice field = nh_record_field(records, record.mark, 0);
-    return record.width == 1 && strspn(field.data, " ") >= field.size;
+    return record.width == 1 && (strspn(field.data, " ") >= field.size || nh_record_is_comment(records, record));
 }
 
 /* Goes to the first line that starts at `start` or later, whether or not it is inside quotes; or gives up at `limit`.
@@ -167,7 +174,7 @@ static nh_status find_line(nh_records *records, uint64_t start, uint64_t end, ui
     nh_records_seek(records, start - 1, end);
     while (records->offset < nh_min(limit, records->source->size)) {
         NH_TRY(load(records, 0, err));
-        NH_TRY(index_block(records, NH_PLAIN_LINES, false, err));
+        NH_TRY(index_block(records, nh_dialect_lines(&records->dialect), false, err));
         bool found = records->index.line_count > 0;
         nh_records_seek(records, source_offset(records, found ? after_line(records, 0) : records->held), end);
         if (found)
@@ -212,6 +219,11 @@ static nh_status guess_record(nh_records *records, size_t width, nh_error *err) 
 
 nh_status nh_records_enter(nh_records *records, nh_split split, uint64_t body, size_t width, nh_error *err) {
     records->split = split;
+    /* An ending of several bytes may overlap itself, so only the first split can tell where lines start. */
+    if (records->dialect.is_one_line || records->dialect.line_end.size > 1) {
+        nh_records_seek(records, split.start == 0 ? body : records->source->size, records->source->size);
+        return NH_OK;
+    }
     if (split.start <= body || split.start_is_record) {
         nh_records_seek(records, nh_min(nh_max(split.start, body), records->source->size), split.end);
         return NH_OK;
@@ -225,7 +237,7 @@ nh_status nh_records_enter(nh_records *records, nh_split split, uint64_t body, s
 }
 
 void nh_records_report(const nh_records *records, nh_reader *reader) {
-    uint64_t position = nh_records_position(records), reached = nh_min(position, records->end);
+    uint64_t position = nh_records_position(records), reached = nh_min(position, records->split.end);
     if (reader->seam.first == NH_UNKNOWN_OFFSET)
         reader->seam.first = records->split.start == 0 ? 0 : position;
     if (position >= records->end)

@@ -1,6 +1,6 @@
-/* records.h: walks the records of a line-based source through one reused, cache-sized block. A record ends in LF,
- * CRLF or CR outside quotes, or at the end of the source; a blank line is a record too. Those handed out are whole and
- * valid UTF-8, and their quotes are well-formed. */
+/* records.h: walks the records of a line-based source through one reused, cache-sized block. A record ends in a line
+ * break outside quotes, or at the end of the source; a blank line is a record too. Those handed out are whole and
+ * valid UTF-8, and their quotes are well-formed unless the dialect forgives them. */
 #pragma once
 #include "formats/format.h"
 #include "formats/index.h"
@@ -54,7 +54,8 @@ void nh_records_report(const nh_records *records, nh_reader *reader);
 static NH_ALWAYS_INLINE uint32_t nh_records_pass_break(const nh_records *records, uint32_t mark) {
     if (!records->index.found.carriage_returns)
         return mark;
-    return mark + (memcmp(records->block + records->index.marks[mark], "\r\n", 2) == 0);
+    return mark +
+           (records->index.found.paired_breaks || memcmp(records->block + records->index.marks[mark], "\r\n", 2) == 0);
 }
 
 /* Needs a record to be ready. A hot loop calls it on a local copy of the records, which then stays in registers. */
@@ -71,12 +72,17 @@ static NH_ALWAYS_INLINE nh_slice nh_field_after(const char *block, const uint32_
     return (nh_slice){block + start, mark[1] - start};
 }
 static inline nh_slice nh_record_field(const nh_records *records, uint32_t mark, size_t field) {
-    return nh_field_after(records->block, records->index.marks + mark + field);
+    nh_slice text = nh_field_after(records->block, records->index.marks + mark + field);
+    uint32_t gap = nh_dialect_gap(&records->dialect, field);
+    return (nh_slice){text.data + gap, text.size - gap};
 }
 static inline const char *nh_record_start(const nh_records *records, nh_record record) {
     return nh_record_field(records, record.mark, 0).data;
 }
-/* Whether it is empty, or only spaces. */
+static inline bool nh_record_is_comment(const nh_records *records, nh_record record) {
+    return records->dialect.comment && *nh_record_start(records, record) == records->dialect.comment;
+}
+/* Whether it is empty, only spaces, or a comment. */
 bool nh_record_is_blank(const nh_records *records, nh_record record);
 
 /* Puts the file and the line of a byte of the block in front of the error. Counting lines takes

@@ -8,8 +8,19 @@
 /* Leaves a line that runs a little over, and so is read whole before it is measured, short enough for a string. */
 enum { MAX_LINE_BYTES = NH_MAX_STRING_BYTES - (1 << 20) };
 
+static nh_status parse_options(nh_options options, bool reading, nh_dialect *out, nh_error *err) {
+    const char *line_end = NULL, *whole = "false";
+    const nh_option_slot slots[] = {{"lineSep", &line_end}, {"wholetext", &whole}};
+    NH_TRY(nh_options_match(options, slots, reading ? 2 : 1, reading ? "reading text" : "writing text", err));
+    if (line_end && !line_end[0])
+        return nh_fail(err, "INVALID_OPTION", "the option \"lineSep\" cannot be empty");
+    *out = NH_PLAIN_LINES;
+    out->line_end = nh_slice_of(line_end ? line_end : reading ? "" : "\n");
+    return nh_option_boolean("wholetext", whole, &out->is_one_line, err);
+}
+
 static nh_status inspect(nh_arena *arena NH_UNUSED, nh_dataset *dataset, nh_error *err) {
-    NH_TRY(nh_options_match(dataset->options, NULL, 0, "reading text", err));
+    NH_TRY(parse_options(dataset->options, true, &(nh_dialect){0}, err));
     const nh_type *schema = dataset->schema;
     if (!schema)
         return nh_type_struct(&(nh_field){"value", nh_type_of(NH_STRING)}, 1, &dataset->schema, err);
@@ -61,11 +72,13 @@ static nh_status enter_split(text_reader *reader, nh_split split, nh_error *err)
 }
 
 static nh_status open_reader(const nh_read_request *request, nh_reader **out, nh_error *err) {
+    nh_dialect dialect;
+    NH_TRY(parse_options(request->dataset->options, true, &dialect, err));
     text_reader *reader = nh_allocate(request->budget, sizeof *reader);
     NH_TRY(nh_check_allocated(reader, err));
     *reader = (text_reader){.reader = {read_lines, close_reader, {NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET}, 0},
                             .records = {.source = request->source,
-                                        .dialect = NH_PLAIN_LINES,
+                                        .dialect = dialect,
                                         .max_record_bytes = MAX_LINE_BYTES,
                                         .index = {.budget = request->budget}},
                             .column_count = request->column_count,
@@ -86,7 +99,7 @@ static bool prints_as_text(const nh_type *type) {
 }
 
 static nh_status check_write(const nh_type *schema, nh_options options, nh_error *err) {
-    NH_TRY(nh_options_match(options, NULL, 0, "writing text", err));
+    NH_TRY(parse_options(options, false, &(nh_dialect){0}, err));
     if (schema->field_count != 1)
         return nh_fail(err, "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
                        "text is written from one column, not %zu; join them with concat_ws, or write CSV",
@@ -97,23 +110,32 @@ static nh_status check_write(const nh_type *schema, nh_options options, nh_error
     return NH_OK;
 }
 
+typedef struct {
+    nh_buffered_writer output;
+    nh_slice line_end;
+} text_writer;
+
 static nh_status write_lines(nh_writer *base, nh_arena *scratch, const nh_batch *batch, nh_error *err) {
     enum { SHORT_LINE = 32 };
     nh_buffered_writer *writer = (nh_buffered_writer *)base;
+    const nh_slice line_end = ((text_writer *)base)->line_end;
     nh_vector printed;
     NH_TRY(nh_print_vector(scratch, &batch->columns[0], writer->zone, &printed, err));
     const nh_string *lines = printed.values;
     char *cursor = nh_buffered_cursor(writer);
     for (size_t i = 0; i < batch->row_count; i++) {
         size_t length = nh_valid(printed.validity, i) ? lines[i].length : 0;
-        NH_TRY(nh_buffered_reserve(writer, &cursor, length + SHORT_LINE, err));
+        NH_TRY(nh_buffered_reserve(writer, &cursor, length + SHORT_LINE + line_end.size, err));
         /* Padding follows every string, and a copy of fixed size needs no call. */
         if (length <= SHORT_LINE)
             memcpy(cursor, nh_string_data(&lines[i]), SHORT_LINE);
         else
             memcpy(cursor, lines[i].pointer, length);
-        cursor[length] = '\n';
-        cursor += length + 1;
+        if (NH_LIKELY(line_end.size == 1))
+            cursor[length] = line_end.data[0];
+        else
+            memcpy(cursor + length, line_end.data, line_end.size);
+        cursor += length + line_end.size;
     }
     nh_buffered_advance(writer, cursor);
     return NH_OK;
@@ -122,7 +144,10 @@ static nh_status write_lines(nh_writer *base, nh_arena *scratch, const nh_batch 
 static nh_status open_writer(const nh_write_request *request, nh_writer **out, nh_error *err) {
     NH_TRY(check_write(request->schema, request->options, err));
     nh_buffered_writer *writer;
-    NH_TRY(nh_buffered_writer_new(request, sizeof *writer, &writer, err));
+    nh_dialect dialect;
+    NH_TRY(parse_options(request->options, false, &dialect, err));
+    NH_TRY(nh_buffered_writer_new(request, sizeof(text_writer), &writer, err));
+    ((text_writer *)writer)->line_end = dialect.line_end;
     writer->writer.write = write_lines;
     *out = &writer->writer;
     return NH_OK;

@@ -1,16 +1,48 @@
 /* from.c: the tables that FROM can name. */
 #include "query/parse/grammar.h"
 
-/* A file that the text names again is the same relation, so that it is opened once. */
+/* A string, or a number or word as it is written. */
+static nh_status parse_option_text(nh_parser *p, const char **out) {
+    nh_slice text = p->token->text;
+    if (p->token->kind == NH_TOKEN_STRING)
+        NH_TRY(nh_parse_string(p, &text));
+    else if (p->token->kind == NH_TOKEN_WORD || p->token->kind == NH_TOKEN_NUMBER)
+        p->token++;
+    else
+        return nh_fail_syntax(p, "an option and its value, as in sep = ';'");
+    *out = nh_arena_text(p->arena, text.data, text.size);
+    return nh_check_allocated(*out, p->err);
+}
+
+/* WITH (name [=] value, ...) after a file. */
+static nh_status parse_read_options(nh_parser *p, nh_options *out) {
+    nh_option *items = NULL, option;
+    size_t count = 0;
+    if (!nh_accept_pair(p, "with", "("))
+        return NH_OK;
+    do {
+        NH_TRY(parse_option_text(p, &option.name));
+        nh_accept(p, "=");
+        NH_TRY(parse_option_text(p, &option.value));
+        NH_PUSH(p->arena, items, count, option, p->err);
+    } while (nh_accept(p, ","));
+    *out = (nh_options){items, count};
+    return nh_expect(p, ")");
+}
+
+/* A file that the text names again, with no options, is the same relation, so that it is opened once. */
 static nh_status make_read(nh_parser *p, nh_place place, const nh_format *format, const char *path,
                            const nh_relation **out) {
+    nh_relation draft = {.kind = NH_RELATION_READ, .place = place, .read = {.format = format, .paths = {&path, 1}}};
+    NH_TRY(parse_read_options(p, &draft.read.options));
+    if (draft.read.options.count > 0)
+        return nh_relation_make(p->arena, &draft, out, p->err);
     uint64_t hash = nh_hash_bytes(path, strlen(path));
     for (const nh_entry *entry = nh_multimap_find(&p->files, hash); entry; entry = entry->next) {
         *out = entry->value;
         if ((*out)->read.format == format && strcmp((*out)->read.paths.items[0], path) == 0)
             return NH_OK;
     }
-    nh_relation draft = {.kind = NH_RELATION_READ, .place = place, .read = {.format = format, .paths = {&path, 1}}};
     NH_TRY(nh_relation_make(p->arena, &draft, out, p->err));
     return nh_multimap_add(&p->scratch, &p->files, hash, *out, p->err);
 }

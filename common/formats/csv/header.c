@@ -6,28 +6,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* Every split reads the header, so it reads little more. */
-enum { STEP_BYTES = 1024 };
-
-nh_status nh_csv_first_record(nh_records *records, nh_record *out, nh_error *err) {
-    NH_TRY(nh_records_rewind(records, 0, err));
-    do {
-        uint64_t start = nh_records_position(records);
-        if (nh_records_ready(records) == 0)
-            nh_records_seek(records, start, start + STEP_BYTES);
-        NH_TRY(nh_records_fill(records, err));
-        if (nh_records_ready(records) == 0) {
-            *out = (nh_record){0};
-            return NH_OK;
-        }
-        *out = nh_records_take(records);
-    } while (nh_record_is_blank(records, *out));
-    if (out->width > NH_MAX_FIELDS)
-        return nh_records_fail(records, nh_record_start(records, *out), err, "a record has more than %d fields",
-                               NH_MAX_FIELDS);
-    return NH_OK;
-}
-
 nh_status nh_csv_default_names(nh_arena *arena, size_t count, nh_csv_names *out, nh_error *err) {
     NH_TAKE(arena, out->fields, count, err);
     out->count = count;
@@ -71,12 +49,17 @@ static nh_status number_repeats(nh_arena *arena, nh_csv_names names, nh_error *e
     return NH_OK;
 }
 
-nh_status nh_csv_header_names(nh_arena *arena, nh_records *records, nh_record header, nh_csv_names *out,
-                              nh_error *err) {
+nh_status nh_csv_header_names(nh_arena *arena, const nh_csv_options *options, nh_records *records, nh_record header,
+                              size_t column_count, nh_csv_names *out, nh_error *err) {
+    if (header.width == column_count + options->spare_fields && nh_csv_used_width(records, header) <= column_count)
+        header.width = (uint32_t)column_count;
     NH_TRY(nh_csv_default_names(arena, header.width, out, err));
     for (size_t i = 0; i < header.width; i++) {
-        nh_slice field = nh_record_field(records, header.mark, i), name;
-        NH_TRY(nh_csv_unquote(arena, records->dialect, field, &name, err));
+        nh_slice field = nh_csv_field(records, header.mark, i), name;
+        /* Where the header is named by an option, its names are Spark's, which keep their spaces. */
+        if (options->detect_header && !nh_csv_is_quoted(records->dialect.quote, nh_trim_space(field, true, false)))
+            field = nh_trim_space(field, true, true);
+        NH_TRY(nh_csv_unquote(arena, &records->dialect, field, &name, err));
         if (memchr(name.data, 0, name.size))
             return nh_records_fail(records, field.data, err, "the header holds a NUL byte");
         if (name.size > 0)
@@ -103,6 +86,18 @@ nh_status nh_csv_match_names(nh_arena *arena, nh_csv_names names, const nh_type 
     }
     *positions = places;
     return NH_OK;
+}
+
+nh_status nh_csv_stored_columns(nh_arena *arena, const nh_type *schema, size_t corrupt_column, const nh_type **out,
+                                nh_error *err) {
+    *out = schema;
+    if (corrupt_column >= schema->field_count)
+        return NH_OK;
+    nh_field *fields;
+    NH_TAKE(arena, fields, schema->field_count, err);
+    for (size_t i = 0; i + 1 < schema->field_count; i++)
+        fields[i] = schema->fields[i + (i >= corrupt_column)];
+    return nh_type_struct(fields, schema->field_count - 1, out, err);
 }
 
 nh_csv_digest nh_csv_digest_names(nh_csv_names names) {

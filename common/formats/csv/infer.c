@@ -1,107 +1,91 @@
-/* infer.c: see infer.h. */
+/* infer.c: from the shapes of columns to their types; see infer.h. */
 #include "formats/csv/infer.h"
-#include "data/parse.h"
-#include "formats/csv/field.h"
-#include "formats/csv/quick.h"
-#include <math.h>
-#include <strings.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-enum { BIGINTS = NH_SHAPE_INT | NH_SHAPE_BIGINT | NH_SHAPE_LONG_BIGINT };
-
-/* Narrowest first. What none of them holds is a string. */
-static const struct {
-    nh_kind kind;
-    nh_shapes holds;
-} inferred_types[] = {
-    {NH_INT32, NH_SHAPE_INT},
-    {NH_INT64, BIGINTS},
-    {NH_DECIMAL, BIGINTS | NH_SHAPE_DECIMAL},
-    {NH_DOUBLE, NH_SHAPE_INT | NH_SHAPE_BIGINT | NH_SHAPE_DOUBLE},
-    {NH_BOOLEAN, NH_SHAPE_BOOLEAN},
-    {NH_DATE, NH_SHAPE_DATE},
-    {NH_TIMESTAMP, NH_SHAPE_DATE | NH_SHAPE_TIMESTAMP},
+enum {
+    BIGINTS = NH_SHAPE_INT | NH_SHAPE_BIGINT | NH_SHAPE_LONG_BIGINT,
+    /* What reads the same with either decimal mark. */
+    UNMARKED = NH_SHAPE_INT | NH_SHAPE_BIGINT | NH_SHAPE_NOT_FINITE,
+    WITH_POINTS = UNMARKED | NH_SHAPE_DOUBLE | NH_SHAPE_POINT_GROUP,
+    ONE_GROUP = NH_SHAPE_COMMA_GROUP | NH_SHAPE_POINT_GROUP,
+    WITH_COMMAS = UNMARKED | NH_SHAPE_COMMA | ONE_GROUP | NH_SHAPE_GROUPS,
+    TIMES = NH_SHAPE_DATE | NH_SHAPE_TIMESTAMP,
+    DAY_FIRST = NH_SHAPE_DAY_FIRST | NH_SHAPE_EITHER_ORDER,
+    MONTH_FIRST = NH_SHAPE_MONTH_FIRST | NH_SHAPE_EITHER_ORDER,
 };
 
-const nh_type *nh_shapes_type(nh_shapes shapes) {
-    for (size_t i = 0; shapes && i < NH_COUNT_OF(inferred_types); i++) {
-        nh_kind kind = inferred_types[i].kind;
-        if (!(shapes & ~inferred_types[i].holds))
-            return kind == NH_DECIMAL ? nh_type_decimal(NH_MAX_PRECISION, 0) : nh_type_of(kind);
+/* A column takes the first that holds all its shapes and finds among them what it needs. */
+static const struct {
+    nh_shapes needs;
+    nh_csv_reading reading;
+} readings[] = {
+    {0, {.kind = NH_INT32, .holds = NH_SHAPE_INT}},
+    {0, {.kind = NH_INT64, .holds = BIGINTS}},
+    {0, {.kind = NH_DECIMAL, .holds = BIGINTS | NH_SHAPE_DECIMAL}},
+    {0, {.kind = NH_DOUBLE, .holds = WITH_POINTS}},
+    {NH_SHAPE_COMMA, {.kind = NH_DOUBLE, .holds = WITH_COMMAS, .has_commas = true}},
+    {NH_SHAPE_COMMA_GROUP | NH_SHAPE_CONTESTED,
+     {.kind = NH_DOUBLE, .holds = WITH_COMMAS | NH_SHAPE_CONTESTED, .doubted = ONE_GROUP, .has_commas = true}},
+    {0, {.kind = NH_BOOLEAN, .holds = NH_SHAPE_BOOLEAN}},
+    {0, {.kind = NH_DATE, .holds = NH_SHAPE_DATE}},
+    {0, {.kind = NH_TIMESTAMP, .holds = TIMES}},
+    {NH_SHAPE_DAY_FIRST, {.kind = NH_DATE, .holds = NH_SHAPE_DATE | DAY_FIRST, .is_day_first = true}},
+    {NH_SHAPE_DAY_FIRST, {.kind = NH_TIMESTAMP, .holds = TIMES | DAY_FIRST, .is_day_first = true}},
+    {NH_SHAPE_MONTH_FIRST, {.kind = NH_DATE, .holds = NH_SHAPE_DATE | MONTH_FIRST}},
+    {NH_SHAPE_MONTH_FIRST, {.kind = NH_TIMESTAMP, .holds = TIMES | MONTH_FIRST}},
+    {0, {.kind = NH_DATE, .holds = NH_SHAPE_DATE | NH_SHAPE_EITHER_ORDER, .doubted = NH_SHAPE_EITHER_ORDER}},
+    {0, {.kind = NH_TIMESTAMP, .holds = TIMES | NH_SHAPE_EITHER_ORDER, .doubted = NH_SHAPE_EITHER_ORDER}},
+};
+
+static bool lies_within(nh_shapes shapes, nh_shapes held) { return !(shapes & ~held); }
+
+static nh_csv_reading find_reading(nh_shapes shapes) {
+    for (size_t i = 0; shapes && i < NH_COUNT_OF(readings); i++)
+        if (lies_within(shapes, readings[i].reading.holds) && (!readings[i].needs || (shapes & readings[i].needs)))
+            return readings[i].reading;
+    /* Telephone numbers look like 1 234 567 too, so it takes a decimal comma to make such text a number. */
+    nh_shapes holds = lies_within(shapes, WITH_COMMAS) ? shapes | NH_SHAPE_STRING : NH_ANY_SHAPE;
+    return (nh_csv_reading){.kind = NH_STRING, .holds = holds};
+}
+
+bool nh_shapes_are_typed(nh_shapes shapes) { return find_reading(shapes).kind != NH_STRING; }
+
+nh_csv_reading nh_csv_choose_reading(const nh_csv_options *options, nh_shapes shapes) {
+    nh_csv_reading reading = find_reading(shapes);
+    if (reading.kind == NH_DATE && !options->prefers_date)
+        reading = find_reading(shapes | NH_SHAPE_TIMESTAMP);
+    if (reading.doubted && !options->refuses_doubts)
+        reading.kind = NH_STRING;
+    return reading;
+}
+
+/* A file has one decimal mark and one order of day and month, so a column that leaves a doubt follows the others. A
+ * sample can only raise doubts, since the rest of the input may overturn what it shows. */
+static void share_evidence(const nh_csv_options *options, nh_shapes *shapes, size_t count, bool is_sample) {
+    nh_shapes seen = 0;
+    for (size_t i = 0; i < count; i++)
+        seen |= nh_shapes_are_typed(shapes[i]) ? shapes[i] : 0;
+    nh_shapes mark = seen & (NH_SHAPE_COMMA | NH_SHAPE_DOUBLE),
+              order = seen & (NH_SHAPE_DAY_FIRST | NH_SHAPE_MONTH_FIRST);
+    for (size_t i = 0; i < count; i++) {
+        nh_shapes doubted = is_sample ? 0 : find_reading(shapes[i]).doubted;
+        if (doubted == NH_SHAPE_EITHER_ORDER && (order == NH_SHAPE_DAY_FIRST || order == NH_SHAPE_MONTH_FIRST))
+            shapes[i] |= order;
+        else if (doubted == ONE_GROUP && (mark == NH_SHAPE_COMMA || mark == NH_SHAPE_DOUBLE))
+            shapes[i] |= mark;
+        else if ((shapes[i] & ~UNMARKED) == NH_SHAPE_POINT_GROUP && (mark & NH_SHAPE_COMMA) && options->refuses_doubts)
+            shapes[i] |= NH_SHAPE_CONTESTED;
     }
-    return nh_type_of(NH_STRING);
 }
 
-nh_shapes nh_shapes_held_by(const nh_type *type) {
-    for (size_t i = 0; i < NH_COUNT_OF(inferred_types); i++)
-        if (inferred_types[i].kind == type->kind)
-            return inferred_types[i].holds;
-    return NH_ANY_SHAPE;
-}
-
-static nh_shapes integer_shape(int64_t value) {
-    const int64_t exact_in_double = INT64_C(1) << 53;
-    if (value == (int32_t)value)
-        return NH_SHAPE_INT;
-    return value >= -exact_in_double && value <= exact_in_double ? NH_SHAPE_BIGINT : NH_SHAPE_LONG_BIGINT;
-}
-
-static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-
-static nh_shapes number_shape(nh_slice text) {
-    size_t sign = text.data[0] == '-' || text.data[0] == '+', end = sign;
-    while (end < text.size && is_digit(text.data[end]))
-        end++;
-    size_t digits = end - sign;
-    if (nh_has_leading_zero(text.data + sign, digits))
-        return NH_SHAPE_STRING;
-    int64_t integer;
-    if (digits > 0 && end == text.size) {
-        if (nh_parse_int64(text, &integer))
-            return integer_shape(integer);
-        return digits <= NH_MAX_PRECISION ? NH_SHAPE_DECIMAL : NH_SHAPE_STRING;
-    }
-    /* A hexadecimal code such as 12e4567 would become infinity. */
-    double real;
-    return nh_parse_double(text, &real) && isfinite(real) ? NH_SHAPE_DOUBLE : NH_SHAPE_STRING;
-}
-
-static nh_shapes word_shape(nh_slice text) {
-    static const char *const doubles[] = {"NaN", "Inf", "-Inf", "Infinity", "-Infinity", "+Infinity"};
-    if ((text.size == 4 && strncasecmp(text.data, "true", 4) == 0) ||
-        (text.size == 5 && strncasecmp(text.data, "false", 5) == 0))
-        return NH_SHAPE_BOOLEAN;
-    for (size_t i = 0; i < NH_COUNT_OF(doubles); i++)
-        if (nh_slice_compare(text, nh_slice_of(doubles[i])) == 0)
-            return NH_SHAPE_DOUBLE;
-    return NH_SHAPE_STRING;
-}
-
-/* For text that starts with a date. Casts take more, such as an hour alone, which would misread "2020-01-01 7". */
-static nh_shapes time_shape(nh_slice text) {
-    int64_t instant;
-    if (text.size == NH_DATE_BYTES)
-        return NH_SHAPE_DATE;
-    if (nh_quick_date_time(text, &instant) ||
-        (memchr(text.data, ':', text.size) && nh_parse_timestamp(text, NULL, &instant)))
-        return NH_SHAPE_TIMESTAMP;
-    return NH_SHAPE_STRING;
-}
-
-nh_shapes nh_csv_shape(const nh_csv_options *options, nh_slice field) {
-    nh_slice text;
-    int64_t integer;
-    double real;
-    int32_t days;
-    if (!nh_csv_value_text(options, field, &text))
-        return 0;
-    if (nh_quick_integer(text, &integer))
-        return integer_shape(integer);
-    if (nh_quick_double(text, &real))
-        return NH_SHAPE_DOUBLE;
-    if (text.size >= NH_DATE_BYTES && nh_quick_date(text.data, &days))
-        return time_shape(text);
-    char last = text.data[text.size - 1];
-    return is_digit(last) || last == '.' ? number_shape(text) : word_shape(text);
+bool nh_csv_column_shapes(const nh_csv_options *options, size_t column, nh_shapes *out) {
+    char digits[NH_SHAPES_DIGITS + 1] = "";
+    if (!options->shapes[0])
+        return false;
+    memcpy(digits, options->shapes + column * NH_SHAPES_DIGITS, NH_SHAPES_DIGITS);
+    *out = (nh_shapes)strtoul(digits, NULL, 16);
+    return true;
 }
 
 enum { SURVEY_COLUMN, SURVEY_SHAPES, SURVEY_WIDTH };
@@ -136,26 +120,38 @@ void nh_csv_add_survey(const nh_batch *survey, nh_shapes *shapes, size_t column_
     }
 }
 
-nh_status nh_csv_retype(const nh_type **schema, const nh_shapes *shapes, nh_error *err) {
-    size_t count = (*schema)->field_count;
-    nh_field *fields = nh_allocate(NULL, count * sizeof *fields);
-    NH_TRY(nh_check_allocated(fields, err));
+nh_status nh_csv_retype(nh_arena *scratch, nh_dataset *dataset, nh_shapes *shapes, nh_error *err) {
+    size_t count = dataset->schema->field_count;
+    nh_csv_options options;
+    nh_field *fields;
+    NH_TRY(nh_csv_read_options(scratch, dataset->options, &options, err));
+    NH_TAKE(scratch, fields, count, err);
+    share_evidence(&options, shapes, count, dataset->provisional);
+    for (size_t i = 0; i < count; i++) {
+        nh_kind kind = nh_csv_choose_reading(&options, shapes[i]).kind;
+        fields[i] = (nh_field){dataset->schema->fields[i].name,
+                               kind == NH_DECIMAL ? nh_type_decimal(NH_MAX_PRECISION, 0) : nh_type_of(kind)};
+    }
+    NH_TRY(nh_type_struct(fields, count, &dataset->schema, err));
+    assert(strlen(options.shapes) == count * NH_SHAPES_DIGITS);
     for (size_t i = 0; i < count; i++)
-        fields[i] = (nh_field){(*schema)->fields[i].name, nh_shapes_type(shapes[i])};
-    nh_status status = nh_type_struct(fields, count, schema, err);
-    nh_free(fields);
-    return status;
+        snprintf((char *)options.shapes + i * NH_SHAPES_DIGITS, NH_SHAPES_DIGITS + 1, "%05x", shapes[i] & NH_ANY_SHAPE);
+    return NH_OK;
+}
+
+static nh_status settle(nh_arena *scratch, nh_dataset *dataset, const nh_batch *surveys, size_t count, nh_error *err) {
+    nh_shapes *shapes;
+    NH_NEW(scratch, shapes, dataset->schema->field_count, err);
+    for (size_t i = 0; i < count; i++)
+        nh_csv_add_survey(&surveys[i], shapes, dataset->schema->field_count);
+    return nh_csv_retype(scratch, dataset, shapes, err);
 }
 
 nh_status nh_csv_settle(nh_dataset *dataset, const nh_batch *surveys, size_t count, nh_error *err) {
-    size_t column_count = dataset->schema->field_count;
-    nh_shapes *shapes = nh_allocate_zeroed(NULL, column_count * sizeof *shapes);
-    NH_TRY(nh_check_allocated(shapes, err));
-    for (size_t i = 0; i < count; i++)
-        nh_csv_add_survey(&surveys[i], shapes, column_count);
-    nh_status status = nh_csv_retype(&dataset->schema, shapes, err);
-    nh_free(shapes);
-    if (status == NH_OK)
-        dataset->provisional = false;
+    nh_arena scratch = nh_arena_empty(NULL);
+    dataset->provisional = false;
+    nh_status status = settle(&scratch, dataset, surveys, count, err);
+    dataset->provisional = status != NH_OK;
+    nh_arena_free(&scratch);
     return status;
 }

@@ -52,7 +52,7 @@ static NH_ALWAYS_INLINE bool nh_quick_integer(nh_slice text, int64_t *out) {
 enum { NH_QUICK_DOUBLE_DIGITS = 15 };
 
 /* Digits with at most one point, which has a digit on each side and is among the first eight. */
-static NH_ALWAYS_INLINE bool nh_quick_double(nh_slice text, double *out) {
+static NH_ALWAYS_INLINE bool nh_quick_double(nh_slice text, char decimal_mark, double *out) {
     static const int64_t powers[NH_QUICK_DOUBLE_DIGITS] = {
         1,         10,         100,         1000,         10000,         100000,         1000000,        10000000,
         100000000, 1000000000, 10000000000, 100000000000, 1000000000000, 10000000000000, 100000000000000};
@@ -63,7 +63,7 @@ static NH_ALWAYS_INLINE bool nh_quick_double(nh_slice text, double *out) {
     size_t point = (size_t)__builtin_ctzll(nh_non_digits(head) | UINT64_C(1) << 63) / 8, scale = 0;
     if (size > NH_QUICK_DOUBLE_DIGITS)
         return false;
-    if (NH_LIKELY((digits[point] == '.') & (point > 0) & (point < size))) {
+    if (NH_LIKELY((digits[point] == decimal_mark) & (point > 0) & (point < size))) {
         scale = size - point - 1;
         whole = nh_join_digits(head << (64 - 8 * point));
         if (!nh_quick_digits(digits + point + 1, scale, &fraction) || nh_has_leading_zero(digits, point))

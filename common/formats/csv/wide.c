@@ -19,16 +19,16 @@ WIDE __m256i first_byte_is(__m256i words, int byte) { return (words & each(0xff)
 WIDE __m256i bits_in(__m256i bytes) { return _mm256_slli_epi64(bytes, 3); }
 WIDE __m256i keep_bits(__m256i words, __m256i bits) { return ~_mm256_sllv_epi64(each(-1), bits) & words; }
 
-WIDE fields load_fields(const char *block, const uint32_t *marks, const uint32_t *records) {
+WIDE fields load_fields(const char *block, const uint32_t *marks, uint32_t lead, const uint32_t *records) {
     const uint32_t *at[LANES];
     __m128i text[LANES];
     for (int i = 0; i < LANES; i++) {
         at[i] = marks + records[i];
-        text[i] = _mm_loadu_si128((const __m128i *)(block + (uint32_t)(at[i][0] + 1)));
+        text[i] = _mm_loadu_si128((const __m128i *)(block + (uint32_t)(at[i][0] + lead)));
     }
     __m256i bounds = {(int64_t)nh_load64(at[0]), (int64_t)nh_load64(at[1]), (int64_t)nh_load64(at[2]),
                       (int64_t)nh_load64(at[3])};
-    __m256i start = (bounds + each(1)) & each(UINT32_MAX);
+    __m256i start = (bounds + each(lead)) & each(UINT32_MAX);
     __m256i even = _mm256_set_m128i(text[2], text[0]), odd = _mm256_set_m128i(text[3], text[1]);
     return (fields){start, _mm256_srli_epi64(bounds, 32) - start, _mm256_unpacklo_epi64(even, odd),
                     _mm256_unpackhi_epi64(even, odd)};
@@ -84,9 +84,9 @@ WIDE __m256i convert_integers(nh_kind kind, fields in, void *values, size_t row)
 
 /* Up to seven characters, then perhaps a point and up to eight digits. With the fraction padded to eight digits the
  * number is below 2^52, so it becomes a double exactly and one division rounds it correctly. */
-WIDE __m256i convert_doubles(fields in, double *out) {
+WIDE __m256i convert_doubles(fields in, char decimal_mark, double *out) {
     const __m256d two_to_52 = _mm256_set1_pd(0x1p52);
-    __m256i points = _mm256_cmpeq_epi8(in.head, _mm256_set1_epi8('.')), bits = bits_in(in.size);
+    __m256i points = _mm256_cmpeq_epi8(in.head, _mm256_set1_epi8(decimal_mark)), bits = bits_in(in.size);
     __m256i before_point = (points - each(1)) & ~points;
     __m256i whole_bits = _mm256_min_epu32(_mm256_sad_epu8(before_point & _mm256_set1_epi8(8), each(0)), bits);
     integers whole = parse_integers(in.head, whole_bits);
@@ -106,10 +106,10 @@ WIDE uint64_t convert(nh_kind kind, const nh_csv_cells *given, const uint32_t *r
     uint64_t done = 0;
     for (size_t i = 0; i + LANES <= count; i += LANES) {
         size_t row = first + i;
-        fields in = load_fields(cells.block, cells.marks, record_marks + row);
+        fields in = load_fields(cells.block, cells.marks, 1 + cells.gap, record_marks + row);
         __m256i valid = kind == NH_STRING
                             ? convert_strings(in, cells.block, cells.quote, (nh_string *)cells.values + row)
-                        : kind == NH_DOUBLE ? convert_doubles(in, (double *)cells.values + row)
+                        : kind == NH_DOUBLE ? convert_doubles(in, cells.decimal_mark, (double *)cells.values + row)
                                             : convert_integers(kind, in, cells.values, row);
         if (cells.null_value.size > 0)
             valid &= ~(first_byte_is(in.head, null_start) & (in.size == each((int64_t)cells.null_value.size)));

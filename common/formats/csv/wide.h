@@ -8,7 +8,9 @@
 typedef struct {
     const char *block;
     const uint32_t *marks; /* Moved along, so that a record's mark leads to the field. */
+    uint32_t gap;          /* Between a mark and the field after it. */
     int quote;
+    char decimal_mark;
     nh_slice null_value;
     void *values;
 } nh_csv_cells;

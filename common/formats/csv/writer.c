@@ -8,7 +8,12 @@
 
 typedef struct {
     nh_buffered_writer output;
+    void (*close_output)(nh_writer *writer);
+    nh_arena arena; /* For the options. */
     nh_csv_options options;
+    bool is_plain;          /* No option asks for more than put_rows does. */
+    bool has_started;       /* The first line, which a reader looks at harder, is written. */
+    bool needs_quotes[256]; /* Bytes that never stand in an unquoted field. */
 } csv_writer;
 
 /* The compiler maps this to the vectors that every processor of its target has. */
@@ -46,14 +51,71 @@ static NH_ALWAYS_INLINE bool starts_with_byte_order_mark(nh_slice text) {
     return (nh_load64(text.data) & 0xffffff) == 0xbfbbef && text.size >= 3;
 }
 
+/* Whether a delimiter of several bytes could be found from somewhere in the text, perhaps with what follows it. */
+static bool may_hold(nh_slice text, nh_slice delimiter) {
+    for (size_t at = 0; delimiter.size > 0 && at < text.size; at++)
+        if (text.data[at] == delimiter.data[0] &&
+            memcmp(text.data + at, delimiter.data, nh_min(delimiter.size, text.size - at)) == 0)
+            return true;
+    return false;
+}
+
+static bool needs_quotes(const csv_writer *writer, nh_slice text, bool starts_line) {
+    const nh_csv_options *options = &writer->options;
+    const nh_dialect *dialect = &options->dialect;
+    if (options->quotes_all || nh_csv_is_null(options, text) || starts_with_byte_order_mark(text) ||
+        nh_csv_is_quoted(dialect->quote, text) || (starts_line && dialect->comment && text.data[0] == dialect->comment))
+        return true;
+    bool is_padded_name = options->header && nh_trim_space(text, true, true).size < text.size;
+    if (!writer->has_started &&
+        (is_padded_name || (starts_line && text.size >= 4 && memcmp(text.data, "sep=", 4) == 0)))
+        return true;
+    bool found = false;
+    for (size_t i = 0; i < text.size; i++)
+        found |= writer->needs_quotes[(uint8_t)text.data[i]];
+    return found || may_hold(text, dialect->long_separator) || may_hold(text, dialect->line_end);
+}
+
+static char *put_bytes(char *cursor, nh_slice bytes) {
+    nh_copy(cursor, bytes.data, bytes.size);
+    return cursor + bytes.size;
+}
+
+/* Follows every option. */
+static nh_status put_any_row(csv_writer *writer, const nh_vector *columns, size_t width, size_t row, nh_error *err) {
+    const nh_csv_options *options = &writer->options;
+    const nh_dialect *dialect = &options->dialect;
+    char first = (char)dialect->separator, *cursor = nh_buffered_cursor(&writer->output);
+    nh_slice separator = dialect->long_separator.size > 0 ? dialect->long_separator : (nh_slice){&first, 1};
+    nh_slice line_end = dialect->line_end.size > 0 ? dialect->line_end : nh_slice_of("\n");
+    for (size_t i = 0; i < width; i++) {
+        nh_slice text = options->null_value, after = i + 1 < width ? separator : line_end;
+        bool is_quoted = false;
+        if (nh_valid(columns[i].validity, row)) {
+            text = nh_string_slice((const nh_string *)columns[i].values + row);
+            text = nh_trim_space(text, dialect->trims_start, dialect->trims_end);
+            if (text.size == 0 && options->empty_value)
+                text = nh_slice_of(options->empty_value);
+            else
+                is_quoted = needs_quotes(writer, text, i == 0);
+        }
+        NH_TRY(nh_buffered_reserve(&writer->output, &cursor, 2 * text.size + 2 + after.size, err));
+        cursor = put_bytes(is_quoted ? put_quoted(cursor, text, dialect) : put_bytes(cursor, text), after);
+    }
+    nh_buffered_advance(&writer->output, cursor);
+    writer->has_started = true;
+    return NH_OK;
+}
+
 /* Takes flat string vectors, at least one. */
-static nh_status put_rows(csv_writer *writer, const nh_vector *columns, size_t width, size_t count, nh_error *err) {
+static nh_status put_rows(csv_writer *writer, const nh_vector *columns, size_t width, size_t first, size_t count,
+                          nh_error *err) {
     const nh_csv_options options = writer->options;
     uint8_t separator = (uint8_t)options.dialect.separator;
     uint8_t quote = (uint8_t)options.dialect.quote;
     size_t slack = options.null_value.size + 2 * sizeof(lanes);
     char *cursor = nh_buffered_cursor(&writer->output);
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = first; row < count; row++) {
         for (const nh_vector *column = columns; column < columns + width; column++) {
             nh_slice text = nh_string_slice((const nh_string *)column->values + row);
             NH_TRY(nh_buffered_reserve(&writer->output, &cursor, 2 * text.size + slack, err));
@@ -94,18 +156,21 @@ static nh_status add_offsets(nh_arena *scratch, const nh_vector *instants, const
 
 static nh_status write_rows(nh_writer *base, nh_arena *scratch, const nh_batch *batch, nh_error *err) {
     csv_writer *writer = (csv_writer *)base;
-    const nh_zone *zone = writer->output.zone;
+    const nh_text_style *times = &writer->options.times;
     /* An empty file has no columns, and copying it is ordinary; only a row without columns cannot be written. */
     if (batch->column_count == 0 && batch->row_count > 0)
         return nh_fail(err, "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "a row of CSV needs at least one column");
     nh_vector *printed;
     NH_TAKE(scratch, printed, batch->column_count, err);
     for (size_t i = 0; i < batch->column_count; i++) {
-        NH_TRY(nh_print_vector(scratch, &batch->columns[i], zone, &printed[i], err));
-        if (zone && batch->columns[i].type->kind == NH_TIMESTAMP)
-            NH_TRY(add_offsets(scratch, &batch->columns[i], zone, &printed[i], err));
+        NH_TRY(nh_print_styled(scratch, times, &batch->columns[i], &printed[i], err));
+        if (times->zone && !times->timestamp && batch->columns[i].type->kind == NH_TIMESTAMP)
+            NH_TRY(add_offsets(scratch, &batch->columns[i], times->zone, &printed[i], err));
     }
-    return put_rows(writer, printed, batch->column_count, batch->row_count, err);
+    size_t row = 0;
+    for (; row < batch->row_count && !(writer->is_plain && writer->has_started); row++)
+        NH_TRY(put_any_row(writer, printed, batch->column_count, row, err));
+    return put_rows(writer, printed, batch->column_count, row, batch->row_count, err);
 }
 
 static nh_status write_header(csv_writer *writer, nh_arena *scratch, const nh_type *schema, nh_error *err) {
@@ -116,34 +181,57 @@ static nh_status write_header(csv_writer *writer, nh_arena *scratch, const nh_ty
     return write_rows(&writer->output.writer, scratch, &names, err);
 }
 
-static nh_status check_write(const nh_type *schema, nh_options given, nh_csv_options *options, nh_error *err) {
-    NH_TRY(nh_csv_write_options(given, options, err));
-    if (options->dialect.quote == NH_NO_BYTE)
-        return nh_fail(err, "INVALID_OPTION", "writing CSV needs a \"quote\"; for bare lines, write text");
+nh_status nh_csv_check_write(const nh_type *schema, nh_options options, nh_error *err) {
+    nh_arena arena = nh_arena_empty(NULL);
+    nh_csv_options parsed;
+    nh_status status = nh_csv_write_options(&arena, options, &parsed, err);
+    nh_arena_free(&arena);
+    NH_TRY(status);
     return nh_csv_check_schema(schema, err);
 }
 
-nh_status nh_csv_check_write(const nh_type *schema, nh_options options, nh_error *err) {
-    nh_csv_options parsed;
-    return check_write(schema, options, &parsed, err);
+static void choose_quoting(csv_writer *writer, const nh_type *schema) {
+    const nh_csv_options *options = &writer->options;
+    bool *needs = writer->needs_quotes;
+    /* A reader would take these for the separator of a file that has none. */
+    bool is_alone = schema->field_count == 1 && schema->fields[0].type->kind == NH_STRING && !options->separator_given;
+    needs[';'] = needs['\t'] = needs['|'] = is_alone;
+    needs['\n'] = needs['\r'] = true;
+    needs[options->dialect.quote] = options->escapes_quotes;
+    needs[options->dialect.separator] = options->dialect.long_separator.size == 0;
+    writer->is_plain = !is_alone && !nh_dialect_is_rare(&options->dialect) && !options->quotes_all &&
+                       options->escapes_quotes && !options->empty_value;
+}
+
+static nh_status start_writing(csv_writer *writer, const nh_write_request *request, nh_error *err) {
+    nh_csv_options *options = &writer->options;
+    NH_TRY(nh_csv_write_options(&writer->arena, request->options, options, err));
+    NH_TRY(nh_csv_check_schema(request->schema, err));
+    if (!options->zone_given)
+        options->times.zone = request->zone;
+    choose_quoting(writer, request->schema);
+    bool has_header = options->header && request->schema->field_count > 0;
+    return has_header ? write_header(writer, &writer->arena, request->schema, err) : NH_OK;
+}
+
+static void close_writer(nh_writer *base) {
+    csv_writer *writer = (csv_writer *)base;
+    nh_arena_free(&writer->arena);
+    writer->close_output(base);
 }
 
 nh_status nh_csv_open_writer(const nh_write_request *request, nh_writer **out, nh_error *err) {
-    nh_csv_options options;
     nh_buffered_writer *output;
-    NH_TRY(check_write(request->schema, request->options, &options, err));
     NH_TRY(nh_buffered_writer_new(request, sizeof(csv_writer), &output, err));
     csv_writer *writer = (csv_writer *)output;
-    writer->options = options;
+    writer->arena = nh_arena_empty(request->budget);
+    writer->close_output = output->writer.close;
     output->writer.write = write_rows;
-    nh_arena scratch = nh_arena_empty(request->budget);
-    nh_status status = options.header && request->schema->field_count > 0
-                           ? write_header(writer, &scratch, request->schema, err)
-                           : NH_OK;
-    nh_arena_free(&scratch);
-    if (status == NH_OK)
-        *out = &output->writer;
-    else
-        output->writer.close(&output->writer);
-    return status;
+    output->writer.close = close_writer;
+    if (start_writing(writer, request, err) != NH_OK) {
+        close_writer(&output->writer);
+        return NH_FAILED;
+    }
+    *out = &output->writer;
+    return NH_OK;
 }

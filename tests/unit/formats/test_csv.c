@@ -45,7 +45,8 @@ static void follows_options(void **state NH_UNUSED) {
     nh_dataset dataset;
     assert_fails(open_dataset("csv", "in.csv", OPTIONS({"heder", "true"}), NULL, &dataset), "UNSUPPORTED_OPTION");
     assert_message_has("did you mean \"header\"");
-    const nh_option invalid[] = {{"header", "yes"}, {"sep", "||"}, {"sep", ""}, {"sep", "\""}, {"nullValue", ","}};
+    const nh_option invalid[] = {{"header", "yes"}, {"sep", "|\n"}, {"sep", ""},       {"mode", "x"},
+                                 {"lineSep", ","},  {"sep", "\""},  {"nullValue", ","}};
     for (size_t i = 0; i < NH_COUNT_OF(invalid); i++)
         assert_fails(open_dataset("csv", "in.csv", (nh_options){&invalid[i], 1}, NULL, &dataset), "INVALID_OPTION");
 }
@@ -89,7 +90,7 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         {"a,b\n", "struct<a:string,b:string>", ""},
         {"x,1\ny,2\n", "struct<_c0:string,_c1:int>", "x|1;y|2;"},
         {"id,n,2024\n1,2,3\n", "struct<id:int,n:int,2024:int>", "1|2|3;"},
-        {"a;b\n1,5;2\n", "struct<a:string,b:int>", "1,5|2;"},
+        {"a;b\n1,5;2\n", "struct<a:double,b:int>", "1.5|2;"},
         {"\"a\"\t\"b\"\n\"x,y\"\t2\n", "struct<a:string,b:int>", "x,y|2;"},
         {"a|b\n1|2\n", "struct<a:int,b:int>", "1|2;"},
         {"1;2;3,4\n5;6;7,8\n", "struct<_c0:string,_c1:int>", "1;2;3|4;5;6;7|8;"},
@@ -101,13 +102,12 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         assert_ok(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset));
         assert_table(dataset, cases[i][1], cases[i][2]);
     }
-    const char *refused[] = {"a;b\n1;2\n3\n", "Sales,,\na,b,c\n1,2,3\n", "sep=;\na;b\n1;2\n", "Sales\na;b\nx;2\n",
-                             "Sales\n\nin euros\na\tb\n1\t2\n\n"};
+    const char *refused[] = {"a;b\n1;2\n3\n", "a\n1\n2\nx,y\n3,4\n", "a,b\n1,2\n\nx,y,z\n3,4,5\n"};
     for (size_t i = 0; i < NH_COUNT_OF(refused); i++) {
         put_file("in.csv", refused[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), MALFORMED);
     }
-    const char *doubtful[] = {"1,n/a\n2,3\n", "id,2023,2024\n1,5,6\n"};
+    const char *doubtful[] = {"1,n/a\n2,3\n", "id,2023,2024\n1,5,6\n", "Sales,,\na,b,c\nx,y,z\n"};
     for (size_t i = 0; i < NH_COUNT_OF(doubtful); i++) {
         put_file("in.csv", doubtful[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), "AMBIGUOUS_HEADER");

@@ -25,9 +25,11 @@ static const nh_type *random_schema(uint64_t *seed, const nh_type **types) {
 static void round_trip(uint64_t *seed, size_t row_count, size_t longest_split) {
     const nh_type *types[MOST_COLUMNS], *schema = random_schema(seed, types);
     nh_batch batch = random_batch(seed, &arena, types, schema->field_count, row_count), read;
-    nh_options options =
-        OPTIONS({"header", pick(seed, "true", "false")}, {"sep", pick(seed, ",", pick(seed, " ", "-"))},
-                {"escape", pick(seed, "\"", "Z")}, {"nullValue", pick(seed, "", "ab")});
+    nh_options options = OPTIONS({"header", pick(seed, "true", "false")},
+                                 {"sep", pick(seed, ",", pick(seed, " ", pick(seed, "-", "aa")))},
+                                 {"lineSep", pick(seed, "\n", pick(seed, "e", "ee"))}, {"comment", pick(seed, "", "1")},
+                                 {"quoteAll", pick(seed, "false", "true")}, {"escape", pick(seed, "\"", "Z")},
+                                 {"nullValue", pick(seed, "", "xy")});
     size_t columns[MOST_COLUMNS];
     nh_vector wanted[MOST_COLUMNS];
     reading how = {.split_bytes = 1 + random_below(seed, longest_split),
@@ -124,7 +126,11 @@ static void reads_noise_the_same_way_every_time(void **state NH_UNUSED) {
         put_bytes("in.csv", (nh_slice){text.data, text.size});
         nh_bytes_free(&text);
         nh_dataset dataset;
-        assert_ok(open_dataset("csv", "in.csv", OPTIONS({"escape", pick(&seed, "", "\\")}), schema, &dataset));
+        assert_ok(
+            open_dataset("csv", "in.csv",
+                         OPTIONS({"escape", pick(&seed, "", "\\")}, {"mode", pick(&seed, "FAILFAST", "PERMISSIVE")},
+                                 {"comment", pick(&seed, "", "#")}),
+                         schema, &dataset));
         const char *outcomes[2];
         for (int i = 0; i < 2; i++) {
             nh_batch rows;

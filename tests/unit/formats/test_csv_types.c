@@ -52,24 +52,35 @@ static void a_late_value_widens_exactly_when_an_early_one_would(void **state NH_
                             "true",
                             "2024-01-02",
                             "2024-01-02 03:04:05",
-                            "n/a"};
+                            "n/a",
+                            "1,5",
+                            "1,234",
+                            "1.234",
+                            "1.234.567",
+                            "31/01/2024",
+                            "01/31/2024",
+                            "01/02/2024",
+                            "01/02/2024 3:04"};
+    nh_options options = OPTIONS({"inferSchema", "true"}, {"sep", ";"});
+    /* More files than a sample takes. */
+    for (int i = 0; i < 32; i++)
+        put_file(nh_arena_printf(&arena, "b%d.csv", i), "");
     for (size_t pair = 0; pair < NH_COUNT_OF(values) * NH_COUNT_OF(values); pair++) {
         const char *early = values[pair / NH_COUNT_OF(values)], *late = values[pair % NH_COUNT_OF(values)];
         nh_dataset whole, sampled;
         nh_batch expected, rows;
         reading first_column = {.columns = (size_t[]){0}, .column_count = 1};
-        put_file("small.csv", nh_arena_printf(&arena, "%s,x\n%s,x\n", early, late));
-        assert_ok(open_dataset("csv", "small.csv", INFER, NULL, &whole));
+        put_file("small.csv", nh_arena_printf(&arena, "%s;x\n%s;x\n", early, late));
+        assert_ok(open_dataset("csv", "small.csv", options, NULL, &whole));
         assert_ok(read_dataset(&whole, &first_column, &expected));
 
-        put_file("a.csv", nh_arena_printf(&arena, "%s,x\n", early));
-        for (int i = 0; i < 32; i++)
-            put_file(nh_arena_printf(&arena, "b%d.csv", i), "");
-        put_file("c.csv", nh_arena_printf(&arena, "%s,x\n", late));
-        assert_ok(open_dataset("csv", "[abc]*.csv", INFER, NULL, &sampled));
-        if (sampled.schema != whole.schema) {
+        put_file("a.csv", nh_arena_printf(&arena, "%s;x\n", early));
+        put_file("c.csv", nh_arena_printf(&arena, "%s;x\n", late));
+        assert_ok(open_dataset("csv", "[abc]*.csv", options, NULL, &sampled));
+        nh_status status = read_dataset(&sampled, &first_column, &rows);
+        if (sampled.schema != whole.schema || status != NH_OK) {
             assert_true(sampled.provisional);
-            assert_fails(read_dataset(&sampled, &first_column, &rows), "TYPE_WIDENED");
+            assert_fails(status, "TYPE_WIDENED");
             settle_dataset(&sampled, 5);
             assert_ptr_equal(sampled.schema, whole.schema);
         }

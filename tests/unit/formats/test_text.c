@@ -64,7 +64,7 @@ static void writes_one_printable_column(void **state NH_UNUSED) {
     assert_ok(nh_type_struct(fields, 1, &schema, &test_error));
     assert_ok(nh_vector_scalar(&arena, fields[0].type, &(int32_t){-7}, batch.columns, &test_error));
     assert_string_equal(write_batch("text", NO_OPTIONS, schema, NULL, &batch).data, "-7\n");
-    assert_fails(text->check_write(schema, OPTIONS({"lineSep", ";"}), &test_error), "UNSUPPORTED_OPTION");
+    assert_fails(text->check_write(schema, OPTIONS({"wholetext", ";"}), &test_error), "UNSUPPORTED_OPTION");
     for (size_t first = 0; first < 2; first++) {
         assert_ok(nh_type_struct(fields + first, 2 - first, &schema, &test_error));
         assert_fails(text->check_write(schema, NO_OPTIONS, &test_error), "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE");
