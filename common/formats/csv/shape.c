@@ -47,11 +47,11 @@ static nh_shapes word_shape(nh_slice text) {
 /* For text that starts with a date. Casts take more, such as an hour alone, which would misread "2020-01-01 7". */
 static nh_shapes time_shape(const nh_text_style *patterns, nh_slice text) {
     int64_t instant;
-    if (text.size == NH_DATE_BYTES)
-        return patterns->date ? NH_SHAPE_STRING : NH_SHAPE_DATE;
+    if (text.size == NH_DATE_BYTES && !patterns->date)
+        return NH_SHAPE_DATE;
     if (patterns->timestamp)
         return NH_SHAPE_STRING;
-    if (nh_quick_date_time(text, &instant) ||
+    if (text.size == NH_DATE_BYTES || nh_quick_date_time(text, &instant) ||
         (memchr(text.data, ':', text.size) && nh_parse_timestamp(text, NULL, &instant)))
         return NH_SHAPE_TIMESTAMP;
     return NH_SHAPE_STRING;
