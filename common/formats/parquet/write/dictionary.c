@@ -1,7 +1,7 @@
 /* dictionary.c: see dictionary.h. */
 #include "formats/parquet/write/dictionary.h"
 
-enum { FIRST_SLOTS = 64, SMALL_TABLE_SLOTS = 16384 };
+enum { FIRST_SLOTS = 64, STRETCH = 128 };
 
 typedef enum { WORD32, WORD64, WORD128, TEXT } key_kind;
 
@@ -27,8 +27,10 @@ static NH_ALWAYS_INLINE key load_key(key_kind kind, const char *keys, size_t i) 
     return (key){nh_load64(keys + 16 * i), nh_load64(keys + 16 * i + 8)};
 }
 
-static NH_ALWAYS_INLINE size_t hash_key(key_kind kind, key value) {
-    return (kind <= WORD64 ? nh_hash_word(value.first) : nh_hash_pair(value.first, value.second)) >> 24;
+static NH_ALWAYS_INLINE size_t key_width(key_kind kind) { return kind == WORD32 ? 4 : kind == WORD64 ? 8 : 16; }
+
+static NH_ALWAYS_INLINE uint32_t hash_key(key_kind kind, key value) {
+    return (uint32_t)((kind <= WORD64 ? nh_hash_word(value.first) : nh_hash_pair(value.first, value.second)) >> 32);
 }
 
 static NH_ALWAYS_INLINE const char *keys_of(key_kind kind, const nh_pqw_dictionary *self) {
@@ -36,7 +38,9 @@ static NH_ALWAYS_INLINE const char *keys_of(key_kind kind, const nh_pqw_dictiona
 }
 
 /* A collision costs a mispredicted branch, so a table that fits the cache is kept nearly empty. */
-static size_t most_entries(size_t slot_count) { return slot_count / (slot_count <= SMALL_TABLE_SLOTS ? 32 : 3); }
+static size_t most_entries(size_t slot_count) {
+    return slot_count / (slot_count <= 4096 ? 32 : slot_count <= 16384 ? 4 : 2);
+}
 
 static nh_status grow(nh_pqw_dictionary *self, nh_error *err) {
     size_t slot_count = self->slot_count ? self->slot_count * 4 : FIRST_SLOTS, mask = slot_count - 1;
@@ -66,31 +70,51 @@ static NH_NOINLINE nh_status insert(nh_pqw_dictionary *self, size_t slot, key wa
     return self->values.count > most_entries(self->slot_count) ? grow(self, err) : NH_OK;
 }
 
-static NH_ALWAYS_INLINE nh_status encode(key_kind kind, nh_pqw_dictionary *self, const char *source, size_t count,
-                                         uint32_t *restrict indices, nh_error *err) {
+/* Whether the entry is the value at `source`, whose key is `wanted`. */
+static NH_ALWAYS_INLINE bool matches(key_kind kind, const nh_pqw_dictionary *self, uint32_t index, key wanted,
+                                     const void *source) {
+    key found = load_key(kind, keys_of(kind, self), index);
+    if (NH_UNLIKELY(found.first != wanted.first || found.second != wanted.second))
+        return false;
+    const nh_string *string = kind == TEXT ? source : NULL;
+    return !string || string->length <= NH_STRING_INLINE ||
+           memcmp(nh_pqw_string_at(&self->values, index).data, string->pointer, string->length) == 0;
+}
+
+/* Hashes a stretch of values before it looks any up, so that the table's cache misses overlap. */
+static NH_ALWAYS_INLINE nh_status encode_stretch(key_kind kind, nh_pqw_dictionary *self, const char *source,
+                                                 size_t count, uint32_t *restrict indices, nh_error *err) {
+    key keys[STRETCH];
+    uint32_t *slots = self->slots;
+    size_t mask = self->slot_count - 1;
     for (size_t i = 0; i < count; i++) {
-        key wanted = load_key(kind, source, i);
-        const nh_string *string = kind == TEXT ? (const nh_string *)source + i : NULL;
-        bool is_long = kind == TEXT && string->length > NH_STRING_INLINE;
-        if (is_long)
-            wanted.second = nh_string_hash(string);
-        size_t mask = self->slot_count - 1, slot = hash_key(kind, wanted) & mask;
-        for (;; slot = (slot + 1) & mask) {
-            if (NH_UNLIKELY(!self->slots[slot])) {
-                indices[i] = (uint32_t)self->values.count;
-                NH_TRY(insert(self, slot, wanted, source + i * self->values.width, err));
-                break;
-            }
-            uint32_t index = self->slots[slot] - 1;
-            key found = load_key(kind, keys_of(kind, self), index);
-            if (NH_LIKELY(found.first == wanted.first && found.second == wanted.second) &&
-                (!is_long ||
-                 memcmp(nh_pqw_string_at(&self->values, index).data, string->pointer, string->length) == 0)) {
-                indices[i] = index;
-                break;
-            }
+        keys[i] = load_key(kind, source, i);
+        if (kind == TEXT && (uint32_t)keys[i].first > NH_STRING_INLINE)
+            keys[i].second = nh_string_hash((const nh_string *)source + i);
+        indices[i] = hash_key(kind, keys[i]);
+        __builtin_prefetch(&slots[indices[i] & mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *value = source + i * key_width(kind);
+        size_t slot = indices[i] & mask;
+        while (slots[slot] && !matches(kind, self, slots[slot] - 1, keys[i], value))
+            slot = (slot + 1) & mask;
+        indices[i] = slots[slot] - 1;
+        if (NH_UNLIKELY(!slots[slot])) {
+            indices[i] = (uint32_t)self->values.count;
+            NH_TRY(insert(self, slot, keys[i], value, err));
+            slots = self->slots;
+            mask = self->slot_count - 1;
         }
     }
+    return NH_OK;
+}
+
+static NH_ALWAYS_INLINE nh_status encode(key_kind kind, nh_pqw_dictionary *self, const char *source, size_t count,
+                                         uint32_t *indices, nh_error *err) {
+    for (size_t at = 0; at < count; at += STRETCH)
+        NH_TRY(
+            encode_stretch(kind, self, source + at * key_width(kind), nh_min(count - at, STRETCH), indices + at, err));
     return NH_OK;
 }
 

@@ -62,14 +62,14 @@ char *nh_pqw_put_run(char *out, uint32_t value, size_t count, unsigned bits) {
     return out + (bits + 7) / 8;
 }
 
-/* Whether the block at `first` is smaller as runs than packed. */
+/* Whether the block at `first` is much smaller as runs than packed, which is quicker to read. */
 static NH_ALWAYS_INLINE bool favours_runs(size_t width, const void *values, size_t first, size_t count, unsigned bits) {
     if (count - first <= HYBRID_BLOCK)
         return false;
     unsigned runs = 1;
     for (size_t i = 0; i < HYBRID_BLOCK; i++)
         runs += (uint32_t)load(width, values, first + i) != (uint32_t)load(width, values, first + i + 1);
-    return runs * (1 + (bits + 7) / 8) < HYBRID_BLOCK / 8 * bits;
+    return 2 * runs * (1 + (bits + 7) / 8) < HYBRID_BLOCK / 8 * bits;
 }
 
 static NH_ALWAYS_INLINE char *put_packed(size_t width, char *out, const char *values, size_t count, unsigned bits) {
