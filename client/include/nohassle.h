@@ -129,6 +129,8 @@ void nh_clear_error(nh_session *session);
 #define nh_write_text(frame, ...) nh_frame_save(NH_AT("nh_write_text"), frame, "text", NH_TEXTS(__VA_ARGS__))
 /* (frame, path, options...): by default with a header in each part. */
 #define nh_write_csv(frame, ...) nh_frame_save(NH_AT("nh_write_csv"), frame, "csv", NH_TEXTS(__VA_ARGS__))
+/* (frame, path, options...): by default compressed with snappy. */
+#define nh_write_parquet(frame, ...) nh_frame_save(NH_AT("nh_write_parquet"), frame, "parquet", NH_TEXTS(__VA_ARGS__))
 /* Writes to a table of the warehouse in one transaction, matching columns by name, and makes the table if need be. If
  * it exists, `mode` decides: "error" or NULL, "ignore", "append" or "overwrite". */
 #define nh_save_table(frame, name, mode) nh_frame_save_table(NH_AT("nh_save_table"), frame, name, mode, false)

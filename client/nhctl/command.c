@@ -21,7 +21,8 @@ const char nh_help_text[] =
     "  --warehouse URL     where tables are, such as postgresql://user@host/database (NH_WAREHOUSE)\n"
     "  --pushdown MODE     which steps run in the warehouse: auto (default), always or never (NH_PUSHDOWN)\n"
     "  --format FORMAT     how SQL results are printed: table (default), csv or json\n"
-    "  --output DIR        write a query's rows to a new folder of CSV parts instead\n"
+    "  --output DIR        write a query's rows to a new folder instead, as --format csv (default), json or parquet\n"
+    "  --compression NAME  how that output is compressed, such as gzip, zstd or none\n"
     "  --help, --version\n"
     "\n"
     "Examples:\n"
@@ -30,6 +31,7 @@ const char nh_help_text[] =
     "  nhctl submit jobs/sales.py jobs/data/sales.csv\n"
     "  nhctl sql \"SELECT region, sum(quantity) FROM 'jobs/data/sales.csv' GROUP BY region\"\n"
     "  nhctl sql --format json \"SELECT * FROM 'logs/*.csv' WHERE status >= 500\"\n"
+    "  nhctl sql --format parquet --output sales \"SELECT * FROM 'jobs/data/sales.csv'\"\n"
     "  nhctl explain jobs/sales.sql\n"
     "\n"
     "Exit status: 0 done, 1 the job failed, 2 wrong usage, 130 interrupted.\n";
@@ -78,6 +80,8 @@ static nh_status parse_option(parser *self, nh_error *err) {
     const char **own = strcmp(name, "format") == 0 ? &self->format : NULL;
     if (strcmp(name, "output") == 0)
         own = &self->command->output;
+    if (strcmp(name, "compression") == 0)
+        own = &self->command->compression;
     if (!own && !nh_config_has(name))
         return nh_fail(err, USAGE, "there is no option %s", label);
     char *value = word[length] ? word + length + 1 : *self->next++;
@@ -138,7 +142,15 @@ static nh_status find_style(const char *format, nh_result_style *out, nh_error *
     for (*out = 0; *out < NH_COUNT_OF(names); ++*out)
         if (strcmp(format, names[*out]) == 0)
             return NH_OK;
-    return nh_fail(err, USAGE, "--format must be table, csv or json, not \"%s\"", format);
+    if (strcmp(format, "parquet") == 0)
+        return nh_fail(err, USAGE, "--format parquet needs --output");
+    return nh_fail(err, USAGE, "--format must be table, csv, json or parquet, not \"%s\"", format);
+}
+
+static nh_status check_output_format(const char *format, nh_error *err) {
+    if (strcmp(format, "csv") == 0 || strcmp(format, "json") == 0 || strcmp(format, "parquet") == 0)
+        return NH_OK;
+    return nh_fail(err, USAGE, "--output writes csv, json or parquet, not \"%s\"", format);
 }
 
 /* What may follow a query or a SQL job. */
@@ -146,12 +158,14 @@ static nh_status finish_sql(parser *self, nh_error *err) {
     NH_TRY(parse_options(self, err));
     if (*self->next)
         return nh_fail(err, USAGE, "unexpected argument \"%s\"; a query is one argument, so quote it", *self->next);
-    if (!self->format)
-        return NH_OK;
-    NH_TRY(find_style(self->format, &self->command->style, err));
-    if (self->command->output && self->command->style != NH_AS_CSV)
-        return nh_fail(err, USAGE, "--output writes csv, not %s", self->format);
-    return NH_OK;
+    nh_command *command = self->command;
+    if (command->output) {
+        command->output_format = self->format ? self->format : "csv";
+        return check_output_format(command->output_format, err);
+    }
+    if (command->compression)
+        return nh_fail(err, USAGE, "--compression needs --output");
+    return self->format ? find_style(self->format, &command->style, err) : NH_OK;
 }
 
 nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err) {
@@ -175,7 +189,8 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
     NH_TRY(find_kind(verb, out->argv[0], &out->kind, err));
     if (out->kind == NH_DO_QUERY || out->kind == NH_DO_SQL_JOB)
         NH_TRY(finish_sql(&self, err));
-    else if (self.format || out->output)
-        return nh_fail(err, USAGE, "--format and --output are for SQL; any other job writes its own output");
+    else if (self.format || out->output || out->compression)
+        return nh_fail(err, USAGE,
+                       "--format, --output and --compression are for SQL; any other job writes its own output");
     return nh_config_complete(&out->host.config, err);
 }

@@ -17,7 +17,8 @@ typedef struct {
     nh_command_kind kind;
     nh_host host;
     nh_result_style style;
-    const char *output; /* A folder for a query's rows, or NULL for standard output. */
+    const char *output;                      /* A folder for a query's rows, or NULL for standard output. */
+    const char *output_format, *compression; /* Of that folder. The second is NULL for the format's default. */
     /* The query, or the job and its arguments. */
     int argc;
     char **argv;

@@ -1,5 +1,6 @@
 /* sql_job.c: see sql_job.h. */
 #include "nhctl/sql_job.h"
+#include "formats/options.h"
 #include "nhctl/json.h"
 #include "query/parser.h"
 #include "session/console.h"
@@ -17,14 +18,24 @@ static nh_status print_rows(nh_result *result, nh_result_style style, const nh_z
     return nh_console_rows(result, csv, (nh_options){&with_header, 1}, zone, err);
 }
 
+static nh_status describe_output(nh_arena *arena, const nh_command *command, nh_write *out, nh_error *err) {
+    *out = (nh_write){.path = command->output};
+    if (strcmp(command->output_format, "csv") == 0)
+        out->options = (nh_options){&with_header, 1};
+    nh_option compression = {"compression", command->compression};
+    if (compression.value)
+        NH_TRY(nh_options_add(arena, &out->options, (nh_options){&compression, 1}, err));
+    return nh_format_find(command->output_format, &out->format, err);
+}
+
 static nh_status run_statement(nh_engine *engine, const nh_command *command, const nh_statement *statement,
                                nh_error *err) {
-    nh_action action = {.output = {.options = {&with_header, 1}, .path = command->output}};
+    nh_action action = {0};
     NH_TRY(nh_engine_prepare(engine, statement, &action.relation, err));
     if (!nh_statement_gives_rows(statement))
         return NH_OK;
     if (command->output)
-        NH_TRY(nh_format_find("csv", &action.output.format, err));
+        NH_TRY(describe_output(nh_engine_arena(engine), command, &action.output, err));
     if (command->host.explain)
         return nh_console_explain(engine, &action, err);
     if (command->output)

@@ -34,6 +34,7 @@ _DEFAULTS = {
     "spark.sql.autoBroadcastJoinThreshold": "10485760b",
     "spark.sql.execution.arrow.pyspark.enabled": "false",
     "spark.sql.files.maxRecordsPerFile": "0",
+    "spark.sql.parquet.compression.codec": "snappy",
     "spark.sql.repl.eagerEval.enabled": "true",
     "spark.sql.repl.eagerEval.maxNumRows": "20",
     "spark.sql.repl.eagerEval.truncate": "20",

@@ -216,6 +216,9 @@ class DataFrameWriter(_Settings):
             self._session._engine.save_jdbc(self._frame._relation, self._mode, tuple(self._options.values()))
             return
         name, settings = self._settle(format, options)
+        codec = self._session.conf.get("spark.sql.parquet.compression.codec")
+        if name == "parquet" and codec and not self._options.keys() & {"compression", "parquet.compression"}:
+            settings = (*settings, ("compression", codec))
         (folder,) = self._paths(path)
         ignores = self._mode == "ignore"
         output = (name, folder, self._layout() + settings, "error" if ignores else self._mode)
@@ -233,6 +236,12 @@ class DataFrameWriter(_Settings):
     def csv(self, path: Path, mode: str | None = None, **options: Option) -> None:
         """Writes CSV; with `header=True`, each part starts with the column names."""
         self.save(path, "csv", mode, None, **options)
+
+    def parquet(
+        self, path: Path, mode: str | None = None, partitionBy: Names | None = None, compression: str | None = None
+    ) -> None:
+        """Writes Parquet, compressed with snappy unless `compression` says otherwise."""
+        self.save(path, "parquet", mode, partitionBy, compression=compression)
 
     def text(self, path: Path, compression: str | None = None, lineSep: str | None = None) -> None:
         """Writes the one string column, a line for each row."""
