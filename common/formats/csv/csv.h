@@ -13,6 +13,7 @@ enum { NH_CSV_MAX_RECORD_BYTES = 64 << 20 };
 #define NH_CSV_HAS_HEADER NH_CSV_INSPECTED "header"
 #define NH_CSV_FIRST_HEADER NH_CSV_INSPECTED "names"
 #define NH_CSV_SPARE_FIELDS NH_CSV_INSPECTED "spare"
+#define NH_CSV_SPREADSHEET NH_CSV_INSPECTED "spreadsheet"
 #define NH_CSV_CORRUPT_COLUMN NH_CSV_INSPECTED "corrupt"
 #define NH_CSV_SHAPES NH_CSV_INSPECTED "shapes"
 
@@ -41,6 +42,7 @@ typedef struct {
 
     /* What inspection found. */
     size_t spare_fields; /* A record may end in so many empty fields that are no columns. */
+    bool is_spreadsheet; /* So a line of only separators is a blank row, not one of nulls. */
     size_t corrupt_column;
     const char *shapes; /* Those of inferred columns, as infer.h writes them; else empty. */
     /* With a given schema that renames the columns, a digest of the header that every file must have; else empty. */

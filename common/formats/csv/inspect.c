@@ -188,6 +188,8 @@ static nh_status find_first_record(inspection *job, size_t wanted_width, nh_erro
         NH_TRY(open_file(job, i, wanted_width, err));
     if (job->layout.spare_fields > 0)
         NH_TRY(settle_count(job, NH_CSV_SPARE_FIELDS, job->layout.spare_fields, err));
+    if (job->layout.is_titled || (job->layout.separator == ';' && !job->options.separator_given))
+        NH_TRY(settle_option(job, NH_CSV_SPREADSHEET, "true", err));
     if (job->first.width == 0 || job->options.separator_given)
         return NH_OK;
     return settle_option(job, NH_CSV_SEPARATOR, (char[]){(char)job->layout.separator, 0}, err);

@@ -284,7 +284,7 @@ static bool is_well_formed(const tally *lines) { return lines->agreeing == lines
  * that a malformed row is reported as such. */
 static bool outweighs_one_column(const tally *lines, const nh_csv_options *options, int usual) {
     if (lines->layout.is_titled)
-        return lines->lines > 1 && 10 * lines->agreeing >= 9 * lines->lines;
+        return lines->lines >= nh_max(lines->notes, 2) && 10 * lines->agreeing >= 9 * lines->lines;
     if (options->header || options->detect_header)
         return 2 * lines->divided > lines->lines;
     /* Commas are common in the text of a file of tabs. */

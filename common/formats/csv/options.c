@@ -10,7 +10,7 @@ typedef struct {
     const char *null_value, *empty_value, *date, *timestamp, *timestamp_ntz, *zone, *locale;
     const char *mode, *corrupt_name, *enforce_schema, *bad_quotes, *infer_schema, *prefers_date;
     const char *skip_rows, *max_columns, *max_characters;
-    const char *found_separator, *found_header, *spare_fields, *corrupt_column;
+    const char *found_separator, *found_header, *spare_fields, *spreadsheet, *corrupt_column;
     const char *quotes_all, *escapes_quotes;
 } given;
 
@@ -231,7 +231,8 @@ nh_status nh_csv_read_options(nh_arena *arena, nh_options options, nh_csv_option
         {NH_CSV_SEPARATOR, &texts.found_separator},
         {NH_CSV_HAS_HEADER, &texts.found_header},
         {NH_CSV_SPARE_FIELDS, &texts.spare_fields},
-        {NH_CSV_CORRUPT_COLUMN, &texts.corrupt_column},
+        {NH_CSV_SPREADSHEET, &texts.spreadsheet},
+{NH_CSV_CORRUPT_COLUMN, &texts.corrupt_column},
         {NH_CSV_SHAPES, &out->shapes},
         {NH_CSV_FIRST_HEADER, &out->first_header},
     };
@@ -243,6 +244,7 @@ nh_status nh_csv_read_options(nh_arena *arena, nh_options options, nh_csv_option
     NH_TRY(parse_count("maxCharsPerColumn", texts.max_characters, &out->max_characters, err));
     NH_TRY(parse_count(NH_CSV_SPARE_FIELDS, texts.spare_fields, &out->spare_fields, err));
     NH_TRY(parse_count(NH_CSV_CORRUPT_COLUMN, texts.corrupt_column, &out->corrupt_column, err));
+    out->is_spreadsheet = texts.spreadsheet != NULL;
     return parse_inference(&texts, out, err);
 }
 

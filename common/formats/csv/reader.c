@@ -40,6 +40,18 @@ static size_t take_plain_records(nh_records *records, size_t width, uint32_t *re
     return count;
 }
 
+static void drop_empty_rows(const csv_reader *reader, nh_csv_rows *rows) {
+    const nh_records *records = &reader->records;
+    size_t kept = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        nh_record record = {rows->marks[row], (uint32_t)reader->width};
+        nh_slice first = nh_field_after(records->block, records->index.marks + record.mark);
+        rows->marks[kept] = record.mark;
+        kept += (first.size > 0 && (uint8_t)first.data[0] > ' ') || nh_csv_used_width(records, record) > 0;
+    }
+    rows->count = kept;
+}
+
 static nh_status check_lengths(csv_reader *reader, nh_arena *scratch, nh_record record, nh_error *err) {
     size_t most = reader->options.max_characters;
     for (size_t i = 0; most != NH_CSV_UNSET && i < record.width; i++) {
@@ -77,7 +89,8 @@ static nh_status take_any_records(csv_reader *reader, nh_arena *scratch, nh_csv_
         size_t used = nh_csv_used_width(records, record);
         bool fits = record.width == reader->width ||
                     (record.width == reader->width + options->spare_fields && used <= reader->width);
-        if (nh_record_is_comment(records, record) || (!fits && (used == 0 || options->mode == NH_CSV_DROPMALFORMED)))
+        bool is_blank = used == 0 && (!fits || options->is_spreadsheet || nh_record_is_comment(records, record));
+        if (is_blank || (!fits && options->mode == NH_CSV_DROPMALFORMED))
             continue;
         bool is_refused = !fits && options->mode == NH_CSV_FAILFAST;
         if (is_refused || check_lengths(reader, scratch, record, err) != NH_OK) {
@@ -111,6 +124,8 @@ static nh_status next_rows(csv_reader *reader, nh_arena *scratch, nh_csv_rows *o
             break;
         out->count = looks_at_each ? 0 : take_plain_records(records, reader->width, out->marks, reader->batch_rows);
         out->widths = NULL;
+        if (options->is_spreadsheet)
+            drop_empty_rows(reader, out);
         if (out->count > 0)
             break;
         if (!widths)
