@@ -79,3 +79,13 @@ def test_a_schema_never_shows_the_sampled_type(nhctl):
         #include <stdio.h>
         int main(void) { puts(nh_schema(nh_select(nh_read_csv(nh_open(), "in.csv"), "v"))); }"""
     assert nhctl("submit", nhctl.write("job.c", source)).stdout == "struct<v:double>\n"
+
+
+def test_a_late_value_settles_the_spelling(nhctl):
+    rows = "1.234;01/02/2024\n" * 70_000
+    text = "SELECT max(v), min(d) FROM 'in.csv'"
+    nhctl.write("in.csv", f"Sales 2024\nv;d\n{rows}0,5;25/02/2024\n")
+    assert query(nhctl, text) == ["1234.0,2024-02-01"]
+    nhctl.write("in.csv", f"v;d\n{rows}")
+    assert 'line 2: "01/02/2024"' in nhctl.fails("sql", text)
+    assert query(nhctl, f"{text} WITH (dateFormat = 'M/d/yyyy', 'header' true) t") == ["1.234,2024-01-02"]

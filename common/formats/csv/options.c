@@ -232,7 +232,7 @@ nh_status nh_csv_read_options(nh_arena *arena, nh_options options, nh_csv_option
         {NH_CSV_HAS_HEADER, &texts.found_header},
         {NH_CSV_SPARE_FIELDS, &texts.spare_fields},
         {NH_CSV_SPREADSHEET, &texts.spreadsheet},
-{NH_CSV_CORRUPT_COLUMN, &texts.corrupt_column},
+        {NH_CSV_CORRUPT_COLUMN, &texts.corrupt_column},
         {NH_CSV_SHAPES, &out->shapes},
         {NH_CSV_FIRST_HEADER, &out->first_header},
     };

@@ -46,7 +46,8 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
         {"a,b\n,\nx,1\n,\n", "a:string,b:int", "~|~;x|1;~|~;"},
         {"a,\nx,y\nz,1\n", "a:string,_c1:string", "x|y;z|1;"},
         {"a,,\nx,n/a,n/a\nz,1,2\n", "a:string,_c1:string,_c2:string", "x|n/a|n/a;z|1|2;"},
-        {"a\nb\nc\nx|y\n1|2\n", "a:string", "b;c;x|y;1|2;"},{"a\nx|y\nz|w\n", "a:string", "x|y;z|w;"},
+        {"a\nb\nc\nx|y\n1|2\n", "a:string", "b;c;x|y;1|2;"},
+        {"a\nx|y\nz|w\n", "a:string", "x|y;z|w;"},
         {"a,b\n\"1,5\",31/01/2024\n", "a:string,b:string", "1,5|31/01/2024;"},
     };
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++)
