@@ -1,5 +1,5 @@
 /* filter.c: keeps the rows for which a condition is true. */
-#include "data/gather.h"
+#include "data/select.h"
 #include "worker/pipeline.h"
 
 typedef struct {
@@ -30,7 +30,7 @@ static nh_status filter_push(nh_consumer *consumer, const nh_batch *batch, nh_er
         if (count == batch->row_count)
             kept.columns[i] = *column;
         else
-            NH_TRY(nh_vector_gather(scratch, column, rows, count, &kept.columns[i], err));
+            NH_TRY(nh_vector_select(scratch, column, rows, count, &kept.columns[i], err));
     }
     NH_TRY(nh_push(self->task, self->out, &kept, err));
     consumer->satisfied = self->out->satisfied;

@@ -34,6 +34,9 @@ void nh_clear_error(nh_session *session);
 #define nh_read_text(session, ...) nh_session_read(NH_AT("nh_read_text"), session, "text", NH_TEXTS(__VA_ARGS__))
 /* (session, path, options...): by default with a header and inferred types; "schema=id int, ..." declares them. */
 #define nh_read_csv(session, ...) nh_session_read(NH_AT("nh_read_csv"), session, "csv", NH_TEXTS(__VA_ARGS__))
+/* (session, path, options...): the columns of all the files, matched by name. */
+#define nh_read_parquet(session, ...)                                                                                  \
+    nh_session_read(NH_AT("nh_read_parquet"), session, "parquet", NH_TEXTS(__VA_ARGS__))
 /* The rows that nh_cache_at left in a folder, whatever they were computed from. */
 #define nh_read_cache(session, path) nh_session_read_cache(NH_AT("nh_read_cache"), session, path)
 #define nh_sql(session, query) nh_session_sql(NH_AT("nh_sql"), session, query)

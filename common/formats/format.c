@@ -4,13 +4,14 @@
 #include "formats/csv/csv.h"
 #include "formats/listing.h"
 #include "formats/options.h"
+#include "formats/parquet/parquet.h"
 #include "formats/signature.h"
 #include "formats/streams/pipes.h"
 #include "formats/streams/streams.h"
 #include "formats/text.h"
 #include <strings.h>
 
-static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_cache};
+static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_parquet, &nh_format_cache};
 
 static const nh_option detect_csv[] = {{"header", "auto"}, {"inferSchema", "true"}, {"sep", "auto"}};
 
@@ -24,6 +25,9 @@ typedef struct {
 static const file_kind file_kinds[] = {
     {".csv", &nh_format_csv, {detect_csv, NH_COUNT_OF(detect_csv)}},
     {".tsv", &nh_format_csv, {detect_csv, NH_COUNT_OF(detect_csv)}},
+    {".parquet", &nh_format_parquet, {0}},
+    {".parq", &nh_format_parquet, {0}},
+    {".pq", &nh_format_parquet, {0}},
     {".txt", &nh_format_text, {0}},
     {".text", &nh_format_text, {0}},
     {".log", &nh_format_text, {0}},
@@ -38,7 +42,7 @@ nh_status nh_format_find(const char *name, const nh_format **out, nh_error *err)
             return NH_OK;
         }
     }
-    return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use csv or text", name);
+    return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use csv, parquet or text", name);
 }
 
 nh_status nh_dataset_open_file(const nh_dataset *dataset, size_t file, nh_source **out, nh_error *err) {

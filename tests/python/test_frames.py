@@ -199,7 +199,7 @@ def test_long_chains(spark):
         ("people.writeStream", "DataFrame.writeStream"),
         ("F.udtf(len)", "udtf"),
         ("spark.udtf", "udtf"),
-        ("spark.read.parquet('x')", "parquet"),
+        ("spark.read.orc('x')", "orc"),
         ("spark.read.format('delta').load('x')", "delta"),
         ("spark.read.csv('s3a://bucket/x')", "s3a"),
         ("people.write.bucketBy(2, 'id')", "bucketBy"),

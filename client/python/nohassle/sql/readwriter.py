@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from nohassle.sql.hints import Names, Option, Path
     from nohassle.sql.session import Session
 
-_FORMATS = ("csv", "text")
+_FORMATS = ("csv", "text", "parquet")
 _MODES = {
     "error": "error",
     "errorifexists": "error",
@@ -81,7 +81,6 @@ class _Settings:
 
     json = unavailable("the format json")
     orc = unavailable("the format orc")
-    parquet = unavailable("the format parquet")
     xml = unavailable("the format xml")
 
 
@@ -119,6 +118,10 @@ class DataFrameReader(_Settings):
     ) -> DataFrame:
         """Reads CSV. Unless told `header=True` and `inferSchema=True`, the columns are strings named _c0, _c1..."""
         return self.load(path, "csv", schema, sep=sep, **options)
+
+    def parquet(self, *paths: Path, **options: Option) -> DataFrame:
+        """Reads Parquet. The columns are those of all the files, matched by name."""
+        return self.load(terms.unpacked(paths), "parquet", None, **options)
 
     def text(
         self, paths: Path | Sequence[Path], wholetext: bool = False, lineSep: str | None = None, **options: Option
