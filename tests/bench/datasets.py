@@ -1,5 +1,7 @@
 """Seeded input files. Each is made once for each scale and then kept."""
 
+import gzip
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -105,9 +107,35 @@ def make_readings(path: Path, scale: float) -> None:
     pl.DataFrame(columns).write_csv(path, include_header=False)
 
 
+def make_small_files(path: Path, scale: float) -> None:
+    """10,000 files of 100 rows of the groups in each of three formats."""
+    path.mkdir(exist_ok=True)
+    make_groups(path / "all", scale / 8)
+    for number, rows in enumerate(pl.read_csv(path / "all").iter_slices(100)):
+        for extension, write in {
+            "csv": rows.write_csv,
+            "json": rows.write_ndjson,
+            "parquet": rows.write_parquet,
+        }.items():
+            (path / extension).mkdir(exist_ok=True)
+            write(path / extension / f"{number:05}.{extension}")
+    (path / "all").unlink()
+
+
+def make_gzip(path: Path, scale: float) -> None:
+    """Half of the groups, as one member."""
+    plain = path.with_suffix("")
+    make_groups(plain, scale / 2)
+    with plain.open("rb") as source, gzip.open(path, "wb", compresslevel=6) as target:
+        shutil.copyfileobj(source, target)
+    plain.unlink()
+
+
 MAKERS: dict[str, Callable[[Path, float], None]] = {
     "words.txt": make_words,
     "groups.csv": make_groups,
+    "groups.csv.gz": make_gzip,
+    "small": make_small_files,
     "customers.csv": make_customers,
     "events.csv": make_events,
     "access.log": make_log,

@@ -59,6 +59,11 @@ def group_by(*keys: str) -> Workload:
     )
 
 
+def totals(name: str, data: str, glob: str, scan: Callable[[str], pl.LazyFrame]) -> Workload:
+    sql = f"select id1, sum(v1) as total, avg(v3) as mean from '{{0}}{glob}' group by id1"
+    return query(name, [data], sql, lambda path: scan(path + glob).group_by("id1").agg(pl.sum("v1"), pl.mean("v3")))
+
+
 WORKLOADS = [
     # The peers split at single spaces, which is their fastest way and is enough for this file.
     Workload(
@@ -83,6 +88,10 @@ WORKLOADS = [
     group_by("id1"),
     group_by("id1", "id2"),
     group_by("id3"),
+    totals("gzip CSV group-by", "groups.csv.gz", "", pl.scan_csv),
+    totals("10,000 small files, CSV", "small", "/csv/*.csv", pl.scan_csv),
+    totals("10,000 small files, JSON", "small", "/json/*.json", pl.scan_ndjson),
+    totals("10,000 small files, Parquet", "small", "/parquet/*.parquet", pl.scan_parquet),
     query(
         "join, then group",
         ["groups.csv", "customers.csv"],

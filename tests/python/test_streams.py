@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+
 from nohassle import DataSource, TextSource
 
 
