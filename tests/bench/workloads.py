@@ -1,7 +1,7 @@
 """What is timed. Every engine reads the same files and writes its whole answer to a file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -64,6 +64,14 @@ def totals(name: str, data: str, glob: str, scan: Callable[[str], pl.LazyFrame])
     return query(name, [data], sql, lambda path: scan(path + glob).group_by("id1").agg(pl.sum("v1"), pl.mean("v3")))
 
 
+def with_given_columns(work: Workload) -> Workload:
+    """Spares DuckDB from sniffing each file, which takes it far longer than the query."""
+    types = {"varchar": ["id1", "id2", "id3"], "int": ["id4", "id5", "id6", "v1", "v2"], "double": ["v3"]}
+    columns = ", ".join(f"{name} := '{kind}'" for kind, names in types.items() for name in names)
+    source = f"read_csv('{{0}}/csv/*.csv', auto_detect = false, header = true, columns = struct_pack({columns}))"
+    return replace(work, duckdb=work.duckdb.replace("'{0}/csv/*.csv'", source))
+
+
 WORKLOADS = [
     # The peers split at single spaces, which is their fastest way and is enough for this file.
     Workload(
@@ -89,7 +97,7 @@ WORKLOADS = [
     group_by("id1", "id2"),
     group_by("id3"),
     totals("gzip CSV group-by", "groups.csv.gz", "", pl.scan_csv),
-    totals("10,000 small files, CSV", "small", "/csv/*.csv", pl.scan_csv),
+    with_given_columns(totals("10,000 small files, CSV", "small", "/csv/*.csv", pl.scan_csv)),
     totals("10,000 small files, JSON", "small", "/json/*.json", pl.scan_ndjson),
     totals("10,000 small files, Parquet", "small", "/parquet/*.parquet", pl.scan_parquet),
     query(

@@ -42,3 +42,14 @@ def test_pipelines_and_rdds_read_compressed_text(spark, tmp_path, fails):
     path.write_bytes(path.read_bytes()[:-1])
     with fails("CORRUPT_FILE", match='in.gz" is truncated'):
         TextSource(path).map(ascii).tolist()
+
+
+@pytest.mark.parametrize("spell", [str.upper, ascii], ids=["compiled", "hosted"])
+def test_pipelines_and_rdds_write_compressed_text(spark, tmp_path, spell):
+    (tmp_path / "in").write_text("a\n\nb\n")
+    expected = [spell(line) for line in ("a", "", "b")]
+    TextSource(tmp_path / "in").map(spell).persist(tmp_path / "one", compression="zstd")
+    assert TextSource(tmp_path / "one/part_00000.zst").tolist() == expected
+    lines = spark.sparkContext.textFile(str(tmp_path / "in")).map(spell)
+    lines.saveAsTextFile(str(tmp_path / "two"), "org.apache.hadoop.io.compress.GzipCodec")
+    assert gzip.decompress((tmp_path / "two/part-00000.gz").read_bytes()).decode().splitlines() == expected

@@ -2,21 +2,35 @@
 #include "hosted.h"
 #include "staging.h"
 
-#include "base/file.h"
+#include "formats/streams/streams.h"
+#include "formats/text.h"
 
 enum { BUFFER_BYTES = 256 << 10 };
 
 typedef struct {
     PyObject *lines, *step;
     const char *path;
+    nh_option compression;
     nh_arena arena;
     nh_sink *sink;
+    nh_writer *writer;
     nh_bytes buffer;
 } output;
 
+/* All the lines go as one value, to which the writer adds the last line break. */
+static nh_status write_buffer(output *self, nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(&self->arena);
+    nh_vector text;
+    NH_TRY(nh_vector_text(&self->arena, NH_STRING, (nh_slice){self->buffer.data, self->buffer.size - 1}, &text, err));
+    NH_TRY(self->writer->write(self->writer, &self->arena, &(nh_batch){1, 1, &text}, err));
+    nh_arena_rewind(&self->arena, mark);
+    return NH_OK;
+}
+
 static nh_status flush(output *self, nh_error *err) {
     NH_TRY(nh_bytes_check(&self->buffer, err));
-    NH_TRY_WITHOUT_GIL(self->sink->write(self->sink, self->buffer.data, self->buffer.size, err));
+    if (self->buffer.size > 0)
+        NH_TRY_WITHOUT_GIL(write_buffer(self, err));
     self->buffer.size = 0;
     return NH_OK;
 }
@@ -39,27 +53,35 @@ static nh_status fill_part(output *self, nh_error *err) {
     }
     NH_TRY(nh_py_check(!PyErr_Occurred(), err));
     NH_TRY(flush(self, err));
+    NH_TRY_WITHOUT_GIL(self->writer->finish(self->writer, err));
     NH_TRY_WITHOUT_GIL(self->sink->finish(self->sink, err));
     return nh_py_check(PyErr_CheckSignals() == 0, err);
 }
 
 static nh_status write_output(output *self, nh_error *err) {
     nh_staging *staging;
-    NH_TRY(nh_py_open_staging(&self->arena, &self->path, 1, &staging, err));
+    nh_write_request request = {.options = {&self->compression, 1}};
+    NH_TRY(nh_type_struct(&(nh_field){"value", nh_type_of(NH_STRING)}, 1, &request.schema, err));
+    NH_TRY(nh_py_open_staging(&self->arena, &self->path, 1, request.options, &staging, err));
     const char *part = nh_arena_printf(&self->arena, "%s/lines", nh_staging_folders(staging)[0]);
     NH_TRY(nh_check_allocated(part, err));
     NH_TRY(nh_sink_create_file(part, self->path, &self->sink, err));
+    request.sink = self->sink;
+    NH_TRY(nh_format_open_writer(&nh_format_text, &request, self->path, &self->writer, err));
     NH_TRY(fill_part(self, err));
     NH_TRY_WITHOUT_GIL(nh_staging_commit(staging, &(nh_written_parts){&part, 1}, err));
     return NH_OK;
 }
 
 PyObject *nh_py_write_lines(PyObject *module NH_UNUSED, PyObject *args) {
-    output self = {.arena = nh_arena_empty(NULL)};
-    if (!PyArg_ParseTuple(args, "OyU", &self.lines, &self.path, &self.step) || !nh_py_is_iterator(self.lines))
+    output self = {.compression.name = "compression", .arena = nh_arena_empty(NULL)};
+    if (!PyArg_ParseTuple(args, "OyUs", &self.lines, &self.path, &self.step, &self.compression.value) ||
+        !nh_py_is_iterator(self.lines))
         return NULL;
     nh_error err;
     nh_status status = write_output(&self, &err);
+    if (self.writer)
+        self.writer->close(self.writer);
     if (self.sink)
         self.sink->close(self.sink);
     nh_bytes_free(&self.buffer);

@@ -81,7 +81,7 @@ nh_status nh_py_trace_columns(nh_py_turn *turn) {
     return NH_OK;
 }
 
-/* ((relation, path), ...) */
+/* ((relation, path, compression), ...) */
 static nh_status read_outputs(nh_py_turn *turn, nh_action **out) {
     PyObject *outputs, *capsule;
     NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O!", &PyTuple_Type, &outputs), turn->err));
@@ -92,7 +92,12 @@ static nh_status read_outputs(nh_py_turn *turn, nh_action **out) {
     for (size_t i = 0; i < count; i++) {
         nh_action *action = *out + i;
         PyObject *output = PyTuple_GetItem(outputs, (Py_ssize_t)i);
-        NH_TRY(nh_py_check(PyArg_Parse(output, "(Os)", &capsule, &action->output.path), turn->err));
+        nh_option *compression;
+        NH_NEW(turn->scratch, compression, 1, turn->err);
+        compression->name = "compression";
+        action->output.options = (nh_options){compression, 1};
+        NH_TRY(
+            nh_py_check(PyArg_Parse(output, "(Oss)", &capsule, &action->output.path, &compression->value), turn->err));
         NH_TRY(nh_py_unwrap_relation(&turn->drafter, capsule, &action->relation));
         NH_TRY(nh_format_find("text", &action->output.format, turn->err));
         action->also = i + 1 < count ? action + 1 : NULL;

@@ -5,13 +5,15 @@
 
 static void close_staging(void *staging) { nh_staging_close(staging); }
 
-nh_status nh_py_open_staging(nh_arena *arena, const char *const *paths, size_t count, nh_staging **out, nh_error *err) {
+nh_status nh_py_open_staging(nh_arena *arena, const char *const *paths, size_t count, nh_options options,
+                             nh_staging **out, nh_error *err) {
     nh_plan *writes;
     const nh_plan **roots;
     NH_NEW(arena, writes, count, err);
     NH_NEW(arena, roots, count, err);
     for (size_t i = 0; i < count; i++) {
-        writes[i] = (nh_plan){.kind = NH_PLAN_WRITE, .write = {.format = &nh_format_text, .mode = NH_WRITE_NEW}};
+        writes[i] = (nh_plan){.kind = NH_PLAN_WRITE,
+                              .write = {.format = &nh_format_text, .options = options, .mode = NH_WRITE_NEW}};
         NH_TRY(nh_absolute_path(arena, paths[i], &writes[i].write.path, err));
         roots[i] = &writes[i];
     }
@@ -40,7 +42,7 @@ static nh_status stage(nh_arena *arena, PyObject *list, PyObject *fill, nh_error
     nh_staging *staging;
     PyObject *folders, *filled;
     NH_TRY(read_paths(arena, list, &outputs, err));
-    NH_TRY(nh_py_open_staging(arena, outputs.paths, outputs.count, &staging, err));
+    NH_TRY(nh_py_open_staging(arena, outputs.paths, outputs.count, (nh_options){0}, &staging, err));
     NH_TRY(nh_py_hold(arena, folders = PyList_New((Py_ssize_t)outputs.count), err));
     for (size_t i = 0; i < outputs.count; i++) {
         PyObject *folder = PyUnicode_DecodeFSDefault(nh_staging_folders(staging)[i]);

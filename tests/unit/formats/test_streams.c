@@ -114,7 +114,7 @@ static void passes_over_what_is_not_text(void **state NH_UNUSED) {
     nh_slice skippable = LITERAL("\x50\x2a\x4d\x18\3\0\0\0xyz");
     assert_reads("in.zst", join(join(skippable, zstd), join(zstd, skippable)), NO_OPTIONS, "a;a;");
     assert_reads("in.gz", LITERAL(""), NO_OPTIONS, "");
-    assert_reads("in.tsv.gz", pack(&nh_to_gzip, LITERAL("a\tb\n1,5\t2\n")), NO_OPTIONS, "1,5|2;");
+    assert_reads("in.tsv.gz", pack(&nh_to_gzip, LITERAL("a\tb\nx,y\t2\n")), NO_OPTIONS, "x,y|2;");
 }
 
 static void damage_is_an_error_or_changes_nothing(void **state NH_UNUSED) {

@@ -61,7 +61,7 @@ def _describe_jobs(plan: Plan, numbers: dict[Step, int]) -> Iterator[str]:
     written = [step for step in plan.typed if isinstance(step, Lines)]
     if written:
         yield f"the engine's job for step {' and '.join(str(numbers[step]) for step in written)}"
-        targets = tuple((plan.typed[step].output()[0].relation, step.path) for step in written)
+        targets = tuple((plan.typed[step].output()[0].relation, step.path, step.compression) for step in written)
         yield plan.typed[written[0]].node.engine.explain_outputs(targets).rstrip()
 
 

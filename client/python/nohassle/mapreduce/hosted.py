@@ -115,6 +115,6 @@ def sort(
     return itertools.chain.from_iterable(_sorted_blocks(iter(items), function, not ascending, name, memory))
 
 
-def persist(items: Iterable[Any], path: str | os.PathLike[str], name: str) -> None:
+def persist(items: Iterable[Any], path: str | os.PathLike[str], name: str, compression: str = "none") -> None:
     """Writes a line for each item to a new folder, which appears whole or not at all."""
-    _nohassle.write_lines(map_items(items, str, name), os.fsencode(path), name)
+    _nohassle.write_lines(map_items(items, str, name), os.fsencode(path), name, compression)

@@ -200,13 +200,15 @@ class Pipeline:
         self._stream = lambda: stream
         return next(stream)
 
-    def persist(self, path: Path, serialize_fn: Function | None = None) -> None:
+    def persist(self, path: Path, serialize_fn: Function | None = None, *, compression: str | None = None) -> None:
         """Runs it, and writes a line for each item to a new folder: `str(item)`, or `str(serialize_fn(item))`."""
         lines = self if serialize_fn is None else self.map(serialize_fn)
-        if writing.is_standard_output(path):
-            writing.print_lines(lines)
+        if not writing.is_standard_output(path):
+            _persist([self], [steps.Lines(lines._step, writing.folder_of(path), compression or "none")])
+        elif compression:
+            raise error("UNSUPPORTED_OPTION", "persist does not compress standard output; pipe it through gzip or zstd")
         else:
-            _persist([self], [steps.Lines(lines._step, writing.folder_of(path))])
+            writing.print_lines(lines)
 
     def to_df(self, schema: DataType | str | Sequence[str] | None = None) -> DataFrame:
         """Its items as the rows of a DataFrame. The schema is as for `createDataFrame`."""

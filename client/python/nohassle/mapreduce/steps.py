@@ -477,9 +477,10 @@ class Lines(Step):
     verb = "persist"
     is_shown = False
 
-    def __init__(self, source: Step, path: str) -> None:
+    def __init__(self, source: Step, path: str, compression: str = "none") -> None:
         super().__init__(source)
         self.path = path
+        self.compression = compression
 
     @property
     def name(self) -> str:

@@ -51,8 +51,7 @@ def check_vacant(outputs: Sequence[Lines]) -> None:
 
 def _write_typed(run: Run, paths: Mapping[Lines, str]) -> Run | None:
     """In one job. If that fails, nothing is written, and this gives the attempt to make next."""
-    nodes = [run.typed[output].output()[0] for output in paths]
-    targets = tuple((node.relation, path) for node, path in zip(nodes, paths.values(), strict=True))
+    targets = tuple((run.typed[step].output()[0].relation, path, step.compression) for step, path in paths.items())
     try:
         with Meter(list(paths)) as meter:
             meter.during(run.plan.session._engine.write_outputs, targets)
@@ -63,7 +62,7 @@ def _write_typed(run: Run, paths: Mapping[Lines, str]) -> Run | None:
 
 def _write_hosted(run: Run, paths: Mapping[Lines, str]) -> None:
     for (output, path), items in zip(paths.items(), run.open(list(paths)), strict=True):
-        hosted.persist(items, path, output.name)
+        hosted.persist(items, path, output.name, output.compression)
 
 
 def _fill(run: Run, rerun: Run | None, outputs: Sequence[Lines], folders: list[str]) -> list[list[str]]:

@@ -184,11 +184,9 @@ class Actions:
 
     def saveAsTextFile(self, path: str | os.PathLike[str], compressionCodecClass: str | None = None) -> None:
         """Writes `str(item)` as a line for each item, to part-00000, ... in a new folder."""
-        if compressionCodecClass:
-            raise not_implemented("saveAsTextFile with compressionCodecClass")
         target = os.fspath(path)
         target = target if target.startswith("file:/") else target.removeprefix("file:")
-        self._pipeline().persist(target)
+        self._pipeline().persist(target, compression=compressionCodecClass)
         if not self._lineage.session._only_explains and not writing.is_standard_output(target):
             folder = writing.folder_of(target)
             for name in os.listdir(folder):
