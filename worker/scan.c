@@ -98,6 +98,8 @@ static nh_status read_split(nh_task *task, const nh_scan *scan, nh_split split, 
         *seam = reader->seam;
         reader->close(reader);
     }
+    if (status != NH_OK)
+        status = nh_blame_damage(request.source, err);
     request.source->close(request.source);
     return status;
 }

@@ -106,7 +106,8 @@ nh_status nh_dataset_open(nh_arena *arena, const nh_format *format, const char *
     if (dataset.format->is_text && !dataset.encoding && dataset.file_count > 0)
         NH_TRY(check_first_file(&dataset, nh_refuse_wide_text, err));
     NH_TRY(nh_separate_keys_from_schema(arena, &dataset, err));
-    NH_TRY(dataset.format->inspect(arena, &dataset, err));
+    if (dataset.format->inspect(arena, &dataset, err) != NH_OK)
+        return dataset.file_count > 0 ? check_first_file(&dataset, nh_blame_damage, err) : NH_FAILED;
     *out = dataset;
     return NH_OK;
 }

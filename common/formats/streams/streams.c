@@ -1,6 +1,7 @@
 /* streams.c: see streams.h. */
 #include "formats/streams/streams.h"
 #include "base/held_file.h"
+#include "formats/records.h"
 #include "formats/streams/converter.h"
 #include <stdio.h>
 #include <strings.h>
@@ -139,6 +140,15 @@ nh_status nh_dataset_decode(const nh_dataset *dataset, size_t file, nh_budget *b
     if (decompression)
         NH_TRY(nh_convert_source(decompression, NULL, budget, source, err));
     return dataset->encoding ? nh_convert_source(&nh_from_encoding, dataset->encoding, budget, source, err) : NH_OK;
+}
+
+nh_status nh_blame_damage(nh_source *source, nh_error *err) {
+    enum { MOST_BYTES_CHECKED = 512 << 20 };
+    nh_error damage;
+    if (source->size == NH_UNKNOWN_SIZE && nh_error_is(err, NH_MALFORMED) &&
+        source->read(source, MOST_BYTES_CHECKED, &(char){0}, 1, &damage) != NH_OK)
+        *err = damage;
+    return NH_FAILED;
 }
 
 nh_status nh_format_check_write(const nh_format *format, const nh_type *schema, nh_options options, nh_error *err) {

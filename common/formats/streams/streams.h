@@ -17,6 +17,9 @@ uint64_t nh_dataset_file_bytes(const nh_dataset *dataset, size_t file);
 /* Replaces the file's own bytes with those that the format wants; on failure, closes the source. */
 NH_MUST_USE nh_status nh_dataset_decode(const nh_dataset *dataset, size_t file, nh_budget *budget, nh_source **source,
                                         nh_error *err);
+/* For a source that has failed to parse. Damaged compressed data gives wrong text long before its checksum is met, so
+ * this reads on for a while, and puts any such damage in place of the error. Always fails. */
+NH_MUST_USE nh_status nh_blame_damage(nh_source *source, nh_error *err);
 
 /* These stand for a format's check_write, open_writer and extension. `name` is the output's, for messages. */
 NH_MUST_USE nh_status nh_format_check_write(const nh_format *format, const nh_type *schema, nh_options options,

@@ -142,6 +142,14 @@ static void damage_is_an_error_or_changes_nothing(void **state NH_UNUSED) {
     assert_refused("in.txt", LITERAL("a"), OPTIONS({"compression", "lz4"}), "CODEC_NOT_AVAILABLE", "lz4");
 }
 
+static void damage_is_blamed_for_the_text_that_it_spoils(void **state NH_UNUSED) {
+    uint64_t seed = 4;
+    nh_slice packed = pack(&nh_to_gzip, join(LITERAL("a,b\n1,2\n\xff\n"), random_lines(&seed, 400000)));
+    assert_refused("in.csv.gz", packed, NO_OPTIONS, "MALFORMED_RECORD_IN_PARSING", "line 3");
+    ((char *)packed.data)[packed.size - 8] ^= 1;
+    assert_refused("in.csv.gz", packed, NO_OPTIONS, "CORRUPT_FILE", "checksum");
+}
+
 static void a_late_value_widens_a_compressed_column(void **state NH_UNUSED) {
     nh_bytes text = {0};
     while (text.size < 1200000)
@@ -173,6 +181,7 @@ int main(void) {
                                        folder_test(reads_at_any_offset),
                                        folder_test(passes_over_what_is_not_text),
                                        folder_test(damage_is_an_error_or_changes_nothing),
+                                       folder_test(damage_is_blamed_for_the_text_that_it_spoils),
                                        folder_test(a_late_value_widens_a_compressed_column),
                                        folder_test(an_encoding_is_named_and_exact)};
     return cmocka_run_group_tests(tests, NULL, NULL);
