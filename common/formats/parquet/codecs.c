@@ -4,6 +4,7 @@
 #include <brotli/encode.h>
 #include <libdeflate.h>
 #include <lz4.h>
+#include <pthread.h>
 #include <snappy-c.h>
 #include <zstd.h>
 
@@ -31,8 +32,22 @@ static size_t compress_zstd(nh_slice plain, char *out, size_t room) {
     return ZSTD_isError(size) ? 0 : size;
 }
 
+static pthread_key_t zstd_key;
+static bool has_zstd_key;
+
+static void free_zstd(void *context) { ZSTD_freeDCtx(context); }
+
+static void make_zstd_key(void) { has_zstd_key = pthread_key_create(&zstd_key, free_zstd) == 0; }
+
+/* A thread keeps its context: making one runs CPUID, which in a virtual machine costs more than a small page does. */
 static bool expand_zstd(nh_slice stored, char *plain, size_t size) {
-    return ZSTD_decompress(plain, size, stored.data, stored.size) == size;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_zstd_key);
+    ZSTD_DCtx *kept = has_zstd_key ? pthread_getspecific(zstd_key) : NULL, *context = kept ? kept : ZSTD_createDCtx();
+    bool is_whole = context && ZSTD_decompressDCtx(context, plain, size, stored.data, stored.size) == size;
+    if (!kept && !(has_zstd_key && pthread_setspecific(zstd_key, context) == 0))
+        ZSTD_freeDCtx(context);
+    return is_whole;
 }
 
 static size_t gzip_room(size_t size) { return libdeflate_gzip_compress_bound(NULL, size); }
