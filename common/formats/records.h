@@ -80,7 +80,8 @@ static inline const char *nh_record_start(const nh_records *records, nh_record r
     return nh_record_field(records, record.mark, 0).data;
 }
 static inline bool nh_record_is_comment(const nh_records *records, nh_record record) {
-    return records->dialect.comment && *nh_record_start(records, record) == records->dialect.comment;
+    return records->dialect.comment && record.width == 1 &&
+           *nh_record_start(records, record) == records->dialect.comment;
 }
 /* Whether it is empty, only spaces, or a comment. */
 bool nh_record_is_blank(const nh_records *records, nh_record record);

@@ -45,6 +45,21 @@ nh_slice fuzz_sample(uint64_t *seed) {
     return sample;
 }
 
+/* Reads the same file into columns of given types. */
+static void try_schema(nh_options options) {
+    const nh_field fields[] = {
+        {"a", nh_type_decimal(9, 2)}, {"_corrupt_record", nh_type_of(NH_STRING)}, {"b", nh_type_of(NH_DATE)}};
+    const nh_type *schema;
+    nh_dataset dataset;
+    nh_batch whole, split;
+    assert_ok(nh_type_struct(fields, NH_COUNT_OF(fields), &schema, &test_error));
+    if (open_dataset("csv", "in.csv", options, schema, &dataset) != NH_OK ||
+        read_dataset(&dataset, &(reading){0}, &whole) != NH_OK)
+        return;
+    assert_ok(read_dataset(&dataset, &(reading){.split_bytes = 1 + dataset.files[0].size / 3}, &split));
+    assert_batches_equal(&whole, &split);
+}
+
 void fuzz_try(nh_slice bytes) {
     if (bytes.size < 2)
         return;
@@ -55,6 +70,7 @@ void fuzz_try(nh_slice bytes) {
             chosen[options.count++] = choices[i];
     nh_slice text = {bytes.data + 2, bytes.size - 2};
     fuzz_read_file(NULL, "in.csv", options, text);
+    try_schema(options);
     if (options.count == 1)
         fuzz_read_file("text", "in.txt", options, text);
 }

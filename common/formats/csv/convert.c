@@ -274,6 +274,8 @@ static nh_kind quick_kind(const nh_csv_rows *rows, const nh_csv_column *column) 
 nh_status nh_csv_convert(const nh_csv_rows *rows, const nh_csv_column *column, nh_arena *scratch, nh_vector *out,
                          nh_error *err) {
     NH_TRY(nh_vector_new(scratch, column->declared.type, rows->count, out, err));
+    if (rows->count == 0)
+        return NH_OK; /* An empty file has no index. */
     switch (quick_kind(rows, column)) {
     case NH_STRING: return convert_as(NH_STRING, rows, column, scratch, out, err);
     case NH_BOOLEAN: return convert_as(NH_BOOLEAN, rows, column, scratch, out, err);

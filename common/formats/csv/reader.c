@@ -100,8 +100,8 @@ static nh_status take_any_records(csv_reader *reader, nh_arena *scratch, nh_csv_
             records->mark = record.mark;
             break;
         }
-        if (!fits)
-            rows->malformed[rows->count] = true;
+        if (rows->malformed)
+            rows->malformed[rows->count] = !fits;
         rows->widths[rows->count] = record.width;
         rows->marks[rows->count++] = record.mark;
     }

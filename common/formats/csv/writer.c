@@ -11,6 +11,7 @@ typedef struct {
     void (*close_output)(nh_writer *writer);
     nh_arena arena; /* For the options. */
     nh_csv_options options;
+    bool is_alone;          /* In one column, a reader might take a semicolon, tab or bar for the separator. */
     bool is_plain;          /* No option asks for more than put_rows does. */
     bool has_started;       /* The first line, which a reader looks at harder, is written. */
     bool needs_quotes[256]; /* Bytes that never stand in an unquoted field. */
@@ -20,15 +21,18 @@ typedef struct {
 typedef uint8_t lanes __attribute__((vector_size(16)));
 
 /* Copies the text in whole vectors, and tells whether it holds a separator, a quote or a line break. */
-static NH_ALWAYS_INLINE bool copy_finding_special(char *target, nh_slice text, uint8_t separator, uint8_t quote) {
+static NH_ALWAYS_INLINE bool copy_finding_special(char *target, nh_slice text, uint8_t separator, uint8_t quote,
+                                                  bool is_alone) {
     const lanes numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     lanes found = {0};
     for (size_t at = 0; at < text.size; at += sizeof(lanes)) {
         lanes bytes;
         memcpy(&bytes, text.data + at, sizeof bytes);
         memcpy(target + at, &bytes, sizeof bytes);
-        found |= (lanes)(((bytes == separator) | (bytes == quote) | (bytes == '\n') | (bytes == '\r')) &
-                         (numbers < (uint8_t)nh_min(text.size - at, sizeof bytes)));
+        lanes special = (lanes)((bytes == separator) | (bytes == quote) | (bytes == '\n') | (bytes == '\r'));
+        if (is_alone)
+            special |= (lanes)((bytes == ';') | (bytes == '\t') | (bytes == '|'));
+        found |= special & (lanes)(numbers < (uint8_t)nh_min(text.size - at, sizeof bytes));
     }
     return (nh_load64(&found) | nh_load64((const char *)&found + 8)) != 0;
 }
@@ -108,8 +112,8 @@ static nh_status put_any_row(csv_writer *writer, const nh_vector *columns, size_
 }
 
 /* Takes flat string vectors, at least one. */
-static nh_status put_rows(csv_writer *writer, const nh_vector *columns, size_t width, size_t first, size_t count,
-                          nh_error *err) {
+static NH_ALWAYS_INLINE nh_status put_rows(bool is_alone, csv_writer *writer, const nh_vector *columns, size_t width,
+                                           size_t first, size_t count, nh_error *err) {
     const nh_csv_options options = writer->options;
     uint8_t separator = (uint8_t)options.dialect.separator;
     uint8_t quote = (uint8_t)options.dialect.quote;
@@ -122,7 +126,7 @@ static nh_status put_rows(csv_writer *writer, const nh_vector *columns, size_t w
             if (!nh_valid(column->validity, row)) {
                 nh_copy(cursor, options.null_value.data, options.null_value.size);
                 cursor += options.null_value.size;
-            } else if (NH_LIKELY(!copy_finding_special(cursor, text, separator, quote) &&
+            } else if (NH_LIKELY(!copy_finding_special(cursor, text, separator, quote, is_alone) &&
                                  !nh_csv_is_null(&options, text) && !starts_with_byte_order_mark(text))) {
                 cursor += text.size;
             } else {
@@ -170,7 +174,8 @@ static nh_status write_rows(nh_writer *base, nh_arena *scratch, const nh_batch *
     size_t row = 0;
     for (; row < batch->row_count && !(writer->is_plain && writer->has_started); row++)
         NH_TRY(put_any_row(writer, printed, batch->column_count, row, err));
-    return put_rows(writer, printed, batch->column_count, row, batch->row_count, err);
+    return writer->is_alone ? put_rows(true, writer, printed, 1, row, batch->row_count, err)
+                            : put_rows(false, writer, printed, batch->column_count, row, batch->row_count, err);
 }
 
 static nh_status write_header(csv_writer *writer, nh_arena *scratch, const nh_type *schema, nh_error *err) {
@@ -193,14 +198,13 @@ nh_status nh_csv_check_write(const nh_type *schema, nh_options options, nh_error
 static void choose_quoting(csv_writer *writer, const nh_type *schema) {
     const nh_csv_options *options = &writer->options;
     bool *needs = writer->needs_quotes;
-    /* A reader would take these for the separator of a file that has none. */
-    bool is_alone = schema->field_count == 1 && schema->fields[0].type->kind == NH_STRING && !options->separator_given;
-    needs[';'] = needs['\t'] = needs['|'] = is_alone;
+    writer->is_alone = schema->field_count == 1 && !options->separator_given;
+    needs[';'] = needs['\t'] = needs['|'] = writer->is_alone;
     needs['\n'] = needs['\r'] = true;
     needs[options->dialect.quote] = options->escapes_quotes;
     needs[options->dialect.separator] = options->dialect.long_separator.size == 0;
-    writer->is_plain = !is_alone && !nh_dialect_is_rare(&options->dialect) && !options->quotes_all &&
-                       options->escapes_quotes && !options->empty_value;
+    writer->is_plain = !nh_dialect_is_rare(&options->dialect) && !options->quotes_all && options->escapes_quotes &&
+                       !options->empty_value;
 }
 
 static nh_status start_writing(csv_writer *writer, const nh_write_request *request, nh_error *err) {
