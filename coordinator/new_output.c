@@ -10,19 +10,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Each sync may wait for the disk, so beyond this many it is quicker to sync the whole file system once. */
+enum { MOST_SYNCED_FOLDERS = 32 };
+
 typedef struct {
     const char *path;
     const char *folder; /* Inside the output, with its last slash; may be empty. */
 } new_part;
 
 typedef struct {
-    nh_arena arena;
+    nh_replacement output;
     const nh_write *write;
-    int root;
     new_part *parts;
     size_t part_count;
-    const char **folders; /* All that were made. */
-    size_t folder_count;
 } assembly;
 
 static nh_status fail_to_fill(const assembly *self, nh_error *err) {
@@ -40,10 +40,10 @@ static nh_status make_folders(assembly *self, const char *folder, nh_error *err)
         const char *slash = strchr(at, '/');
         if (!slash || !nh_is_key_folder((nh_slice){at, (size_t)(slash - at)}))
             return refuse_list(self, err);
-        const char *path = nh_arena_text(&self->arena, folder, (size_t)(slash - folder));
+        const char *path = nh_arena_text(&self->output.arena, folder, (size_t)(slash - folder));
         NH_TRY(nh_check_allocated(path, err));
-        if (mkdirat(self->root, path, 0777) == 0)
-            NH_PUSH(&self->arena, self->folders, self->folder_count, path, err);
+        if (mkdirat(self->output.root, path, 0777) == 0)
+            NH_PUSH(&self->output.arena, self->output.folders, self->output.folder_count, path, err);
         else if (errno != EEXIST)
             return fail_to_fill(self, err);
         at = slash + 1;
@@ -58,16 +58,16 @@ static nh_status add_listed_parts(assembly *self, const char *list, nh_error *er
         nh_bytes_free(&bytes);
         return NH_FAILED;
     }
-    NH_TRY(nh_bytes_finish(&bytes, &self->arena, &text, err));
+    NH_TRY(nh_bytes_finish(&bytes, &self->output.arena, &text, err));
     for (size_t number = 0; *text; number++) {
         const char *end = strchr(text, '\n');
         if (!end)
             return refuse_list(self, err);
-        new_part part = {.folder = nh_arena_text(&self->arena, text, (size_t)(end - text))};
+        new_part part = {.folder = nh_arena_text(&self->output.arena, text, (size_t)(end - text))};
         NH_TRY(nh_check_allocated(part.folder, err));
         NH_TRY(make_folders(self, part.folder, err));
-        NH_TRY(nh_listed_part_path(&self->arena, list, number, &part.path, err));
-        NH_PUSH(&self->arena, self->parts, self->part_count, part, err);
+        NH_TRY(nh_listed_part_path(&self->output.arena, list, number, &part.path, err));
+        NH_PUSH(&self->output.arena, self->parts, self->part_count, part, err);
         text = end + 1;
     }
     return NH_OK;
@@ -75,57 +75,59 @@ static nh_status add_listed_parts(assembly *self, const char *list, nh_error *er
 
 static nh_status find_parts(assembly *self, nh_written_parts attempts, nh_error *err) {
     nh_parts layout;
-    NH_TRY(nh_parts_of(&self->arena, self->write->options, self->write->key_count, &layout, err));
+    NH_TRY(nh_parts_of(&self->output.arena, self->write->options, self->write->key_count, &layout, err));
     for (size_t i = 0; i < attempts.count; i++) {
         if (layout.are_listed)
             NH_TRY(add_listed_parts(self, attempts.paths[i], err));
         else
-            NH_PUSH(&self->arena, self->parts, self->part_count, ((new_part){attempts.paths[i], ""}), err);
+            NH_PUSH(&self->output.arena, self->parts, self->part_count, ((new_part){attempts.paths[i], ""}), err);
     }
     return NH_OK;
 }
 
-static nh_status move_parts(assembly *self, size_t first, nh_error *err) {
+static nh_status move_parts(assembly *self, nh_error *err) {
+    size_t first = self->output.next_part;
     nh_extension extension = nh_format_extension(self->write->format, self->write->options);
     /* All names are equally long, so that their order is that of the rows. */
     int digits = (int)nh_max(5, (size_t)snprintf(NULL, 0, "%zu", first + nh_max(self->part_count, 1) - 1));
     for (size_t i = 0; i < self->part_count; i++) {
-        const char *name =
-            nh_arena_printf(&self->arena, "%spart_%0*zu%s", self->parts[i].folder, digits, first + i, extension.text);
+        const char *name = nh_arena_printf(&self->output.arena, "%spart_%0*zu%s", self->parts[i].folder, digits,
+                                           first + i, extension.text);
         NH_TRY(nh_check_allocated(name, err));
-        if (renameat(AT_FDCWD, self->parts[i].path, self->root, name) != 0)
+        if (renameat(AT_FDCWD, self->parts[i].path, self->output.root, name) != 0)
             return fail_to_fill(self, err);
     }
     return NH_OK;
 }
 
 static nh_status sync_folders(const assembly *self, nh_error *err) {
-    for (size_t i = 0; i < self->folder_count; i++) {
-        int folder = openat(self->root, self->folders[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (self->output.folder_count > MOST_SYNCED_FOLDERS)
+        return syncfs(self->output.root) == 0 ? NH_OK : fail_to_fill(self, err);
+    for (size_t i = 0; i < self->output.folder_count; i++) {
+        int folder = openat(self->output.root, self->output.folders[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0)
             return fail_to_fill(self, err);
         nh_status status = fsync(folder) == 0 ? NH_OK : fail_to_fill(self, err);
         close(folder);
         NH_TRY(status);
     }
-    return fsync(self->root) == 0 ? NH_OK : fail_to_fill(self, err);
+    return fsync(self->output.root) == 0 ? NH_OK : fail_to_fill(self, err);
 }
 
 static nh_status assemble(assembly *self, const nh_plan *write, bool exists, nh_written_parts attempts, nh_error *err) {
-    size_t first = 0;
     NH_TRY(find_parts(self, attempts, err));
     if (exists && nh_keeps_old_output(self->write))
-        NH_TRY(nh_old_output_keep(write, self->root, &first, err));
-    NH_TRY(move_parts(self, first, err));
-    int marker = openat(self->root, "_SUCCESS", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        NH_TRY(nh_old_output_keep(write, &self->output, err));
+    NH_TRY(move_parts(self, err));
+    int marker = openat(self->output.root, "_SUCCESS", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (marker < 0 || close(marker) != 0)
         return fail_to_fill(self, err);
     return sync_folders(self, err);
 }
 
 nh_status nh_new_output_fill(const nh_plan *write, bool exists, nh_written_parts attempts, int folder, nh_error *err) {
-    assembly self = {.arena = nh_arena_empty(NULL), .write = &write->write, .root = folder};
+    assembly self = {.output = {.arena = nh_arena_empty(NULL), .root = folder}, .write = &write->write};
     nh_status status = assemble(&self, write, exists, attempts, err);
-    nh_arena_free(&self.arena);
+    nh_arena_free(&self.output.arena);
     return status;
 }

@@ -14,7 +14,7 @@
 typedef struct {
     const nh_plan *node;
     nh_arena scratch;
-    size_t next_part;
+    nh_replacement *replacement; /* NULL to only check. */
 } walk;
 
 /* One folder of the old output. */
@@ -53,11 +53,17 @@ static nh_status visit_part(walk *self, place here, int folder, const char *name
                        write->path, here.name, name);
     if (here.twin < 0)
         return NH_OK;
-    self->next_part = nh_max(self->next_part, strtoul(name + strlen("part_"), NULL, 10) + 1);
+    self->replacement->next_part = nh_max(self->replacement->next_part, strtoul(name + strlen("part_"), NULL, 10) + 1);
     return linkat(folder, name, here.twin, name, 0) == 0 ? NH_OK : fail_to_keep(self, err);
 }
 
 static nh_status visit_folder(walk *self, place here, int outer, const char *name, nh_error *err);
+
+static nh_status note_folder(nh_replacement *replacement, const char *name, nh_error *err) {
+    NH_TRY(nh_check_allocated(name = nh_arena_text(&replacement->arena, name, strlen(name)), err));
+    NH_PUSH(&replacement->arena, replacement->folders, replacement->folder_count, name, err);
+    return NH_OK;
+}
 
 /* Gives the folder a twin, unless new parts replace its own. */
 static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer, const char *name, mode_t permissions,
@@ -68,12 +74,12 @@ static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer,
         return fail_to_keep(self, err);
     if (has_new_parts && write->mode == NH_WRITE_REPLACE_KEYS && inner.depth == write->key_count)
         return NH_OK;
+    if (!has_new_parts)
+        NH_TRY(note_folder(self->replacement, inner.name, err));
     inner.twin = openat(outer_twin, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (inner.twin < 0)
         return fail_to_keep(self, err);
     nh_status status = visit_folder(self, inner, outer, name, err);
-    if (status == NH_OK && !has_new_parts && fsync(inner.twin) != 0)
-        status = fail_to_keep(self, err);
     close(inner.twin);
     return status;
 }
@@ -86,7 +92,10 @@ static nh_status enter_folder(walk *self, place here, int folder, const char *na
         nh_columns columns = self->node->input->columns;
         const char *key;
         NH_TRY(nh_key_of_folder(&self->scratch, nh_slice_of(name), &key, err));
-        inner.has_our_keys = nh_names_equal(key, columns.items[columns.count - key_count + here.depth].name);
+        const char *ours = columns.items[columns.count - key_count + here.depth].name;
+        /* A folder whose key differs in case would be kept beside the one that was to replace it. */
+        inner.has_our_keys =
+            self->node->write.mode == NH_WRITE_APPEND ? nh_names_equal(key, ours) : strcmp(key, ours) == 0;
     }
     return here.twin < 0 ? visit_folder(self, inner, folder, name, err)
                          : keep_folder(self, inner, here.twin, folder, name, permissions, err);
@@ -134,25 +143,21 @@ static nh_status visit_folder(walk *self, place here, int outer, const char *nam
     return status;
 }
 
-static nh_status walk_output(walk *self, int new_folder, nh_error *err) {
+static nh_status walk_output(walk *self, nh_error *err) {
     const char *path = self->node->write.path;
     struct stat status;
     if (lstat(path, &status) == 0 && !S_ISDIR(status.st_mode))
         return refuse(self, S_ISLNK(status.st_mode) ? "is a link" : "is a file", "", "", err);
-    nh_status outcome = visit_folder(self, (place){"", 0, true, new_folder}, AT_FDCWD, path, err);
+    nh_status outcome =
+        visit_folder(self, (place){"", 0, true, self->replacement ? self->replacement->root : -1}, AT_FDCWD, path, err);
     nh_arena_free(&self->scratch);
     return outcome;
 }
 
-nh_status nh_old_output_check(const nh_plan *write, nh_error *err) {
-    return walk_output(&(walk){.node = write}, -1, err);
-}
+nh_status nh_old_output_check(const nh_plan *write, nh_error *err) { return walk_output(&(walk){.node = write}, err); }
 
-nh_status nh_old_output_keep(const nh_plan *write, int folder, size_t *next_part, nh_error *err) {
-    walk self = {.node = write};
-    NH_TRY(walk_output(&self, folder, err));
-    *next_part = self.next_part;
-    return NH_OK;
+nh_status nh_old_output_keep(const nh_plan *write, nh_replacement *replacement, nh_error *err) {
+    return walk_output(&(walk){.node = write, .replacement = replacement}, err);
 }
 
 bool nh_old_output_swap(const char *path, const char *other) {

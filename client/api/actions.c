@@ -6,21 +6,41 @@
 #include "session/output.h"
 #include "session/table.h"
 
-/* The expression that joins a row's columns with tabs. */
-static nh_status line_term(nh_arena *arena, size_t column_count, const nh_term **out, nh_error *err) {
+/* The expression that joins with tabs the columns that are not keys. */
+static nh_status line_term(nh_arena *arena, size_t column_count, const bool *is_key, const nh_term **out,
+                           nh_error *err) {
     const nh_term **parts, *value_or_empty[2];
+    size_t count = 1;
     NH_NEW(arena, parts, column_count + 1, err);
     NH_TRY(nh_sql_expression(arena, "'\\t'", &parts[0], err));
     NH_TRY(nh_sql_expression(arena, "''", &value_or_empty[1], err));
     for (size_t i = 0; i < column_count; i++) {
         const nh_term *column;
+        if (is_key[i])
+            continue;
         NH_TRY(nh_term_position(arena, i, &column, err));
         nh_term cast = {.kind = NH_TERM_CAST, .args = {&column, 1}, .type = nh_type_of(NH_STRING)};
         NH_TRY(nh_term_make(arena, &cast, &value_or_empty[0], err));
-        NH_TRY(nh_term_call(arena, "coalesce", (nh_terms){value_or_empty, 2}, &parts[i + 1], err));
+        NH_TRY(nh_term_call(arena, "coalesce", (nh_terms){value_or_empty, 2}, &parts[count++], err));
     }
-    NH_TRY(nh_term_call(arena, "concat_ws", (nh_terms){parts, column_count + 1}, out, err));
+    NH_TRY(nh_term_call(arena, "concat_ws", (nh_terms){parts, count}, out, err));
     return nh_term_alias(arena, *out, "value", out, err);
+}
+
+/* Gives the action a column of lines, followed by the keys of its folders. */
+static nh_status select_lines(nh_arena *arena, nh_columns columns, nh_action *action, nh_error *err) {
+    const char *names = NULL;
+    nh_options others = action->output.options;
+    nh_output_keys keys;
+    const nh_term **terms;
+    NH_TRY(nh_options_take(arena, &others, &(nh_option_slot){"partitionBy", &names}, 1, err));
+    NH_TRY(nh_find_output_keys(arena, columns, names, &keys, err));
+    NH_TAKE(arena, terms, keys.count + 1, err);
+    NH_TRY(line_term(arena, columns.count, keys.is_key, &terms[0], err));
+    for (size_t i = 0; i < keys.count; i++)
+        NH_TRY(nh_term_position(arena, keys.items[i], &terms[i + 1], err));
+    nh_relation lines = {.kind = NH_RELATION_SELECT, .input = action->relation, .terms = {terms, keys.count + 1}};
+    return nh_relation_make(arena, &lines, &action->relation, err);
 }
 
 static nh_status write_frame(const nh_frame *frame, const char *format, const char *const *path_and_options,
@@ -32,12 +52,8 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     NH_TRY(nh_options_take(session->arena, &arguments.options, &(nh_option_slot){"mode", &mode}, 1, err));
     nh_action action = {.relation = frame->relation,
                         .output = {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
-    if (strcmp(format, "text") == 0) {
-        const nh_term *line;
-        NH_TRY(line_term(session->arena, frame->columns.count, &line, err));
-        nh_relation lines = {.kind = NH_RELATION_SELECT, .input = frame->relation, .terms = {&line, 1}};
-        NH_TRY(nh_relation_make(session->arena, &lines, &action.relation, err));
-    }
+    if (strcmp(format, "text") == 0)
+        NH_TRY(select_lines(session->arena, frame->columns, &action, err));
     return nh_save_files(session->engine, action, mode, session->explain, err);
 }
 

@@ -53,17 +53,14 @@ static nh_status find_key(nh_columns columns, const char *name, size_t *out, nh_
                    name);
 }
 
-/* The positions of the keys among the columns. */
-typedef struct {
-    size_t *items;
-    size_t count;
-    bool *is_key; /* For each column. */
-} key_list;
-
-static nh_status find_keys(nh_arena *arena, nh_columns columns, const char *list, key_list *out, nh_error *err) {
+nh_status nh_find_output_keys(nh_arena *arena, nh_columns columns, const char *list, nh_output_keys *out,
+                              nh_error *err) {
     char *name;
-    NH_TAKE(arena, name, strlen(list) + 1, err);
+    *out = (nh_output_keys){0};
     NH_NEW(arena, out->is_key, columns.count, err);
+    if (!list)
+        return NH_OK;
+    NH_TAKE(arena, name, strlen(list) + 1, err);
     for (const char *at = list;; at++) {
         size_t position;
         if (!read_name(&at, name))
@@ -78,7 +75,7 @@ static nh_status find_keys(nh_arena *arena, nh_columns columns, const char *list
     }
 }
 
-static nh_status put_keys_last(nh_planner *planner, key_list keys, const nh_plan **root, nh_error *err) {
+static nh_status put_keys_last(nh_planner *planner, nh_output_keys keys, const nh_plan **root, nh_error *err) {
     nh_columns columns = (*root)->columns;
     nh_output *outputs;
     size_t count = 0;
@@ -129,8 +126,8 @@ nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **r
     if (nh_names_console(output.path))
         return names ? nh_fail(err, "UNSUPPORTED_PATH", "standard output cannot be divided into folders") : NH_OK;
     if (names) {
-        key_list keys = {0};
-        NH_TRY(find_keys(planner->arena, (*root)->columns, names, &keys, err));
+        nh_output_keys keys;
+        NH_TRY(nh_find_output_keys(planner->arena, (*root)->columns, names, &keys, err));
         NH_TRY(put_keys_last(planner, keys, root, err));
         NH_TRY(group_by_keys(planner, keys.count, root, err));
         output.key_count = keys.count;

@@ -84,6 +84,23 @@ def test_show_write_and_read_back(nhctl):
     assert read_parts(nhctl.work / "csv") == "name;n\nann;3\n;2\némile;\nann;1\n"
 
 
+def test_folders_and_modes(nhctl):
+    job = nhctl.write(
+        "job.c",
+        """#include <nohassle.h>
+        int main(void) {
+            nh_session *s = nh_open();
+            nh_frame *rows = nh_sql(s, "SELECT id, id % 2 AS `a key`, 'x' FROM range(3)");
+            nh_write_text(rows, "out", "partitionBy=`a key`");
+            nh_write_text(rows, "out", "mode=ignore");
+            nh_write_text(nh_filter(rows, "id = 1"), "out", "partitionBy= a key ", "mode=append");
+            return nh_close(s);
+        }""",
+    )
+    nhctl("submit", job)
+    assert [read_parts(nhctl.work / f"out/a key={key}") for key in (0, 1)] == ["0\tx\n2\tx\n", "1\tx\n1\tx\n"]
+
+
 def test_a_late_fraction_is_not_cut_to_fit_a_function(nhctl):
     nhctl.write("in.csv", "n\n" + "1\n" * 2_000_000 + "2.5\n" + "1\n" * 1_000_000)
     assert "DATATYPE_MISMATCH" in nhctl.fails("submit", VERBS, "widened")

@@ -154,13 +154,50 @@ static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
     }
 }
 
+/* An attempt of a write with one key, which lists these folders and has a part for the first. */
+static const char *listed_attempt(const nh_staging *staging, const char *name, const char *lines) {
+    attempt_file(staging, 0, nh_arena_printf(planner.arena, "%s.0", name));
+    const char *path = attempt_file(staging, 0, name);
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(lines, file);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+static nh_status commit_list(const char *lines) {
+    nh_write write = {.format = &test_format, .path = at("out"), .mode = NH_WRITE_APPEND, .key_count = 1};
+    const nh_plan *root = make((nh_plan){.kind = NH_PLAN_WRITE, .input = scan("ak"), .write = write});
+    nh_staging *staging;
+    assert_ok(nh_staging_open(&(nh_job){.roots = &root, .root_count = 1}, &staging, &test_error));
+    listed_attempt(staging, "failed", "k=9/\n");
+    const char *accepted = listed_attempt(staging, "retried", lines);
+    nh_status status = nh_staging_commit(staging, &(nh_written_parts){&accepted, 1}, &test_error);
+    nh_staging_close(staging);
+    return status;
+}
+
+static void publishes_only_whole_lists_of_accepted_attempts(NH_UNUSED void **state) {
+    assert_ok(commit_list("k=1/\n"));
+    const char *damaged[] = {"k=2/", "../\n", "k=2/k=3/\n", "\n"};
+    for (size_t i = 0; i < NH_COUNT_OF(damaged); i++)
+        assert_fails(commit_list(damaged[i]), "CORRUPT_DATA");
+    assert_fails(commit_list("k=2/\nk=3/\n"), "PATH_NOT_FOUND");
+    assert_string_equal(listing(""), "out ");
+    assert_string_equal(listing("out"), "_SUCCESS k=1 ");
+}
+
 #define in_folder(test) cmocka_unit_test_setup_teardown(test, make_base, remove_base)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        in_folder(publishes_the_accepted_parts_in_order), in_folder(leaves_nothing_without_a_commit),
-        in_folder(refuses_paths_that_are_taken),          in_folder(takes_all_back_if_a_path_was_taken_meanwhile),
-        in_folder(reclaims_staging_only_from_the_dead),   in_folder(fails_cleanly_when_memory_runs_out),
+        in_folder(publishes_the_accepted_parts_in_order),
+        in_folder(leaves_nothing_without_a_commit),
+        in_folder(refuses_paths_that_are_taken),
+        in_folder(takes_all_back_if_a_path_was_taken_meanwhile),
+        in_folder(reclaims_staging_only_from_the_dead),
+        in_folder(fails_cleanly_when_memory_runs_out),
+        in_folder(publishes_only_whole_lists_of_accepted_attempts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
