@@ -48,13 +48,11 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     nh_session *session = frame->session;
     nh_file_arguments arguments;
     NH_TRY(nh_parse_file_arguments(session->arena, format, path_and_options, false, &arguments, err));
-    const char *mode = NULL;
-    NH_TRY(nh_options_take(session->arena, &arguments.options, &(nh_option_slot){"mode", &mode}, 1, err));
     nh_action action = {.relation = frame->relation,
                         .output = {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
     if (strcmp(format, "text") == 0)
         NH_TRY(select_lines(session->arena, frame->columns, &action, err));
-    return nh_save_files(session->engine, action, mode, session->explain, err);
+    return nh_save_files(session->engine, action, session->explain, err);
 }
 
 bool nh_frame_save(const char *at, nh_frame *frame, const char *format, const char *const *path_and_options) {

@@ -23,6 +23,10 @@ const char nh_help_text[] =
     "  --format FORMAT     how SQL results are printed: table (default), csv or json\n"
     "  --output DIR        write a query's rows to a new folder instead, as --format csv (default), json or parquet\n"
     "  --compression NAME  how that output is compressed, such as gzip, zstd or none\n"
+    "  --partition-by A,B  divide it into key=value folders by these columns\n"
+    "  --mode MODE         if it exists: error (default), ignore, append or overwrite\n"
+    "  --partition-overwrite-mode dynamic   overwrite only the key=value folders that get rows\n"
+    "  --max-records-per-file N             start a new part after N rows\n"
     "  --help, --version\n"
     "\n"
     "Examples:\n"
@@ -38,10 +42,19 @@ const char nh_help_text[] =
 
 #define USAGE "WRONG_USAGE"
 
+static const struct {
+    const char *flag, *option;
+} output_flags[NH_OUTPUT_FLAG_COUNT] = {{"compression", "compression"},
+                                        {"partition-by", "partitionBy"},
+                                        {"mode", "mode"},
+                                        {"partition-overwrite-mode", "partitionOverwriteMode"},
+                                        {"max-records-per-file", "maxRecordsPerFile"}};
+
 typedef struct {
     char **next;
     nh_command *command;
     const char *format;
+    const char *output_values[NH_OUTPUT_FLAG_COUNT];
     bool options_ended, informs; /* The second: --help or --version was given. */
 } parser;
 
@@ -80,8 +93,9 @@ static nh_status parse_option(parser *self, nh_error *err) {
     const char **own = strcmp(name, "format") == 0 ? &self->format : NULL;
     if (strcmp(name, "output") == 0)
         own = &self->command->output;
-    if (strcmp(name, "compression") == 0)
-        own = &self->command->compression;
+    for (size_t i = 0; i < NH_OUTPUT_FLAG_COUNT; i++)
+        if (strcmp(name, output_flags[i].flag) == 0)
+            own = &self->output_values[i];
     if (!own && !nh_config_has(name))
         return nh_fail(err, USAGE, "there is no option %s", label);
     char *value = word[length] ? word + length + 1 : *self->next++;
@@ -163,9 +177,20 @@ static nh_status finish_sql(parser *self, nh_error *err) {
         command->output_format = self->format ? self->format : "csv";
         return check_output_format(command->output_format, err);
     }
-    if (command->compression)
-        return nh_fail(err, USAGE, "--compression needs --output");
     return self->format ? find_style(self->format, &command->style, err) : NH_OK;
+}
+
+static nh_status list_output_options(const parser *self, nh_error *err) {
+    nh_command *command = self->command;
+    for (size_t i = 0; i < NH_OUTPUT_FLAG_COUNT; i++) {
+        if (!self->output_values[i])
+            continue;
+        if (!command->output)
+            return nh_fail(err, USAGE, "--%s needs --output", output_flags[i].flag);
+        command->output_options[command->output_option_count++] =
+            (nh_option){output_flags[i].option, self->output_values[i]};
+    }
+    return NH_OK;
 }
 
 nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err) {
@@ -189,8 +214,8 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
     NH_TRY(find_kind(verb, out->argv[0], &out->kind, err));
     if (out->kind == NH_DO_QUERY || out->kind == NH_DO_SQL_JOB)
         NH_TRY(finish_sql(&self, err));
-    else if (self.format || out->output || out->compression)
-        return nh_fail(err, USAGE,
-                       "--format, --output and --compression are for SQL; any other job writes its own output");
+    else if (self.format || out->output)
+        return nh_fail(err, USAGE, "--format and --output are for SQL; any other job writes its own output");
+    NH_TRY(list_output_options(&self, err));
     return nh_config_complete(&out->host.config, err);
 }

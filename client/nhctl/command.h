@@ -1,6 +1,7 @@
 /* command.h: nhctl's command line. */
 #pragma once
 #include "api/host.h"
+#include "formats/format.h"
 
 typedef enum {
     NH_DO_HELP,
@@ -12,13 +13,17 @@ typedef enum {
     NH_DO_PYTHON_JOB
 } nh_command_kind;
 typedef enum { NH_AS_TABLE, NH_AS_CSV, NH_AS_JSON } nh_result_style;
+enum { NH_OUTPUT_FLAG_COUNT = 5 };
 
 typedef struct {
     nh_command_kind kind;
     nh_host host;
     nh_result_style style;
-    const char *output;                      /* A folder for a query's rows, or NULL for standard output. */
-    const char *output_format, *compression; /* Of that folder. The second is NULL for the format's default. */
+    const char *output; /* A folder for a query's rows, or NULL for standard output. */
+    const char *output_format;
+    /* What flags such as --compression and --mode say of that folder, as a writer's options. */
+    nh_option output_options[NH_OUTPUT_FLAG_COUNT];
+    size_t output_option_count;
     /* The query, or the job and its arguments. */
     int argc;
     char **argv;

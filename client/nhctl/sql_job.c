@@ -4,6 +4,7 @@
 #include "nhctl/json.h"
 #include "query/parser.h"
 #include "session/console.h"
+#include "session/output.h"
 #include "session/table.h"
 
 static const nh_option with_header = {"header", "true"};
@@ -22,9 +23,8 @@ static nh_status describe_output(nh_arena *arena, const nh_command *command, nh_
     *out = (nh_write){.path = command->output};
     if (strcmp(command->output_format, "csv") == 0)
         out->options = (nh_options){&with_header, 1};
-    nh_option compression = {"compression", command->compression};
-    if (compression.value)
-        NH_TRY(nh_options_add(arena, &out->options, (nh_options){&compression, 1}, err));
+    NH_TRY(
+        nh_options_add(arena, &out->options, (nh_options){command->output_options, command->output_option_count}, err));
     return nh_format_find(command->output_format, &out->format, err);
 }
 
@@ -34,12 +34,12 @@ static nh_status run_statement(nh_engine *engine, const nh_command *command, con
     NH_TRY(nh_engine_prepare(engine, statement, &action.relation, err));
     if (!nh_statement_gives_rows(statement))
         return NH_OK;
-    if (command->output)
+    if (command->output) {
         NH_TRY(describe_output(nh_engine_arena(engine), command, &action.output, err));
+        return nh_save_files(engine, action, command->host.explain, err);
+    }
     if (command->host.explain)
         return nh_console_explain(engine, &action, err);
-    if (command->output)
-        return nh_engine_write(engine, &action, err);
     nh_result *result;
     NH_TRY(nh_engine_rows(engine, &action, &result, err));
     nh_status status = print_rows(result, command->style, nh_engine_zone(engine), err);

@@ -139,10 +139,11 @@ nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **r
     return nh_plan_make(planner, &(nh_plan){.kind = NH_PLAN_WRITE, .input = *root, .write = output}, root, err);
 }
 
-nh_status nh_save_files(nh_engine *engine, nh_action action, const char *mode, bool only_explains, nh_error *err) {
-    nh_save_mode chosen = NH_SAVE_FAIL;
-    if (mode)
-        NH_TRY(nh_choose_save_mode(mode, &chosen, err));
+nh_status nh_save_files(nh_engine *engine, nh_action action, bool only_explains, nh_error *err) {
+    const char *mode = "error";
+    nh_save_mode chosen;
+    NH_TRY(nh_options_take(nh_engine_arena(engine), &action.output.options, &(nh_option_slot){"mode", &mode}, 1, err));
+    NH_TRY(nh_choose_save_mode(mode, &chosen, err));
     action.output.mode = chosen == NH_SAVE_APPEND    ? NH_WRITE_APPEND
                          : chosen == NH_SAVE_REPLACE ? NH_WRITE_OVERWRITE
                                                      : NH_WRITE_NEW;

@@ -17,6 +17,5 @@ NH_MUST_USE nh_status nh_find_output_keys(nh_arena *arena, nh_columns columns, c
  * output need none. */
 NH_MUST_USE nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **root, nh_error *err);
 
-/* Runs or explains an action that has an output. `mode` is as for nh_choose_save_mode; NULL is "error". */
-NH_MUST_USE nh_status nh_save_files(nh_engine *engine, nh_action action, const char *mode, bool only_explains,
-                                    nh_error *err);
+/* Runs or explains an action that has an output. Its option `mode` is as for nh_choose_save_mode. */
+NH_MUST_USE nh_status nh_save_files(nh_engine *engine, nh_action action, bool only_explains, nh_error *err);

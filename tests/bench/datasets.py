@@ -131,11 +131,20 @@ def make_gzip(path: Path, scale: float) -> None:
     plain.unlink()
 
 
+def make_key_folders(path: Path, scale: float) -> None:
+    """The groups as Parquet, in a folder for each of the 100 values of id4."""
+    plain = path.with_suffix(".csv")
+    make_groups(plain, scale)
+    pl.read_csv(plain).write_parquet(path, partition_by="id4", compression="snappy")
+    plain.unlink()
+
+
 MAKERS: dict[str, Callable[[Path, float], None]] = {
     "words.txt": make_words,
     "groups.csv": make_groups,
     "groups.csv.gz": make_gzip,
     "small": make_small_files,
+    "key_folders": make_key_folders,
     "customers.csv": make_customers,
     "events.csv": make_events,
     "access.log": make_log,

@@ -72,6 +72,19 @@ def with_given_columns(work: Workload) -> Workload:
     return replace(work, duckdb=work.duckdb.replace("'{0}/csv/*.csv'", source))
 
 
+def some_key_folders() -> Workload:
+    sql = "select id4, sum(v1) as total, avg(v3) as mean from '{0}' where id4 % 4 = 0 group by id4"
+    work = query(
+        "a quarter of 100 key=value folders",
+        ["key_folders"],
+        sql,
+        lambda path: (
+            pl.scan_parquet(path).filter(pl.col("id4") % 4 == 0).group_by("id4").agg(pl.sum("v1"), pl.mean("v3"))
+        ),
+    )
+    return replace(work, duckdb=sql.replace("{0}", "{0}/*/*.parquet"))
+
+
 WORKLOADS = [
     # The peers split at single spaces, which is their fastest way and is enough for this file.
     Workload(
@@ -100,6 +113,7 @@ WORKLOADS = [
     with_given_columns(totals("10,000 small files, CSV", "small", "/csv/*.csv", pl.scan_csv)),
     totals("10,000 small files, JSON", "small", "/json/*.json", pl.scan_ndjson),
     totals("10,000 small files, Parquet", "small", "/parquet/*.parquet", pl.scan_parquet),
+    some_key_folders(),
     query(
         "join, then group",
         ["groups.csv", "customers.csv"],

@@ -104,6 +104,14 @@ def test_output_folder(nhctl):
     assert read_parts(nhctl.work / "out") == "id\n0\n1\n2\n"
 
 
+def test_output_in_key_folders(nhctl):
+    write = ["sql", "--output", "out", "--partition-by", "k"]
+    nhctl(*write, "--max-records-per-file", "1", "SELECT id, id % 2 AS k FROM range(3)")
+    nhctl(*write, "--mode", "overwrite", "--partition-overwrite-mode", "dynamic", "SELECT 7 AS id, 1 AS k")
+    assert [read_parts(nhctl.work / f"out/k={key}") for key in (0, 1)] == ["id\n0\nid\n2\n", "id\n7\n"]
+    assert "--mode needs --output" in nhctl("sql", "--mode", "append", "SELECT 1", status=2).stderr
+
+
 def test_a_script_stops_at_the_first_failure(nhctl):
     result = nhctl("submit", "--format", "csv", nhctl.write("job.sql", "SELECT 1 a; SELECT 1/0; SELECT 3"), status=1)
     assert result.stdout == "a\n1\n" and "statement 2" in result.stderr

@@ -168,6 +168,35 @@ def test_scans_learn_what_filters_require(spark, tmp_path, capsys, condition, te
     assert frame.count() == frame.cache().count()
 
 
+def test_skipping_never_changes_an_answer(spark, tmp_path):
+    generator = random.Random(6)
+    numbers = ["-3", "0", "2L", "2.5", "-2.5D", "-0.0D", "0.1F", "0.1D", "300", "1e30", "double('nan')", "NULL"]
+    texts = ["''", "'a'", "'a1'", "'a-'", "'b'", "NULL"]
+    days = ["DATE'1970-01-02'", "TIMESTAMP'1969-12-30 10:00:00'", "TIMESTAMP_NTZ'1970-01-03 00:00:00'"]
+    columns = {
+        "tinyint(n)": numbers,
+        "n": numbers,
+        "float(n / 10)": numbers,
+        "CAST(n / 2 AS decimal(4,1))": numbers,
+        "'a' || n": texts,
+        "date_add(DATE'1970-01-01', int(n))": days,
+    }
+    frame = spark.range(-4, 6).selectExpr("nullif(id, 5) AS n", "id % 3 AS k")
+    frame = frame.selectExpr(*(f"{text} AS c{i}" for i, text in enumerate(columns)), "k")
+    frame.write.partitionBy("k").option("maxRecordsPerFile", 1).parquet(tmp_path / "out")
+    stored = spark.read.parquet(tmp_path / "out")
+
+    def condition():
+        name, values = generator.choice([("k", numbers), *((f"c{i}", v) for i, v in enumerate(columns.values()))])
+        operator = generator.choice(["<", "<=", ">", ">=", "=", "!=", "<=>"])
+        forms = [f"{name} {operator} {{}}", f"{{}} {operator} {name}", f"{name} IN ({{}}, {{}})", f"{name} IS NULL"]
+        return generator.choice(["", "", "NOT "]) + generator.choice(forms).format(*generator.choices(values, k=2))
+
+    for _ in range(150):
+        text = generator.choice([" AND ", " OR "]).join(condition() for _ in range(generator.randint(1, 2)))
+        assert set(rows(stored.where(text))) == set(rows(frame.where(text))), text
+
+
 @pytest.mark.parametrize("workers", [None, 2])
 def test_any_value_can_name_a_folder(tmp_path, workers):
     values = ["..", ".", "a/b", "/", "A", "a", " ", "%41", "x=y", "\n", "\0", "é", NULL, "_x", "y" * 200, None, ""]
