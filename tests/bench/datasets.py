@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 
@@ -139,6 +140,19 @@ def make_key_folders(path: Path, scale: float) -> None:
     plain.unlink()
 
 
+def make_orders(path: Path, scale: float) -> None:
+    """Parquet from DuckDB: 8 million lines of orders, by day, with decimals, dates, codes and remarks."""
+    duckdb.sql(
+        f"""select i // 4 as id, date '2020-01-01' + (i // 5000 + hash(i, 1) % 90)::int as day,
+                   ['AIR', 'MAIL', 'RAIL', 'SHIP', 'DELIVER IN PERSON'][1 + (hash(i, 2) % 5)::int] as mode,
+                   (1 + hash(i, 3) % 50)::decimal(15, 2) as quantity,
+                   (hash(i, 4) % 10000000 / 100)::decimal(15, 2) as price,
+                   (hash(i, 5) % 11 / 100)::decimal(15, 2) as discount,
+                   'customer ' || hash(i, 6) % 1000000 || ' asked about item ' || hash(i, 7) % 1000 as remark
+            from range({int(8_000_000 * scale)}) as numbers(i)"""
+    ).write_parquet(str(path))
+
+
 MAKERS: dict[str, Callable[[Path, float], None]] = {
     "words.txt": make_words,
     "groups.csv": make_groups,
@@ -147,6 +161,7 @@ MAKERS: dict[str, Callable[[Path, float], None]] = {
     "key_folders": make_key_folders,
     "customers.csv": make_customers,
     "events.csv": make_events,
+    "orders.parquet": make_orders,
     "access.log": make_log,
     "readings.txt": make_readings,
     "prose.txt": lambda path, scale: make_words(path, scale / 4),

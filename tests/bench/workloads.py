@@ -126,6 +126,24 @@ WORKLOADS = [
         ),
     ),
     query(
+        "Parquet group-by",
+        ["orders.parquet"],
+        "select mode, sum(quantity) as items, sum(price) as total, max(day) as latest from '{0}' group by mode",
+        lambda path: pl.scan_parquet(path).group_by("mode").agg(pl.sum("quantity"), pl.sum("price"), pl.max("day")),
+    ),
+    query(
+        "Parquet filter",
+        ["orders.parquet"],
+        "select sum(price) as total from '{0}' where mode = 'MAIL' and quantity < 10",
+        lambda path: pl.scan_parquet(path).filter(pl.col("quantity") < 10, mode="MAIL").select(pl.sum("price")),
+    ),
+    query(
+        "Parquet strings",
+        ["orders.parquet"],
+        "select count(*) as n from '{0}' where remark like '%item 77%'",
+        lambda path: pl.scan_parquet(path).filter(pl.col("remark").str.contains("item 77")).select(pl.len()),
+    ),
+    query(
         "many groups",
         ["events.csv"],
         "select session, sum(amount) as total, count(*) as n from '{0}' group by session",
