@@ -8,7 +8,7 @@ typedef struct {
     nh_pqw_values values;
     nh_bytes keys;   /* For strings: each one's view, with a hash in place of the pointer of a long one. */
     uint32_t *slots; /* One more than an index, or zero. */
-    size_t slot_count;
+    unsigned slot_bits;
 } nh_pqw_dictionary;
 
 /* `source` is an array in the layout of the values, which are not booleans. */
