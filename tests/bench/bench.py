@@ -21,7 +21,8 @@ def with_threads(arguments: list[str], threads: int) -> list[str]:
 
 
 def line_up(work: Workload, inputs: list[str], output: Path, threads: int) -> list[Contender]:
-    copy = f"copy ({work.duckdb.format(*inputs)}) to '{output}' (delimiter '{work.separator}', header {work.header})"
+    form = "format parquet" if work.writes_parquet else f"delimiter '{work.separator}', header {work.header}"
+    copy = f"copy ({work.duckdb.format(*inputs)}) to '{output}' ({form})"
     contenders = [Contender("DuckDB", ["duckdb", "-c", f"set threads = {threads}; {copy}"], is_peer=True)]
     for engine in ("in-memory", "streaming"):
         command = [sys.executable, str(HERE / "run_polars.py"), work.name, engine, str(output), *inputs]
@@ -34,6 +35,8 @@ def line_up(work: Workload, inputs: list[str], output: Path, threads: int) -> li
 
 def read_answer(work: Workload, output: Path) -> pl.DataFrame:
     parts = sorted(output.glob("part*")) if output.is_dir() else [output]
+    if work.writes_parquet:
+        return pl.read_parquet(parts)
     text = b""
     for part in parts:
         content = part.read_bytes()

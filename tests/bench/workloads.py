@@ -24,6 +24,7 @@ class Workload:
     # How the answer is written.
     separator: str = ","
     header: bool = True
+    writes_parquet: bool = False
 
 
 def query(
@@ -85,6 +86,12 @@ def some_key_folders() -> Workload:
     return replace(work, duckdb=sql.replace("{0}", "{0}/*/*.parquet"))
 
 
+def to_parquet(name: str) -> Workload:
+    sql = "select * from '{0}'"
+    ours = {"embedded": ["sql", "--format", "parquet", "--output", "{out}", sql]}
+    return Workload(f"{name} to Parquet", [name], ours, sql, pl.scan_csv, ordered=True, writes_parquet=True)
+
+
 WORKLOADS = [
     # The peers split at single spaces, which is their fastest way and is enough for this file.
     Workload(
@@ -114,6 +121,8 @@ WORKLOADS = [
     totals("10,000 small files, JSON", "small", "/json/*.json", pl.scan_ndjson),
     totals("10,000 small files, Parquet", "small", "/parquet/*.parquet", pl.scan_parquet),
     some_key_folders(),
+    to_parquet("groups.csv"),
+    to_parquet("events.csv"),
     query(
         "join, then group",
         ["groups.csv", "customers.csv"],

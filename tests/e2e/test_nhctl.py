@@ -153,3 +153,11 @@ def test_progress_bar_on_a_terminal(nhctl):
     os.close(screen)
     assert re.search(rb"\r\[[#-]+\] +\d+%  stage 1/\d", shown)
     assert shown.endswith(b"\r\x1b[K") and b"\n" not in shown
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_output_in_a_format_with_compression(nhctl, form):
+    nhctl("sql", "--format", form, "--compression", "gzip", "--output", "out", "SELECT id FROM range(3)")
+    (part,) = (nhctl.work / "out").glob(f"part_00000.{form}*")
+    assert b"\x1f\x8b" in part.read_bytes()
+    assert nhctl("sql", "--format", "csv", "SELECT * FROM 'out/part*'").stdout == "id\n0\n1\n2\n"

@@ -91,7 +91,8 @@ static nh_frame *write_files(nh_session *session) {
     nh_frame *frame = nh_select(people(session), "name, n");
     nh_show(frame, 1);
     nh_persist(frame, "text");
-    nh_write_csv(frame, "csv", "sep=;");
+    nh_write_parquet(frame, "parquet", "compression=zstd");
+    nh_write_csv(nh_read_parquet(session, "parquet"), "csv", "sep=;");
     return nh_read_csv(session, "csv", "sep=;", "schema=name string, n double");
 }
 

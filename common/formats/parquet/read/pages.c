@@ -1,7 +1,6 @@
 /* pages.c: see pages.h. */
 #include "formats/parquet/read/pages.h"
 #include "formats/parquet/codecs.h"
-#include <libdeflate.h>
 
 enum {
     LEAST_READ = 128 << 10,
@@ -113,7 +112,7 @@ nh_status nh_pq_pages_load(nh_pq_pages *pages, const nh_pq_page_header *header, 
     NH_TRY(read_at_least(pages, header->stored_bytes, err));
     nh_slice stored = *out = (nh_slice){pages->ahead.data, header->stored_bytes};
     nh_pq_pages_skip(pages, stored.size);
-    if (header->has_checksum && libdeflate_crc32(0, stored.data, stored.size) != header->checksum)
+    if (header->has_checksum && nh_pq_checksum(stored) != header->checksum)
         return nh_fail(err, "CORRUPT_DATA", "a page fails its checksum");
     size_t levels = header->repetition_bytes + header->definition_bytes;
     /* Where there are no values, some writers store nothing, not an empty compressed block. */
