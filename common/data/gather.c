@@ -2,6 +2,7 @@
 
 static NH_ALWAYS_INLINE void gather_width(size_t width, const char *restrict source, const uint32_t *restrict rows,
                                           size_t count, char *restrict target) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         memcpy(target + i * width, source + rows[i] * width, width);
 }

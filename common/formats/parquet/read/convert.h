@@ -1,4 +1,4 @@
-/* convert.h: from the raw values of decoder.h to the type that a job wants. No conversion reverses two values. */
+/* convert.h: from the raw values of decoder.h to the type that a job wants. */
 #pragma once
 #include "data/vector.h"
 #include "formats/parquet/read/schema.h"

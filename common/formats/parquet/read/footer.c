@@ -143,7 +143,7 @@ static void read_chunk_metadata(nh_pq_input *in, nh_thrift_type type, nh_pq_stor
             nh_pq_skip(in, field.type);
     }
     uint64_t dictionary = values[NH_PQ_COLUMN_DICTIONARY_OFFSET], data = values[NH_PQ_COLUMN_DATA_OFFSET];
-    out->offset = dictionary >= NH_PQ_MAGIC_SIZE && dictionary < data ? dictionary : data;
+    out->offset = dictionary >= NH_PQ_MAGIC_SIZE && (dictionary < data || data == 0) ? dictionary : data;
     out->physical = (nh_pq_physical)values[NH_PQ_COLUMN_PHYSICAL];
     out->codec = (nh_pq_codec)values[NH_PQ_COLUMN_CODEC];
     out->entry_count = values[NH_PQ_COLUMN_VALUES];

@@ -115,8 +115,8 @@ nh_status nh_pq_merge_types(nh_arena *arena, const nh_type *a, const nh_type *b,
         return merge_fields(arena, a, b, out, err);
     const nh_type *wider = wider_type(a, b);
     if (!wider)
-        return nh_fail(err, "CANNOT_MERGE_SCHEMAS", "it has %s where an earlier file has %s", nh_type_label(b).text,
-                       nh_type_label(a).text);
+        return nh_fail(err, "CANNOT_MERGE_SCHEMAS", "it has %s where an earlier file has %s; give a schema",
+                       nh_type_label(b).text, nh_type_label(a).text);
     *out = wider;
     return NH_OK;
 }

@@ -1,6 +1,7 @@
 /* pages.c: see pages.h. */
 #include "formats/parquet/read/pages.h"
 #include "formats/parquet/codecs.h"
+#include "formats/parquet/read/spares.h"
 
 enum {
     LEAST_READ = 128 << 10,
@@ -31,13 +32,12 @@ static nh_status read_at_least(nh_pq_pages *self, size_t size, nh_error *err) {
     uint64_t used = self->offset - self->chunk->offset, stored = self->chunk->stored_bytes;
     size_t useful = nh_min(nh_max(size + USUAL_HEADER_BYTES, LEAST_READ), stored - nh_min(used, stored));
     size_t kept = self->ahead.size, total = nh_min(nh_max(size, useful), bytes_before_footer(self));
-    if (kept > 0)
-        memmove(self->buffer.data, self->ahead.data, kept);
-    self->buffer.size = kept;
-    char *rest = nh_bytes_reserve(&self->buffer, total - kept);
-    NH_TRY(nh_check_allocated(rest, err));
+    if (total >= self->buffer.capacity)
+        kept = 0; /* The buffer is about to be replaced. */
+    NH_TRY(nh_pq_buffer_fit(&self->buffer, total, err));
+    memmove(self->buffer.data, self->ahead.data, kept);
     self->ahead = (nh_slice){self->buffer.data, total};
-    return self->source->read(self->source, self->offset + kept, rest, total - kept, err);
+    return self->source->read(self->source, self->offset + kept, self->buffer.data + kept, total - kept, err);
 }
 
 void nh_pq_pages_skip(nh_pq_pages *pages, size_t bytes) {
@@ -122,10 +122,8 @@ nh_status nh_pq_pages_load(nh_pq_pages *pages, const nh_pq_page_header *header, 
     size_t size = is_compressed ? header->plain_bytes : stored.size, copied = is_compressed ? levels : size;
     NH_TRY(nh_pq_require(!is_compressed || (levels <= size && is_plausible(pages->chunk, header)),
                          "a page gives a false size", err));
-    if (size >= plain->capacity)
-        nh_bytes_free(plain);
-    char *bytes = nh_bytes_reserve(plain, size);
-    NH_TRY(nh_check_allocated(bytes, err));
+    NH_TRY(nh_pq_buffer_fit(plain, size, err));
+    char *bytes = plain->data;
     memcpy(bytes, stored.data, copied);
     *out = (nh_slice){bytes, size};
     if (copied == size)

@@ -35,6 +35,9 @@ static bool choose_bounds(const nh_pq_column_reader *column, const nh_pq_statist
     bool is_new = statistics->min.data && statistics->max.data;
     bounds[0] = is_new ? statistics->min : statistics->signed_min;
     bounds[1] = is_new ? statistics->max : statistics->signed_max;
+    /* A Julian 29 February may come to overlap 1 March. */
+    if (leaf->logical == NH_PQ_LOGICAL_TIMESTAMP && column->conversion.calendar == NH_PQ_JULIAN)
+        return false;
     if (leaf->physical == NH_PQ_INT96 || leaf->logical == NH_PQ_LOGICAL_INTERVAL ||
         leaf->logical >= NH_PQ_LOGICAL_GEOMETRY ||
         (is_bytes && leaf->logical == NH_PQ_LOGICAL_DECIMAL && starts_with(footer->created_by, "parquet-cpp version")))
@@ -175,7 +178,15 @@ nh_status nh_pq_sieve_apply(nh_pq_sieve *sieve, nh_pq_column_reader *column, con
         NH_TRY(judge_dictionary(sieve, column, err));
     const uint8_t *verdicts = sieve->verdicts;
     const uint32_t *indices = values->indices;
-    for (size_t i = 0, count = values->count; i < count; i++)
-        passes[i] &= verdicts[indices[i]];
+    size_t row = 0, count = values->count;
+    for (; row + 8 <= count; row += 8) {
+        uint64_t word = 0;
+        for (size_t i = 0; i < 8; i++)
+            word |= (uint64_t)verdicts[indices[row + i]] << 8 * i;
+        word &= nh_load64(passes + row);
+        memcpy(passes + row, &word, sizeof word);
+    }
+    for (; row < count; row++)
+        passes[row] &= verdicts[indices[row]];
     return NH_OK;
 }
