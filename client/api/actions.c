@@ -50,8 +50,11 @@ static nh_status write_frame(const nh_frame *frame, const char *format, const ch
     NH_TRY(nh_parse_file_arguments(session->arena, format, path_and_options, false, &arguments, err));
     nh_action action = {.relation = frame->relation,
                         .output = {.format = arguments.format, .options = arguments.options, .path = arguments.path}};
-    if (strcmp(format, "text") == 0)
-        NH_TRY(select_lines(session->arena, frame->columns, &action, err));
+    if (strcmp(format, "text") == 0) {
+        nh_columns columns;
+        NH_TRY(nh_engine_columns(session->engine, frame->relation, &columns, err));
+        NH_TRY(select_lines(session->arena, columns, &action, err));
+    }
     return nh_save_files(session->engine, action, session->explain, err);
 }
 

@@ -8,6 +8,7 @@ struct nh_rows {
     const nh_frame *frame;
     const char *at;
     nh_result *result;
+    nh_columns columns;    /* Starting the job may have found more than the frame knows of. */
     const nh_batch *batch; /* NULL unless the cursor is on a row. */
     size_t row;
     nh_arena scratch; /* For the current row. */
@@ -19,10 +20,11 @@ static nh_status start(const char *at, const nh_frame *frame, nh_rows **out, nh_
     nh_arena *arena = frame->session->arena;
     nh_rows *rows;
     NH_NEW(arena, rows, 1, err);
-    *rows = (nh_rows){.frame = frame, .at = at, .scratch = nh_arena_empty(NULL)};
+    *rows = (nh_rows){.frame = frame, .at = at, .columns = frame->columns, .scratch = nh_arena_empty(NULL)};
     NH_TRY(nh_arena_defer(arena, free_scratch, rows, err));
     *out = rows;
-    return nh_frame_start(frame, &rows->result, err);
+    NH_TRY(nh_frame_start(frame, &rows->result, err));
+    return nh_engine_check(frame->session->engine, frame->relation, &rows->columns, err);
 }
 
 nh_rows *nh_frame_collect(const char *at, nh_frame *frame) {
@@ -64,7 +66,7 @@ bool nh_next(nh_rows *rows) {
     return true;
 }
 
-size_t nh_column_count(const nh_rows *rows) { return rows ? rows->frame->columns.count : 0; }
+size_t nh_column_count(const nh_rows *rows) { return rows ? rows->columns.count : 0; }
 
 static bool has_column(const nh_rows *rows, size_t column) {
     return usable(rows) && (column < nh_column_count(rows) ||
@@ -74,7 +76,7 @@ static bool has_column(const nh_rows *rows, size_t column) {
 }
 
 const char *nh_column_name(nh_rows *rows, size_t column) {
-    return has_column(rows, column) ? rows->frame->columns.items[column].name : "";
+    return has_column(rows, column) ? rows->columns.items[column].name : "";
 }
 
 /* The column, or NULL after an error or if the current row is null there. */

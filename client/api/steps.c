@@ -258,7 +258,7 @@ nh_groups *nh_frame_group(const char *at, nh_frame *frame, const char *keys) {
 /* Replaces the last column, a struct, by its fields. */
 static nh_status spread_last_column(nh_verb *self, nh_error *err) {
     nh_columns columns;
-    NH_TRY(nh_engine_check(self->session->engine, self->frame.relation, &columns, err));
+    NH_TRY(nh_engine_columns(self->session->engine, self->frame.relation, &columns, err));
     const nh_term **terms;
     NH_NEW(self->arena, terms, columns.count, err);
     for (size_t i = 0; i < columns.count; i++)

@@ -37,6 +37,8 @@ void nh_clear_error(nh_session *session);
 /* (session, path, options...): the columns of all the files, matched by name. */
 #define nh_read_parquet(session, ...)                                                                                  \
     nh_session_read(NH_AT("nh_read_parquet"), session, "parquet", NH_TEXTS(__VA_ARGS__))
+/* (session, path, options...): JSON Lines or an array of objects; types are inferred unless "schema=..." is given. */
+#define nh_read_json(session, ...) nh_session_read(NH_AT("nh_read_json"), session, "json", NH_TEXTS(__VA_ARGS__))
 /* The rows that nh_cache_at left in a folder, whatever they were computed from. */
 #define nh_read_cache(session, path) nh_session_read_cache(NH_AT("nh_read_cache"), session, path)
 #define nh_sql(session, query) nh_session_sql(NH_AT("nh_sql"), session, query)
@@ -134,6 +136,8 @@ void nh_clear_error(nh_session *session);
 #define nh_write_csv(frame, ...) nh_frame_save(NH_AT("nh_write_csv"), frame, "csv", NH_TEXTS(__VA_ARGS__))
 /* (frame, path, options...): by default compressed with snappy. */
 #define nh_write_parquet(frame, ...) nh_frame_save(NH_AT("nh_write_parquet"), frame, "parquet", NH_TEXTS(__VA_ARGS__))
+/* (frame, path, options...): JSON Lines. */
+#define nh_write_json(frame, ...) nh_frame_save(NH_AT("nh_write_json"), frame, "json", NH_TEXTS(__VA_ARGS__))
 /* Writes to a table of the warehouse in one transaction, matching columns by name, and makes the table if need be. If
  * it exists, `mode` decides: "error" or NULL, "ignore", "append" or "overwrite". */
 #define nh_save_table(frame, name, mode) nh_frame_save_table(NH_AT("nh_save_table"), frame, name, mode, false)

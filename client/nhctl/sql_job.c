@@ -1,7 +1,7 @@
 /* sql_job.c: see sql_job.h. */
 #include "nhctl/sql_job.h"
+#include "formats/json/json.h"
 #include "formats/options.h"
-#include "nhctl/json.h"
 #include "query/parser.h"
 #include "session/console.h"
 #include "session/output.h"

@@ -74,7 +74,7 @@ static nh_status describe(answer *self) {
 
 static nh_status show_columns(answer *self) {
     nh_columns columns;
-    NH_TRY(nh_engine_check(self->engine, self->statement->query, &columns, self->err));
+    NH_TRY(nh_engine_columns(self->engine, self->statement->query, &columns, self->err));
     NH_TRY(add_column(self, "col_name", NH_STRING));
     for (size_t i = 0; i < columns.count; i++)
         NH_TRY(add_text(self, columns.items[i].name));

@@ -2,6 +2,7 @@
 #include "session/engine.h"
 #include "base/system.h"
 #include "data/gather.h"
+#include "formats/json/json.h"
 #include "formats/streams/pipes.h"
 #include "query/never_null.h"
 #include "query/udfs.h"
@@ -210,6 +211,18 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
     return status;
 }
 
+/* Whether a survey may find columns under a relation that its samples lacked. */
+static nh_status may_gain_columns(nh_engine *engine, const nh_relation *relation, bool *out, nh_error *err) {
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_datasets datasets;
+    nh_status status = nh_binder_provisional(engine->binder, relation, &scratch, &datasets, err);
+    *out = false;
+    for (size_t i = 0; status == NH_OK && i < datasets.count; i++)
+        *out |= nh_dataset_may_gain_columns(datasets.items[i]);
+    nh_arena_free(&scratch);
+    return status;
+}
+
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 bool nh_values_may_cause(const nh_error *err) {
     static const char *const prefixes[] = {"CACHE_",
@@ -267,12 +280,17 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
     /* The damage is known now, so this time the cache is recomputed if it can be. */
     if (nh_error_is(err, "CACHE_DAMAGED") && try(engine, action, out, err) == NH_OK)
         return NH_OK;
-    if (!nh_values_may_cause(err))
+    bool lacks_column =
+        strncmp(err->condition, "UNRESOLVED_", strlen("UNRESOLVED_")) == 0 && !nh_error_is(err, "UNRESOLVED_ROUTINE");
+    if (!lacks_column && !nh_values_may_cause(err))
         return NH_FAILED;
     bool any_changed = false;
     for (const nh_action *part = action; part; part = part->also) {
-        bool changed;
-        NH_TRY(settle(engine, part->relation, &changed, err));
+        bool changed = false, may_help = true;
+        if (lacks_column)
+            NH_TRY(may_gain_columns(engine, part->relation, &may_help, err));
+        if (may_help)
+            NH_TRY(settle(engine, part->relation, &changed, err));
         any_changed |= changed;
     }
     return any_changed || nh_error_is(err, "TYPE_WIDENED") ? try(engine, action, out, err) : NH_FAILED;
@@ -339,6 +357,15 @@ nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_col
     NH_TRY(nh_engine_plan(engine, relation, &plan, err));
     *out = plan->columns;
     return NH_OK;
+}
+
+nh_status nh_engine_columns(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
+    bool may_gain, changed = false;
+    NH_TRY(nh_engine_check(engine, relation, out, err));
+    NH_TRY(may_gain_columns(engine, relation, &may_gain, err));
+    if (may_gain)
+        NH_TRY(settle(engine, relation, &changed, err));
+    return changed ? nh_engine_check(engine, relation, out, err) : NH_OK;
 }
 
 nh_status nh_engine_schema(nh_engine *engine, const nh_relation *relation, const nh_type **out, nh_error *err) {

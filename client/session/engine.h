@@ -29,9 +29,11 @@ nh_binder *nh_engine_binder(nh_engine *engine); /* For query/udfs.h. */
 bool nh_values_may_cause(const nh_error *err);
 bool nh_engine_is_embedded(const nh_engine *engine);
 
-/* Finds a relation's mistakes without running it. The names of the columns are final, but not their types. */
+/* Finds a relation's mistakes without running it. The columns may be those of a sample. */
 NH_MUST_USE nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err);
-/* The same, for the whole plan as the binder gives it. */
+/* The same with final names, but not types. For JSON, that examines the whole input. */
+NH_MUST_USE nh_status nh_engine_columns(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err);
+/* As nh_engine_check, for the whole plan as the binder gives it. */
 NH_MUST_USE nh_status nh_engine_plan(nh_engine *engine, const nh_relation *relation, const nh_plan **out,
                                      nh_error *err);
 /* The final types, as a struct. */

@@ -143,7 +143,7 @@ static nh_status adopt(const merging *self, nh_merge_case when, const nh_term **
 
 static nh_status join_source(merging *self, const nh_relation **rows) {
     const nh_term *mark, *condition = self->write->condition;
-    NH_TRY(nh_engine_check(self->writing->engine, self->source, &self->source_columns, self->err));
+    NH_TRY(nh_engine_columns(self->writing->engine, self->source, &self->source_columns, self->err));
     NH_TRY(parse(self, "true AS " SOURCE_MARK, &mark));
     NH_TRY(adopt(self, NH_WHEN_MATCHED, &condition));
     nh_relation join = {.kind = NH_RELATION_JOIN, .other = self->source, .terms = {&condition, 1}};

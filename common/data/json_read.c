@@ -27,6 +27,11 @@ static unsigned accepted_kinds(const nh_type *type) {
 }
 
 static nh_status copy_as_text(const nh_json_source *source, uint32_t token, nh_slice *out, nh_error *err) {
+    const nh_json_token *value = &source->tape->tokens[token];
+    if (source->keeps_spelling) {
+        *out = (nh_slice){value->text, value->kind >= NH_JSON_ARRAY ? value->text_size : value->size};
+        return NH_OK;
+    }
     nh_bytes text = {.budget = source->arena->budget};
     nh_json_put_token(&text, source->tape, token);
     out->size = text.size;
@@ -101,18 +106,18 @@ static nh_status index_fields(nh_arena *arena, const nh_type *type, field_index 
     NH_TAKE(arena, out->names, out->count, err);
     for (size_t i = 0; i < out->count; i++) {
         nh_slice name = out->names[i] = nh_slice_of(type->fields[i].name);
-        NH_TRY(nh_map_put(arena, &out->by_hash, nh_hash_bytes(name.data, name.size), &out->names[i], err));
+        uint64_t place;
+        nh_json_find_named(&out->by_hash, name, &place);
+        NH_TRY(nh_map_put(arena, &out->by_hash, place, &out->names[i], err));
     }
     return NH_OK;
 }
 
-static inline bool same_text(nh_slice a, nh_slice b) { return a.size == b.size && !memcmp(a.data, b.data, a.size); }
-
 static size_t find_field(const field_index *index, nh_slice key, size_t guess) {
-    if (guess < index->count && same_text(index->names[guess], key))
+    if (guess < index->count && nh_json_same_text(index->names[guess], key))
         return guess;
-    const nh_slice *name = nh_map_get(&index->by_hash, nh_hash_bytes(key.data, key.size));
-    return name && same_text(*name, key) ? (size_t)(name - index->names) : index->count;
+    const nh_slice *name = nh_json_find_named(&index->by_hash, key, &(uint64_t){0});
+    return name ? (size_t)(name - index->names) : index->count;
 }
 
 /* Lists the token of each field in each row, field after field. */
@@ -121,6 +126,11 @@ static nh_status deal_members(const nh_json_source *source, const uint32_t *toke
     const nh_json_token *tape = source->tape->tokens;
     field_index index;
     NH_TRY(index_fields(source->arena, structs->type, &index, err));
+    if (source->most_cells && index.count * structs->count > source->most_cells)
+        return nh_fail(err, "LIMIT_EXCEEDED",
+                       "%zu objects of %zu fields each are over the limit of %zu values; give a schema that has fewer "
+                       "fields there, or a map",
+                       structs->count, index.count, source->most_cells);
     NH_TAKE(source->arena, *out, index.count * structs->count, err);
     memset(*out, 0xff, index.count * structs->count * sizeof **out);
     for (size_t row = 0; row < structs->count; row++) {

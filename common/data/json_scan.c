@@ -1,8 +1,32 @@
 /* json_scan.c: see json_scan.h. Each rule takes the cursor and gives it back after what it read, or NULL if the text is
  * malformed. */
 #include "data/json_scan.h"
+#include "base/cpu.h"
+#include "data/vector.h"
 #include <ctype.h>
-#include <utf8proc.h>
+#if NH_X86
+#include <emmintrin.h>
+#endif
+
+/* The compiler maps these to the vectors that every processor of its target has. */
+enum { LANES = 16 };
+typedef uint8_t lanes __attribute__((vector_size(LANES)));
+typedef int8_t lane_flags __attribute__((vector_size(LANES)));
+
+static NH_ALWAYS_INLINE lanes load_lanes(const char *bytes) {
+    lanes loaded;
+    memcpy(&loaded, bytes, sizeof loaded);
+    return loaded;
+}
+
+static NH_ALWAYS_INLINE unsigned lane_bits(lane_flags flags) {
+#if NH_X86
+    return (unsigned)_mm_movemask_epi8((__m128i)flags);
+#else
+    lane_flags padded[4] = {flags};
+    return (unsigned)nh_pack_booleans((const uint8_t *)padded);
+#endif
+}
 
 typedef struct {
     nh_json_tape *tape;
@@ -11,12 +35,22 @@ typedef struct {
     bool failed; /* And *err says why. */
 } scanner;
 
+static NH_ALWAYS_INLINE const char *run_out(const scanner *self) {
+    self->tape->ran_out = true;
+    return NULL;
+}
+
 /* A NUL is in place nowhere outside strings, so it can stand for the end. */
-static NH_ALWAYS_INLINE char peek(const scanner *self, const char *at) { return at < self->end ? *at : 0; }
+static NH_ALWAYS_INLINE char peek(const scanner *self, const char *at) {
+    if (NH_LIKELY(at < self->end))
+        return *at;
+    run_out(self);
+    return 0;
+}
 static NH_ALWAYS_INLINE bool allows(const scanner *self, nh_json_leniency what) { return self->tape->leniency & what; }
 static NH_ALWAYS_INLINE bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-static bool is_name_part(char byte) {
-    return isalnum((unsigned char)byte) || byte & 0x80 || byte == '_' || byte == '$';
+static NH_ALWAYS_INLINE bool is_name_part(char byte) {
+    return byte == '$' || is_digit(byte) || (uint8_t)((byte | 0x20) - 'a') < 26 || byte & 0x80 || byte == '_';
 }
 
 static const char *skip_comment(const scanner *self, const char *at) {
@@ -25,11 +59,11 @@ static const char *skip_comment(const scanner *self, const char *at) {
         return NULL;
     nh_slice closer = nh_slice_of(second == '/' ? "\n" : "*/");
     const char *found = memmem(at + 2, (size_t)(self->end - at - 2), closer.data, closer.size);
-    return found ? found + closer.size : second == '/' ? self->end : NULL;
+    return found ? found + closer.size : second == '/' ? self->end : run_out(self);
 }
 
 static NH_ALWAYS_INLINE const char *skip_space(const scanner *self, const char *at) {
-    for (char byte; (uint8_t)(byte = peek(self, at)) <= '/';) {
+    for (char byte; (uint8_t)(byte = peek(self, at)) <= ' ' || byte == '/';) {
         const char *next = byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r' ? at + 1
                            : byte == '/' && allows(self, NH_JSON_COMMENTS)             ? skip_comment(self, at)
                                                                                        : NULL;
@@ -53,12 +87,11 @@ static NH_ALWAYS_INLINE const char *add_token(scanner *self, nh_json_kind kind, 
     nh_json_tape *tape = self->tape;
     if (NH_UNLIKELY(tape->count == tape->capacity) && (self->failed = grow(self) != NH_OK))
         return NULL;
-    tape->tokens[tape->count] = (nh_json_token){text, (uint32_t)(end - text), tape->count + 1, kind, has_escapes};
-    tape->count++;
+    size_t token = tape->count++;
+    tape->tokens[token] = (nh_json_token){
+        .text = text, .size = (uint32_t)(end - text), .end = token + 1, .kind = kind, .has_escapes = has_escapes};
     return end;
 }
-
-static const char ESCAPES[] = "\"\\/bfnrt", ESCAPED[] = "\"\\/\b\f\n\r\t";
 
 static const char *skip_escape(const scanner *self, const char *at) {
     char letter = peek(self, at + 1);
@@ -69,26 +102,26 @@ static const char *skip_escape(const scanner *self, const char *at) {
         return at + 6;
     }
     bool is_known =
-        memchr(ESCAPES, letter, sizeof ESCAPES - 1) || (letter == '\'' && allows(self, NH_JSON_SINGLE_QUOTES));
+        (letter && strchr(NH_JSON_ESCAPES, letter)) || (letter == '\'' && allows(self, NH_JSON_SINGLE_QUOTES));
     return is_known || (at + 1 < self->end && allows(self, NH_JSON_ANY_ESCAPE)) ? at + 2 : NULL;
 }
 
-/* The top bit of the first byte that is the quote, a backslash or a control character is the lowest bit set. */
-static NH_ALWAYS_INLINE uint64_t find_special(uint64_t word, char quote) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t quotes = word ^ ones * (uint8_t)quote, slashes = word ^ ones * '\\';
-    return ((quotes - ones) | (slashes - ones) | (word - ones * ' ')) & ~word & ones << 7;
-}
-
-static NH_ALWAYS_INLINE const char *scan_string(scanner *self, const char *opening) {
+/* `keeps` says whether the value gets a token. */
+static NH_ALWAYS_INLINE const char *scan_string(scanner *self, const char *opening, uint8_t quote, bool keeps) {
     bool has_escapes = false;
-    for (const char *at = opening + 1; at && at < self->end;) {
-        uint64_t special = find_special(nh_load64(at), *opening);
-        at += special ? __builtin_ctzll(special) / 8 : 8;
-        if (!special || at >= self->end)
+    for (const char *at = opening + 1; at;) {
+        lanes bytes = load_lanes(at);
+        unsigned special = lane_bits((bytes == quote) | (bytes == '\\') | (bytes < ' '));
+        if (special)
+            at += (unsigned)__builtin_ctz(special);
+        else
+            at += LANES;
+        if (NH_UNLIKELY(at >= self->end))
+            return run_out(self);
+        if (!special)
             continue;
-        if (*at == *opening)
-            return add_token(self, NH_JSON_STRING, opening + 1, at, has_escapes) ? at + 1 : NULL;
+        if (NH_LIKELY((uint8_t)*at == quote))
+            return !keeps || add_token(self, NH_JSON_STRING, opening + 1, at, has_escapes) ? at + 1 : NULL;
         has_escapes |= *at == '\\';
         at = *at == '\\' ? skip_escape(self, at) : allows(self, NH_JSON_CONTROL_CHARACTERS) ? at + 1 : NULL;
     }
@@ -107,7 +140,7 @@ static const char *scan_word(scanner *self, const char *start) {
         end++;
     for (size_t i = 0; i < NH_COUNT_OF(words) && (words[i].kind != NH_JSON_REAL || allows(self, NH_JSON_NON_FINITE));
          i++)
-        if (nh_slice_compare((nh_slice){start, (size_t)(end - start)}, nh_slice_of(words[i].text)) == 0)
+        if (nh_json_same_text((nh_slice){start, (size_t)(end - start)}, nh_slice_of(words[i].text)))
             return add_token(self, words[i].kind, start, end, false);
     return NULL;
 }
@@ -115,25 +148,34 @@ static const char *scan_word(scanner *self, const char *start) {
 /* One or more. */
 static NH_ALWAYS_INLINE const char *skip_digits(const scanner *self, const char *start) {
     const char *at = start;
-    while (is_digit(peek(self, at)))
-        at++;
+    unsigned count;
+    do {
+        count = (unsigned)__builtin_ctz(~lane_bits(load_lanes(at) - '0' < 10));
+        at += count;
+        if (NH_UNLIKELY(at >= self->end)) {
+            run_out(self);
+            return self->end > start ? self->end : NULL;
+        }
+    } while (NH_UNLIKELY(count == LANES));
     return at > start ? at : NULL;
 }
 
-static NH_ALWAYS_INLINE const char *scan_number(scanner *self, const char *start) {
-    const char *digits = start + (peek(self, start) == '-'), *whole = skip_digits(self, digits), *at = whole;
-    if (!whole)
-        return scan_word(self, start);
-    if (*digits == '0' && whole > digits + 1 && !allows(self, NH_JSON_LEADING_ZEROS))
+/* `digits` follows any sign, and is a digit. */
+static NH_ALWAYS_INLINE const char *scan_number(scanner *self, const char *start, const char *digits, bool keeps) {
+    const char *whole = skip_digits(self, digits), *at = whole;
+    if (NH_UNLIKELY((*digits == '0') & (whole != digits + 1)) && !allows(self, NH_JSON_LEADING_ZEROS))
         return NULL;
-    if (peek(self, at) == '.')
-        at = skip_digits(self, at + 1);
-    if (at && (peek(self, at) | 0x20) == 'e')
-        at = skip_digits(self, at + 1 + (peek(self, at + 1) == '+' || peek(self, at + 1) == '-'));
-    if (!at || is_name_part(peek(self, at)))
+    if (peek(self, at) == '.' && !(at = skip_digits(self, at + 1)))
         return NULL;
-    bool is_zero = at == digits + 1 && *digits == '0'; /* As an integer, it has no sign. */
-    return add_token(self, at == whole ? NH_JSON_INTEGER : NH_JSON_REAL, is_zero ? digits : start, at, false);
+    if (peek(self, at) != ',') {
+        if ((peek(self, at) | 0x20) == 'e')
+            at = skip_digits(self, at + 1 + (peek(self, at + 1) == '+' || peek(self, at + 1) == '-'));
+        if (!at || is_name_part(peek(self, at)))
+            return NULL;
+    }
+    bool is_zero = (at == digits + 1) & (*digits == '0'); /* As an integer, it has no sign. */
+    nh_json_kind kind = at == whole ? NH_JSON_INTEGER : NH_JSON_REAL;
+    return keeps ? add_token(self, kind, is_zero ? digits : start, at, false) : at;
 }
 
 static NH_ALWAYS_INLINE bool at_quote(const scanner *self, const char *at) {
@@ -149,7 +191,7 @@ static const char *scan_bare_key(scanner *self, const char *start) {
 
 /* With its colon and the space after that. */
 static NH_ALWAYS_INLINE const char *scan_key(scanner *self, const char *at) {
-    if (!(at = at_quote(self, at) ? scan_string(self, at) : scan_bare_key(self, at)))
+    if (!(at = at_quote(self, at) ? scan_string(self, at, (uint8_t)*at, true) : scan_bare_key(self, at)))
         return NULL;
     at = skip_space(self, at);
     return peek(self, at) == ':' ? skip_space(self, at + 1) : NULL;
@@ -159,15 +201,22 @@ static const char *scan_container(scanner *self, const char *at, unsigned depth)
 
 static NH_ALWAYS_INLINE const char *scan_value(scanner *self, const char *at, unsigned depth) {
     if (at_quote(self, at))
-        return scan_string(self, at);
-    return peek(self, at) == '{' || peek(self, at) == '[' ? scan_container(self, at, depth + 1) : scan_number(self, at);
+        return scan_string(self, at, (uint8_t)*at, true);
+    if (peek(self, at) == '{' || peek(self, at) == '[')
+        return scan_container(self, at, depth + 1);
+    const char *digits = at + (peek(self, at) == '-');
+    return is_digit(peek(self, digits)) ? scan_number(self, at, digits, true) : scan_word(self, at);
 }
 
 static const char *scan_container(scanner *self, const char *at, unsigned depth) {
     bool is_object = *at == '{';
     char closer = is_object ? '}' : ']';
     size_t token = self->tape->count;
-    if (depth > NH_MAX_JSON_DEPTH || !add_token(self, is_object ? NH_JSON_OBJECT : NH_JSON_ARRAY, at, at, false))
+    if (depth > NH_MAX_JSON_DEPTH) {
+        self->tape->too_deep = true;
+        return NULL;
+    }
+    if (!add_token(self, is_object ? NH_JSON_OBJECT : NH_JSON_ARRAY, at, at, false))
         return NULL;
     uint32_t count = 0;
     for (at = skip_space(self, at + 1); peek(self, at) != closer; at = skip_space(self, at)) {
@@ -178,9 +227,25 @@ static const char *scan_container(scanner *self, const char *at, unsigned depth)
         if (!at || !(at = scan_value(self, at, depth)))
             return NULL;
     }
-    self->tape->tokens[token].size = count;
-    self->tape->tokens[token].end = (uint32_t)self->tape->count;
+    nh_json_token *container = &self->tape->tokens[token];
+    container->size = count;
+    container->end = (uint32_t)self->tape->count;
+    container->text_size = (uint32_t)(at + 1 - container->text);
     return at + 1;
+}
+
+/* Moves the text on to the rest, or if there is none takes back the tokens from `first` on. */
+static NH_ALWAYS_INLINE nh_status conclude(const scanner *self, size_t first, const char *reached, const char *rest,
+                                           nh_slice *text) {
+    nh_json_tape *tape = self->tape;
+    if (rest) {
+        *text = (nh_slice){rest, (size_t)(self->end - rest)};
+        return NH_OK;
+    }
+    const char *last = tape->count > first ? tape->tokens[tape->count - 1].text : reached;
+    tape->last_sound = last > reached ? last : reached;
+    tape->count = first;
+    return self->failed ? NH_FAILED : NH_OK;
 }
 
 nh_status nh_json_scan(nh_json_tape *tape, nh_slice *text, uint32_t *root, nh_error *err) {
@@ -188,58 +253,111 @@ nh_status nh_json_scan(nh_json_tape *tape, nh_slice *text, uint32_t *root, nh_er
     size_t first = tape->count;
     const char *start = skip_space(&self, text->data), *rest = scan_value(&self, start, 0);
     *root = rest ? (uint32_t)first : start == self.end ? NH_JSON_ABSENT : NH_JSON_MALFORMED;
-    if (rest)
-        *text = (nh_slice){rest, (size_t)(self.end - rest)};
-    else
-        tape->count = first;
-    return self.failed ? NH_FAILED : NH_OK;
+    return conclude(&self, first, start, rest, text);
 }
 
 void nh_json_tape_free(nh_json_tape *tape) { nh_free(tape->tokens); }
 
-static int32_t read_hex(const char *digits) {
-    int32_t value = 0;
-    for (size_t i = 0; i < 4; i++)
-        value = value * 16 + (is_digit(digits[i]) ? digits[i] - '0' : (digits[i] | 0x20) - 'a' + 10);
-    return value;
+nh_slice nh_json_skip_space(nh_json_tape *tape, nh_slice text) {
+    scanner self = {tape, text.data + text.size, NULL, false};
+    const char *rest = skip_space(&self, text.data);
+    return (nh_slice){rest, (size_t)(self.end - rest)};
 }
 
-/* Reads \uXXXX, or a pair of them. As in Java, half a pair becomes a question mark. */
-static int32_t read_code_point(const char **at, const char *end) {
-    int32_t high = read_hex(*at + 2);
-    *at += 6;
-    if (high >> 11 != 0xd800 >> 11)
-        return high;
-    int32_t low = end - *at >= 6 && memcmp(*at, "\\u", 2) == 0 ? read_hex(*at + 2) : 0;
-    if (high >= 0xdc00 || low >> 10 != 0xdc00 >> 10)
-        return '?';
-    *at += 6;
-    return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+/* Records. */
+
+nh_status nh_json_keys_add(nh_json_keys *keys, nh_slice name, nh_json_key **out, nh_error *err) {
+    uint64_t place;
+    if ((*out = nh_json_find_named(&keys->by_name, name, &place)))
+        return NH_OK;
+    NH_NEW(keys->arena, *out, 1, err);
+    (*out)->name = (nh_slice){nh_arena_text(keys->arena, name.data, name.size), name.size};
+    NH_TRY(nh_check_allocated((*out)->name.data, err));
+    return nh_map_put(keys->arena, &keys->by_name, place, *out, err);
 }
 
-size_t nh_json_unescape(const nh_json_token *string, char *out) {
-    char *next = out;
-    for (const char *at = string->text, *end = at + string->size; at < end;) {
-        if (*at != '\\') {
-            *next++ = *at++;
-        } else if (at[1] == 'u') {
-            next += utf8proc_encode_char(read_code_point(&at, end), (uint8_t *)next);
+/* Other keys are remembered too, so that they can be predicted, but only as many as real records have. */
+static nh_status look_up_key(nh_json_keys *keys, const nh_json_token *token, nh_json_key **out, nh_error *err) {
+    enum { MOST_STRANGERS = 4096 };
+    nh_arena_mark mark = nh_arena_here(keys->arena);
+    nh_slice name;
+    NH_TRY(nh_json_text(keys->arena, token, &name, err));
+    *out = nh_json_find_named(&keys->by_name, name, &(uint64_t){0});
+    if (!*out && keys->stranger_count++ < MOST_STRANGERS && token->size < NH_JSON_LEAD_BYTES)
+        return nh_json_keys_add(keys, name, out, err);
+    *out = *out ? *out : &keys->other;
+    nh_arena_rewind(keys->arena, mark);
+    return NH_OK;
+}
+
+/* Reads on from the value of `key` to the next value or past the object, and expects the same the next time. */
+static NH_NOINLINE const char *learn_lead(scanner *self, nh_json_keys *keys, nh_json_key *key, const char *start) {
+    bool is_first = key == &keys->opening;
+    const char *at = skip_space(self, start + is_first);
+    key->lead_size = 0;
+    key->follower = NULL;
+    if (peek(self, at) == '}') {
+        at++;
+    } else {
+        if (!is_first)
+            at = peek(self, at) == ',' ? skip_space(self, at + 1) : NULL;
+        if (!at || !(at = scan_key(self, at)))
+            return NULL;
+        const nh_json_token *name = &self->tape->tokens[--self->tape->count];
+        if ((self->failed = look_up_key(keys, name, &key->follower, self->err) != NH_OK))
+            return NULL;
+    }
+    if (at - start <= NH_JSON_LEAD_BYTES) {
+        memcpy(key->lead, start, NH_JSON_LEAD_BYTES);
+        key->lead_size = (uint32_t)(at - start);
+    }
+    return at;
+}
+
+static NH_ALWAYS_INLINE bool is_at_lead(const scanner *self, const nh_json_key *key, const char *at) {
+    size_t size = key->lead_size;
+    if (NH_UNLIKELY(size - 1 >= (size_t)(self->end - at)))
+        return false;
+    uint64_t same = lane_bits(load_lanes(at) == load_lanes(key->lead));
+    if (size > LANES)
+        for (size_t i = LANES; i < NH_JSON_LEAD_BYTES; i += LANES)
+            same |= (uint64_t)lane_bits(load_lanes(at + i) == load_lanes(key->lead + i)) << i;
+    return (size_t)__builtin_ctzll(~same) >= size;
+}
+
+static NH_NOINLINE const char *scan_any_member(scanner *self, const char *at, bool keeps) {
+    size_t first = self->tape->count;
+    at = scan_value(self, skip_space(self, at), 1);
+    if (at && !keeps)
+        self->tape->count = first;
+    return at;
+}
+
+static NH_ALWAYS_INLINE const char *scan_member(scanner *self, const char *at, bool keeps) {
+    char first = peek(self, at);
+    if (first == '"')
+        return scan_string(self, at, '"', keeps);
+    return is_digit(first) ? scan_number(self, at, at, keeps) : scan_any_member(self, at, keeps);
+}
+
+nh_status nh_json_scan_record(nh_json_tape *tape, nh_json_keys *keys, size_t row, nh_slice *text, bool *is_sound,
+                              nh_error *err) {
+    scanner self = {tape, text->data + text->size, err, false};
+    size_t first = tape->count;
+    const char *at = text->data, *reached = at;
+    for (nh_json_key *key = &keys->opening; at;) {
+        reached = at;
+        at = NH_LIKELY(is_at_lead(&self, key, at)) ? at + key->lead_size : learn_lead(&self, keys, key, at);
+        if (!at || !(key = key->follower))
+            break;
+        reached = at;
+        if (key->values) {
+            key->values[row] = (uint32_t)tape->count;
+            at = scan_member(&self, at, true);
         } else {
-            const char *known = memchr(ESCAPES, at[1], sizeof ESCAPES - 1);
-            *next++ = known ? ESCAPED[known - ESCAPES] : at[1];
-            at += 2;
+            at = scan_member(&self, at, false);
         }
     }
-    return (size_t)(next - out);
-}
-
-nh_status nh_json_find_key(nh_arena *arena, const nh_json_tape *tape, uint32_t object, nh_slice name, uint32_t *key,
-                           nh_error *err) {
-    for (; *key < tape->tokens[object].end; *key = tape->tokens[*key + 1].end) {
-        nh_slice text;
-        NH_TRY(nh_json_text(arena, &tape->tokens[*key], &text, err));
-        if (text.size == name.size && memcmp(text.data, name.data, name.size) == 0)
-            break;
-    }
-    return NH_OK;
+    *is_sound = at != NULL;
+    return conclude(&self, first, reached, at, text);
 }

@@ -3,6 +3,7 @@
  * what it does not want in one step. Nothing is copied or decoded until it is asked for. */
 #pragma once
 #include "base/bytes.h"
+#include "base/map.h"
 
 /* As for Spark, deeper text is malformed. So every walk of a tape may recurse. */
 enum { NH_MAX_JSON_DEPTH = 1000 };
@@ -18,9 +19,10 @@ typedef enum {
 } nh_json_kind;
 
 typedef struct {
-    const char *text; /* As written, but for a string's quotes. Borrowed. */
-    uint32_t size;    /* Of the text, or for an array or object the number of its elements or members. */
-    uint32_t end;     /* The token after this one and all that it holds. */
+    const char *text;   /* As written, but for a string's quotes. Borrowed. */
+    uint32_t size;      /* Of the text, or for an array or object the number of its elements or members. */
+    uint32_t end;       /* The token after this one and all that it holds. */
+    uint32_t text_size; /* Only of an array or object. */
     uint8_t kind;
     bool has_escapes;
 } nh_json_token;
@@ -42,6 +44,9 @@ typedef struct {
     unsigned leniency;
     nh_json_token *tokens;
     size_t count, capacity;
+    bool ran_out;           /* Set when a scan looks past the end of its text, so that more might change its verdict. */
+    bool too_deep;          /* Set when that is why a text is malformed. */
+    const char *last_sound; /* After a scan of malformed text, a place shortly before the fault. */
 } nh_json_tape;
 void nh_json_tape_free(nh_json_tape *tape);
 
@@ -56,6 +61,43 @@ static inline bool nh_json_is(const nh_json_tape *tape, uint32_t token, nh_json_
  * followed by padding. */
 NH_MUST_USE nh_status nh_json_scan(nh_json_tape *tape, nh_slice *text, uint32_t *root, nh_error *err);
 
+/* What follows any white space and allowed comments. */
+nh_slice nh_json_skip_space(nh_json_tape *tape, nh_slice text);
+
+/* Records are objects that tend to repeat one order of keys. So each key remembers its lead, the bytes from its value
+ * to the next one, and while those recur one comparison stands for the comma, the key, the colon and any space. */
+enum { NH_JSON_LEAD_BYTES = 48 };
+typedef struct nh_json_key {
+    nh_slice name;
+    uint32_t *values;             /* Gets the token of its value in each row; NULL if that is not wanted. */
+    struct nh_json_key *follower; /* Where the lead goes; NULL is the end of the object. */
+    uint32_t lead_size;           /* Zero if none is known. */
+    char lead[NH_JSON_LEAD_BYTES];
+} nh_json_key;
+
+/* Start with `arena` set. */
+typedef struct {
+    nh_arena *arena;
+    nh_map by_name;
+    nh_json_key opening, other; /* These stand for the brace, and for any key that is not remembered. */
+    size_t stranger_count;      /* Not zero once a scan has met a key that was not added. */
+} nh_json_keys;
+
+/* Finds it, if it was added before. */
+NH_MUST_USE nh_status nh_json_keys_add(nh_json_keys *keys, nh_slice name, nh_json_key **out, nh_error *err);
+/* As nh_json_scan, for text that starts with a brace. It checks the whole object, but adds only the wanted values. If
+ * the object is not sound, the row's entries in `values` are arbitrary. */
+NH_MUST_USE nh_status nh_json_scan_record(nh_json_tape *tape, nh_json_keys *keys, size_t row, nh_slice *text,
+                                          bool *is_sound, nh_error *err);
+
+static inline bool nh_json_same_text(nh_slice a, nh_slice b) {
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+/* For a map of structs that start with their name as a slice. If none has this name, *place is the key for it. */
+void *nh_json_find_named(const nh_map *map, nh_slice name, uint64_t *place);
+
+/* What may follow a backslash, besides u. */
+#define NH_JSON_ESCAPES "\"\\/bfnrt"
 /* Writes a string without its escapes, which never makes it longer, and gives the size. */
 size_t nh_json_unescape(const nh_json_token *string, char *out);
 /* What a string stands for, or how any other scalar is written. It is in the arena if it had escapes. */

@@ -25,7 +25,7 @@ static NH_ALWAYS_INLINE void put(nh_bytes *out, const char *text, size_t size) {
     }
 }
 
-static void put_quoted(nh_bytes *out, nh_slice text) {
+void nh_json_put_quoted(nh_bytes *out, nh_slice text) {
     put(out, "\"", 1);
     size_t start = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -57,7 +57,7 @@ void nh_json_put_row(nh_bytes *out, const nh_json_column *column, size_t row) {
 }
 
 static void put_string(nh_bytes *out, const nh_json_column *column, size_t row) {
-    put_quoted(out, text_at(column, row));
+    nh_json_put_quoted(out, text_at(column, row));
 }
 
 static void put_bare(nh_bytes *out, const nh_json_column *column, size_t row) {
@@ -142,7 +142,7 @@ static put_function *put_function_for(const nh_type *type) {
 static nh_status make_label(nh_arena *arena, const char *name, nh_slice *out, nh_error *err) {
     nh_bytes label = {0};
     put(&label, ",", 1);
-    put_quoted(&label, nh_slice_of(name));
+    nh_json_put_quoted(&label, nh_slice_of(name));
     put(&label, ":", 1);
     out->size = label.size;
     return nh_bytes_finish(&label, arena, &out->data, err);
@@ -207,13 +207,13 @@ void nh_json_put_indented(nh_bytes *out, nh_slice compact) {
 
 static void put_string_token(nh_bytes *out, const nh_json_token *token) {
     if (!token->has_escapes) {
-        put_quoted(out, (nh_slice){token->text, token->size});
+        nh_json_put_quoted(out, (nh_slice){token->text, token->size});
         return;
     }
     char *text = nh_allocate(out->budget, token->size);
     out->failed |= !text;
     if (text)
-        put_quoted(out, (nh_slice){text, nh_json_unescape(token, text)});
+        nh_json_put_quoted(out, (nh_slice){text, nh_json_unescape(token, text)});
     nh_free(text);
 }
 
@@ -225,7 +225,7 @@ static void put_real_token(nh_bytes *out, const nh_json_token *token) {
     if (isfinite(value))
         put(out, text, size);
     else
-        put_quoted(out, (nh_slice){text, size});
+        nh_json_put_quoted(out, (nh_slice){text, size});
 }
 
 static void put_container_token(nh_bytes *out, const nh_json_tape *tape, uint32_t token) {

@@ -13,5 +13,6 @@ void nh_json_put_row(nh_bytes *out, const nh_json_column *column, size_t row);
 /* Lays out what nh_json_put_row wrote, as the option "pretty" does. */
 void nh_json_put_indented(nh_bytes *out, nh_slice compact);
 
+void nh_json_put_quoted(nh_bytes *out, nh_slice text);
 /* A value of a tape, without white space and with strings and numbers in their usual spelling. */
 void nh_json_put_token(nh_bytes *out, const nh_json_tape *tape, uint32_t token);

@@ -17,6 +17,7 @@ typedef struct {
     size_t longest_text; /* In bytes, of what it can print. */
     bool has_era;
     bool has_zone_name;
+    bool keeps_micros; /* A shorter fraction is printed with six digits where it would lose some. */
 } nh_time_pattern;
 
 typedef enum { NH_FOR_PRINTING, NH_FOR_PARSING } nh_time_pattern_use;

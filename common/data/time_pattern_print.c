@@ -77,7 +77,8 @@ static char *put_zone(char *out, const nh_time_pattern_part *part, const moment 
     return time->offset == 0 && part->letter != 'x' ? put_name(out, "Z", false) : put_offset(out, time->offset, count);
 }
 
-static NH_ALWAYS_INLINE char *put_part(char *out, const nh_time_pattern_part *part, const moment *time, bool has_era) {
+static NH_ALWAYS_INLINE char *put_part(char *out, const nh_time_pattern_part *part, const moment *time,
+                                       const nh_time_pattern *pattern) {
     static const char *const eras[] = {"BC", "AD", "Before Christ", "Anno Domini"};
     size_t count = part->count;
     nh_civil date = time->date;
@@ -89,7 +90,7 @@ static NH_ALWAYS_INLINE char *put_part(char *out, const nh_time_pattern_part *pa
             out[i] = part->text.data[i];
         return out + part->text.size;
     case 'G': return put_name(out, eras[(date.year > 0) + 2 * (count == 4)], false);
-    case 'y': return put_year(out, has_era && date.year <= 0 ? 1 - date.year : date.year, count);
+    case 'y': return put_year(out, pattern->has_era && date.year <= 0 ? 1 - date.year : date.year, count);
     case 'Q':
     case 'q': return put_quarter(out, date.month, count);
     case 'M':
@@ -107,7 +108,7 @@ static NH_ALWAYS_INLINE char *put_part(char *out, const nh_time_pattern_part *pa
     case 'h': return put_small(out, (time->hour + 11) % 12 + 1, count);
     case 'm': return put_small(out, time->minute, count);
     case 's': return put_small(out, time->second, count);
-    case 'S': return put_fraction(out, time->micros, count);
+    case 'S': return put_fraction(out, time->micros, pattern->keeps_micros && time->micros % 1000 ? 6 : count);
     default: return put_zone(out, part, time);
     }
 }
@@ -135,6 +136,6 @@ size_t nh_time_pattern_print(const nh_time_pattern *pattern, const nh_zone *zone
                    .micros = (uint32_t)(micros % NH_MICROS_PER_SECOND)};
     char *end = out;
     for (size_t i = 0, count = pattern->count; i < count; i++)
-        end = put_part(end, &pattern->parts[i], &time, pattern->has_era);
+        end = put_part(end, &pattern->parts[i], &time, pattern);
     return (size_t)(end - out);
 }

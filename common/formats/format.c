@@ -2,6 +2,7 @@
 #include "base/held_file.h"
 #include "formats/cache/cache.h"
 #include "formats/csv/csv.h"
+#include "formats/json/json.h"
 #include "formats/listing.h"
 #include "formats/options.h"
 #include "formats/parquet/parquet.h"
@@ -11,7 +12,8 @@
 #include "formats/text.h"
 #include <strings.h>
 
-static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_parquet, &nh_format_cache};
+static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_json, &nh_format_parquet,
+                                           &nh_format_cache};
 
 static const nh_option detect_csv[] = {{"header", "auto"}, {"inferSchema", "true"}, {"sep", "auto"}};
 
@@ -28,6 +30,9 @@ static const file_kind file_kinds[] = {
     {".parquet", &nh_format_parquet, {0}},
     {".parq", &nh_format_parquet, {0}},
     {".pq", &nh_format_parquet, {0}},
+    {".json", &nh_format_json, {0}},
+    {".jsonl", &nh_format_json, {0}},
+    {".ndjson", &nh_format_json, {0}},
     {".txt", &nh_format_text, {0}},
     {".text", &nh_format_text, {0}},
     {".log", &nh_format_text, {0}},
@@ -42,7 +47,8 @@ nh_status nh_format_find(const char *name, const nh_format **out, nh_error *err)
             return NH_OK;
         }
     }
-    return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use csv, parquet or text", name);
+    return nh_fail(err, "DATA_SOURCE_NOT_FOUND", "the format \"%s\" is not supported; use json, csv, parquet or text",
+                   name);
 }
 
 nh_status nh_dataset_open_file(const nh_dataset *dataset, size_t file, nh_source **out, nh_error *err) {

@@ -1,6 +1,6 @@
 /* line_count.h: counts the line breaks of text that comes in pieces, for messages. */
 #pragma once
-#include "base/bytes.h"
+#include "base/file.h"
 
 /* Start as {0}. */
 typedef struct {
@@ -24,3 +24,6 @@ static inline void nh_line_count_add(nh_line_count *count, nh_slice text) {
     }
     count->last = text.data[text.size - 1];
 }
+
+/* Puts the name of a source, and the line of one of its bytes, in front of the error. That takes a pass up to there. */
+void nh_place_error_at(nh_source *source, uint64_t offset, nh_error *err);

@@ -257,11 +257,16 @@ static nh_status count_line_breaks(nh_source *source, uint64_t end, uint64_t *co
     return NH_OK;
 }
 
-void nh_records_place_error(nh_records *records, const char *byte, nh_error *err) {
-    nh_source *source = records->source;
-    uint64_t offset = source_offset(records, (size_t)(byte - records->block)), line = 1;
-    if (records->guessed)
-        nh_error_prefix(err, "\"%s\", byte %" PRIu64 ": ", source->name, offset);
-    else if (nh_check_signature(source, err) == NH_OK && count_line_breaks(source, offset, &line, err) == NH_OK)
+void nh_place_error_at(nh_source *source, uint64_t offset, nh_error *err) {
+    uint64_t line = 1;
+    if (nh_check_signature(source, err) == NH_OK && count_line_breaks(source, offset, &line, err) == NH_OK)
         nh_error_prefix(err, "\"%s\", line %" PRIu64 ": ", source->name, line);
+}
+
+void nh_records_place_error(nh_records *records, const char *byte, nh_error *err) {
+    uint64_t offset = source_offset(records, (size_t)(byte - records->block));
+    if (records->guessed)
+        nh_error_prefix(err, "\"%s\", byte %" PRIu64 ": ", records->source->name, offset);
+    else
+        nh_place_error_at(records->source, offset, err);
 }

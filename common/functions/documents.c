@@ -1,6 +1,7 @@
 /* documents.c: see documents.h. */
 #include "functions/documents.h"
 #include "data/gather.h"
+#include "formats/style_options.h"
 #include <ctype.h>
 #include <strings.h>
 
@@ -31,25 +32,15 @@ static nh_status list_options(nh_arena *arena, const nh_binding *binding, size_t
     return NH_OK;
 }
 
-static nh_status compile_pattern(nh_arena *arena, const char *text, nh_time_pattern_use use,
-                                 const nh_time_pattern **out, nh_error *err) {
-    return text ? nh_time_pattern_compile(arena, nh_slice_of(text), use, out, err) : NH_OK;
-}
-
 nh_status nh_bind_document_options(nh_arena *arena, const nh_binding *binding, size_t arg, nh_time_pattern_use use,
                                    const nh_option_slot *own, size_t own_count, nh_document_options *out,
                                    nh_error *err) {
-    bool prints = use == NH_FOR_PRINTING;
-    const char *date = NULL, *zone = NULL, *mode = "PERMISSIVE";
-    const char *timestamp = prints ? "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" : NULL;
-    const char *timestamp_ntz = prints ? "yyyy-MM-dd'T'HH:mm:ss.SSS" : NULL;
+    const char *mode = "PERMISSIVE";
+    nh_style_options style;
     *out = (nh_document_options){.corrupt_column = "_corrupt_record"};
-    const nh_option_slot shared[] = {{"dateFormat", &date},
-                                     {"timestampFormat", &timestamp},
-                                     {"timestampNTZFormat", &timestamp_ntz},
-                                     {"timeZone", &zone},
-                                     {"mode", &mode},
-                                     {"columnNameOfCorruptRecord", &out->corrupt_column}};
+    nh_option_slot shared[] = {[NH_STYLE_OPTION_COUNT] = {"mode", &mode},
+                               {"columnNameOfCorruptRecord", &out->corrupt_column}};
+    nh_style_offer_options(&style, use, shared);
     nh_option_slot *slots;
     nh_options options;
     NH_TAKE(arena, slots, NH_COUNT_OF(shared) + own_count, err);
@@ -60,11 +51,8 @@ nh_status nh_bind_document_options(nh_arena *arena, const nh_binding *binding, s
     out->fails_fast = strcasecmp(mode, "FAILFAST") == 0;
     if (!out->fails_fast && strcasecmp(mode, "PERMISSIVE") != 0)
         return nh_fail_binding(binding, err, "PARSE_MODE_UNSUPPORTED", "the mode is PERMISSIVE or FAILFAST");
-    out->has_zone = zone != NULL;
-    NH_TRY(zone ? nh_zone_find(zone, &out->style.zone, err) : NH_OK);
-    NH_TRY(compile_pattern(arena, date, use, &out->style.date, err));
-    NH_TRY(compile_pattern(arena, timestamp, use, &out->style.timestamp, err));
-    return compile_pattern(arena, timestamp_ntz, use, &out->style.timestamp_ntz, err);
+    out->has_zone = style.zone != NULL;
+    return nh_style_from_options(arena, &style, NULL, &out->style, err);
 }
 
 nh_text_style nh_document_style(const nh_call *call, const nh_document_options *options) {

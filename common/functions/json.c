@@ -1,6 +1,8 @@
 /* json.c: converts between JSON text and typed values. */
+#include "data/json_infer.h"
 #include "data/json_read.h"
 #include "data/json_write.h"
+#include "formats/json/options.h"
 #include "functions/collection.h"
 #include "functions/documents.h"
 
@@ -11,31 +13,15 @@ typedef struct {
 } json_options;
 
 static nh_status bind_reading(nh_arena *arena, nh_binding *binding, size_t arg, nh_error *err) {
-    struct {
-        const char *name, *value;
-        nh_json_leniency flag;
-    } switches[] = {{"allowSingleQuotes", "true", NH_JSON_SINGLE_QUOTES},
-                    {"allowNonNumericNumbers", "true", NH_JSON_NON_FINITE},
-                    {"allowUnquotedControlChars", "false", NH_JSON_CONTROL_CHARACTERS},
-                    {"allowNumericLeadingZeros", "false", NH_JSON_LEADING_ZEROS},
-                    {"allowBackslashEscapingAnyCharacter", "false", NH_JSON_ANY_ESCAPE},
-                    {"allowUnquotedFieldNames", "false", NH_JSON_BARE_KEYS},
-                    {"allowComments", "false", NH_JSON_COMMENTS},
-                    {"multiLine", "false", 0}}; /* A value may span lines either way. */
-    nh_option_slot slots[NH_COUNT_OF(switches)];
-    for (size_t i = 0; i < NH_COUNT_OF(switches); i++)
-        slots[i] = (nh_option_slot){switches[i].name, &switches[i].value};
+    const char *switches[NH_JSON_SWITCH_COUNT];
+    nh_option_slot slots[NH_JSON_SWITCH_COUNT];
+    nh_json_offer_switches(switches, slots);
     json_options *options;
     NH_NEW(arena, options, 1, err);
     binding->data = options;
     NH_TRY(nh_bind_document_options(arena, binding, arg, NH_FOR_PARSING, slots, NH_COUNT_OF(slots), &options->shared,
                                     err));
-    for (size_t i = 0; i < NH_COUNT_OF(switches); i++) {
-        bool is_on;
-        NH_TRY(nh_option_boolean(switches[i].name, switches[i].value, &is_on, err));
-        options->leniency |= is_on ? switches[i].flag : 0;
-    }
-    return NH_OK;
+    return nh_json_read_switches(switches, &options->leniency, err);
 }
 
 static void free_tape(void *tape) { nh_json_tape_free(tape); }
@@ -81,8 +67,8 @@ static nh_status from_json_kernel(nh_call *call, nh_vector *out, nh_error *err) 
         roots[row] = root == NH_JSON_MALFORMED ? NH_JSON_ABSENT : root;
     }
     nh_text_style style = nh_document_style(call, options);
-    NH_TRY(
-        nh_json_convert(&(nh_json_source){call->scratch, tape, &style}, roots, call->count, out->type, out, fits, err));
+    nh_json_source source = {.arena = call->scratch, .tape = tape, .style = &style};
+    NH_TRY(nh_json_convert(&source, roots, call->count, out->type, out, fits, err));
     for (size_t row = 0; row < call->count; row++) {
         if (!has_text[row] || nh_valid(out->validity, row))
             continue;
@@ -114,7 +100,10 @@ static inline nh_status schema_row(nh_call *call, size_t row, nh_vector *out, nh
     if (root == NH_JSON_MALFORMED)
         return nh_fail(err, "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "%s is not JSON",
                        nh_arg_label(call, 0, row).text);
-    NH_TRY(nh_json_infer(&(nh_json_source){call->scratch, tape, NULL}, &root, root != NH_JSON_ABSENT, &type, err));
+    nh_json_inference inference = {.arena = call->scratch};
+    nh_json_shape shape = {0};
+    NH_TRY(nh_json_observe(&inference, &shape, tape, &root, 1, err));
+    NH_TRY(nh_json_shape_type(&inference, &shape, &type, err));
     if (!type) {
         NH_TRY(nh_type_struct(NULL, 0, &type, err));
         NH_TRY(nh_json_is(tape, root, NH_JSON_ARRAY) ? nh_type_list(type, &type, err) : NH_OK);

@@ -123,6 +123,12 @@ def make_small_files(path: Path, scale: float) -> None:
     (path / "all").unlink()
 
 
+def make_json(path: Path, scale: float) -> None:
+    """Half of the groups, as JSON Lines."""
+    make_groups(path, scale / 2)
+    pl.read_csv(path.read_bytes()).write_ndjson(path)
+
+
 def make_gzip(path: Path, scale: float) -> None:
     """Half of the groups, as one member."""
     plain = path.with_suffix("")
@@ -157,6 +163,7 @@ MAKERS: dict[str, Callable[[Path, float], None]] = {
     "words.txt": make_words,
     "groups.csv": make_groups,
     "groups.csv.gz": make_gzip,
+    "groups.json": make_json,
     "small": make_small_files,
     "key_folders": make_key_folders,
     "customers.csv": make_customers,

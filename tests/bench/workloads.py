@@ -117,6 +117,7 @@ WORKLOADS = [
     group_by("id1", "id2"),
     group_by("id3"),
     totals("gzip CSV group-by", "groups.csv.gz", "", pl.scan_csv),
+    totals("JSON group-by", "groups.json", "", pl.scan_ndjson),
     with_given_columns(totals("10,000 small files, CSV", "small", "/csv/*.csv", pl.scan_csv)),
     totals("10,000 small files, JSON", "small", "/json/*.json", pl.scan_ndjson),
     totals("10,000 small files, Parquet", "small", "/parquet/*.parquet", pl.scan_parquet),

@@ -50,24 +50,15 @@ static void try_schema(nh_options options) {
     const nh_field fields[] = {
         {"a", nh_type_decimal(9, 2)}, {"_corrupt_record", nh_type_of(NH_STRING)}, {"b", nh_type_of(NH_DATE)}};
     const nh_type *schema;
-    nh_dataset dataset;
-    nh_batch whole, split;
     assert_ok(nh_type_struct(fields, NH_COUNT_OF(fields), &schema, &test_error));
-    if (open_dataset("csv", "in.csv", options, schema, &dataset) != NH_OK ||
-        read_dataset(&dataset, &(reading){0}, &whole) != NH_OK)
-        return;
-    assert_ok(read_dataset(&dataset, &(reading){.split_bytes = 1 + dataset.files[0].size / 3}, &split));
-    assert_batches_equal(&whole, &split);
+    fuzz_read_as("csv", "in.csv", options, schema);
 }
 
 void fuzz_try(nh_slice bytes) {
     if (bytes.size < 2)
         return;
     nh_option chosen[NH_COUNT_OF(choices)];
-    nh_options options = {chosen, 0};
-    for (size_t i = 0; i < NH_COUNT_OF(choices); i++)
-        if ((uint8_t)bytes.data[i / 8] >> i % 8 & 1)
-            chosen[options.count++] = choices[i];
+    nh_options options = fuzz_choose_options(bytes, choices, NH_COUNT_OF(choices), chosen);
     nh_slice text = {bytes.data + 2, bytes.size - 2};
     fuzz_read_file(NULL, "in.csv", options, text);
     try_schema(options);

@@ -48,4 +48,22 @@ void fuzz_read_file(const char *format, const char *name, nh_options options, nh
     assert_batches_equal(&whole, &split);
 }
 
+void fuzz_read_as(const char *format, const char *name, nh_options options, const nh_type *schema) {
+    nh_dataset dataset;
+    nh_batch whole, split;
+    if (open_dataset(format, name, options, schema, &dataset) != NH_OK ||
+        read_dataset(&dataset, &(reading){0}, &whole) != NH_OK)
+        return;
+    assert_ok(read_dataset(&dataset, &(reading){.split_bytes = 1 + dataset.files[0].size / 3}, &split));
+    assert_batches_equal(&whole, &split);
+}
+
+nh_options fuzz_choose_options(nh_slice bytes, const nh_option *choices, size_t count, nh_option *chosen) {
+    nh_options options = {chosen, 0};
+    for (size_t i = 0; i < count; i++)
+        if ((uint8_t)bytes.data[i / 8] >> i % 8 & 1)
+            chosen[options.count++] = choices[i];
+    return options;
+}
+
 void fuzz_check_rows(const nh_batch *rows) { assert_batches_equal(rows, rows); }

@@ -72,8 +72,9 @@ static nh_status list_columns(nh_py_turn *turn) {
     const nh_relation *relation;
     nh_columns columns;
     const char **names;
-    NH_TRY(read_relation(turn, &relation, ""));
-    NH_TRY_WITHOUT_GIL(nh_engine_check(turn->engine, relation, &columns, turn->err));
+    int wants_all;
+    NH_TRY(read_relation(turn, &relation, "p", &wants_all));
+    NH_TRY_WITHOUT_GIL((wants_all ? nh_engine_columns : nh_engine_check)(turn->engine, relation, &columns, turn->err));
     NH_TAKE(turn->scratch, names, columns.count, turn->err);
     for (size_t i = 0; i < columns.count; i++)
         names[i] = columns.items[i].name;

@@ -92,7 +92,7 @@ class DataFrame(FrameBase):
         if item == "*":
             return Column(Term("star", detail=(self._relation,)))
         term = terms.named(item, self._relation)
-        if term.names != (item,) or item not in self._column_names():
+        if term.names != (item,) or not self._has_column(item):
             self._then("select", [term])
         return Column(term)
 
@@ -101,7 +101,7 @@ class DataFrame(FrameBase):
 
     def __getattr__(self, name: str) -> Column:
         """The column of this name."""
-        if "_relation" in vars(self) and name in self._column_names():
+        if "_relation" in vars(self) and self._has_column(name):
             return self._own_column(name)
         if name in _NOT_IMPLEMENTED:
             raise not_implemented(f"DataFrame.{name}")

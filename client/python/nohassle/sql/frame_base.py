@@ -89,8 +89,14 @@ class FrameBase:
 
     def _column_names(self) -> tuple[str, ...]:
         if self._names is None:
-            self._names = tuple(self._engine.list_columns(self._relation))
+            self._names = tuple(self._engine.list_columns(self._relation, True))
         return self._names
+
+    def _has_column(self, name: str) -> bool:
+        """Listing every column of JSON takes a pass over it, which a name in its sample does not need."""
+        if self._names is None and name in self._engine.list_columns(self._relation, False):
+            return True
+        return name in self._column_names()
 
     @property
     def columns(self) -> list[str]:
@@ -218,12 +224,13 @@ class FrameBase:
         import pandas
 
         rows = self._engine.collect(self._to_run())
+        names = self._engine.list_columns(self._relation, False)  # The job has checked them.
         columns = {}
-        for position in range(len(self.columns)):
+        for position in range(len(names)):
             kind, values = rows.pandas_column(position)
             series = pandas.Series(numpy.frombuffer(values, kind) if kind else values, copy=False)
             columns[position] = series.dt.as_unit("ns") if series.dtype.kind in "mM" else series
-        return pandas.DataFrame(columns, copy=False).set_axis(self.columns, axis="columns")
+        return pandas.DataFrame(columns, copy=False).set_axis(names, axis="columns")
 
     def createTempView(self, name: str) -> None:
         """Names it for SQL. It is an error if the name is taken."""

@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Self
 
+    from nohassle.rdd import RDD
     from nohassle.sql.dataframe import DataFrame
     from nohassle.sql.hints import Names, Option, Path
     from nohassle.sql.session import Session
 
-_FORMATS = ("csv", "text", "parquet")
+_FORMATS = ("csv", "json", "text", "parquet")
 _MODES = {
     "error": "error",
     "errorifexists": "error",
@@ -40,6 +41,29 @@ def _local_path(path: Path) -> str:
     )
 
 
+def _spool(strings: object) -> str:
+    """Writes an RDD or DataFrame of strings to a folder that lasts as long as the process."""
+    import atexit
+    import shutil
+    import tempfile
+
+    from nohassle.rdd import RDD
+    from nohassle.sql.dataframe import DataFrame
+
+    if not isinstance(strings, RDD | DataFrame):
+        raise error(
+            "NOT_STR_OR_LIST_OF_RDD", f"expected a path, a list of paths or an RDD, not {type(strings).__name__}"
+        )
+    folder = tempfile.mkdtemp(prefix="nohassle-json-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    lines = os.path.join(folder, "lines")
+    if isinstance(strings, RDD):
+        strings.saveAsTextFile(lines)
+    else:
+        strings.write.text(lines)
+    return lines
+
+
 class _Settings:
     """What readers and writers share. Setters change the object and return it."""
 
@@ -49,7 +73,7 @@ class _Settings:
         self._options: dict[str, tuple[str, str]] = {}
 
     def format(self, source: str) -> Self:
-        """Names the format: "csv", "text" or "jdbc"."""
+        """Names the format: "csv", "json", "text" or "jdbc"."""
         self._format = source
         return self
 
@@ -79,7 +103,6 @@ class _Settings:
             raise error("ILLEGAL_ARGUMENT", "no path was given")
         return [_local_path(item) for item in terms.unpacked([self._options["path"][1] if path is None else path])]
 
-    json = unavailable("the format json")
     orc = unavailable("the format orc")
     xml = unavailable("the format xml")
 
@@ -122,6 +145,17 @@ class DataFrameReader(_Settings):
     def parquet(self, *paths: Path, **options: Option) -> DataFrame:
         """Reads Parquet. The columns are those of all the files, matched by name."""
         return self.load(terms.unpacked(paths), "parquet", None, **options)
+
+    def json(
+        self,
+        path: Path | Sequence[Path] | RDD | DataFrame,
+        schema: types.StructType | str | None = None,
+        **options: Option,
+    ) -> DataFrame:
+        """Reads JSON Lines or arrays of objects from files, or from an RDD or DataFrame of strings."""
+        if isinstance(path, str | os.PathLike | list | tuple):
+            return self.load(path, "json", schema, **options)
+        return self.load(_spool(path), "json", schema, **options)
 
     def text(
         self, paths: Path | Sequence[Path], wholetext: bool = False, lineSep: str | None = None, **options: Option
@@ -245,6 +279,10 @@ class DataFrameWriter(_Settings):
     ) -> None:
         """Writes Parquet, compressed with snappy unless `compression` says otherwise."""
         self.save(path, "parquet", mode, partitionBy, compression=compression)
+
+    def json(self, path: Path, mode: str | None = None, compression: str | None = None, **options: Option) -> None:
+        """Writes JSON Lines. Fields that are null are left out, unless `ignoreNullFields=False`."""
+        self.save(path, "json", mode, None, compression=compression, **options)
 
     def text(self, path: Path, compression: str | None = None, lineSep: str | None = None) -> None:
         """Writes the one string column, a line for each row."""
