@@ -60,6 +60,16 @@ nh_csv_reading nh_csv_choose_reading(const nh_csv_options *options, nh_shapes sh
     return reading;
 }
 
+/* Whether a column of numbers such as 1.234 may have points between thousands, given the decimal marks of the file.
+ * With none, it may where semicolons hint at decimal commas, or if it has integers too, as a sample's rest might. */
+static bool may_be_thousands(const nh_csv_options *options, nh_shapes shapes, nh_shapes mark, bool is_sample) {
+    if (!options->refuses_doubts || (shapes & ~UNMARKED) != NH_SHAPE_POINT_GROUP)
+        return false;
+    if (mark)
+        return mark & NH_SHAPE_COMMA;
+    return options->dialect.separator == ';' || (shapes & NH_SHAPE_INT) || is_sample;
+}
+
 /* A file has one decimal mark and one order of day and month, so a column that leaves a doubt follows the others. A
  * sample can only raise doubts, since the rest of the input may overturn what it shows. */
 static void share_evidence(const nh_csv_options *options, nh_shapes *shapes, size_t count, bool is_sample) {
@@ -74,7 +84,7 @@ static void share_evidence(const nh_csv_options *options, nh_shapes *shapes, siz
             shapes[i] |= order;
         else if (doubted == ONE_GROUP && (mark == NH_SHAPE_COMMA || mark == NH_SHAPE_DOUBLE))
             shapes[i] |= mark;
-        else if ((shapes[i] & ~UNMARKED) == NH_SHAPE_POINT_GROUP && (mark & NH_SHAPE_COMMA) && options->refuses_doubts)
+        else if (may_be_thousands(options, shapes[i], mark, is_sample))
             shapes[i] |= NH_SHAPE_CONTESTED;
     }
 }

@@ -91,8 +91,7 @@ static nh_status sample_file(const nh_dataset *dataset, size_t file, uint64_t *s
 
 /* For a first record of words. Spreadsheets pad a title to the table's width, and put groups' names above columns'. */
 static nh_status refuse_doubtful_names(inspection *job, nh_error *err) {
-    bool is_title = job->first.width > 1 && nh_csv_used_width(&job->records, job->first) == 1;
-    if (job->options.skip_rows != NH_CSV_UNSET || !(is_title || job->layout.has_second_header))
+    if (job->options.skip_rows != NH_CSV_UNSET || !job->layout.first.may_be_above_header)
         return NH_OK;
     nh_error_set(err, "AMBIGUOUS_HEADER",
                  "this may be a header with empty names, or stand above the header; set the option \"header\" to true, "
@@ -101,13 +100,14 @@ static nh_status refuse_doubtful_names(inspection *job, nh_error *err) {
     return NH_FAILED;
 }
 
-/* A first record of nothing but words is a header. If it also has numbers or dates, it is one only if more of its
- * fields are words above a column of another type, and data only if none is. */
+/* A first record of nothing but words is a header. If it also has numbers, dates or codes, it is one only if more of
+ * its fields stand above a column of another type, and data only if none does. */
 static nh_status detect_header(inspection *job, nh_csv_names names, bool *out, nh_error *err) {
     nh_shapes *first, *below;
     NH_NEW(&job->scratch, first, names.count, err);
     NH_NEW(&job->scratch, below, names.count, err);
-    size_t values = 0, titles = 0;
+    /* One year may be chance, and two leave a doubt. */
+    size_t years = job->layout.first.years, values = job->layout.first.codes, titles = years >= 2 ? years : 0;
     for (size_t i = 0; i < names.count; i++) {
         first[i] = nh_csv_shape(&job->options, nh_csv_field(&job->records, job->first.mark, i));
         values += (first[i] & ~NH_SHAPE_STRING) != 0;
@@ -121,7 +121,8 @@ static nh_status detect_header(inspection *job, nh_csv_names names, bool *out, n
     NH_TRY(nh_type_struct(names.fields, names.count, &trial.schema, err));
     NH_TRY(sample_file(&trial, job->file, &size, below, err));
     for (size_t i = 0; i < names.count; i++)
-        titles += first[i] == NH_SHAPE_STRING && nh_shapes_are_typed(below[i]);
+        titles += nh_shapes_are_typed(below[i]) && !nh_shapes_are_typed(first[i] | below[i]);
+    values -= years >= 3 ? nh_min(years, values) : 0;
     *out = titles > values;
     if (titles > 0 && titles <= values)
         return nh_fail(err, "AMBIGUOUS_HEADER",

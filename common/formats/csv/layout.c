@@ -76,7 +76,9 @@ static nh_slice text_at(const nh_records *records, nh_record record, size_t fiel
 static bool holds_byte(nh_slice text, char byte) { return memchr(text.data, byte, text.size) != NULL; }
 
 static bool is_year(nh_slice text) {
-    return text.size == 4 && (memcmp(text.data, "19", 2) == 0 || memcmp(text.data, "20", 2) == 0);
+    nh_scanner in = nh_scanner_over(text);
+    int32_t year;
+    return text.size == 4 && nh_scan_field(&in, 4, 4, &year) && year >= 1900 && year < 2100;
 }
 
 /* Whether its fields could be names: words or years, at least two, and nothing that stands for a missing value. */
@@ -124,7 +126,9 @@ static bool is_note(const nh_records *records, const nh_csv_options *options, nh
         return shape_at(records, options, record, 0) & (NH_SHAPE_STRING | NH_SHAPE_DATE | NH_SHAPE_TIMESTAMP) ||
                is_year(first);
     bool is_label = used == 2 && width > 2 && first.size > 0 && first.data[first.size - 1] == ':';
-    if (is_label || (first.size > 2 && memcmp(first.data, "# ", 2) == 0))
+    bool is_remark = (first.size > 2 && memcmp(first.data, "# ", 2) == 0) ||
+                     (memmem(first.data, first.size, ": ", 2) && is_prose(records, record, used));
+    if (is_label || is_remark)
         return true;
     return record.width != width && shape_at(records, options, record, 0) == NH_SHAPE_STRING &&
            (first.data[0] == '#' || is_prose(records, record, used));
@@ -135,7 +139,8 @@ typedef struct {
     size_t notes;      /* Lines that hold something. */
     bool is_set_apart; /* An empty line comes right before the header. */
     bool is_padded;    /* All are as wide as the table, so the file is well-formed with them. */
-    bool is_phrase, is_marked;
+    bool is_full;      /* The first fills every column too, as a header does. */
+    bool is_prose, is_phrase, is_marked;
     uint64_t end;
 } title;
 
@@ -161,8 +166,12 @@ static bool take_title(nh_records *walk, const nh_csv_options *options, title *o
         if (!is_note(walk, options, *header, width))
             return out->notes + empty_rows > 0 && header->width == width && has_only_names(walk, options, *header);
         nh_slice text = nh_trim_space(text_at(walk, *header, 0), true, true);
-        out->is_phrase |= out->notes == 0 && holds_byte(text, ' ');
-        out->is_marked |= out->notes == 0 && text.size > 0 && text.data[0] == '#';
+        if (out->notes == 0) {
+            out->is_full = header->width == width && nh_csv_used_width(walk, *header) == width;
+            out->is_prose = is_prose(walk, *header, header->width);
+            out->is_phrase = holds_byte(text, ' ');
+            out->is_marked = text.size > 0 && text.data[0] == '#';
+        }
         out->is_padded &= header->width == width;
         out->is_set_apart = false;
         out->notes++;
@@ -173,6 +182,8 @@ static bool take_title(nh_records *walk, const nh_csv_options *options, title *o
 /* The other reading is that the first line is the header, and the one that looks like it a row. */
 static bool is_sure(const title *above, const nh_records *rest, const nh_csv_options *options, nh_record header) {
     bool is_typed = heads_typed_column(rest, options, header), is_wide = header.width > 2;
+    if (above->is_padded && above->is_full && !(above->is_prose && !is_prose(rest, header, header.width)))
+        return false;
     if (above->is_padded)
         return is_typed + above->is_set_apart + above->is_phrase >= 2 || (is_typed && is_wide);
     return is_typed || above->is_set_apart || above->is_marked ||
@@ -249,6 +260,57 @@ static bool has_second_header(nh_records walk, const nh_csv_options *options, nh
     return gaps > 0 && has_only_names(&walk, options, second) && heads_typed_column(&walk, options, second);
 }
 
+static bool has_row_of_several(nh_records walk) {
+    for (nh_record row; take_used(&walk, &row);)
+        if (nh_csv_used_width(&walk, row) > 1)
+            return true;
+    return false;
+}
+
+/* Whether both are addresses, or both hold digits and differ in nothing else. */
+static bool are_built_alike(nh_slice left, nh_slice right) {
+    static const char *const signs[] = {"@", "://"};
+    for (size_t i = 0; i < NH_COUNT_OF(signs); i++)
+        if (memmem(left.data, left.size, signs[i], strlen(signs[i])) &&
+            memmem(right.data, right.size, signs[i], strlen(signs[i])))
+            return true;
+    nh_scanner a = nh_scanner_over(left), b = nh_scanner_over(right);
+    bool has_digits = false;
+    while (a.at < a.end) {
+        if (nh_scan_at_digit(&a) && nh_scan_at_digit(&b)) {
+            nh_scan_digits(&a, &(uint64_t){0});
+            nh_scan_digits(&b, &(uint64_t){0});
+            has_digits = true;
+        } else if (!nh_scan_byte(&b, *a.at++)) {
+            return false;
+        }
+    }
+    return has_digits && b.at == b.end;
+}
+
+static bool holds_few_years(nh_records walk, size_t field) {
+    size_t rows = 0, years = 0;
+    for (nh_record row; take_used(&walk, &row); rows++)
+        years += field < row.width && is_year(text_at(&walk, row, field));
+    return 4 * years < rows;
+}
+
+static nh_csv_first_row study_first_row(const nh_records *rest, const nh_csv_options *options, nh_record first) {
+    bool may_be_title = first.width > 1 && nh_csv_used_width(rest, first) == 1 && has_row_of_several(*rest);
+    nh_csv_first_row found = {.may_be_above_header = may_be_title || has_second_header(*rest, options, first)};
+    nh_records walk = *rest;
+    nh_record second;
+    if (!take_used(&walk, &second) || second.width != first.width)
+        return found;
+    for (size_t i = 0; i < first.width; i++) {
+        nh_slice text = text_at(rest, first, i);
+        found.years += is_year(text) && holds_few_years(*rest, i);
+        found.codes += are_built_alike(text, text_at(rest, second, i)) &&
+                       (shape_at(rest, options, first, i) & shape_at(rest, options, second, i)) == NH_SHAPE_STRING;
+    }
+    return found;
+}
+
 static nh_status tally_lines(nh_records *records, const nh_csv_options *options, uint64_t start, tally *out,
                              nh_error *err) {
     title above;
@@ -274,7 +336,8 @@ static nh_status tally_lines(nh_records *records, const nh_csv_options *options,
     }
     if (out->agreeing < out->lines && (options->header || options->detect_header))
         find_spare_fields(*records, first, out);
-    out->layout.has_second_header = options->detect_header && has_second_header(*records, options, first);
+    if (options->detect_header)
+        out->layout.first = study_first_row(records, options, first);
     return NH_OK;
 }
 

@@ -17,11 +17,18 @@ typedef enum {
 NH_MUST_USE nh_status nh_csv_first_record(nh_records *records, const nh_csv_options *options, nh_csv_titles titles,
                                           nh_record *out, nh_error *err);
 
+/* What the first record is like beside those below it. Only for a header that is to be detected. */
+typedef struct {
+    bool may_be_above_header; /* It has gaps, as a padded title has, or the names of groups of columns. */
+    size_t codes;             /* Its strings that are built like the one below, as 007 is like 012. */
+    size_t years;             /* Its years above columns of something else. */
+} nh_csv_first_row;
+
 typedef struct {
     int separator;
     size_t width, spare_fields; /* The width is without those. */
     bool is_titled;
-    bool has_second_header; /* The first record has gaps, and the next looks like the names. */
+    nh_csv_first_row first;
 } nh_csv_layout;
 
 /* The separator is `usual` unless the file shows another, which must give `wanted_width` fields if that is not zero. */

@@ -7,6 +7,7 @@
 /* The text of each option; NULL unless it was given. */
 typedef struct {
     const char *separator, *quote, *escape, *comment, *line_end, *trims_start, *trims_end, *header;
+    const char *second_escape, *multi_line;
     const char *null_value, *empty_value, *date, *timestamp, *timestamp_ntz, *zone, *locale;
     const char *mode, *corrupt_name, *enforce_schema, *bad_quotes, *infer_schema, *prefers_date;
     const char *skip_rows, *max_columns, *max_characters;
@@ -70,6 +71,16 @@ static nh_status parse_line_end(const char *value, bool reading, nh_dialect *out
     return NH_OK;
 }
 
+/* Spark's default, by which the escape escapes itself, is the only one that is read and written. */
+static nh_status check_second_escape(const char *value, const nh_dialect *dialect, nh_error *err) {
+    int byte;
+    NH_TRY(parse_character("charToEscapeQuoteEscaping", value, &byte, err));
+    if (byte != NH_NO_BYTE && byte != (dialect->escape == NH_NO_BYTE ? dialect->quote : dialect->escape))
+        return nh_fail(err, "UNSUPPORTED_OPTION",
+                       "the option \"charToEscapeQuoteEscaping\" can only be the same as \"escape\", not \"%s\"", value);
+    return NH_OK;
+}
+
 static nh_status parse_dialect(nh_arena *arena, const given *texts, bool reading, nh_csv_options *out, nh_error *err) {
     nh_dialect *dialect = &out->dialect;
     int comment;
@@ -81,6 +92,7 @@ static nh_status parse_dialect(nh_arena *arena, const given *texts, bool reading
     NH_TRY(parse_separator(arena, separator ? separator : ",", dialect, err));
     if (dialect->escape == dialect->quote || dialect->quote == NH_NO_BYTE)
         dialect->escape = NH_NO_BYTE;
+    NH_TRY(check_second_escape(texts->second_escape, dialect, err));
     if (comment != NH_NO_BYTE && (comment == dialect->quote || comment == dialect->separator))
         return nh_fail(err, "INVALID_OPTION", "the option \"comment\" must differ from \"sep\" and \"quote\"");
     dialect->comment = (char)(comment == NH_NO_BYTE ? 0 : comment);
@@ -89,14 +101,14 @@ static nh_status parse_dialect(nh_arena *arena, const given *texts, bool reading
     return parse_line_end(texts->line_end, reading, dialect, err);
 }
 
-static nh_status parse_null_value(const char *value, nh_csv_options *out, nh_error *err) {
-    const nh_dialect *dialect = &out->dialect;
+/* For text that stands in a file without quotes. */
+static nh_status check_bare(const char *name, const char *value, const nh_dialect *dialect, nh_error *err) {
     bool holds_separator = dialect->long_separator.size > 0 ? strstr(value, dialect->long_separator.data) != NULL
                                                             : strchr(value, dialect->separator) != NULL;
-    out->null_value = nh_slice_of(value);
-    if (strpbrk(value, "\r\n") || holds_separator || (uint8_t)value[0] == dialect->quote)
+    bool holds_line_end = strpbrk(value, "\r\n") || (dialect->line_end.size > 0 && strstr(value, dialect->line_end.data));
+    if (holds_line_end || holds_separator || (uint8_t)value[0] == dialect->quote)
         return nh_fail(err, "INVALID_OPTION",
-                       "the option \"nullValue\" cannot hold the separator or a line break, or start with the quote");
+                       "the option \"%s\" cannot hold the separator or a line break, or start with the quote", name);
     return NH_OK;
 }
 
@@ -118,7 +130,10 @@ static nh_status parse_pattern(nh_arena *arena, const given *texts, const char *
 
 static nh_status parse_shared(nh_arena *arena, const given *texts, bool reading, nh_csv_options *out, nh_error *err) {
     NH_TRY(parse_dialect(arena, texts, reading, out, err));
-    NH_TRY(parse_null_value(texts->null_value ? texts->null_value : "", out, err));
+    out->null_value = nh_slice_of(texts->null_value ? texts->null_value : "");
+    NH_TRY(check_bare("nullValue", out->null_value.data, &out->dialect, err));
+    /* Line breaks in quotes are always read and written. */
+    NH_TRY(parse_flag("multiLine", texts->multi_line, true, &(bool){0}, err));
     out->empty_value = texts->empty_value;
     out->detect_header = reading && texts->header && strcasecmp(texts->header, "auto") == 0;
     NH_TRY(parse_flag("header", out->detect_header ? texts->found_header : texts->header, false, &out->header, err));
@@ -137,6 +152,9 @@ static nh_status match_options(nh_options options, const nh_option_slot *own, si
         {"delimiter", &texts->separator},
         {"quote", &texts->quote},
         {"escape", &texts->escape},
+        {"charToEscapeQuoteEscaping", &texts->second_escape},
+        {"multiLine", &texts->multi_line},
+        {"inferSchema", &texts->infer_schema},
         {"comment", &texts->comment},
         {"lineSep", &texts->line_end},
         {"ignoreLeadingWhiteSpace", &texts->trims_start},
@@ -208,11 +226,10 @@ static nh_status parse_inference(const given *texts, nh_csv_options *out, nh_err
 
 nh_status nh_csv_read_options(nh_arena *arena, nh_options options, nh_csv_options *out, nh_error *err) {
     given texts = {.spare_fields = "0"};
-    /* Quoted line breaks are always read, types are those of the whole input, and quotes may stand anywhere. */
+    /* Types are those of the whole input, and quotes may stand anywhere. */
     const char *without_effect;
     *out = (nh_csv_options){.shapes = "", .first_header = ""};
     const nh_option_slot slots[] = {
-        {"inferSchema", &texts.infer_schema},
         {"preferDate", &texts.prefers_date},
         {"mode", &texts.mode},
         {"columnNameOfCorruptRecord", &texts.corrupt_name},
@@ -224,7 +241,6 @@ nh_status nh_csv_read_options(nh_arena *arena, nh_options options, nh_csv_option
         {"skipRows", &texts.skip_rows},
         {"maxColumns", &texts.max_columns},
         {"maxCharsPerColumn", &texts.max_characters},
-        {"multiLine", &without_effect},
         {"samplingRatio", &without_effect},
         {"quoteAll", &without_effect},
         {"escapeQuotes", &without_effect},
@@ -256,6 +272,9 @@ nh_status nh_csv_write_options(nh_arena *arena, nh_options options, nh_csv_optio
     NH_TRY(parse_shared(arena, &texts, false, out, err));
     if (out->dialect.quote == NH_NO_BYTE)
         return nh_fail(err, "INVALID_OPTION", "writing CSV needs a \"quote\"; for bare lines, write text");
+    char two_quotes[] = {(char)out->dialect.quote, (char)out->dialect.quote, 0};
+    if (out->empty_value && strcmp(out->empty_value, two_quotes) != 0)
+        NH_TRY(check_bare("emptyValue", out->empty_value, &out->dialect, err));
     NH_TRY(parse_flag("quoteAll", texts.quotes_all, false, &out->quotes_all, err));
     return parse_flag("escapeQuotes", texts.escapes_quotes, true, &out->escapes_quotes, err);
 }

@@ -70,14 +70,24 @@ static nh_status check_lengths(csv_reader *reader, nh_arena *scratch, nh_record 
     return NH_OK;
 }
 
-static nh_status refuse_width(csv_reader *reader, nh_record record, nh_error *err) {
+/* What may help with a record of the wrong width. */
+static const char *advise_on_width(const csv_reader *reader, nh_record record) {
     enum { NEAR_START_BYTES = 1024 };
-    bool may_be_title = reader->options.header && record.width > reader->width &&
-                        nh_records_position(&reader->records) < NEAR_START_BYTES;
-    return nh_records_fail(
-        &reader->records, nh_record_start(&reader->records, record), err, "expected %zu field%s but found %u%s",
-        reader->width, reader->width == 1 ? "" : "s", record.width,
-        may_be_title ? "; if lines stand above the header, the option \"skipRows\" passes them" : "");
+    const nh_records *records = &reader->records;
+    for (size_t i = 1; i < record.width && !records->dialect.trims_start; i++) {
+        nh_slice field = nh_record_field(records, record.mark, i);
+        if (field.size > 1 && field.data[0] == ' ' && field.data[1] == records->dialect.quote)
+            return "; for quotes that open after a space, set the option \"ignoreLeadingWhiteSpace\"";
+    }
+    if (record.width > reader->width && reader->options.header && nh_records_position(records) < NEAR_START_BYTES)
+        return "; if lines stand above the header, set the option \"skipRows\"";
+    return "; to keep or drop such rows, set the option \"mode\" to PERMISSIVE or DROPMALFORMED";
+}
+
+static nh_status refuse_width(csv_reader *reader, nh_record record, nh_error *err) {
+    return nh_records_fail(&reader->records, nh_record_start(&reader->records, record), err,
+                           "expected %zu field%s but found %u%s", reader->width, reader->width == 1 ? "" : "s",
+                           record.width, advise_on_width(reader, record));
 }
 
 /* Takes records of any width. The rows before one that is refused come first, as they would in a shorter split. */

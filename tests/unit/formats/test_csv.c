@@ -90,6 +90,12 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         {"a,b\n", "struct<a:string,b:string>", ""},
         {"x,1\ny,2\n", "struct<_c0:string,_c1:int>", "x|1;y|2;"},
         {"id,n,2024\n1,2,3\n", "struct<id:int,n:int,2024:int>", "1|2|3;"},
+        {"k,2022,2023,2024\nx,1,2,3\n", "struct<k:string,2022:int,2023:int,2024:int>", "x|1|2|3;"},
+        {"x,1999,2000\ny,1987,2003\n", "struct<_c0:string,_c1:int,_c2:int>", "x|1999|2000;y|1987|2003;"},
+        {"007,Ann\n0120,Bob\n", "struct<_c0:string,_c1:string>", "007|Ann;0120|Bob;"},
+        {"Ann,a@b.c\nBob,d@e.f\n", "struct<_c0:string,_c1:string>", "Ann|a@b.c;Bob|d@e.f;"},
+        {"q1,01\nv1,5\n", "struct<q1:string,01:int>", "v1|5;"},
+        {"a,\n1,\n", "struct<a:int,_c1:string>", "1|~;"},
         {"a;b\n1,5;2\n", "struct<a:double,b:int>", "1.5|2;"},
         {"\"a\"\t\"b\"\n\"x,y\"\t2\n", "struct<a:string,b:int>", "x,y|2;"},
         {"a|b\n1|2\n", "struct<a:int,b:int>", "1|2;"},
@@ -107,7 +113,7 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         put_file("in.csv", refused[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), MALFORMED);
     }
-    const char *doubtful[] = {"1,n/a\n2,3\n", "id,2023,2024\n1,5,6\n", "Sales,,\na,b,c\nx,y,z\n"};
+    const char *doubtful[] = {"1,n/a\n2,3\n", "k,2023,2024\nx,5,6\n", "k,2024-01-31\nx,5\n", "Sales,,\na,b,c\nx,y,z\n"};
     for (size_t i = 0; i < NH_COUNT_OF(doubtful); i++) {
         put_file("in.csv", doubtful[i]);
         assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), "AMBIGUOUS_HEADER");

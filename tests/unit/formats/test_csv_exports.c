@@ -1,5 +1,6 @@
 /* test_csv_exports.c: files as people and spreadsheets save them, and Spark's options, at every small split size. */
 #include "files.h"
+#include "formats/csv/csv.h"
 
 #define MALFORMED "MALFORMED_RECORD_IN_PARSING"
 #define AS_SPARK                                                                                                       \
@@ -30,6 +31,7 @@ static void reads_exports_alike_from_sql_and_spark(void **state NH_UNUSED) {
         "\"Sales\" report, by region, 2024\n2024-01-31\n\na,b\nx,1\ny,2\n",
         "Sales report,\n,\na,b\nx,1\ny,2\n,\n",
         "# Source: a;b\n# By: c\na;b\nx;1\ny;2\n",
+        "Exported: 2024-01-02, 10:00\na,b\nx,1\ny,2\n",
         "a,b\nx,1,\ny,2,\n",
         "a,b,,\nx,1\ny,2\n",
     };
@@ -46,6 +48,9 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
         {"a,b\n,\nx,1\n,\n", "a:string,b:int", "~|~;x|1;~|~;"},
         {"a,\nx,y\nz,1\n", "a:string,_c1:string", "x|y;z|1;"},
         {"a,,\nx,n/a,n/a\nz,1,2\n", "a:string,_c1:string,_c2:string", "x|n/a|n/a;z|1|2;"},
+        {"# a,b\nx,absent\ny,1\n", "# a:string,b:string", "x|absent;y|1;"},
+        {"1: a, 2: b\nx, absent\ny, 1\n", "1: a:string, 2: b:string", "x| absent;y| 1;"},
+        {"a,,\nx,y,20.5\nz,1,2\n", "a:string,_c1:string,_c2:double", "x|y|20.5;z|1|2.0;"},
         {"a\nb\nc\nx|y\n1|2\n", "a:string", "b;c;x|y;1|2;"},
         {"a\nx|y\nz|w\n", "a:string", "x|y;z|w;"},
         {"a,b\n\"1,5\",31/01/2024\n", "a:string,b:string", "1,5|31/01/2024;"},
@@ -57,6 +62,7 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
     assert_refused(open_text("csv", "name\nSmith, J\nDoe, J\n", OPTIONS({"header", "true"}), NULL), MALFORMED,
                    "skipRows");
     assert_refused(open_text("csv", "Sales\n\na,b\n1,2\n", OPTIONS({"sep", ","}), NULL), MALFORMED, "line 3");
+    assert_refused(open_text("csv", "a, b\n1, \"x, y\"\n", NO_OPTIONS, NULL), MALFORMED, "ignoreLeadingWhiteSpace");
     nh_dataset dataset;
     put_file("in.csv", "Who,,Sums\na,b,c\nx,y,1\n");
     assert_fails(open_dataset(NULL, "in.csv", NO_OPTIONS, NULL, &dataset), "AMBIGUOUS_HEADER");
@@ -99,6 +105,10 @@ static void names_a_doubt_and_the_option_that_settles_it(void **state NH_UNUSED)
                  "x|2024-01-01;y|2024-01-02;");
     assert_refused(open_text(NULL, numbers, NO_OPTIONS, NULL), "AMBIGUOUS_VALUE", "locale");
     assert_refused(open_text(NULL, "a;b\n1,5;1.234\n", NO_OPTIONS, NULL), "AMBIGUOUS_VALUE", "locale");
+    assert_refused(open_text(NULL, "a;b\nx;1.200\n", NO_OPTIONS, NULL), "AMBIGUOUS_VALUE", "locale");
+    assert_refused(open_text(NULL, "a|b\nx|1.200\ny|7\n", NO_OPTIONS, NULL), "AMBIGUOUS_VALUE", "locale");
+    assert_table(open_text(NULL, "a|b\nx|1.200\n", NO_OPTIONS, NULL), "a:string,b:double", "x|1.2;");
+    assert_table(open_text(NULL, "a;b\n0.5;1.200\n", NO_OPTIONS, NULL), "a:double,b:double", "0.5|1.2;");
     assert_table(open_text(NULL, numbers, OPTIONS({"locale", "fr"}), NULL), "a:string,b:double", "x|1.0;y|1.234;");
     assert_table(open_text(NULL, numbers, OPTIONS({"locale", "en-US"}), NULL), "a:string,b:string", "x|1;y|1,234;");
     assert_table(open_text(NULL, numbers, OPTIONS({"sep", ";"}), NULL), "a:string,b:string", "x|1;y|1,234;");
@@ -117,6 +127,7 @@ static void follows_the_options_of_syntax(void **state NH_UNUSED) {
         {OPTIONS({"lineSep", "~~"}), "a,b~~~c,d", "a|b;~c|d;"},
         {OPTIONS({"ignoreLeadingWhiteSpace", "true"}), " a , \" b,\" , \n", "a | b,|~;"},
         {OPTIONS({"ignoreTrailingWhiteSpace", "true"}), " a ,\"b \" \n", " a|b ;"},
+        {OPTIONS({"escape", "\\"}, {"charToEscapeQuoteEscaping", "\\"}), "\"a\\\\\"\n", "a\\;"},
         {OPTIONS({"emptyValue", "E"}), "\"\",\n", "E|~;"},
         {OPTIONS({"unescapedQuoteHandling", "stop_at_delimiter"}), "\"a\"b,\"c \"d\" e\"\n", "\"a\"b|\"c \"d\" e\";"},
         {OPTIONS({"inferSchema", "true"}, {"nanValue", "?"}, {"negativeInf", "-9.9"}), "?\n-9.9\n1\n",
@@ -168,12 +179,15 @@ static void writes_as_the_options_say(void **state NH_UNUSED) {
         {OPTIONS({"escapeQuotes", "false"}, {"comment", "#"}, {"ignoreTrailingWhiteSpace", "true"}, {"emptyValue", "E"},
                  {"dateFormat", "d/M"}),
          "\"#x|\",q\"r,E,,31/1\n"},
+        {OPTIONS({"emptyValue", "\"\""}, {"multiLine", "true"}), "#x|,\"q\"\"r \",\"\",,2024-01-31\n"},
         {OPTIONS({"sep", "||"}, {"lineSep", "\r\n"}), "\"#x|\"||\"q\"\"r \"||\"\"||||2024-01-31\r\n"},
     };
     nh_batch rows;
     assert_ok(read_dataset(&dataset, &(reading){0}, &rows));
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++)
         assert_string_equal(write_batch("csv", cases[i].options, dataset.schema, NULL, &rows).data, cases[i].text);
+    assert_fails(nh_format_csv.check_write(dataset.schema, OPTIONS({"emptyValue", "a,b"}), &test_error),
+                 "INVALID_OPTION");
     const char *one_column = "\"a;b\"\n\n\"\"\n\"c;d\"\n";
     dataset = open_text("csv", one_column, NO_OPTIONS, NULL);
     assert_rows(&dataset, "a;b;~;;c;d;");
