@@ -63,6 +63,17 @@ static bool parse_decimal(const nh_type *type, nh_slice text, void *values, size
     return true;
 }
 
+/* Spark takes 1,234.5 as a decimal. Only a locale says that 1,234 is such a number too. */
+static bool respell_thousands(const nh_csv_options *options, nh_slice text, nh_csv_number *out) {
+    nh_csv_number swapped;
+    if (text.size > sizeof swapped.text - NH_PADDING || !memchr(text.data, ',', text.size))
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        swapped.text[i] = (char)(text.data[i] == ',' ? '.' : text.data[i] == '.' ? ',' : text.data[i]);
+    nh_shapes shape = nh_csv_respell_number((nh_slice){swapped.text, text.size}, out);
+    return shape == NH_SHAPE_POINT_GROUP ? options->decimal_mark == '.' : shape != 0;
+}
+
 static bool parse_number(const nh_csv_options *options, const nh_csv_column *column, nh_slice text, void *values,
                          size_t row) {
     const nh_type *type = column->declared.type;
@@ -75,7 +86,8 @@ static bool parse_number(const nh_csv_options *options, const nh_csv_column *col
             ((double *)values)[row] = special;
         return true;
     }
-    if (column->reading.has_commas && nh_csv_respell_number(text, &respelt))
+    if (column->reading.has_commas ? nh_csv_respell_number(text, &respelt) != 0
+                                   : type->kind == NH_DECIMAL && respell_thousands(options, text, &respelt))
         text = (nh_slice){respelt.text, respelt.size};
     switch (type->kind) {
     case NH_FLOAT: return nh_parse_float(text, (float *)values + row);
@@ -164,7 +176,8 @@ static nh_status refuse_invalid(const nh_csv_rows *rows, const nh_csv_column *co
                                       : "; the option \"timestampNTZFormat\" says how it is spelt";
     else if (!is_time(kind) && !column->reading.has_commas && nh_csv_respell_number(text, &number) &&
              memchr(text.data, ',', text.size))
-        hint = "; for decimal commas, set the option \"locale\", as to de-DE";
+        hint = kind == NH_DECIMAL ? "; set the option \"locale\", as to de-DE for a decimal comma or en-US for thousands"
+                                  : "; for decimal commas, set the option \"locale\", as to de-DE";
     return refuse_value(rows, column, text, NH_MALFORMED, fault, hint, err);
 }
 

@@ -35,14 +35,14 @@ static nh_status sort_names(nh_arena *arena, const nh_field *fields, size_t coun
     return NH_OK;
 }
 
-static nh_status number_repeats(nh_arena *arena, nh_csv_names names, nh_error *err) {
+static nh_status number_repeats(nh_arena *arena, nh_csv_names names, const char *joint, nh_error *err) {
     placed_name *sorted;
     NH_TRY(sort_names(arena, names.fields, names.count, &sorted, err));
     for (size_t i = 0; i < names.count; i++) {
         if ((i == 0 || strcasecmp(sorted[i].name, sorted[i - 1].name) != 0) &&
             (i + 1 == names.count || strcasecmp(sorted[i].name, sorted[i + 1].name) != 0))
             continue;
-        const char *name = nh_arena_printf(arena, "%s%zu", sorted[i].name, sorted[i].position);
+        const char *name = nh_arena_printf(arena, "%s%s%zu", sorted[i].name, joint, sorted[i].position);
         NH_TRY(nh_check_allocated(name, err));
         names.fields[sorted[i].position].name = name;
     }
@@ -66,7 +66,9 @@ nh_status nh_csv_header_names(nh_arena *arena, const nh_csv_options *options, nh
             out->fields[i].name = nh_arena_text(arena, name.data, name.size);
         NH_TRY(nh_check_allocated(out->fields[i].name, err));
     }
-    return number_repeats(arena, *out, err);
+    NH_TRY(number_repeats(arena, *out, "", err));
+    /* Spark's numbering may give a name that another column has. */
+    return number_repeats(arena, *out, "_", err);
 }
 
 nh_status nh_csv_match_names(nh_arena *arena, nh_csv_names names, const nh_type *schema, const size_t **positions,

@@ -27,6 +27,7 @@ typedef struct {
     nh_records records;
     nh_record first;
     nh_csv_layout layout;
+    bool has_lines; /* Be they blank. */
 } inspection;
 
 static nh_status add_option(nh_arena *arena, nh_dataset *dataset, const char *name, const char *value, nh_error *err) {
@@ -59,7 +60,9 @@ static nh_status open_file(inspection *job, size_t file, size_t wanted_width, nh
     job->records = (nh_records){.dialect = job->options.dialect, .max_record_bytes = NH_CSV_MAX_RECORD_BYTES};
     NH_TRY(nh_dataset_open_file(job->dataset, file, &job->records.source, err));
     NH_TRY(nh_csv_find_layout(&job->records, &job->options, usual, wanted_width, &job->layout, err));
-    return nh_csv_first_record(&job->records, &job->options, NH_CSV_SKIP_SURE_TITLE, &job->first, err);
+    NH_TRY(nh_csv_first_record(&job->records, &job->options, NH_CSV_SKIP_SURE_TITLE, &job->first, err));
+    job->has_lines |= nh_records_position(&job->records) > 0;
+    return NH_OK;
 }
 
 static nh_status add_surveys(nh_reader *reader, nh_arena *scratch, nh_shapes *shapes, size_t count, nh_error *err) {
@@ -137,6 +140,8 @@ static nh_status find_names(inspection *job, nh_csv_names *out, nh_error *err) {
     bool has_header = job->options.header;
     if (has_header || job->options.detect_header)
         NH_TRY(nh_csv_header_names(&job->scratch, &job->options, &job->records, job->first, width, out, err));
+    else if (width == 0 && job->has_lines)
+        width = 1; /* One column of nulls is written as empty lines. */
     if (job->options.detect_header) {
         NH_TRY(detect_header(job, *out, &has_header, err));
         NH_TRY(settle_option(job, NH_CSV_HAS_HEADER, has_header ? "true" : "false", err));

@@ -179,15 +179,26 @@ static bool take_title(nh_records *walk, const nh_csv_options *options, title *o
     return false;
 }
 
+static bool is_mostly_divided(nh_records walk) {
+    size_t rows = 0, narrow = 0;
+    for (nh_record row; take_used(&walk, &row); rows++)
+        narrow += row.width == 1;
+    return 2 * narrow <= rows;
+}
+
 /* The other reading is that the first line is the header, and the one that looks like it a row. */
 static bool is_sure(const title *above, const nh_records *rest, const nh_csv_options *options, nh_record header) {
     bool is_typed = heads_typed_column(rest, options, header), is_wide = header.width > 2;
-    if (above->is_padded && above->is_full && !(above->is_prose && !is_prose(rest, header, header.width)))
+    bool is_sentence = is_prose(rest, header, header.width);
+    if (above->is_padded && above->is_full && (!above->is_prose || is_sentence))
         return false;
     if (above->is_padded)
         return is_typed + above->is_set_apart + above->is_phrase >= 2 || (is_typed && is_wide);
+    /* In one column of text, some lines may hold a separator. */
+    if (!is_mostly_divided(*rest) || (is_sentence && !is_typed))
+        return false;
     return is_typed || above->is_set_apart || above->is_marked ||
-           (above->is_phrase && is_wide && rest->dialect.separator == ',' && !is_prose(rest, header, header.width));
+           (above->is_phrase && is_wide && rest->dialect.separator == ',');
 }
 
 /* Finds where the table starts, after nh_csv_rewind. */

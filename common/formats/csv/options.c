@@ -3,6 +3,8 @@
 #include "data/parse.h"
 #include "data/scanner.h"
 #include "formats/csv/csv.h"
+#include <ctype.h>
+#include <stdlib.h>
 
 /* The text of each option; NULL unless it was given. */
 typedef struct {
@@ -38,15 +40,32 @@ static nh_status parse_character(const char *name, const char *value, int *out, 
     return NH_OK;
 }
 
-/* As in Spark, \t is a tab and \\ a backslash. */
+/* Takes what follows a backslash: Spark's escapes, or an ASCII code such as u0001. Gives NUL for anything else. */
+static char take_escaped(const char **at) {
+    static const char letters[] = "tbf\"'\\", bytes[] = "\t\b\f\"'\\";
+    const char *text = *at, *letter = strchr(letters, text[0]);
+    if (letter) {
+        ++*at;
+        return bytes[letter - letters];
+    }
+    if (strncmp(text, "u00", 3) != 0 || text[3] < '0' || text[3] > '7' || !isxdigit((uint8_t)text[4]))
+        return 0;
+    *at += strlen("u0001");
+    return (char)strtol((char[]){text[3], text[4], 0}, NULL, 16);
+}
+
 static nh_status parse_separator(nh_arena *arena, const char *value, nh_dialect *out, nh_error *err) {
     char *text;
     size_t size = 0;
     NH_NEW(arena, text, strlen(value) + 1, err);
-    for (const char *at = value; *at; at++) {
-        bool is_escape = at[0] == '\\' && (at[1] == 't' || at[1] == '\\');
-        at += is_escape;
-        text[size++] = (char)(is_escape && *at == 't' ? '\t' : *at);
+    for (const char *at = value; *at; size++) {
+        text[size] = *at++;
+        if (text[size] == '\\' && *at)
+            text[size] = take_escaped(&at);
+        if (!text[size])
+            return nh_fail(err, "INVALID_OPTION",
+                           "the option \"sep\" is plain text but for escapes such as \\t, \\\\ and \\u0001, so it cannot be \"%s\"",
+                           value);
     }
     if (size == 0 || strpbrk(text, "\r\n"))
         return nh_fail(err, "INVALID_OPTION", "the option \"sep\" cannot be empty or hold a line break");
@@ -270,11 +289,11 @@ nh_status nh_csv_write_options(nh_arena *arena, nh_options options, nh_csv_optio
     const nh_option_slot slots[] = {{"quoteAll", &texts.quotes_all}, {"escapeQuotes", &texts.escapes_quotes}};
     NH_TRY(match_options(options, slots, NH_COUNT_OF(slots), "writing CSV", &texts, err));
     NH_TRY(parse_shared(arena, &texts, false, out, err));
-    if (out->dialect.quote == NH_NO_BYTE)
-        return nh_fail(err, "INVALID_OPTION", "writing CSV needs a \"quote\"; for bare lines, write text");
     char two_quotes[] = {(char)out->dialect.quote, (char)out->dialect.quote, 0};
     if (out->empty_value && strcmp(out->empty_value, two_quotes) != 0)
         NH_TRY(check_bare("emptyValue", out->empty_value, &out->dialect, err));
     NH_TRY(parse_flag("quoteAll", texts.quotes_all, false, &out->quotes_all, err));
+    if (out->quotes_all && out->dialect.quote == NH_NO_BYTE)
+        return nh_fail(err, "INVALID_OPTION", "the option \"quoteAll\" needs a \"quote\"");
     return parse_flag("escapeQuotes", texts.escapes_quotes, true, &out->escapes_quotes, err);
 }

@@ -64,20 +64,25 @@ static bool may_hold(nh_slice text, nh_slice delimiter) {
     return false;
 }
 
+/* Whether without quotes it would be read as other fields or records. */
+static bool upsets_syntax(const csv_writer *writer, nh_slice text, bool starts_line) {
+    const nh_dialect *dialect = &writer->options.dialect;
+    bool found = starts_line && dialect->comment && text.size > 0 && text.data[0] == dialect->comment;
+    for (size_t i = 0; i < text.size; i++)
+        found |= writer->needs_quotes[(uint8_t)text.data[i]];
+    return found || may_hold(text, dialect->long_separator) || may_hold(text, dialect->line_end);
+}
+
 static bool needs_quotes(const csv_writer *writer, nh_slice text, bool starts_line) {
     const nh_csv_options *options = &writer->options;
-    const nh_dialect *dialect = &options->dialect;
     if (options->quotes_all || nh_csv_is_null(options, text) || starts_with_byte_order_mark(text) ||
-        nh_csv_is_quoted(dialect->quote, text) || (starts_line && dialect->comment && text.data[0] == dialect->comment))
+        nh_csv_is_quoted(options->dialect.quote, text))
         return true;
     bool is_padded_name = options->header && nh_trim_space(text, true, true).size < text.size;
     if (!writer->has_started &&
         (is_padded_name || (starts_line && text.size >= 4 && memcmp(text.data, "sep=", 4) == 0)))
         return true;
-    bool found = false;
-    for (size_t i = 0; i < text.size; i++)
-        found |= writer->needs_quotes[(uint8_t)text.data[i]];
-    return found || may_hold(text, dialect->long_separator) || may_hold(text, dialect->line_end);
+    return upsets_syntax(writer, text, starts_line);
 }
 
 static char *put_bytes(char *cursor, nh_slice bytes) {
@@ -100,8 +105,12 @@ static nh_status put_any_row(csv_writer *writer, const nh_vector *columns, size_
             text = nh_trim_space(text, dialect->trims_start, dialect->trims_end);
             if (text.size == 0 && options->empty_value)
                 text = nh_slice_of(options->empty_value);
-            else
+            else if (dialect->quote != NH_NO_BYTE)
                 is_quoted = needs_quotes(writer, text, i == 0);
+            else if (upsets_syntax(writer, text, i == 0))
+                return nh_fail(err, "INVALID_OPTION",
+                               "the option \"quote\" is empty, but a value in column %zu needs quotes: it holds the "
+                               "separator or a line break, or starts as a comment does", i + 1);
         }
         NH_TRY(nh_buffered_reserve(&writer->output, &cursor, 2 * text.size + 2 + after.size, err));
         cursor = put_bytes(is_quoted ? put_quoted(cursor, text, dialect) : put_bytes(cursor, text), after);
@@ -198,12 +207,14 @@ nh_status nh_csv_check_write(const nh_type *schema, nh_options options, nh_error
 static void choose_quoting(csv_writer *writer, const nh_type *schema) {
     const nh_csv_options *options = &writer->options;
     bool *needs = writer->needs_quotes;
-    writer->is_alone = schema->field_count == 1 && !options->separator_given;
+    bool has_quote = options->dialect.quote != NH_NO_BYTE;
+    writer->is_alone = schema->field_count == 1 && !options->separator_given && has_quote;
     needs[';'] = needs['\t'] = needs['|'] = writer->is_alone;
     needs['\n'] = needs['\r'] = true;
-    needs[options->dialect.quote] = options->escapes_quotes;
+    if (has_quote)
+        needs[options->dialect.quote] = options->escapes_quotes;
     needs[options->dialect.separator] = options->dialect.long_separator.size == 0;
-    writer->is_plain = !nh_dialect_is_rare(&options->dialect) && !options->quotes_all && options->escapes_quotes &&
+    writer->is_plain = has_quote && !nh_dialect_is_rare(&options->dialect) && !options->quotes_all && options->escapes_quotes &&
                        !options->empty_value;
 }
 

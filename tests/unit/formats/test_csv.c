@@ -39,13 +39,15 @@ static void follows_options(void **state NH_UNUSED) {
     assert_table(open_csv("a,b\t'c\t''d'\n", OPTIONS({"DELIMITER", "\\t"}, {"quote", "'"}), NULL), NULL, "a,b|c\t'd;");
     assert_table(open_csv("\"a,\"b\n", OPTIONS({"quote", ""}), NULL), NULL, "\"a|\"b;");
     assert_table(open_csv("\"a\\\",\\\\\",b\\,\"\\n\"\n", OPTIONS({"escape", "\\"}), NULL), NULL, "a\",\\|b\\|\\n;");
+    assert_table(open_csv("a\1b\n", OPTIONS({"sep", "\\u0001"}), NULL), NULL, "a|b;");
+    assert_table(open_csv("a,a,a1\n", HEADER, NULL), "struct<a0:string,a1_1:string,a1_2:string>", "");
     assert_table(open_csv("NA,\"NA\",,NB\n", OPTIONS({"nullValue", "NA"}), NULL), NULL, "~|NA|~|NB;");
     assert_table(open_csv("-9\n-8\n\"-9\"\n", OPTIONS({"nullValue", "-9"}, {"inferSchema", "true"}), NULL),
                  "struct<_c0:int>", "~;-8;~;");
     nh_dataset dataset;
     assert_fails(open_dataset("csv", "in.csv", OPTIONS({"heder", "true"}), NULL, &dataset), "UNSUPPORTED_OPTION");
     assert_message_has("did you mean \"header\"");
-    const nh_option invalid[] = {{"header", "yes"}, {"sep", "|\n"}, {"sep", ""},       {"mode", "x"},
+    const nh_option invalid[] = {{"header", "yes"}, {"sep", "|\n"}, {"sep", "\\|"}, {"sep", ""},       {"mode", "x"},
                                  {"lineSep", ","},  {"sep", "\""},  {"nullValue", ","}};
     for (size_t i = 0; i < NH_COUNT_OF(invalid); i++)
         assert_fails(open_dataset("csv", "in.csv", (nh_options){&invalid[i], 1}, NULL, &dataset), "INVALID_OPTION");

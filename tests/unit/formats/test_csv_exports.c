@@ -58,6 +58,10 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++)
         assert_table(open_text("csv", cases[i][0], OPTIONS(AS_SPARK), NULL), cases[i][1], cases[i][2]);
     assert_table(open_text("csv", "a;b\nc\nd\n", NO_OPTIONS, NULL), "_c0:string", "a;b;c;d;");
+    assert_table(open_text("csv", "\n\n", OPTIONS({"inferSchema", "true"}), NULL), "_c0:string", "~;~;");
+    const nh_options permissive = OPTIONS({"header", "true"}, {"mode", "PERMISSIVE"});
+    assert_table(open_text("csv", "a\nb\n\nc, d\n", permissive, NULL), "a:string", "b;~;c;");
+    assert_table(open_text("csv", "a\nb\n\nc,d\ne\n", permissive, NULL), "a:string", "b;~;c;e;");
     assert_table(open_text("csv", "a;b\n", OPTIONS({"sep", ","}), NULL), "_c0:string", "a;b;");
     assert_refused(open_text("csv", "name\nSmith, J\nDoe, J\n", OPTIONS({"header", "true"}), NULL), MALFORMED,
                    "skipRows");
@@ -112,6 +116,15 @@ static void names_a_doubt_and_the_option_that_settles_it(void **state NH_UNUSED)
     assert_table(open_text(NULL, numbers, OPTIONS({"locale", "fr"}), NULL), "a:string,b:double", "x|1.0;y|1.234;");
     assert_table(open_text(NULL, numbers, OPTIONS({"locale", "en-US"}), NULL), "a:string,b:string", "x|1;y|1,234;");
     assert_table(open_text(NULL, numbers, OPTIONS({"sep", ";"}), NULL), "a:string,b:string", "x|1;y|1,234;");
+}
+
+static void reads_thousands_into_a_given_decimal(void **state NH_UNUSED) {
+    const nh_type *schema;
+    assert_ok(nh_type_struct(&(nh_field){"a", nh_type_decimal(9, 2)}, 1, &schema, &test_error));
+    assert_table(open_text("csv", "\"-1,234.5\"\n\"1,234,567\"\n", NO_OPTIONS, schema), "a:decimal(9,2)", "-1234.50;1234567.00;");
+    assert_refused(open_text("csv", "\"1,234\"\n", NO_OPTIONS, schema), MALFORMED, "locale");
+    assert_table(open_text("csv", "\"1,234\"\n", OPTIONS({"locale", "en-US"}), schema), "a:decimal(9,2)", "1234.00;");
+    assert_refused(open_text("csv", "\"1,5\"\n", OPTIONS({"locale", "en-US"}), schema), MALFORMED, "1,5");
 }
 
 static void follows_the_options_of_syntax(void **state NH_UNUSED) {
@@ -180,6 +193,7 @@ static void writes_as_the_options_say(void **state NH_UNUSED) {
                  {"dateFormat", "d/M"}),
          "\"#x|\",q\"r,E,,31/1\n"},
         {OPTIONS({"emptyValue", "\"\""}, {"multiLine", "true"}), "#x|,\"q\"\"r \",\"\",,2024-01-31\n"},
+        {OPTIONS({"quote", ""}), "#x|,q\"r ,,,2024-01-31\n"},
         {OPTIONS({"sep", "||"}, {"lineSep", "\r\n"}), "\"#x|\"||\"q\"\"r \"||\"\"||||2024-01-31\r\n"},
     };
     nh_batch rows;
@@ -203,7 +217,7 @@ int main(void) {
                                        folder_test(finds_the_title_of_each_file),
                                        folder_test(reads_spellings_that_leave_no_doubt),
                                        folder_test(names_a_doubt_and_the_option_that_settles_it),
-                                       folder_test(follows_the_options_of_syntax),
+                                       folder_test(reads_thousands_into_a_given_decimal), folder_test(follows_the_options_of_syntax),
                                        folder_test(keeps_or_drops_malformed_rows),
                                        folder_test(writes_as_the_options_say)};
     return cmocka_run_group_tests(tests, NULL, NULL);
