@@ -87,5 +87,8 @@ def test_a_late_value_settles_the_spelling(nhctl):
     nhctl.write("in.csv", f"Sales 2024\nv;d\n{rows}0,5;25/02/2024\n")
     assert query(nhctl, text) == ["1234.0,2024-02-01"]
     nhctl.write("in.csv", f"v;d\n{rows}")
-    assert 'line 2: "01/02/2024"' in nhctl.fails("sql", text)
-    assert query(nhctl, f"{text} WITH (dateFormat = 'M/d/yyyy', 'header' true) t") == ["1.234,2024-01-02"]
+    assert 'line 2: "1.234"' in nhctl.fails("sql", text)
+    assert 'line 2: "01/02/2024"' in nhctl.fails("sql", "SELECT min(d) FROM 'in.csv'")
+    assert query(nhctl, f"{text} WITH (dateFormat = 'M/d/yyyy', locale = 'en', 'header' true) t") == [
+        "1.234,2024-01-02"
+    ]

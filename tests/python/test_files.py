@@ -21,6 +21,14 @@ def test_csv_round_trip(spark, people, tmp_path):
     )
 
 
+def test_csv_without_quotes(spark, tmp_path, fails):
+    rows = [('"a', 'b"')]
+    spark.createDataFrame(rows, "a string, b string").write.csv(tmp_path / "out", quote="\0")
+    assert spark.read.csv(tmp_path / "out", quote="\0", escape="\0").collect() == rows
+    with fails("INVALID_OPTION", match="column 2 needs quotes"):
+        spark.sql("SELECT 1, 'a,b'").write.csv(tmp_path / "refused", quote="")
+
+
 def test_unknown_options_and_paths_fail_at_the_call(spark, tmp_path, fails):
     with fails("PATH_NOT_FOUND"):
         spark.read.text(tmp_path / "nope")

@@ -176,8 +176,9 @@ static nh_status refuse_invalid(const nh_csv_rows *rows, const nh_csv_column *co
                                       : "; the option \"timestampNTZFormat\" says how it is spelt";
     else if (!is_time(kind) && !column->reading.has_commas && nh_csv_respell_number(text, &number) &&
              memchr(text.data, ',', text.size))
-        hint = kind == NH_DECIMAL ? "; set the option \"locale\", as to de-DE for a decimal comma or en-US for thousands"
-                                  : "; for decimal commas, set the option \"locale\", as to de-DE";
+        hint = kind == NH_DECIMAL
+                   ? "; set the option \"locale\", as to de-DE for a decimal comma or en-US for thousands"
+                   : "; for decimal commas, set the option \"locale\", as to de-DE";
     return refuse_value(rows, column, text, NH_MALFORMED, fault, hint, err);
 }
 

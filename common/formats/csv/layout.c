@@ -36,8 +36,8 @@ static nh_status skip_lines(nh_records *records, size_t count, nh_error *err) {
 nh_status nh_csv_rewind(nh_records *records, const nh_csv_options *options, int *announced, nh_error *err) {
     NH_TRY(nh_records_rewind(records, 0, err));
     const char *start = records->block;
-    bool announces = records->held > strlen("sep=;") && memcmp(start, "sep=", 4) == 0 && start[4] &&
-                     strchr(",;\t|:^~ ", start[4]) && (start[5] == '\n' || start[5] == '\r');
+    bool announces = options->skip_rows != 0 && records->held > strlen("sep=;") && memcmp(start, "sep=", 4) == 0 &&
+                     start[4] && strchr(",;\t|:^~ ", start[4]) && (start[5] == '\n' || start[5] == '\r');
     *announced = announces ? start[4] : NH_NO_BYTE;
     return skip_lines(records, nh_max(options->skip_rows == NH_CSV_UNSET ? 0 : options->skip_rows, announces), err);
 }

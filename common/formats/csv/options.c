@@ -64,7 +64,8 @@ static nh_status parse_separator(nh_arena *arena, const char *value, nh_dialect 
             text[size] = take_escaped(&at);
         if (!text[size])
             return nh_fail(err, "INVALID_OPTION",
-                           "the option \"sep\" is plain text but for escapes such as \\t, \\\\ and \\u0001, so it cannot be \"%s\"",
+                           "the option \"sep\" is plain text but for escapes such as \\t, \\\\ and \\u0001, so it "
+                           "cannot be \"%s\"",
                            value);
     }
     if (size == 0 || strpbrk(text, "\r\n"))
@@ -96,7 +97,8 @@ static nh_status check_second_escape(const char *value, const nh_dialect *dialec
     NH_TRY(parse_character("charToEscapeQuoteEscaping", value, &byte, err));
     if (byte != NH_NO_BYTE && byte != (dialect->escape == NH_NO_BYTE ? dialect->quote : dialect->escape))
         return nh_fail(err, "UNSUPPORTED_OPTION",
-                       "the option \"charToEscapeQuoteEscaping\" can only be the same as \"escape\", not \"%s\"", value);
+                       "the option \"charToEscapeQuoteEscaping\" can only be the same as \"escape\", not \"%s\"",
+                       value);
     return NH_OK;
 }
 
@@ -124,7 +126,8 @@ static nh_status parse_dialect(nh_arena *arena, const given *texts, bool reading
 static nh_status check_bare(const char *name, const char *value, const nh_dialect *dialect, nh_error *err) {
     bool holds_separator = dialect->long_separator.size > 0 ? strstr(value, dialect->long_separator.data) != NULL
                                                             : strchr(value, dialect->separator) != NULL;
-    bool holds_line_end = strpbrk(value, "\r\n") || (dialect->line_end.size > 0 && strstr(value, dialect->line_end.data));
+    bool holds_line_end =
+        strpbrk(value, "\r\n") || (dialect->line_end.size > 0 && strstr(value, dialect->line_end.data));
     if (holds_line_end || holds_separator || (uint8_t)value[0] == dialect->quote)
         return nh_fail(err, "INVALID_OPTION",
                        "the option \"%s\" cannot hold the separator or a line break, or start with the quote", name);

@@ -258,8 +258,8 @@ static nh_status check_header(csv_reader *reader, const header *found, const nh_
     bool is_strict = options->matching == NH_CSV_NAMES_IN_ORDER;
     if (found->names.count != reader->width && (options->mode == NH_CSV_FAILFAST || is_strict ||
                                                 !(found->is_known || options->matching == NH_CSV_BY_POSITION)))
-        return nh_records_fail(records, start, err, "expected %zu column%s but the header names %zu", reader->width, reader->width == 1 ? "" : "s",
-                               found->names.count);
+        return nh_records_fail(records, start, err, "expected %zu column%s but the header names %zu", reader->width,
+                               reader->width == 1 ? "" : "s", found->names.count);
     if (options->matching == NH_CSV_BY_POSITION || (found->is_known && !is_strict))
         return NH_OK;
     if (options->first_header[0] && !is_strict)

@@ -110,7 +110,8 @@ static nh_status put_any_row(csv_writer *writer, const nh_vector *columns, size_
             else if (upsets_syntax(writer, text, i == 0))
                 return nh_fail(err, "INVALID_OPTION",
                                "the option \"quote\" is empty, but a value in column %zu needs quotes: it holds the "
-                               "separator or a line break, or starts as a comment does", i + 1);
+                               "separator or a line break, or starts as a comment does",
+                               i + 1);
         }
         NH_TRY(nh_buffered_reserve(&writer->output, &cursor, 2 * text.size + 2 + after.size, err));
         cursor = put_bytes(is_quoted ? put_quoted(cursor, text, dialect) : put_bytes(cursor, text), after);
@@ -214,8 +215,8 @@ static void choose_quoting(csv_writer *writer, const nh_type *schema) {
     if (has_quote)
         needs[options->dialect.quote] = options->escapes_quotes;
     needs[options->dialect.separator] = options->dialect.long_separator.size == 0;
-    writer->is_plain = has_quote && !nh_dialect_is_rare(&options->dialect) && !options->quotes_all && options->escapes_quotes &&
-                       !options->empty_value;
+    writer->is_plain = has_quote && !nh_dialect_is_rare(&options->dialect) && !options->quotes_all &&
+                       options->escapes_quotes && !options->empty_value;
 }
 
 static nh_status start_writing(csv_writer *writer, const nh_write_request *request, nh_error *err) {

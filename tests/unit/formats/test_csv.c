@@ -20,7 +20,7 @@ static void assert_table(nh_dataset dataset, const char *schema, const char *row
 static void reads_rfc_4180_and_what_people_save(void **state NH_UNUSED) {
     const char *cases[][2] = {
         {"", ""},
-        {"\n\n", ""},
+        {"\n\n", "~;~;"},
         {"a,b", "a|b;"},
         {"a,\r\n,\"\"\r\n", "a|~;~|;"},
         {"a,b\rc,d\r", "a|b;c|d;"},
@@ -47,8 +47,8 @@ static void follows_options(void **state NH_UNUSED) {
     nh_dataset dataset;
     assert_fails(open_dataset("csv", "in.csv", OPTIONS({"heder", "true"}), NULL, &dataset), "UNSUPPORTED_OPTION");
     assert_message_has("did you mean \"header\"");
-    const nh_option invalid[] = {{"header", "yes"}, {"sep", "|\n"}, {"sep", "\\|"}, {"sep", ""},       {"mode", "x"},
-                                 {"lineSep", ","},  {"sep", "\""},  {"nullValue", ","}};
+    const nh_option invalid[] = {{"header", "yes"}, {"sep", "|\n"},   {"sep", "\\|"}, {"sep", ""},
+                                 {"mode", "x"},     {"lineSep", ","}, {"sep", "\""},  {"nullValue", ","}};
     for (size_t i = 0; i < NH_COUNT_OF(invalid); i++)
         assert_fails(open_dataset("csv", "in.csv", (nh_options){&invalid[i], 1}, NULL, &dataset), "INVALID_OPTION");
 }

@@ -62,6 +62,7 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
     const nh_options permissive = OPTIONS({"header", "true"}, {"mode", "PERMISSIVE"});
     assert_table(open_text("csv", "a\nb\n\nc, d\n", permissive, NULL), "a:string", "b;~;c;");
     assert_table(open_text("csv", "a\nb\n\nc,d\ne\n", permissive, NULL), "a:string", "b;~;c;e;");
+    assert_table(open_text("csv", "sep=;\nb\n", OPTIONS({"skipRows", "0"}), NULL), "_c0:string", "sep=;;b;");
     assert_table(open_text("csv", "a;b\n", OPTIONS({"sep", ","}), NULL), "_c0:string", "a;b;");
     assert_refused(open_text("csv", "name\nSmith, J\nDoe, J\n", OPTIONS({"header", "true"}), NULL), MALFORMED,
                    "skipRows");
@@ -121,7 +122,8 @@ static void names_a_doubt_and_the_option_that_settles_it(void **state NH_UNUSED)
 static void reads_thousands_into_a_given_decimal(void **state NH_UNUSED) {
     const nh_type *schema;
     assert_ok(nh_type_struct(&(nh_field){"a", nh_type_decimal(9, 2)}, 1, &schema, &test_error));
-    assert_table(open_text("csv", "\"-1,234.5\"\n\"1,234,567\"\n", NO_OPTIONS, schema), "a:decimal(9,2)", "-1234.50;1234567.00;");
+    assert_table(open_text("csv", "\"-1,234.5\"\n\"1,234,567\"\n", NO_OPTIONS, schema), "a:decimal(9,2)",
+                 "-1234.50;1234567.00;");
     assert_refused(open_text("csv", "\"1,234\"\n", NO_OPTIONS, schema), MALFORMED, "locale");
     assert_table(open_text("csv", "\"1,234\"\n", OPTIONS({"locale", "en-US"}), schema), "a:decimal(9,2)", "1234.00;");
     assert_refused(open_text("csv", "\"1,5\"\n", OPTIONS({"locale", "en-US"}), schema), MALFORMED, "1,5");
@@ -202,6 +204,9 @@ static void writes_as_the_options_say(void **state NH_UNUSED) {
         assert_string_equal(write_batch("csv", cases[i].options, dataset.schema, NULL, &rows).data, cases[i].text);
     assert_fails(nh_format_csv.check_write(dataset.schema, OPTIONS({"emptyValue", "a,b"}), &test_error),
                  "INVALID_OPTION");
+    assert_string_equal(
+        write_batch("csv", OPTIONS({"quote", ""}, {"sep", "\\u0001"}), dataset.schema, NULL, &rows).data,
+        "#x|\1q\"r \1\1\0012024-01-31\n");
     const char *one_column = "\"a;b\"\n\n\"\"\n\"c;d\"\n";
     dataset = open_text("csv", one_column, NO_OPTIONS, NULL);
     assert_rows(&dataset, "a;b;~;;c;d;");
@@ -217,7 +222,8 @@ int main(void) {
                                        folder_test(finds_the_title_of_each_file),
                                        folder_test(reads_spellings_that_leave_no_doubt),
                                        folder_test(names_a_doubt_and_the_option_that_settles_it),
-                                       folder_test(reads_thousands_into_a_given_decimal), folder_test(follows_the_options_of_syntax),
+                                       folder_test(reads_thousands_into_a_given_decimal),
+                                       folder_test(follows_the_options_of_syntax),
                                        folder_test(keeps_or_drops_malformed_rows),
                                        folder_test(writes_as_the_options_say)};
     return cmocka_run_group_tests(tests, NULL, NULL);

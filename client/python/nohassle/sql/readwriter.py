@@ -80,6 +80,8 @@ class _Settings:
     def option(self, key: str, value: Option) -> Self:
         """Sets an option of the format. Case does not matter in its name."""
         self._options.pop(key.lower(), None)
+        if value == "\0" and key.lower() in ("quote", "escape", "chartoescapequoteescaping", "comment"):
+            value = ""  # Spark's other way to say that there is none.
         if value is not None:
             self._options[key.lower()] = (key, terms.option_text(value))
         return self
