@@ -86,13 +86,15 @@ static bool parse_number(const nh_csv_options *options, const nh_csv_column *col
             ((double *)values)[row] = special;
         return true;
     }
-    if (column->reading.has_commas ? nh_csv_respell_number(text, &respelt) != 0
-                                   : type->kind == NH_DECIMAL && respell_thousands(options, text, &respelt))
+    if (column->reading.has_commas && nh_csv_respell_number(text, &respelt))
         text = (nh_slice){respelt.text, respelt.size};
     switch (type->kind) {
     case NH_FLOAT: return nh_parse_float(text, (float *)values + row);
     case NH_DOUBLE: return nh_parse_double(text, (double *)values + row);
-    case NH_DECIMAL: return parse_decimal(type, text, values, row);
+    case NH_DECIMAL:
+        return parse_decimal(type, text, values, row) ||
+               (!column->reading.has_commas && respell_thousands(options, text, &respelt) &&
+                parse_decimal(type, (nh_slice){respelt.text, respelt.size}, values, row));
     default: return nh_type_is_integer(type) && parse_integer(type->layout, text, values, row);
     }
 }
