@@ -14,11 +14,11 @@ typedef struct {
     const char *name;
     /* The room that `compress` needs, which gives the stored size, or zero if it fails. */
     size_t (*room)(size_t size);
-    size_t (*compress)(nh_slice plain, char *out, size_t room);
+    size_t (*compress)(int level, nh_slice plain, char *out, size_t room);
     bool (*expand)(nh_slice stored, char *plain, size_t size);
 } codec_entry;
 
-static size_t compress_snappy(nh_slice plain, char *out, size_t room) {
+static size_t compress_snappy(int level NH_UNUSED, nh_slice plain, char *out, size_t room) {
     return snappy_compress(plain.data, plain.size, out, &room) == SNAPPY_OK ? room : 0;
 }
 
@@ -27,8 +27,8 @@ static bool expand_snappy(nh_slice stored, char *plain, size_t size) {
     return snappy_uncompress(stored.data, stored.size, plain, &filled) == SNAPPY_OK && filled == size;
 }
 
-static size_t compress_zstd(nh_slice plain, char *out, size_t room) {
-    size_t size = ZSTD_compress(out, room, plain.data, plain.size, ZSTD_CLEVEL_DEFAULT);
+static size_t compress_zstd(int level, nh_slice plain, char *out, size_t room) {
+    size_t size = ZSTD_compress(out, room, plain.data, plain.size, level);
     return ZSTD_isError(size) ? 0 : size;
 }
 
@@ -52,7 +52,7 @@ static bool expand_zstd(nh_slice stored, char *plain, size_t size) {
 
 static size_t gzip_room(size_t size) { return libdeflate_gzip_compress_bound(NULL, size); }
 
-static size_t compress_gzip(nh_slice plain, char *out, size_t room) {
+static size_t compress_gzip(int level NH_UNUSED, nh_slice plain, char *out, size_t room) {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
     size_t size = compressor ? libdeflate_gzip_compress(compressor, plain.data, plain.size, out, room) : 0;
     libdeflate_free_compressor(compressor);
@@ -72,7 +72,7 @@ static bool expand_gzip(nh_slice stored, char *plain, size_t size) {
     return used == stored.size && filled == size;
 }
 
-static size_t compress_brotli(nh_slice plain, char *out, size_t room) {
+static size_t compress_brotli(int level NH_UNUSED, nh_slice plain, char *out, size_t room) {
     bool done = BrotliEncoderCompress(BROTLI_QUALITY, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, plain.size,
                                       (const uint8_t *)plain.data, &room, (uint8_t *)out);
     return done ? room : 0;
@@ -87,7 +87,7 @@ static bool expand_brotli(nh_slice stored, char *plain, size_t size) {
 
 static size_t lz4_room(size_t size) { return (size_t)LZ4_compressBound((int)size); }
 
-static size_t compress_lz4(nh_slice plain, char *out, size_t room) {
+static size_t compress_lz4(int level NH_UNUSED, nh_slice plain, char *out, size_t room) {
     return (size_t)LZ4_compress_default(plain.data, out, (int)plain.size, (int)room);
 }
 
@@ -144,7 +144,7 @@ static const codec_entry codecs[] = {
     [NH_PQ_LZ4_RAW] = {"lz4", lz4_room, compress_lz4, expand_lz4},
 };
 
-nh_status nh_pq_compress(nh_pq_codec codec, nh_slice plain, nh_bytes *out, nh_error *err) {
+nh_status nh_pq_compress(nh_pq_codec codec, int level, nh_slice plain, nh_bytes *out, nh_error *err) {
     if (codec == NH_PQ_UNCOMPRESSED) {
         nh_bytes_append(out, plain.data, plain.size);
         return nh_bytes_check(out, err);
@@ -153,7 +153,7 @@ nh_status nh_pq_compress(nh_pq_codec codec, nh_slice plain, nh_bytes *out, nh_er
     assert(entry->compress && plain.size <= LZ4_MAX_INPUT_SIZE);
     size_t room = entry->room(plain.size);
     char *end = nh_bytes_reserve(out, room);
-    size_t size = end ? entry->compress(plain, end, room) : 0;
+    size_t size = end ? entry->compress(level, plain, end, room) : 0;
     out->size += size;
     return nh_check_allocated(size > 0 ? end : NULL, err);
 }

@@ -3,8 +3,8 @@
 #include "base/bytes.h"
 #include "formats/parquet/spec.h"
 
-/* Appends to `out`. The codec is neither LZO nor NH_PQ_LZ4. */
-NH_MUST_USE nh_status nh_pq_compress(nh_pq_codec codec, nh_slice plain, nh_bytes *out, nh_error *err);
+/* Appends to `out`. The codec is neither LZO nor NH_PQ_LZ4. Only zstd heeds the level; zero is its default. */
+NH_MUST_USE nh_status nh_pq_compress(nh_pq_codec codec, int level, nh_slice plain, nh_bytes *out, nh_error *err);
 
 /* Fills exactly `size` bytes, or fails with CORRUPT_DATA and a message that names no place; with UNSUPPORTED_FEATURE
  * for LZO and for a number that is no codec. Gzip may have several members, and NH_PQ_LZ4 either framing. The stored

@@ -124,6 +124,26 @@ def test_each_column_gets_the_encoding_that_suits_it(write):
     assert compact.column(1).to_pylist() == list(range(0, 900000, 3))
 
 
+def test_values_that_begin_to_repeat_get_a_dictionary(write):
+    file = write("SELECT md5(string(if(id < 40000, id, id % 100))) FROM range(150000)")
+    groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+    assert [group.column(0).has_dictionary_page for group in groups] == [False, True]
+
+
+def test_options_shape_the_file(write, fails):
+    query = "SELECT concat('item ', id * id % 4999) FROM range(20000)"
+
+    def size(options):
+        return chunks(write(query, compression="zstd", **options))[0].total_compressed_size
+
+    usual = size({})
+    assert size({"parquet.compression.codec.zstd.level": 19}) < usual
+    assert usual - 20 < size({"parquet.page.write-checksum.enabled": False}) < usual
+    assert size({"parquet.dictionary.page.size": 100}) != usual
+    with fails("UNSUPPORTED_OPTION", match="parquet.bloom.filter.enabled"):
+        size({"parquet.bloom.filter.enabled": True})
+
+
 @pytest.mark.parametrize("dictionary", [True, False])
 def test_statistics(write, dictionary):
     cases = [

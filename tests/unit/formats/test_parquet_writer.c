@@ -146,7 +146,7 @@ static void a_page_must_expand_to_its_size(void **state NH_UNUSED) {
     char plain[64];
     for (size_t i = 0; i < NH_COUNT_OF(codecs); i++) {
         nh_bytes bytes = {0};
-        assert_ok(nh_pq_compress(codecs[i], text, &bytes, &test_error));
+        assert_ok(nh_pq_compress(codecs[i], 0, text, &bytes, &test_error));
         nh_slice stored = {bytes.data, bytes.size};
         assert_ok(nh_pq_decompress(codecs[i], stored, plain, text.size, &test_error));
         assert_memory_equal(plain, text.data, text.size);
@@ -168,14 +168,14 @@ static void assert_expands_to_abcdef(nh_pq_codec codec, nh_bytes *stored) {
 
 static void a_page_may_come_in_pieces(void **state NH_UNUSED) {
     nh_bytes stored = {0};
-    assert_ok(nh_pq_compress(NH_PQ_GZIP, nh_slice_of("ab"), &stored, &test_error));
-    assert_ok(nh_pq_compress(NH_PQ_GZIP, nh_slice_of("cdef"), &stored, &test_error));
+    assert_ok(nh_pq_compress(NH_PQ_GZIP, 0, nh_slice_of("ab"), &stored, &test_error));
+    assert_ok(nh_pq_compress(NH_PQ_GZIP, 0, nh_slice_of("cdef"), &stored, &test_error));
     assert_expands_to_abcdef(NH_PQ_GZIP, &stored);
     /* A frame of two blocks and a frame of one. Each block is a count of literals, and those. */
     static const char frames[] = "\0\0\0\4\0\0\0\3\040ab\0\0\0\3\040cd\0\0\0\2\0\0\0\3\040ef";
     nh_bytes_append(&stored, frames, sizeof frames - 1);
     assert_expands_to_abcdef(NH_PQ_LZ4, &stored);
-    assert_ok(nh_pq_compress(NH_PQ_LZ4_RAW, nh_slice_of("abcdef"), &stored, &test_error));
+    assert_ok(nh_pq_compress(NH_PQ_LZ4_RAW, 0, nh_slice_of("abcdef"), &stored, &test_error));
     assert_expands_to_abcdef(NH_PQ_LZ4, &stored);
 }
 

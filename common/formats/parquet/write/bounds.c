@@ -21,6 +21,16 @@ static NH_ALWAYS_INLINE void add_integers(nh_layout layout, nh_pqw_bounds *self,
     widen_integers(self, least, greatest);
 }
 
+/* Narrow bounds let the compiler use vectors. */
+static void add_int32s(nh_pqw_bounds *self, const int32_t *values, size_t count) {
+    int32_t least = INT32_MAX, greatest = INT32_MIN;
+    for (size_t i = 0; i < count; i++) {
+        least = values[i] < least ? values[i] : least;
+        greatest = values[i] > greatest ? values[i] : greatest;
+    }
+    widen_integers(self, least, greatest);
+}
+
 static NH_ALWAYS_INLINE void add_floats(nh_layout layout, nh_pqw_bounds *self, const void *values, size_t count) {
     double least = self->has_values ? self->least.real : INFINITY;
     double greatest = self->has_values ? self->greatest.real : -INFINITY;
@@ -76,7 +86,7 @@ void nh_pqw_bounds_add(nh_pqw_bounds *self, const nh_pqw_values *values) {
         return;
     switch (values->layout) {
     case NH_LAYOUT_I8: add_integers(NH_LAYOUT_I8, self, items, values->count); break;
-    case NH_LAYOUT_I32: add_integers(NH_LAYOUT_I32, self, items, values->count); break;
+    case NH_LAYOUT_I32: add_int32s(self, items, values->count); break;
     case NH_LAYOUT_I64: add_integers(NH_LAYOUT_I64, self, items, values->count); break;
     case NH_LAYOUT_F32: add_floats(NH_LAYOUT_F32, self, items, values->count); break;
     case NH_LAYOUT_F64: add_floats(NH_LAYOUT_F64, self, items, values->count); break;

@@ -9,7 +9,6 @@ enum {
     PAGE_LEVELS = 8 * PAGE_VALUES,
     MOST_PAGE_BYTES = 1792 << 20,
     MOST_DICTIONARY_VALUES = 1 << 17,
-    MOST_DICTIONARY_BYTES = 32 << 20,
     /* Readers filter and group by a small dictionary, so it is kept even where deltas are smaller. */
     SMALL_DICTIONARY_VALUES = 4096,
     TRIAL_BYTES = 32 << 10,
@@ -52,7 +51,9 @@ static void put_page_header(nh_pqw_shared *shared, nh_pq_page_type type, size_t 
     nh_pqw_i32(&header, NH_PQ_PAGE_TYPE, type);
     nh_pqw_i32(&header, NH_PQ_PAGE_PLAIN_BYTES, (int32_t)plain_size);
     nh_pqw_i32(&header, NH_PQ_PAGE_STORED_BYTES, (int32_t)shared->stored.size);
-    nh_pqw_i32(&header, NH_PQ_PAGE_CRC, (int32_t)nh_pq_checksum((nh_slice){shared->stored.data, shared->stored.size}));
+    if (shared->settings.has_checksums)
+        nh_pqw_i32(&header, NH_PQ_PAGE_CRC,
+                   (int32_t)nh_pq_checksum((nh_slice){shared->stored.data, shared->stored.size}));
     nh_pqw_struct details =
         nh_pqw_begin(&header, type == NH_PQ_DATA_PAGE ? NH_PQ_PAGE_DATA_HEADER : NH_PQ_PAGE_DICTIONARY_HEADER);
     nh_pqw_i32(&details, NH_PQ_DATA_VALUES, (int32_t)count);
@@ -67,7 +68,8 @@ static void put_page_header(nh_pqw_shared *shared, nh_pq_page_type type, size_t 
 
 static nh_status compress(nh_pqw_shared *shared, const char *plain, const char *end, nh_error *err) {
     shared->stored.size = 0;
-    return nh_pq_compress(shared->settings.codec, (nh_slice){plain, (size_t)(end - plain)}, &shared->stored, err);
+    return nh_pq_compress(shared->settings.codec, (int)shared->settings.zstd_level,
+                          (nh_slice){plain, (size_t)(end - plain)}, &shared->stored, err);
 }
 
 /* A dictionary, which is made last, goes in front. */
@@ -173,7 +175,16 @@ static nh_status choose_direct_encoding(nh_pqw_column *self, char *trial, nh_err
 
 static bool dictionary_is_full(const nh_pqw_column *self) {
     return self->dictionary.values.count > MOST_DICTIONARY_VALUES ||
-           nh_pqw_plain_size(&self->dictionary.values) > MOST_DICTIONARY_BYTES;
+           nh_pqw_plain_size(&self->dictionary.values) > self->shared->settings.dictionary_bytes;
+}
+
+/* Takes a page that compresses far better than the first as a sign that the values have changed in kind. */
+static void watch_for_repeats(nh_pqw_column *self, size_t plain_size) {
+    nh_pqw_chunk *chunk = &self->chunk;
+    double ratio = (double)self->shared->stored.size / (double)plain_size;
+    if (chunk->first_ratio == 0)
+        chunk->first_ratio = ratio;
+    chunk->began_to_repeat |= self->shared->settings.uses_dictionaries && 2 * ratio < chunk->first_ratio;
 }
 
 static nh_status end_page(nh_pqw_column *self, nh_arena *scratch, nh_error *err) {
@@ -195,6 +206,8 @@ static nh_status end_page(nh_pqw_column *self, nh_arena *scratch, nh_error *err)
     else
         end = (encoding == NH_PQ_PLAIN ? nh_pqw_put_plain : nh_pqw_put_deltas)(end, &self->values);
     NH_TRY(add_page(self, NH_PQ_DATA_PAGE, level_count, encoding, plain, end, err));
+    if (self->values.count > 0 && self->values.layout != NH_LAYOUT_I8)
+        watch_for_repeats(self, (size_t)(end - plain));
     chunk->level_count += level_count;
     chunk->null_count += level_count - value_count(self);
     chunk->left_dictionary |= dictionary_is_full(self);

@@ -26,6 +26,8 @@ typedef struct {
     unsigned encodings;      /* A bit for each that its pages use. */
     nh_pqw_bounds bounds;
     bool left_dictionary, chose_encoding;
+    double first_ratio;             /* Of stored to plain bytes, in the first page without the dictionary. */
+    bool began_to_repeat;           /* Since that page, so that a new chunk may well get a dictionary. */
     nh_pq_encoding direct_encoding; /* For values that are not in the dictionary. */
 } nh_pqw_chunk;
 

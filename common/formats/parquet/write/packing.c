@@ -2,8 +2,6 @@
 #include "formats/parquet/write/packing.h"
 
 enum { GROUP = 8, HYBRID_BLOCK = 64, MINIBLOCK = 32, MINIBLOCKS = 4, DELTA_BLOCK = MINIBLOCK * MINIBLOCKS };
-/* A word has room for this many bits beside those of an unfinished byte. */
-enum { MOST_BITS_AT_ONCE = 56 };
 
 static NH_ALWAYS_INLINE uint64_t load(size_t width, const void *values, size_t i) {
     return width == 1   ? ((const uint8_t *)values)[i]
@@ -11,49 +9,57 @@ static NH_ALWAYS_INLINE uint64_t load(size_t width, const void *values, size_t i
                         : ((const uint64_t *)values)[i];
 }
 
-typedef struct {
-    char *out;
-    uint64_t word;
-    unsigned filled;
-} bit_writer;
-
-static NH_ALWAYS_INLINE void put_bits(bit_writer *writer, uint64_t value, unsigned bits) {
-    writer->word |= value << writer->filled;
-    memcpy(writer->out, &writer->word, sizeof writer->word);
-    writer->filled += bits;
-    writer->out += writer->filled / 8;
-    writer->word >>= writer->filled & ~7U;
-    writer->filled %= 8;
+static NH_ALWAYS_INLINE char *pack_groups(size_t width, unsigned bits, char *out, const void *values, size_t count) {
+    for (size_t first = 0; first < count; first += GROUP, out += bits) {
+        uint64_t word = 0;
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < GROUP; i++) {
+            uint64_t value = load(width, values, first + i);
+            unsigned at = i * bits, filled = at % 64;
+            word |= value << filled;
+            if (filled + bits >= 64 || i == GROUP - 1) {
+                memcpy(out + at / 64 * sizeof word, &word, sizeof word);
+                word = value >> 1 >> (63 - filled);
+            }
+        }
+        if (GROUP * bits % 64 != 0 && GROUP * bits % 64 < bits)
+            memcpy(out + bits / 8 * sizeof word, &word, sizeof word);
+    }
+    return out;
 }
 
-static NH_ALWAYS_INLINE char *pack_together(size_t width, unsigned together, char *out, const void *values,
-                                            size_t count, unsigned bits) {
-    bit_writer writer = {.out = out};
-    for (size_t i = 0; i < count; i += together) {
-        uint64_t joined = 0;
-        for (unsigned k = together; k-- > 0;)
-            joined = joined << bits | load(width, values, i + k);
-        put_bits(&writer, joined, together * bits);
+#define WITH_BITS(n)                                                                                                   \
+    case (n):                                                                                                          \
+        return (n) <= 8 * width ? pack_groups(width, n, out, values, count) : out;
+#define WITH_FOUR_BITS(n) WITH_BITS(n) WITH_BITS((n) + 1) WITH_BITS((n) + 2) WITH_BITS((n) + 3)
+#define WITH_SIXTEEN_BITS(n) WITH_FOUR_BITS(n) WITH_FOUR_BITS((n) + 4) WITH_FOUR_BITS((n) + 8) WITH_FOUR_BITS((n) + 12)
+
+/* Each number of bits gets its own loop, in which every shift is a constant. */
+static NH_ALWAYS_INLINE char *pack_any(size_t width, char *out, const void *values, size_t count, unsigned bits) {
+    switch (bits) {
+        WITH_SIXTEEN_BITS(1)
+        WITH_SIXTEEN_BITS(17)
+        WITH_SIXTEEN_BITS(33)
+        WITH_SIXTEEN_BITS(49)
+    default: return out;
     }
-    return writer.out;
+}
+
+static char *pack8(char *out, const void *values, size_t count, unsigned bits) {
+    return pack_any(1, out, values, count, bits);
+}
+
+static char *pack32(char *out, const void *values, size_t count, unsigned bits) {
+    return pack_any(4, out, values, count, bits);
+}
+
+static char *pack64(char *out, const void *values, size_t count, unsigned bits) {
+    return pack_any(8, out, values, count, bits);
 }
 
 /* The count is of whole groups. */
 static NH_ALWAYS_INLINE char *pack(size_t width, char *out, const void *values, size_t count, unsigned bits) {
-    if (8 * bits <= MOST_BITS_AT_ONCE)
-        return pack_together(width, 8, out, values, count, bits);
-    if (4 * bits <= MOST_BITS_AT_ONCE)
-        return pack_together(width, 4, out, values, count, bits);
-    if (2 * bits <= MOST_BITS_AT_ONCE)
-        return pack_together(width, 2, out, values, count, bits);
-    if (bits <= MOST_BITS_AT_ONCE)
-        return pack_together(width, 1, out, values, count, bits);
-    bit_writer writer = {.out = out};
-    for (size_t i = 0; i < count; i++) {
-        put_bits(&writer, (uint32_t)load(width, values, i), 32);
-        put_bits(&writer, load(width, values, i) >> 32, bits - 32);
-    }
-    return writer.out;
+    return (width == 1 ? pack8 : width == 4 ? pack32 : pack64)(out, values, count, bits);
 }
 
 char *nh_pqw_put_run(char *out, uint32_t value, size_t count, unsigned bits) {
@@ -108,40 +114,41 @@ char *nh_pqw_put_indices(char *out, const uint32_t *indices, size_t count, unsig
     return put_hybrid(sizeof *indices, out, indices, count, bits);
 }
 
-/* Differences wrap around in the width of the values, so none needs more bits than they have. */
-static NH_ALWAYS_INLINE int64_t delta_at(size_t width, const void *values, size_t i) {
-    uint64_t delta = load(width, values, i) - load(width, values, i - 1);
-    return width == 4 ? (int32_t)delta : (int64_t)delta;
-}
-
-static NH_ALWAYS_INLINE char *put_delta_block(size_t width, char *out, const void *values, size_t first, size_t count) {
-    uint64_t excess[DELTA_BLOCK];
-    int64_t least = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        int64_t delta = delta_at(width, values, first + i);
-        excess[i] = (uint64_t)delta;
-        least = delta < least ? delta : least;
+/* Differences wrap around in the width of the values, so none needs more bits than they have. The arithmetic keeps that
+ * width too, which lets the compiler use vectors for the narrow one. */
+#define DEFINE_DELTA_BLOCK(N)                                                                                          \
+    static char *put_delta_block##N(char *out, const uint##N##_t *values, size_t count) {                              \
+        uint##N##_t excess[DELTA_BLOCK];                                                                               \
+        int##N##_t least = INT##N##_MAX;                                                                               \
+        for (size_t i = 0; i < count; i++) {                                                                           \
+            int##N##_t delta = (int##N##_t)(excess[i] = values[i + 1] - values[i]);                                    \
+            least = delta < least ? delta : least;                                                                     \
+        }                                                                                                              \
+        for (size_t i = count; i < DELTA_BLOCK; i++)                                                                   \
+            excess[i] = (uint##N##_t)least;                                                                            \
+        char *widths = nh_pqw_put_zigzag(out, least);                                                                  \
+        out = widths + MINIBLOCKS;                                                                                     \
+        for (uint##N##_t *miniblock = excess; miniblock < excess + DELTA_BLOCK; miniblock += MINIBLOCK) {              \
+            uint##N##_t any = 0;                                                                                       \
+            for (size_t i = 0; i < MINIBLOCK; i++)                                                                     \
+                any |= miniblock[i] -= (uint##N##_t)least;                                                             \
+            unsigned bits = nh_pqw_bit_width(any);                                                                     \
+            *widths++ = (char)bits;                                                                                    \
+            out = pack##N(out, miniblock, MINIBLOCK, bits);                                                            \
+        }                                                                                                              \
+        return out;                                                                                                    \
     }
-    for (size_t i = count; i < DELTA_BLOCK; i++)
-        excess[i] = (uint64_t)least;
-    char *widths = nh_pqw_put_zigzag(out, least);
-    out = widths + MINIBLOCKS;
-    for (uint64_t *miniblock = excess; miniblock < excess + DELTA_BLOCK; miniblock += MINIBLOCK) {
-        uint64_t any = 0;
-        for (size_t i = 0; i < MINIBLOCK; i++)
-            any |= miniblock[i] -= (uint64_t)least;
-        unsigned bits = nh_pqw_bit_width(any);
-        *widths++ = (char)bits;
-        out = pack(sizeof *miniblock, out, miniblock, MINIBLOCK, bits);
-    }
-    return out;
-}
+DEFINE_DELTA_BLOCK(32)
+DEFINE_DELTA_BLOCK(64)
 
 static NH_ALWAYS_INLINE char *put_deltas(size_t width, char *out, const void *values, size_t count, int64_t first) {
     out = nh_pqw_put_varint(nh_pqw_put_varint(out, DELTA_BLOCK), MINIBLOCKS);
     out = nh_pqw_put_zigzag(nh_pqw_put_varint(out, count), first);
-    for (size_t at = 1; at < count; at += DELTA_BLOCK)
-        out = put_delta_block(width, out, values, at, nh_min(count - at, DELTA_BLOCK));
+    for (size_t at = 0; at + 1 < count; at += DELTA_BLOCK) {
+        size_t deltas = nh_min(count - at - 1, DELTA_BLOCK);
+        out = width == 4 ? put_delta_block32(out, (const uint32_t *)values + at, deltas)
+                         : put_delta_block64(out, (const uint64_t *)values + at, deltas);
+    }
     return out;
 }
 

@@ -9,6 +9,8 @@ enum {
     MOST_CELL_BYTES = NH_MAX_STRING_BYTES + PIECE_BYTES,
     /* However short memory is. Smaller row groups would be mostly headers. */
     LEAST_GROUP_BYTES = 256 << 10,
+    /* A row group also ends for a column to get a dictionary, since readers expect the pages that use one first. */
+    LEAST_ROWS_BEFORE_CHANGE = 96 << 10,
     /* Buffers may be twice as large as what they hold, and writers have a quarter of a task's budget. */
     BUDGET_SHARE = 8,
     GATHERED_WRITE_BYTES = 32 << 10,
@@ -82,11 +84,14 @@ static void free_buffers(parquet_writer *self) {
 
 static nh_status end_group_if_full(parquet_writer *self, nh_arena *scratch, nh_error *err) {
     size_t bytes = 0;
-    for (size_t i = 0; i < self->column_count; i++)
+    bool gains_dictionary = false;
+    for (size_t i = 0; i < self->column_count; i++) {
         bytes += nh_pqw_column_bytes(&self->columns[i]);
+        gains_dictionary |= self->columns[i].chunk.began_to_repeat && self->group_rows >= LEAST_ROWS_BEFORE_CHANGE;
+    }
     bool lacks_memory = self->budget && bytes >= LEAST_GROUP_BYTES &&
                         (bytes >= self->budget->limit / BUDGET_SHARE || !nh_budget_fits(self->budget, bytes));
-    if (lacks_memory || bytes >= self->shared.settings.group_bytes ||
+    if (lacks_memory || gains_dictionary || bytes >= self->shared.settings.group_bytes ||
         self->group_rows == self->shared.settings.group_rows)
         NH_TRY(end_group(self, scratch, err));
     if (lacks_memory)
