@@ -180,6 +180,10 @@ def test_intervals_are_numbers_with_sparks_schema(spark, write):
     assert StructType.fromJson(stored).simpleString() == spark.sql(query).schema.simpleString()
 
 
+def test_a_column_of_nulls_has_sparks_schema(write):
+    assert b'"void"' in write("SELECT array(null) AS a").metadata.metadata[b"org.apache.spark.sql.parquet.row.metadata"]
+
+
 def test_parquet_is_the_default_format_with_the_sessions_codec(spark, tmp_path):
     spark.conf.set("spark.sql.parquet.compression.codec", "zstd")
     spark.range(3).write.save(tmp_path / "out")

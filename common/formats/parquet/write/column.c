@@ -9,8 +9,8 @@ enum {
     PAGE_LEVELS = 8 * PAGE_VALUES,
     MOST_PAGE_BYTES = 1792 << 20,
     MOST_DICTIONARY_VALUES = 1 << 17,
-    /* Readers filter and group by a small dictionary, so it is kept even where deltas are smaller. */
-    SMALL_DICTIONARY_VALUES = 4096,
+    /* Readers filter and group by a dictionary, so one with this many repeats is kept even where deltas are smaller. */
+    MANY_REPEATS = 8,
     TRIAL_BYTES = 32 << 10,
 };
 
@@ -119,6 +119,9 @@ static char *put_levels(char *out, const nh_bytes *levels, uint8_t most, bool al
 
 static char *put_indices(char *out, const nh_pqw_column *self) {
     unsigned bits = nh_pqw_bit_width((self->dictionary.values.count - 1) | 1);
+    /* Zstd codes common bytes in fewer bits, which works best where no index straddles two. */
+    if (self->shared->settings.codec == NH_PQ_ZSTD && bits > 2 && bits < 8)
+        bits = bits <= 4 ? 4 : 8;
     *out++ = (char)bits;
     return nh_pqw_put_indices(out, (const uint32_t *)self->indices.data, index_count(self), bits);
 }
@@ -136,10 +139,11 @@ static nh_status judge_dictionary(nh_pqw_column *self, nh_arena *scratch, nh_err
     bool is_text = distinct->layout == NH_LAYOUT_STRING;
     for (size_t i = 0; is_text && i < count; i++)
         text_bytes += nh_pqw_string_at(distinct, indices[i]).size;
-    /* Strings gain more from later repeats, and cost more to compress. */
-    bool pays = 100 * nh_pqw_plain_size(distinct) <= (is_text ? 92 : 75) * (count * distinct->plain_width + text_bytes);
+    /* Wide values gain more from later repeats, and strings also cost more to compress. */
+    size_t most_percent = is_text ? 92 : distinct->plain_width >= sizeof(int64_t) ? 82 : 75;
+    bool pays = 100 * nh_pqw_plain_size(distinct) <= most_percent * (count * distinct->plain_width + text_bytes);
     bool has_rival = !is_text && nh_pqw_has_deltas(distinct) && self->shared->settings.uses_deltas &&
-                     distinct->count > SMALL_DICTIONARY_VALUES;
+                     MANY_REPEATS * distinct->count > count;
     if (pays && !has_rival)
         return NH_OK;
     NH_TRY(nh_pqw_values_append_picked(&self->values, scratch, distinct, indices, count, err));

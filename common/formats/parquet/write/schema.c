@@ -182,11 +182,12 @@ void nh_pqw_put_schema(nh_pqw_struct *file, const nh_type *schema) {
     put_children(&root, schema);
 }
 
-static bool holds_interval(const nh_type *type) {
+/* Without it, Spark reads these types as integers. */
+static bool needs_spark_schema(const nh_type *type) {
     for (size_t i = 0; i < type->field_count; i++)
-        if (holds_interval(type->fields[i].type))
+        if (needs_spark_schema(type->fields[i].type))
             return true;
-    return nh_type_is_interval(type);
+    return nh_type_is_interval(type) || type->kind == NH_NULL;
 }
 
 static nh_status put_json_type(nh_bytes *out, nh_arena *scratch, const nh_type *type, nh_error *err);
@@ -236,7 +237,7 @@ static void put_pair(nh_bytes *out, const char *key, nh_slice value) {
 }
 
 nh_status nh_pqw_put_spark_pairs(nh_pqw_struct *file, nh_arena *scratch, const nh_type *schema, nh_error *err) {
-    bool needs_schema = holds_interval(schema);
+    bool needs_schema = needs_spark_schema(schema);
     nh_pqw_list(file, NH_PQ_FILE_PAIRS, NH_THRIFT_STRUCT, 1 + needs_schema);
     /* Only a version from 3 on assures Spark that early dates are in the proleptic Gregorian calendar. */
     put_pair(file->out, "org.apache.spark.version", nh_slice_of("4.1.0"));
