@@ -140,7 +140,7 @@ typedef struct {
     bool is_set_apart; /* An empty line comes right before the header. */
     bool is_padded;    /* All are as wide as the table, so the file is well-formed with them. */
     bool is_full;      /* The first fills every column too, as a header does. */
-    bool is_prose, is_phrase, is_marked;
+    bool is_phrase, is_marked;
     uint64_t end;
 } title;
 
@@ -168,7 +168,6 @@ static bool take_title(nh_records *walk, const nh_csv_options *options, title *o
         nh_slice text = nh_trim_space(text_at(walk, *header, 0), true, true);
         if (out->notes == 0) {
             out->is_full = header->width == width && nh_csv_used_width(walk, *header) == width;
-            out->is_prose = is_prose(walk, *header, header->width);
             out->is_phrase = holds_byte(text, ' ');
             out->is_marked = text.size > 0 && text.data[0] == '#';
         }
@@ -189,13 +188,12 @@ static bool is_mostly_divided(nh_records walk) {
 /* The other reading is that the first line is the header, and the one that looks like it a row. */
 static bool is_sure(const title *above, const nh_records *rest, const nh_csv_options *options, nh_record header) {
     bool is_typed = heads_typed_column(rest, options, header), is_wide = header.width > 2;
-    bool is_sentence = is_prose(rest, header, header.width);
-    if (above->is_padded && above->is_full && (!above->is_prose || is_sentence))
+    if (above->is_padded && above->is_full)
         return false;
     if (above->is_padded)
         return is_typed + above->is_set_apart + above->is_phrase >= 2 || (is_typed && is_wide);
     /* In one column of text, some lines may hold a separator. */
-    if (!is_mostly_divided(*rest) || (is_sentence && !is_typed))
+    if (!is_mostly_divided(*rest) || (!is_typed && is_prose(rest, header, header.width)))
         return false;
     return is_typed || above->is_set_apart || above->is_marked ||
            (above->is_phrase && is_wide && rest->dialect.separator == ',');
@@ -395,7 +393,8 @@ nh_status nh_csv_find_layout(nh_records *records, const nh_csv_options *options,
     bool has_table = makes_table(&best, wanted_width), is_one_column = best.layout.width == 1 && is_well_formed(&best);
     bool is_settled = options->separator_given || announced != NH_NO_BYTE ||
                       (has_table && is_well_formed(&best) && !best.layout.is_titled);
-    for (const char *candidate = ",;\t|"; *candidate && !is_settled; candidate++) {
+    /* A tie goes to the earlier one, and text holds tabs more rarely than semicolons. */
+    for (const char *candidate = ",\t;|"; *candidate && !is_settled; candidate++) {
         tally next;
         if (*candidate == usual || !can_separate(options, *candidate))
             continue;

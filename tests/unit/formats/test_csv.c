@@ -100,6 +100,7 @@ static void detects_the_separator_and_the_header(void **state NH_UNUSED) {
         {"a,\n1,\n", "struct<a:int,_c1:string>", "1|~;"},
         {"a;b\n1,5;2\n", "struct<a:double,b:int>", "1.5|2;"},
         {"\"a\"\t\"b\"\n\"x,y\"\t2\n", "struct<a:string,b:int>", "x,y|2;"},
+        {"a\tb;c\n1\tx;y\n", "struct<a:int,b;c:string>", "1|x;y;"},
         {"a|b\n1|2\n", "struct<a:int,b:int>", "1|2;"},
         {"1;2;3,4\n5;6;7,8\n", "struct<_c0:string,_c1:int>", "1;2;3|4;5;6;7|8;"},
         {"a\nx;y\nz;w\n", "struct<a:string>", "x;y;z;w;"},

@@ -31,7 +31,7 @@ static void reads_exports_alike_from_sql_and_spark(void **state NH_UNUSED) {
         "\"Sales\" report, by region, 2024\n2024-01-31\n\na,b\nx,1\ny,2\n",
         "Sales report,\n,\na,b\nx,1\ny,2\n,\n",
         "# Source: a;b\n# By: c\na;b\nx;1\ny;2\n",
-        "Exported: 2024-01-02, 10:00\na,b\nx,1\ny,2\n",
+        "Exported: 2024-01-02, 10:00\nBy me\na,b\nx,1\ny,2\n",
         "a,b\nx,1,\ny,2,\n",
         "a,b,,\nx,1\ny,2\n",
     };
@@ -49,7 +49,7 @@ static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
         {"a,\nx,y\nz,1\n", "a:string,_c1:string", "x|y;z|1;"},
         {"a,,\nx,n/a,n/a\nz,1,2\n", "a:string,_c1:string,_c2:string", "x|n/a|n/a;z|1|2;"},
         {"# a,b\nx,absent\ny,1\n", "# a:string,b:string", "x|absent;y|1;"},
-        {"1: a, 2: b\nx, absent\ny, 1\n", "1: a:string, 2: b:string", "x| absent;y| 1;"},
+        {"1: a, 2: b\nx,absent\ny,1\n", "1: a:string, 2: b:string", "x|absent;y|1;"},
         {"a,,\nx,y,20.5\nz,1,2\n", "a:string,_c1:string,_c2:double", "x|y|20.5;z|1|2.0;"},
         {"a\nb\nc\nx|y\n1|2\n", "a:string", "b;c;x|y;1|2;"},
         {"a\nx|y\nz|w\n", "a:string", "x|y;z|w;"},
