@@ -155,6 +155,15 @@ def test_progress_bar_on_a_terminal(nhctl):
     assert shown.endswith(b"\r\x1b[K") and b"\n" not in shown
 
 
+def test_parquet_is_written_and_read_in_little_memory(deploy):
+    nhctl = deploy("32M")
+    rows = "SELECT id, md5(string(id)) AS text, map(id % 7, array(id, null)) AS nested FROM range(100000)"
+    summary = "SELECT count(*), bit_xor(xxhash64(id, text, string(nested))) FROM {}"
+    nhctl("sql", "--format", "parquet", "--output", "out", rows)
+    found, wanted = (nhctl("sql", summary.format(source)).stdout for source in ("'out/*.parquet'", f"({rows})"))
+    assert found == wanted and "100000" in found
+
+
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_output_in_a_format_with_compression(nhctl, form):
     nhctl("sql", "--format", form, "--compression", "gzip", "--output", "out", "SELECT id FROM range(3)")

@@ -22,7 +22,10 @@ static void start_chunk(nh_pqw_column *self) {
 
 nh_pqw_column nh_pqw_column_empty(nh_pqw_leaf leaf, nh_pqw_shared *shared) {
     nh_pqw_values values = nh_pqw_values_empty(leaf.type, shared->pages.budget);
-    nh_pqw_column self = {.leaf = leaf, .shared = shared, .dictionary.values = values, .values = values};
+    nh_pqw_column self = {.leaf = leaf,
+                          .shared = shared,
+                          .dictionary = {.values = values, .is_compact = shared->has_compact_dictionaries},
+                          .values = values};
     self.repetitions = self.definitions = self.indices = values.items;
     start_chunk(&self);
     return self;
@@ -132,15 +135,15 @@ static size_t page_room(const nh_pqw_column *self) {
 }
 
 /* Whether the dictionary is worth keeping, judged by the first page. If not, that page is left with values. */
-static nh_status judge_dictionary(nh_pqw_column *self, nh_arena *scratch, nh_error *err) {
+static nh_status judge_dictionary(nh_pqw_column *self, bool is_last, nh_arena *scratch, nh_error *err) {
     const nh_pqw_values *distinct = &self->dictionary.values;
     const uint32_t *indices = (const uint32_t *)self->indices.data;
     size_t count = index_count(self), text_bytes = 0;
     bool is_text = distinct->layout == NH_LAYOUT_STRING;
     for (size_t i = 0; is_text && i < count; i++)
         text_bytes += nh_pqw_string_at(distinct, indices[i]).size;
-    /* Wide values gain more from later repeats, and strings also cost more to compress. */
-    size_t most_percent = is_text ? 92 : distinct->plain_width >= sizeof(int64_t) ? 82 : 75;
+    /* Wide values gain more from the repeats of later pages, and strings also cost more to compress. */
+    size_t most_percent = is_last ? 65 : is_text ? 92 : distinct->plain_width >= sizeof(int64_t) ? 82 : 75;
     bool pays = 100 * nh_pqw_plain_size(distinct) <= most_percent * (count * distinct->plain_width + text_bytes);
     bool has_rival = !is_text && nh_pqw_has_deltas(distinct) && self->shared->settings.uses_deltas &&
                      MANY_REPEATS * distinct->count > count;
@@ -191,11 +194,11 @@ static void watch_for_repeats(nh_pqw_column *self, size_t plain_size) {
     chunk->began_to_repeat |= self->shared->settings.uses_dictionaries && 2 * ratio < chunk->first_ratio;
 }
 
-static nh_status end_page(nh_pqw_column *self, nh_arena *scratch, nh_error *err) {
+static nh_status end_page(nh_pqw_column *self, bool is_last, nh_arena *scratch, nh_error *err) {
     nh_pqw_chunk *chunk = &self->chunk;
     size_t level_count = self->definitions.size;
     if (index_count(self) > 0 && !has_indexed_pages(self))
-        NH_TRY(judge_dictionary(self, scratch, err));
+        NH_TRY(judge_dictionary(self, is_last, scratch, err));
     char *plain;
     NH_TAKE(scratch, plain, page_room(self), err);
     if (self->values.count > 0 && !chunk->chose_encoding)
@@ -251,13 +254,13 @@ nh_status nh_pqw_column_append(nh_pqw_column *self, nh_arena *scratch, const nh_
     bool is_full = self->chunk.left_dictionary ? nh_pqw_plain_size(&self->values) >= self->shared->settings.page_bytes
                                                : dictionary_is_full(self);
     if (is_full || value_count(self) >= PAGE_VALUES || self->definitions.size >= PAGE_LEVELS)
-        return end_page(self, scratch, err);
+        return end_page(self, false, scratch, err);
     return NH_OK;
 }
 
 nh_status nh_pqw_column_end_chunk(nh_pqw_column *self, nh_arena *scratch, nh_error *err) {
     if (self->definitions.size > 0)
-        NH_TRY(end_page(self, scratch, err));
+        NH_TRY(end_page(self, true, scratch, err));
     if (!has_indexed_pages(self))
         return NH_OK;
     const nh_pqw_values *distinct = &self->dictionary.values;

@@ -9,6 +9,7 @@
 /* What the columns of one file share. */
 typedef struct {
     nh_pqw_settings settings;
+    bool has_compact_dictionaries;
     nh_arena pages;          /* Of the row group. */
     nh_bytes header, stored; /* Of the page being made. */
 } nh_pqw_shared;

@@ -36,8 +36,9 @@ static NH_ALWAYS_INLINE table table_of(const nh_pqw_dictionary *self) {
 }
 
 /* A collision costs a mispredicted branch, so a table that fits the cache is kept nearly empty. */
-static NH_ALWAYS_INLINE size_t most_values(unsigned slot_bits) {
-    return (size_t)1 << (slot_bits - (slot_bits <= 12 ? 5 : slot_bits <= 14 ? 2 : 1));
+static NH_ALWAYS_INLINE size_t most_values(const nh_pqw_dictionary *self) {
+    unsigned bits = self->slot_bits;
+    return (size_t)1 << (bits - (self->is_compact || bits > 14 ? 1 : bits > 12 ? 2 : 5));
 }
 
 static NH_ALWAYS_INLINE void refill(size_t width, table empty, size_t count) {
@@ -50,7 +51,7 @@ static NH_ALWAYS_INLINE void refill(size_t width, table empty, size_t count) {
 }
 
 static nh_status grow(nh_pqw_dictionary *self, nh_error *err) {
-    unsigned bits = self->slots ? self->slot_bits + 2 : FIRST_SLOT_BITS;
+    unsigned bits = self->slots ? self->slot_bits + (self->is_compact ? 1 : 2) : FIRST_SLOT_BITS;
     uint32_t *slots = nh_allocate_zeroed(self->values.items.budget, sizeof *slots << bits);
     NH_TRY(nh_check_allocated(slots, err));
     nh_free(self->slots);
@@ -77,7 +78,7 @@ static NH_ALWAYS_INLINE nh_status insert(size_t width, nh_pqw_dictionary *self, 
     else
         self->values.count++;
     self->slots[slot] = (uint32_t)self->values.count;
-    return self->values.count > most_values(self->slot_bits) ? grow(self, err) : NH_OK;
+    return self->values.count > most_values(self) ? grow(self, err) : NH_OK;
 }
 
 /* Finds or adds each key; `values` are what the keys stand for. */

@@ -3,12 +3,13 @@
 #pragma once
 #include "formats/parquet/write/values.h"
 
-/* Start with empty values, and the rest zero. */
+/* Start with empty values and `is_compact`, and the rest zero. */
 typedef struct {
     nh_pqw_values values;
     nh_bytes keys;   /* For strings: each one's view, with a hash in place of the pointer of a long one. */
     uint32_t *slots; /* One more than an index, or zero. */
     unsigned slot_bits;
+    bool is_compact; /* Saves memory at the cost of more collisions. */
 } nh_pqw_dictionary;
 
 /* `source` is an array in the layout of the values, which are not booleans. */

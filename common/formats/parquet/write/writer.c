@@ -13,6 +13,9 @@ enum {
     LEAST_ROWS_BEFORE_CHANGE = 96 << 10,
     /* Buffers may be twice as large as what they hold, and writers have a quarter of a task's budget. */
     BUDGET_SHARE = 8,
+    /* Roomy dictionaries are quicker only while they stay in the cache and leave the budget to the rows. */
+    MOST_ROOMY_COLUMNS = 32,
+    ROOMY_COLUMN_BYTES = 512 << 10,
     GATHERED_WRITE_BYTES = 32 << 10,
 };
 
@@ -188,6 +191,8 @@ static nh_status start_file(parquet_writer *self, nh_options options, nh_error *
     NH_TRY(nh_pqw_check_schema(self->schema, err));
     NH_TRY(nh_pqw_list_leaves(&self->arena, self->schema, &leaves, &count, err));
     NH_TAKE(&self->arena, self->columns, count, err);
+    self->shared.has_compact_dictionaries =
+        count > MOST_ROOMY_COLUMNS || (self->budget && self->budget->limit / BUDGET_SHARE < count * ROOMY_COLUMN_BYTES);
     for (; self->column_count < count; self->column_count++)
         self->columns[self->column_count] = nh_pqw_column_empty(leaves[self->column_count], &self->shared);
     return put_bytes(self, NH_PQ_MAGIC, NH_PQ_MAGIC_SIZE, err);
