@@ -32,7 +32,8 @@ typedef struct {
     nh_json_tape *tape;
     const char *end;
     nh_error *err;
-    bool failed; /* And *err says why. */
+    bool failed;         /* And *err says why. */
+    const char *reached; /* The latest start of an element or member. */
 } scanner;
 
 static NH_ALWAYS_INLINE const char *run_out(const scanner *self) {
@@ -182,7 +183,22 @@ static NH_ALWAYS_INLINE bool at_quote(const scanner *self, const char *at) {
     return peek(self, at) == '"' || (peek(self, at) == '\'' && allows(self, NH_JSON_SINGLE_QUOTES));
 }
 
-static const char *scan_bare_key(scanner *self, const char *start) {
+static const char *refuse(const scanner *self, const char *reason) {
+    self->tape->reason = reason;
+    return NULL;
+}
+
+/* What follows a comma. */
+static NH_ALWAYS_INLINE const char *skip_comma(const scanner *self, const char *at, char closer) {
+    if (peek(self, at) != ',')
+        return NULL;
+    at = skip_space(self, at + 1);
+    return peek(self, at) == closer ? refuse(self, NH_JSON_LAST_COMMA) : at;
+}
+
+static NH_NOINLINE const char *scan_rare_key(scanner *self, const char *start) {
+    if (at_quote(self, start))
+        return scan_string(self, start, (uint8_t)*start, true);
     const char *at = start;
     while (allows(self, NH_JSON_BARE_KEYS) && is_name_part(peek(self, at)))
         at++;
@@ -190,76 +206,109 @@ static const char *scan_bare_key(scanner *self, const char *start) {
 }
 
 /* With its colon and the space after that. */
-static NH_ALWAYS_INLINE const char *scan_key(scanner *self, const char *at) {
-    if (!(at = at_quote(self, at) ? scan_string(self, at, (uint8_t)*at, true) : scan_bare_key(self, at)))
+static NH_ALWAYS_INLINE const char *scan_key(scanner *self, const char *at, bool keeps) {
+    if (!(at = NH_LIKELY(peek(self, at) == '"') ? scan_string(self, at, '"', keeps) : scan_rare_key(self, at)))
         return NULL;
-    at = skip_space(self, at);
-    return peek(self, at) == ':' ? skip_space(self, at + 1) : NULL;
+    if (NH_UNLIKELY(peek(self, at) != ':') && peek(self, at = skip_space(self, at)) != ':')
+        return NULL;
+    return skip_space(self, at + 1);
 }
 
-static const char *scan_container(scanner *self, const char *at, unsigned depth);
-
-static NH_ALWAYS_INLINE const char *scan_value(scanner *self, const char *at, unsigned depth) {
+static NH_NOINLINE const char *scan_rare_value(scanner *self, const char *at) {
     if (at_quote(self, at))
         return scan_string(self, at, (uint8_t)*at, true);
-    if (peek(self, at) == '{' || peek(self, at) == '[')
-        return scan_container(self, at, depth + 1);
-    const char *digits = at + (peek(self, at) == '-');
-    return is_digit(peek(self, digits)) ? scan_number(self, at, digits, true) : scan_word(self, at);
+    return peek(self, at) == '-' && is_digit(peek(self, at + 1)) ? scan_number(self, at, at + 1, true)
+                                                                 : scan_word(self, at);
 }
 
-static const char *scan_container(scanner *self, const char *at, unsigned depth) {
-    bool is_object = *at == '{';
-    char closer = is_object ? '}' : ']';
+static const char *keep_container(scanner *self, const char *at, unsigned depth);
+static const char *skip_container(scanner *self, const char *at, unsigned depth);
+
+/* Without `keeps` it may still add tokens, which the caller takes back. */
+static NH_ALWAYS_INLINE const char *scan_value(scanner *self, const char *at, unsigned depth, bool keeps) {
+    char first = peek(self, at);
+    if (first == '"')
+        return scan_string(self, at, '"', keeps);
+    if (is_digit(first))
+        return scan_number(self, at, at, keeps);
+    if (first == '{' || first == '[')
+        return (keeps ? keep_container : skip_container)(self, at, depth + 1);
+    return scan_rare_value(self, at);
+}
+
+/* Gives the place of the closer. */
+static NH_ALWAYS_INLINE const char *scan_items(scanner *self, const char *at, unsigned depth, char closer, bool keeps,
+                                               uint32_t *count) {
+    at = skip_space(self, at + 1);
+    if (peek(self, at) == closer)
+        return at;
+    do {
+        ++*count;
+        self->reached = at;
+        if ((closer == '}' && !(at = scan_key(self, at, keeps))) || !(at = scan_value(self, at, depth, keeps)))
+            return NULL;
+        if (peek(self, at) != ',' && peek(self, at = skip_space(self, at)) == closer)
+            return at;
+    } while ((at = skip_comma(self, at, closer)));
+    return NULL;
+}
+
+static NH_ALWAYS_INLINE const char *scan_container(scanner *self, const char *start, unsigned depth, bool keeps) {
+    bool is_object = *start == '{';
     size_t token = self->tape->count;
-    if (depth > NH_MAX_JSON_DEPTH) {
-        self->tape->too_deep = true;
-        return NULL;
-    }
-    if (!add_token(self, is_object ? NH_JSON_OBJECT : NH_JSON_ARRAY, at, at, false))
+    if (depth > NH_MAX_JSON_DEPTH)
+        return refuse(self, "values nest more than 1000 deep");
+    if (keeps && !add_token(self, is_object ? NH_JSON_OBJECT : NH_JSON_ARRAY, start, start, false))
         return NULL;
     uint32_t count = 0;
-    for (at = skip_space(self, at + 1); peek(self, at) != closer; at = skip_space(self, at)) {
-        if (count++ > 0)
-            at = peek(self, at) == ',' ? skip_space(self, at + 1) : NULL;
-        if (at && is_object)
-            at = scan_key(self, at);
-        if (!at || !(at = scan_value(self, at, depth)))
-            return NULL;
+    const char *last = is_object ? scan_items(self, start, depth, '}', keeps, &count)
+                                 : scan_items(self, start, depth, ']', keeps, &count);
+    if (last && keeps) {
+        nh_json_token *container = &self->tape->tokens[token];
+        container->size = count;
+        container->end = (uint32_t)self->tape->count;
+        container->text_size = (uint32_t)(last + 1 - start);
     }
-    nh_json_token *container = &self->tape->tokens[token];
-    container->size = count;
-    container->end = (uint32_t)self->tape->count;
-    container->text_size = (uint32_t)(at + 1 - container->text);
-    return at + 1;
+    return last ? last + 1 : NULL;
+}
+
+static const char *keep_container(scanner *self, const char *at, unsigned depth) {
+    return scan_container(self, at, depth, true);
+}
+
+static const char *skip_container(scanner *self, const char *at, unsigned depth) {
+    size_t first = self->tape->count;
+    at = scan_container(self, at, depth, false);
+    self->tape->count = first;
+    return at;
 }
 
 /* Moves the text on to the rest, or if there is none takes back the tokens from `first` on. */
-static NH_ALWAYS_INLINE nh_status conclude(const scanner *self, size_t first, const char *reached, const char *rest,
-                                           nh_slice *text) {
+static NH_ALWAYS_INLINE nh_status conclude(const scanner *self, size_t first, const char *rest, nh_slice *text) {
     nh_json_tape *tape = self->tape;
     if (rest) {
         *text = (nh_slice){rest, (size_t)(self->end - rest)};
         return NH_OK;
     }
-    const char *last = tape->count > first ? tape->tokens[tape->count - 1].text : reached;
-    tape->last_sound = last > reached ? last : reached;
+    tape->last_sound = self->reached;
     tape->count = first;
     return self->failed ? NH_FAILED : NH_OK;
 }
 
 nh_status nh_json_scan(nh_json_tape *tape, nh_slice *text, uint32_t *root, nh_error *err) {
-    scanner self = {tape, text->data + text->size, err, false};
+    scanner self = {.tape = tape, .end = text->data + text->size, .err = err};
     size_t first = tape->count;
-    const char *start = skip_space(&self, text->data), *rest = scan_value(&self, start, 0);
+    const char *start = skip_space(&self, text->data);
+    self.reached = start;
+    const char *rest = scan_value(&self, start, 0, true);
     *root = rest ? (uint32_t)first : start == self.end ? NH_JSON_ABSENT : NH_JSON_MALFORMED;
-    return conclude(&self, first, start, rest, text);
+    return conclude(&self, first, rest, text);
 }
 
 void nh_json_tape_free(nh_json_tape *tape) { nh_free(tape->tokens); }
 
 nh_slice nh_json_skip_space(nh_json_tape *tape, nh_slice text) {
-    scanner self = {tape, text.data + text.size, NULL, false};
+    scanner self = {.tape = tape, .end = text.data + text.size};
     const char *rest = skip_space(&self, text.data);
     return (nh_slice){rest, (size_t)(self.end - rest)};
 }
@@ -300,8 +349,8 @@ static NH_NOINLINE const char *learn_lead(scanner *self, nh_json_keys *keys, nh_
         at++;
     } else {
         if (!is_first)
-            at = peek(self, at) == ',' ? skip_space(self, at + 1) : NULL;
-        if (!at || !(at = scan_key(self, at)))
+            at = skip_comma(self, at, '}');
+        if (!at || !(at = scan_key(self, at, true)))
             return NULL;
         const nh_json_token *name = &self->tape->tokens[--self->tape->count];
         if ((self->failed = look_up_key(keys, name, &key->follower, self->err) != NH_OK))
@@ -327,7 +376,8 @@ static NH_ALWAYS_INLINE bool is_at_lead(const scanner *self, const nh_json_key *
 
 static NH_NOINLINE const char *scan_any_member(scanner *self, const char *at, bool keeps) {
     size_t first = self->tape->count;
-    at = scan_value(self, skip_space(self, at), 1);
+    at = skip_space(self, at);
+    at = keeps ? scan_value(self, at, 1, true) : scan_value(self, at, 1, false);
     if (at && !keeps)
         self->tape->count = first;
     return at;
@@ -342,15 +392,15 @@ static NH_ALWAYS_INLINE const char *scan_member(scanner *self, const char *at, b
 
 nh_status nh_json_scan_record(nh_json_tape *tape, nh_json_keys *keys, size_t row, nh_slice *text, bool *is_sound,
                               nh_error *err) {
-    scanner self = {tape, text->data + text->size, err, false};
+    scanner self = {.tape = tape, .end = text->data + text->size, .err = err};
     size_t first = tape->count;
-    const char *at = text->data, *reached = at;
+    const char *at = text->data;
     for (nh_json_key *key = &keys->opening; at;) {
-        reached = at;
+        self.reached = at;
         at = NH_LIKELY(is_at_lead(&self, key, at)) ? at + key->lead_size : learn_lead(&self, keys, key, at);
         if (!at || !(key = key->follower))
             break;
-        reached = at;
+        self.reached = at;
         if (key->values) {
             key->values[row] = (uint32_t)tape->count;
             at = scan_member(&self, at, true);
@@ -359,5 +409,5 @@ nh_status nh_json_scan_record(nh_json_tape *tape, nh_json_keys *keys, size_t row
         }
     }
     *is_sound = at != NULL;
-    return conclude(&self, first, reached, at, text);
+    return conclude(&self, first, at, text);
 }

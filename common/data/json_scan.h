@@ -45,10 +45,12 @@ typedef struct {
     nh_json_token *tokens;
     size_t count, capacity;
     bool ran_out;           /* Set when a scan looks past the end of its text, so that more might change its verdict. */
-    bool too_deep;          /* Set when that is why a text is malformed. */
+    const char *reason;     /* Set if there is more to say of why a text is malformed. */
     const char *last_sound; /* After a scan of malformed text, a place shortly before the fault. */
 } nh_json_tape;
 void nh_json_tape_free(nh_json_tape *tape);
+
+#define NH_JSON_LAST_COMMA "no comma may follow the last item"
 
 /* In place of a token: there is no value, as in text that is blank, or the text is not JSON. */
 #define NH_JSON_ABSENT UINT32_MAX
@@ -90,8 +92,16 @@ NH_MUST_USE nh_status nh_json_keys_add(nh_json_keys *keys, nh_slice name, nh_jso
 NH_MUST_USE nh_status nh_json_scan_record(nh_json_tape *tape, nh_json_keys *keys, size_t row, nh_slice *text,
                                           bool *is_sound, nh_error *err);
 
-static inline bool nh_json_same_text(nh_slice a, nh_slice b) {
-    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+/* Most keys are too short to pay for a call. */
+static NH_ALWAYS_INLINE bool nh_json_same_text(nh_slice a, nh_slice b) {
+    size_t size = a.size;
+    if (size != b.size || size == 0)
+        return size == b.size;
+    if (size < 4)
+        return a.data[0] == b.data[0] && a.data[size / 2] == b.data[size / 2] && a.data[size - 1] == b.data[size - 1];
+    if (size <= 8)
+        return memcmp(a.data, b.data, 4) == 0 && memcmp(a.data + size - 4, b.data + size - 4, 4) == 0;
+    return memcmp(a.data, b.data, size) == 0;
 }
 /* For a map of structs that start with their name as a slice. If none has this name, *place is the key for it. */
 void *nh_json_find_named(const nh_map *map, nh_slice name, uint64_t *place);

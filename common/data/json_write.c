@@ -6,6 +6,8 @@
 #include "data/print.h"
 #include <math.h>
 
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
 typedef void put_function(nh_bytes *out, const nh_json_column *column, size_t row);
 
 struct nh_json_column {
@@ -23,6 +25,38 @@ static NH_ALWAYS_INLINE void put(nh_bytes *out, const char *text, size_t size) {
         memcpy(room, text, size);
         out->size += size;
     }
+}
+
+/* For text that is followed by padding, so that most of it takes one move of a fixed size. */
+static NH_ALWAYS_INLINE void put_padded(nh_bytes *out, nh_slice text, bool in_quotes) {
+    enum { MOVE_BYTES = 16 };
+    char *room = nh_bytes_reserve(out, text.size + MOVE_BYTES + 2);
+    if (!room)
+        return;
+    out->size += text.size + (in_quotes ? 2 : 0);
+    if (in_quotes)
+        *room++ = '"';
+    memcpy(room, text.data, MOVE_BYTES);
+    if (text.size > MOVE_BYTES)
+        memcpy(room, text.data, text.size);
+    if (in_quotes)
+        room[text.size] = '"';
+}
+
+/* The top bit of the first byte that is less than `limit` is set, and none before it. */
+static NH_ALWAYS_INLINE uint64_t bytes_below(uint64_t word, uint8_t limit) {
+    return (word - EVERY_BYTE * limit) & ~word & EVERY_BYTE * 0x80;
+}
+
+static NH_ALWAYS_INLINE bool needs_escapes(nh_slice padded) {
+    for (size_t i = 0; i < padded.size; i += sizeof(uint64_t)) {
+        uint64_t word = nh_load64(padded.data + i);
+        uint64_t special =
+            bytes_below(word, ' ') | bytes_below(word ^ EVERY_BYTE * '"', 1) | bytes_below(word ^ EVERY_BYTE * '\\', 1);
+        if (special)
+            return i + (size_t)__builtin_ctzll(special) / 8 < padded.size;
+    }
+    return false;
 }
 
 void nh_json_put_quoted(nh_bytes *out, nh_slice text) {
@@ -57,12 +91,15 @@ void nh_json_put_row(nh_bytes *out, const nh_json_column *column, size_t row) {
 }
 
 static void put_string(nh_bytes *out, const nh_json_column *column, size_t row) {
-    nh_json_put_quoted(out, text_at(column, row));
+    nh_slice text = text_at(column, row);
+    if (needs_escapes(text))
+        nh_json_put_quoted(out, text);
+    else
+        put_padded(out, text, true);
 }
 
 static void put_bare(nh_bytes *out, const nh_json_column *column, size_t row) {
-    nh_slice text = text_at(column, row);
-    put(out, text.data, text.size);
+    put_padded(out, text_at(column, row), false);
 }
 
 /* JSON has no number for NaN or Infinity. */
@@ -103,7 +140,7 @@ static void put_struct(nh_bytes *out, const nh_json_column *column, size_t row) 
         const nh_json_column *field = &column->children[i];
         if (column->omits_nulls && !nh_valid(field->vector.validity, row))
             continue;
-        put(out, field->label.data + is_first, field->label.size - is_first);
+        put_padded(out, (nh_slice){field->label.data + is_first, field->label.size - is_first}, false);
         nh_json_put_row(out, field, row);
         is_first = 0;
     }

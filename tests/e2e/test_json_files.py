@@ -54,6 +54,14 @@ def test_compression_encoding_pipes_and_folders(nhctl):
         assert query(nhctl, "SELECT * FROM json.`-`", stdin=up.stdout) == records
 
 
+def test_sql_can_give_a_schema(nhctl):
+    nhctl.write("in.json", lines({"counts": {f"k{i}": i}} for i in range(10_001)))
+    assert "give a schema" in nhctl.fails("sql", "TABLE 'in.json'")
+    text = "SELECT sum(counts['k7']) n FROM 'in.json' WITH (schema = 'counts map<string, int>')"
+    assert query(nhctl, text) == [{"n": 7}]
+    assert "PARSE_SYNTAX_ERROR" in nhctl.fails("sql", "SELECT * FROM 'in.json' WITH (schema = 'a array<')")
+
+
 def test_from_c(nhctl):
     nhctl.write("in.json", lines(long_file(nhctl, {"id": -1, "late": "x"})))
     source = """#include <nohassle.h>

@@ -11,7 +11,7 @@ static const nh_option choices[] = {
     {"allowNumericLeadingZeros", "true"},
     {"allowBackslashEscapingAnyCharacter", "true"},
     {"allowSingleQuotes", "false"},
-    {"allowNonNumericNumbers", "false"},
+    {"lineSep", "~~~"},
     {"primitivesAsString", "true"},
     {"prefersDecimal", "true"},
     {"dropFieldIfAllNull", "true"},
@@ -52,8 +52,9 @@ static void put_object(uint64_t *seed, nh_bytes *text, int depth) {
 
 nh_slice fuzz_sample(uint64_t *seed) {
     /* What stands before, between and after the records. */
-    static const char *const layouts[][3] = {
-        {"", "\n", "\n"}, {"\xef\xbb\xbf", "\r\n", ""}, {"[", ",", "]"}, {"[\n  ", ",\n  ", "\n]\n"}, {"", "/**/", ""}};
+    static const char *const layouts[][3] = {{"", "\n", "\n"}, {"\xef\xbb\xbf", "\r\n", ""},
+                                             {"[", ",", "]"},  {"[\n  ", ",\n  ", "\n]\n"},
+                                             {"", "/**/", ""}, {"", "~~~", "~~~"}};
     const char *const *layout = layouts[random_below(seed, NH_COUNT_OF(layouts))];
     uint64_t bits = random_below(seed, 1 << 16);
     bits &= random_below(seed, 1 << 16);

@@ -1,5 +1,6 @@
 /* from.c: the tables that FROM can name. */
 #include "query/parse/grammar.h"
+#include <strings.h>
 
 /* A string, or a number or word as it is written. */
 static nh_status parse_option_text(nh_parser *p, const char **out) {
@@ -15,7 +16,7 @@ static nh_status parse_option_text(nh_parser *p, const char **out) {
 }
 
 /* WITH (name [=] value, ...) after a file. */
-static nh_status parse_read_options(nh_parser *p, nh_options *out) {
+static nh_status parse_read_options(nh_parser *p, nh_read *out) {
     nh_option *items = NULL, option;
     size_t count = 0;
     if (!nh_accept_pair(p, "with", "("))
@@ -24,9 +25,12 @@ static nh_status parse_read_options(nh_parser *p, nh_options *out) {
         NH_TRY(parse_option_text(p, &option.name));
         nh_accept(p, "=");
         NH_TRY(parse_option_text(p, &option.value));
-        NH_PUSH(p->arena, items, count, option, p->err);
+        if (strcasecmp(option.name, "schema") == 0)
+            NH_TRY(nh_sql_schema(p->arena, option.value, &out->schema, p->err));
+        else
+            NH_PUSH(p->arena, items, count, option, p->err);
     } while (nh_accept(p, ","));
-    *out = (nh_options){items, count};
+    out->options = (nh_options){items, count};
     return nh_expect(p, ")");
 }
 
@@ -34,8 +38,8 @@ static nh_status parse_read_options(nh_parser *p, nh_options *out) {
 static nh_status make_read(nh_parser *p, nh_place place, const nh_format *format, const char *path,
                            const nh_relation **out) {
     nh_relation draft = {.kind = NH_RELATION_READ, .place = place, .read = {.format = format, .paths = {&path, 1}}};
-    NH_TRY(parse_read_options(p, &draft.read.options));
-    if (draft.read.options.count > 0)
+    NH_TRY(parse_read_options(p, &draft.read));
+    if (draft.read.options.count > 0 || draft.read.schema)
         return nh_relation_make(p->arena, &draft, out, p->err);
     uint64_t hash = nh_hash_bytes(path, strlen(path));
     for (const nh_entry *entry = nh_multimap_find(&p->files, hash); entry; entry = entry->next) {

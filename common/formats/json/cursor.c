@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "formats/line_count.h"
 #include "formats/records.h"
+#include <stdio.h>
 
 enum {
     BLOCK_BYTES = 128 << 10,
@@ -25,6 +26,8 @@ nh_label nh_json_excerpt(nh_slice text) {
     while (size < nh_min(text.size, MOST_BYTES) && ((uint8_t)text.data[size] >= ' ' || text.data[size] == '\t'))
         size++;
     nh_label label = {0};
+    if (size == 0 && text.size > 0)
+        snprintf(label.text, sizeof label.text, "the byte 0x%02x", (uint8_t)*text.data);
     nh_copy(label.text, text.data, nh_utf8_valid_prefix((nh_slice){text.data, size}));
     return label;
 }
@@ -186,10 +189,20 @@ static bool needs_more(const nh_json_cursor *cursor) { return cursor->tape.ran_o
 
 static void move_to(nh_json_cursor *cursor, const char *at) { cursor->at = (size_t)(at - cursor->block); }
 
+static bool at_separator(nh_json_cursor *cursor, nh_slice text) {
+    nh_slice separator = cursor->options->separator;
+    if (separator.size == 0 || memcmp(text.data, separator.data, nh_min(text.size, separator.size)) != 0)
+        return false;
+    cursor->tape.ran_out |= text.size < separator.size;
+    return text.size >= separator.size;
+}
+
 /* What may stand between records, and how long it is. Files that were joined have marks in the middle. */
-static size_t filler_size(const nh_json_cursor *cursor, nh_slice text) {
+static size_t filler_size(nh_json_cursor *cursor, nh_slice text) {
     if (cursor->in_array)
         return starts_with(text, "]");
+    if (at_separator(cursor, text))
+        return cursor->options->separator.size;
     return starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : starts_with(text, ",");
 }
 
@@ -197,9 +210,9 @@ static size_t filler_size(const nh_json_cursor *cursor, nh_slice text) {
 static progress find_record(nh_json_cursor *cursor, nh_slice *value) {
     for (;;) {
         nh_slice text = nh_json_skip_space(&cursor->tape, text_from(cursor, cursor->block + cursor->at));
+        size_t filler = filler_size(cursor, text);
         if (needs_more(cursor))
             return NEEDS_MORE;
-        size_t filler = filler_size(cursor, text);
         move_to(cursor, text.data + filler);
         if (filler > 0) {
             cursor->in_array = false;
@@ -229,11 +242,26 @@ static nh_status refuse_array(nh_json_cursor *cursor, nh_error *err) {
                      nh_json_excerpt(text).text);
 }
 
+/* What to add to a message about broken syntax: why it is, or the one option under which it is not. */
+static nh_label explain_syntax(nh_json_cursor *cursor, nh_slice value) {
+    nh_label label = {0};
+    const char *reason = cursor->in_array && starts_with(value, "]") ? NH_JSON_LAST_COMMA : cursor->tape.reason;
+    if (reason)
+        snprintf(label.text, sizeof label.text, " (%s)", reason);
+    for (unsigned flag = 1; flag <= NH_JSON_COMMENTS && !*label.text; flag *= 2) {
+        nh_json_tape tape = {.budget = cursor->tape.budget, .leniency = cursor->tape.leniency | flag};
+        nh_slice text = value;
+        uint32_t root;
+        if (nh_json_scan(&tape, &text, &root, &(nh_error){0}) == NH_OK && root != NH_JSON_MALFORMED)
+            snprintf(label.text, sizeof label.text, " (the option \"%s\" accepts it)", nh_json_switch_name(flag));
+        nh_json_tape_free(&tape);
+    }
+    return label;
+}
+
 static nh_status refuse_record(nh_json_cursor *cursor, nh_slice value, bool is_json, nh_error *err) {
     if (is_json)
         return malformed(cursor, value.data, err, "a record must be an object, not: %s", nh_json_excerpt(value).text);
-    if (cursor->tape.too_deep)
-        return malformed(cursor, value.data, err, "values nest more than %d deep", NH_MAX_JSON_DEPTH);
     if (cursor->tape.ran_out && starts_with(value, "{"))
         return malformed(cursor, value.data, err, "the file ends inside this record; is it cut short? %s",
                          nh_json_excerpt(value).text);
@@ -241,7 +269,7 @@ static nh_status refuse_record(nh_json_cursor *cursor, nh_slice value, bool is_j
     const char *fault = cursor->tape.last_sound, *line = memrchr(value.data, '\n', (size_t)(fault - value.data));
     if (line && !is_space(line[1]))
         fault = value.data;
-    return malformed(cursor, fault, err, "malformed JSON at or after: %s",
+    return malformed(cursor, fault, err, "malformed JSON%s at or after: %s", explain_syntax(cursor, value).text,
                      nh_json_excerpt(text_from(cursor, fault)).text);
 }
 
@@ -260,7 +288,7 @@ static NH_ALWAYS_INLINE nh_status scan(nh_json_cursor *cursor, nh_json_keys *key
 }
 
 static nh_slice rest_after_line(nh_json_cursor *cursor, nh_slice text) {
-    while (text.size > 0 && *text.data != '\n' && *text.data != '\r')
+    while (text.size > 0 && *text.data != '\n' && *text.data != '\r' && !at_separator(cursor, text))
         text = (nh_slice){text.data + 1, text.size - 1};
     cursor->tape.ran_out |= text.size == 0;
     return text;
@@ -302,7 +330,8 @@ nh_status nh_json_cursor_next(nh_json_cursor *cursor, nh_json_keys *keys, size_t
     *out = (nh_json_record){0};
     while (!cursor->finished) {
         nh_slice value;
-        cursor->tape.ran_out = cursor->tape.too_deep = false;
+        cursor->tape.ran_out = false;
+        cursor->tape.reason = NULL;
         progress step = find_next_line(cursor, &value) ? FOUND : find_record(cursor, &value);
         if (step == FOUND)
             NH_TRY(take_record(cursor, keys, row, holds_rows, value, out, err));

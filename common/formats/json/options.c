@@ -34,6 +34,13 @@ nh_status nh_json_read_switches(const char *const *values, unsigned *leniency, n
     return NH_OK;
 }
 
+const char *nh_json_switch_name(nh_json_leniency flag) {
+    size_t i = 0;
+    while (switches[i].flag != flag)
+        i++;
+    return switches[i].name;
+}
+
 static nh_status parse_mode(const char *name, nh_json_mode *out, nh_error *err) {
     static const char *const names[] = {"FAILFAST", "PERMISSIVE", "DROPMALFORMED"};
     for (*out = 0; *out < NH_COUNT_OF(names); ++*out)
@@ -43,12 +50,22 @@ static nh_status parse_mode(const char *name, nh_json_mode *out, nh_error *err) 
                    name);
 }
 
+static nh_status parse_separator(const char *text, nh_slice *out, nh_error *err) {
+    static const char space[] = " \t\r\n";
+    *out = nh_slice_of(text + strspn(text, space));
+    while (out->size > 0 && strchr(space, out->data[out->size - 1]))
+        out->size--;
+    if (!*text || strpbrk(text, "{["))
+        return nh_fail(err, "INVALID_OPTION", "the option \"lineSep\" cannot be empty or hold { or [");
+    return NH_OK;
+}
+
 nh_status nh_json_read_options(nh_arena *arena, nh_options options, const nh_zone *zone, nh_json_reading *out,
                                nh_error *err) {
     *out = (nh_json_reading){.inference = {.arena = arena, .keeps_digits = true, .most_fields = MOST_FIELDS},
                              .corrupt_column = "_corrupt_record"};
     const char *as_strings = "false", *decimals = "false", *drops = "false", *times = "false", *mode = "FAILFAST";
-    const char *line_end = "\n", *without_effect, *values[NH_JSON_SWITCH_COUNT];
+    const char *line_end = "\n", *locale = "en", *without_effect, *values[NH_JSON_SWITCH_COUNT];
     nh_style_options style = {0};
     nh_option_slot slots[] = {[NH_JSON_SWITCH_COUNT + NH_STYLE_OPTION_COUNT] = {"mode", &mode},
                               {"columnNameOfCorruptRecord", &out->corrupt_column},
@@ -57,6 +74,7 @@ nh_status nh_json_read_options(nh_arena *arena, nh_options options, const nh_zon
                               {"dropFieldIfAllNull", &drops},
                               {"inferTimestamp", &times},
                               {"lineSep", &line_end},
+                              {"locale", &locale},
                               /* Types are always those of the whole input, unless a schema is given. */
                               {"samplingRatio", &without_effect},
                               {"inferSchema", &without_effect},
@@ -64,8 +82,9 @@ nh_status nh_json_read_options(nh_arena *arena, nh_options options, const nh_zon
     nh_json_offer_switches(values, slots);
     nh_style_offer_options(&style, NH_FOR_PARSING, slots + NH_JSON_SWITCH_COUNT);
     NH_TRY(nh_options_match(options, slots, NH_COUNT_OF(slots), "reading JSON", err));
-    if (!*line_end || line_end[strspn(line_end, "\r\n")])
-        return nh_fail(err, "UNSUPPORTED_OPTION", "for reading JSON, the option \"lineSep\" can only be a line break");
+    NH_TRY(parse_separator(line_end, &out->separator, err));
+    if (strncasecmp(locale, "en", 2) != 0 || (locale[2] && !strchr("-_", locale[2])))
+        return nh_fail(err, "UNSUPPORTED_OPTION", "for JSON, the option \"locale\" can only be English, as in en-US");
     NH_TRY(nh_json_read_switches(values, &out->leniency, err));
     NH_TRY(nh_option_boolean("multiLine", values[MULTI_LINE], &out->is_multi_line, err));
     NH_TRY(nh_option_boolean("primitivesAsString", as_strings, &out->inference.primitives_as_strings, err));
@@ -97,8 +116,7 @@ nh_status nh_json_write_options(nh_arena *arena, nh_options options, const nh_zo
     nh_style_offer_options(&style, NH_FOR_PRINTING, slots);
     const nh_style_options usual = style;
     NH_TRY(nh_options_match(options, slots, NH_COUNT_OF(slots), "writing JSON", err));
-    if (!*line_end)
-        return nh_fail(err, "INVALID_OPTION", "the option \"lineSep\" cannot be empty");
+    NH_TRY(parse_separator(line_end, &(nh_slice){0}, err));
     out->line_end = nh_slice_of(line_end);
     NH_TRY(nh_option_boolean("ignoreNullFields", omits_nulls, &out->omits_nulls, err));
     NH_TRY(nh_option_boolean("pretty", pretty, &out->is_pretty, err));

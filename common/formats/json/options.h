@@ -8,6 +8,7 @@
 enum { NH_JSON_SWITCH_COUNT = 8 };
 void nh_json_offer_switches(const char **values, nh_option_slot *slots);
 NH_MUST_USE nh_status nh_json_read_switches(const char *const *values, unsigned *leniency, nh_error *err);
+const char *nh_json_switch_name(nh_json_leniency flag);
 
 /* Inspection adds this one if it infers the schema: the shape of its sample. */
 #define NH_JSON_SAMPLE "inspected.shape"
@@ -20,6 +21,7 @@ typedef struct {
     unsigned leniency;
     nh_json_mode mode;
     bool is_multi_line;
+    nh_slice separator; /* What ends records besides white space; may be empty. */
     const char *corrupt_column;
     const char *sample; /* NULL if the schema was given. */
 } nh_json_reading;

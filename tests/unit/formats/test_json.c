@@ -118,6 +118,10 @@ static void faults_name_their_line(void **state NH_UNUSED) {
         {"{\"a\":1}\r\n\r\n{\"unused\":[1,]}\r\n", "line 3: malformed JSON"},
         {"[\n  {\n    \"a\": 1,\n    \"b\": oops\n  }\n]", "line 4: malformed JSON"},
         {"[{\"a\":1}\n{\"a\":2}]", "line 2: expected a comma"},
+        {"[{\"a\":1},\n]", "line 2: malformed JSON (no comma may follow the last item)"},
+        {"{\"a\":1,}", "line 1: malformed JSON (no comma may follow the last item)"},
+        {"// remark\n{\"a\":1}", "line 1: malformed JSON (the option \"allowComments\" accepts it)"},
+        {"{\"b\":\"\t\"}", "line 1: malformed JSON (the option \"allowUnquotedControlChars\" accepts it)"},
         {"{\"a\":1}\n5\n", "line 2: a record must be an object"},
         {"{\"a\":1}\n{\"b\":\"caf\xe9\"}\n", "line 2: the byte 0xe9 is not UTF-8"},
         {"{\"a\":1}\n{\"a\":1.5}\n", "line 2: the field \"a\" is of type bigint"},
@@ -173,10 +177,11 @@ static void random_rows_read_back(void **state NH_UNUSED) {
             fields[i] = (nh_field){names[i], types[i] = random_readable_type(&seed)};
         assert_ok(nh_type_struct(fields, count, &schema, &test_error));
         nh_batch written = random_batch(&seed, &arena, types, count, 1 + random_below(&seed, 60)), read;
-        nh_options options = OPTIONS({"pretty", round % 4 ? "false" : "true"}, {"lineSep", round % 3 ? "\n" : "\r\n"},
+        const char *line_end = (const char *[]){"\n", "\r\n", " ~~~ "}[round % 3];
+        nh_options options = OPTIONS({"pretty", round % 4 ? "false" : "true"}, {"lineSep", line_end},
                                      {"ignoreNullFields", round % 5 ? "true" : "false"});
         nh_slice text = write_batch("json", options, schema, NULL, &written);
-        nh_dataset dataset = open_json(text.data, NO_OPTIONS, schema);
+        nh_dataset dataset = open_json(text.data, OPTIONS({"lineSep", line_end}), schema);
         reading how = {.split_bytes = 1 + text.size / 40 + random_below(&seed, text.size / 2),
                        .batch_rows = random_below(&seed, 20)};
         assert_ok(read_dataset(&dataset, &how, &read));
