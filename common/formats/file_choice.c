@@ -20,8 +20,7 @@ nh_status nh_check_glob(const char *pattern, nh_error *err) {
     return NH_OK;
 }
 
-/* fnmatch spells {a,b} as @(a|b). */
-static nh_status translate_glob(nh_arena *arena, const char *glob, const char **out, nh_error *err) {
+nh_status nh_translate_glob(nh_arena *arena, const char *glob, const char **out, nh_error *err) {
     NH_TRY(nh_check_glob(glob, err));
     nh_bytes pattern = {0};
     size_t depth = 0;
@@ -62,7 +61,7 @@ nh_status nh_take_file_choice(nh_arena *arena, nh_options *options, nh_file_choi
     NH_TRY(nh_option_boolean("recursiveFileLookup", recursive, &out->is_recursive, err));
     NH_TRY(parse_time(AFTER, after, NULL, &out->after, err));
     NH_TRY(parse_time(BEFORE, before, NULL, &out->before, err));
-    return glob ? translate_glob(arena, glob, &out->name_pattern, err) : NH_OK;
+    return glob ? nh_translate_glob(arena, glob, &out->name_pattern, err) : NH_OK;
 }
 
 static nh_status find_zone(nh_options options, const nh_zone **zone, nh_error *err) {

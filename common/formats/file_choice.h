@@ -20,3 +20,5 @@ bool nh_chooses_name(const nh_file_choice *choice, const char *name);
 bool nh_chooses_time(const nh_file_choice *choice, int64_t modified_ns);
 /* Each group of alternatives in a glob multiplies the patterns to try, so there is a limit. */
 NH_MUST_USE nh_status nh_check_glob(const char *pattern, nh_error *err);
+/* For fnmatch with FNM_EXTMATCH, which spells {a,b} as @(a|b). */
+NH_MUST_USE nh_status nh_translate_glob(nh_arena *arena, const char *glob, const char **out, nh_error *err);

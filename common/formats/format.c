@@ -10,6 +10,7 @@
 #include "formats/streams/pipes.h"
 #include "formats/streams/streams.h"
 #include "formats/text.h"
+#include <stdio.h>
 #include <strings.h>
 
 static const nh_format *const formats[] = {&nh_format_csv, &nh_format_text, &nh_format_json, &nh_format_parquet,
@@ -77,7 +78,10 @@ static nh_status refuse_extension(const nh_file *file, nh_error *err) {
 
 static nh_status find_kind(const nh_file *file, const file_kind **out, nh_error *err) {
     /* Nothing else in SQL would give a pipe its header and types. */
-    const char *type = nh_path_descriptor(nh_file_name(file), 0) >= 0 ? "pipe.csv" : file->path;
+    const char *name = nh_file_name(file);
+    char stem[32];
+    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "."), name);
+    const char *type = nh_path_descriptor(stem, 0) >= 0 ? "pipe.csv" : file->path;
     *out = &without_extension;
     for (size_t i = 0; i < NH_COUNT_OF(file_kinds); i++)
         if (nh_path_has_type(type, file_kinds[i].extension))

@@ -53,6 +53,17 @@ def test_named_pipe_is_read_as_its_name_says(nhctl):
     assert nhctl.finish(process).stdout == "b\n2\n"
 
 
+@pytest.mark.parametrize("compression", ["gzip", "zstd"])
+def test_compressed_pipe_is_known_by_its_first_bytes(nhctl, compression):
+    nhctl("sql", "--output", "out", "--compression", compression, "SELECT 'b a' AS words")
+    (part,) = (nhctl.work / "out").glob("part*")
+    with pipe_of(part.read_bytes()) as stdin:
+        assert nhctl("sql", "--format", "csv", "SELECT words FROM '-'", stdin=stdin).stdout == "words\nb a\n"
+    with part.open("rb") as stdin:
+        printed = nhctl("submit", JOBS / "wordcount_lambdas.py", "-", "-", stdin=stdin).stdout
+    assert sorted(printed.splitlines()) == sorted(word_counts("words b a").splitlines())
+
+
 def test_error_names_standard_input(nhctl):
     with pipe_of(b"a\n\xe9\n") as stdin:
         assert '"/dev/stdin", line 2' in nhctl.fails("sql", "SELECT * FROM text.`-`", stdin=stdin)

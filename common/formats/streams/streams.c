@@ -12,14 +12,20 @@ enum { USUAL_RATIO = 5 };
 typedef struct {
     const char *name, *extension;
     const nh_conversion *from, *to; /* NULL if it is known only to be refused. */
+    const char *magic;              /* No UTF-8 starts so. */
 } compression;
 
 static const compression compressions[] = {
-    {"gzip", ".gz", &nh_from_gzip, &nh_to_gzip},  {"gzip", ".gzip", &nh_from_gzip, &nh_to_gzip},
-    {"zstd", ".zst", &nh_from_zstd, &nh_to_zstd}, {"zstd", ".zstd", &nh_from_zstd, &nh_to_zstd},
-    {.name = "bzip2", .extension = ".bz2"},       {.name = "xz", .extension = ".xz"},
-    {.name = "lz4", .extension = ".lz4"},         {.name = "lzo", .extension = ".lzo"},
-    {.name = "snappy", .extension = ".snappy"},   {.name = "deflate", .extension = ".deflate"},
+    {"gzip", ".gz", &nh_from_gzip, &nh_to_gzip, "\x1f\x8b"},
+    {"gzip", ".gzip", &nh_from_gzip, &nh_to_gzip, NULL},
+    {"zstd", ".zst", &nh_from_zstd, &nh_to_zstd, "\x28\xb5\x2f\xfd"},
+    {"zstd", ".zstd", &nh_from_zstd, &nh_to_zstd, NULL},
+    {.name = "bzip2", .extension = ".bz2"},
+    {.name = "xz", .extension = ".xz"},
+    {.name = "lz4", .extension = ".lz4"},
+    {.name = "lzo", .extension = ".lzo"},
+    {.name = "snappy", .extension = ".snappy"},
+    {.name = "deflate", .extension = ".deflate"},
     {.name = "zip", .extension = ".zip"},
 };
 
@@ -29,6 +35,19 @@ static const compression *compression_of(const char *path) {
         if (strcasecmp(dot, compressions[i].extension) == 0)
             return &compressions[i];
     return NULL;
+}
+
+nh_status nh_name_compression(nh_arena *arena, nh_file *held, nh_error *err) {
+    char head[4] = {0};
+    nh_source *source;
+    NH_TRY(nh_source_open_file(held, &source, err));
+    nh_status status = source->read(source, 0, head, nh_min(sizeof head, held->size), err);
+    source->close(source);
+    NH_TRY(status);
+    for (const compression *kind = compressions; kind < compressions + NH_COUNT_OF(compressions); kind++)
+        if (kind->magic && memcmp(head, kind->magic, strlen(kind->magic)) == 0 && !compression_of(held->path))
+            return nh_check_allocated(held->path = nh_arena_printf(arena, "%s%s", held->path, kind->extension), err);
+    return NH_OK;
 }
 
 static nh_slice type_of(const char *path) {
@@ -99,11 +118,15 @@ static nh_status take_wrapping(nh_arena *arena, const nh_format *format, nh_opti
     return out->encoding ? nh_check_encoding(out->encoding, err) : NH_OK;
 }
 
-static nh_status check_compression(const char *path, const compression *expected, nh_error *err) {
+static nh_status check_compression(const nh_file *file, const compression *expected, nh_error *err) {
+    const char *path = nh_file_name(file);
     const compression *found = compression_of(path);
     if (found && !found->from)
         return nh_fail(err, "UNSUPPORTED_FILE",
                        "cannot read \"%s\": %s is not supported; unpack it, or use gzip or zstd", path, found->name);
+    /* No task would open it. Even no text compresses to some bytes. */
+    if (found && file->size == 0)
+        return nh_fail_cut_short(&(nh_converter){.name = path}, found->name, err);
     if (expected && !(found && found->from == expected->from))
         return nh_fail(
             err, "INVALID_OPTION",
@@ -117,7 +140,7 @@ nh_status nh_dataset_settle_streams(nh_arena *arena, nh_dataset *dataset, nh_err
     NH_TRY(take_wrapping(arena, dataset->format, &dataset->options, &given, err));
     dataset->encoding = given.encoding;
     for (size_t i = 0; dataset->format->is_text && i < dataset->file_count; i++)
-        NH_TRY(check_compression(nh_file_name(&dataset->files[i]), given.compression, err));
+        NH_TRY(check_compression(&dataset->files[i], given.compression, err));
     return NH_OK;
 }
 

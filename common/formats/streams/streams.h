@@ -30,3 +30,6 @@ typedef struct {
     char text[32];
 } nh_extension;
 nh_extension nh_format_extension(const nh_format *format, nh_options options);
+
+/* A pipe has no name to tell its compression, so its first bytes do: this adds the extension that they call for. */
+NH_MUST_USE nh_status nh_name_compression(nh_arena *arena, nh_file *held, nh_error *err);

@@ -25,6 +25,7 @@ static void lists_in_name_order_without_hidden_files(void **state NH_UNUSED) {
     assert_lines("*/a", "in/a;");
     assert_lines("in/{b,a,[ab]}", "in/a;in/b;");
     assert_lines("in/_S*", "in/_SUCCESS;");
+    assert_lines("./in/.*", "in/.a.crc;");
     assert_lines("in/_SUCCESS", "in/_SUCCESS;");
     assert_lines("x[1]", "x[1];");
     assert_lines("x[12]", "x1;");

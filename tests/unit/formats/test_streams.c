@@ -113,7 +113,7 @@ static void passes_over_what_is_not_text(void **state NH_UNUSED) {
         assert_reads("in.gz", join(join(gzip, member_with_name(length)), gzip), NO_OPTIONS, "a;a;");
     nh_slice skippable = LITERAL("\x50\x2a\x4d\x18\3\0\0\0xyz");
     assert_reads("in.zst", join(join(skippable, zstd), join(zstd, skippable)), NO_OPTIONS, "a;a;");
-    assert_reads("in.gz", LITERAL(""), NO_OPTIONS, "");
+    assert_reads("in.gz", pack(&nh_to_gzip, LITERAL("")), NO_OPTIONS, "");
     assert_reads("in.tsv.gz", pack(&nh_to_gzip, LITERAL("a\tb\nx,y\t2\n")), NO_OPTIONS, "x,y|2;");
 }
 
@@ -133,6 +133,7 @@ static void damage_is_an_error_or_changes_nothing(void **state NH_UNUSED) {
             else
                 assert_message_has(path);
         }
+        assert_refused(path, LITERAL(""), NO_OPTIONS, "CORRUPT_FILE", "is truncated");
         assert_refused(path, join(whole, LITERAL("more text")), NO_OPTIONS, "CORRUPT_FILE", "other bytes follow");
         assert_refused(path, LITERAL("plain text"), NO_OPTIONS, "CORRUPT_FILE", "is not compressed");
         assert_refused("in.txt", whole, NO_OPTIONS, "UNSUPPORTED_FILE", codecs[i].name);

@@ -34,11 +34,9 @@ _MODES = {
 def _local_path(path: Path) -> str:
     text = os.fspath(path)
     scheme, separator, _ = text.partition("://")
-    if separator and scheme != "file" and scheme.isalnum():
+    if separator and scheme.lower() != "file" and scheme.isalnum():
         raise not_implemented(f"the file system {scheme}://")
-    return (
-        text.removeprefix("file://") if separator else text.removeprefix("file:") if text.startswith("file:/") else text
-    )
+    return text
 
 
 def _spool(strings: object) -> str:
