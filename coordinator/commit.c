@@ -23,9 +23,11 @@ typedef struct {
     const nh_write *write; /* NULL if the root is not a write. */
     const char *parent, *name;
     struct stat parent_status;
-    const char *accepted; /* The subfolder that becomes the output. */
+    const char *place;    /* What is published: the output, or the one folder in it that changes. */
+    const char *accepted; /* The subfolder that goes there. */
+    const char *marker;   /* The output's _SUCCESS, if that is not replaced. */
     int lock;             /* The open staging folder, or -1. */
-    bool replaces;        /* An older output, which ends up at `accepted`. */
+    bool replaces;        /* Something older is in that place, and ends up at `accepted`. */
 } output;
 
 struct nh_staging {
@@ -210,9 +212,20 @@ static nh_status fail_to_commit(const output *target, nh_error *err) {
     return nh_fail_errno(err, errno, "cannot finish writing '%s'", target->write->path);
 }
 
+static nh_status narrow_place(nh_arena *arena, output *target, const char *scope, nh_error *err) {
+    NH_TRY(nh_check_allocated(target->marker = nh_arena_printf(arena, "%s/_SUCCESS", target->place), err));
+    NH_TRY(nh_check_allocated(target->place = nh_arena_printf(arena, "%s/%s", target->place, scope), err));
+    NH_TRY(nh_check_allocated(target->accepted = nh_arena_printf(arena, "%s/%s", target->accepted, scope), err));
+    target->parent = nh_arena_text(arena, target->place, (size_t)(strrchr(target->place, '/') - target->place));
+    target->replaces = access(target->place, F_OK) == 0;
+    return nh_check_allocated(target->parent, err);
+}
+
 static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_parts parts, nh_error *err) {
     output *target = &staging->outputs[root];
+    const char *scope = "";
     NH_TRY(check_vacancy(target, err));
+    target->place = target->write->path;
     target->accepted = nh_arena_printf(&staging->arena, "%s/accepted", staging->folders[root]);
     NH_TRY(nh_check_allocated(target->accepted, err));
     int folder = mkdir(target->accepted, 0777) == 0 ? open_folder(target->accepted) : -1;
@@ -222,13 +235,13 @@ static nh_status collect_parts(nh_staging *staging, size_t root, nh_written_part
         is_cache(target)
             ? nh_disk_cache_publish(target->replaces ? target->write->path : target->accepted, staging->folders[root],
                                     target->write->options, parts.paths, parts.count, err)
-            : nh_new_output_fill(target->root, target->replaces, parts, folder, err);
+            : nh_new_output_fill(&staging->arena, target->root, target->replaces, parts, folder, &scope, err);
     close(folder);
-    return status;
+    return status == NH_OK && *scope ? narrow_place(&staging->arena, target, scope, err) : status;
 }
 
 static nh_status publish(const output *target, nh_error *err) {
-    const char *path = target->write->path;
+    const char *path = target->place;
     if (target->replaces)
         return nh_old_output_swap(path, target->accepted) ? NH_OK : fail_to_commit(target, err);
     if (renameat2(AT_FDCWD, target->accepted, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
@@ -261,12 +274,15 @@ static nh_status publish_from(const nh_staging *staging, size_t root, nh_error *
         return NH_OK;
     const output *target = &staging->outputs[root];
     NH_TRY(publish(target, err));
-    if (sync_parent(target, err) == NH_OK && publish_from(staging, root + 1, err) == NH_OK)
+    if (sync_parent(target, err) == NH_OK && publish_from(staging, root + 1, err) == NH_OK) {
+        if (target->marker)
+            utimensat(AT_FDCWD, target->marker, NULL, 0); /* Other programs watch its time. */
         return NH_OK;
+    }
     if (target->replaces)
-        nh_old_output_swap(target->write->path, target->accepted);
+        nh_old_output_swap(target->place, target->accepted);
     else
-        rename(target->write->path, target->accepted);
+        rename(target->place, target->accepted);
     return NH_FAILED;
 }
 

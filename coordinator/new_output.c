@@ -114,10 +114,45 @@ static nh_status sync_folders(const assembly *self, nh_error *err) {
     return fsync(self->output.root) == 0 ? NH_OK : fail_to_fill(self, err);
 }
 
+/* The length of the longest run of folders that leads to every new part. */
+static size_t count_shared_bytes(const assembly *self) {
+    const char *first = self->parts[0].folder;
+    size_t size = strlen(first);
+    for (size_t i = 1; i < self->part_count; i++)
+        while (size > 0 && (first[size - 1] != '/' || strncmp(first, self->parts[i].folder, size) != 0))
+            size--;
+    return size;
+}
+
+static bool holds(int folder, const char *name) { return faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0; }
+
+/* So that adding a day to a table of years does not make all its folders anew. The scope ends at the first folder that
+ * the output lacks. It stays the root if that needs its marker, or has a summary of the parts that must go. */
+static nh_status narrow_scope(assembly *self, nh_error *err) {
+    char *scope = nh_arena_text(&self->output.arena, self->parts[0].folder, count_shared_bytes(self));
+    NH_TRY(nh_check_allocated(scope, err));
+    int old = open(self->write->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (old < 0)
+        return fail_to_fill(self, err);
+    if (faccessat(old, ".", W_OK, 0) == 0 && holds(old, "_SUCCESS") && !holds(old, "_metadata") &&
+        !holds(old, "_common_metadata"))
+        self->output.scope = scope;
+    for (char *slash = scope; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        if (!holds(old, scope))
+            slash[1] = '\0';
+    }
+    close(old);
+    return NH_OK;
+}
+
 static nh_status assemble(assembly *self, const nh_plan *write, bool exists, nh_written_parts attempts, nh_error *err) {
     NH_TRY(find_parts(self, attempts, err));
-    if (exists && nh_keeps_old_output(self->write))
+    if (exists && nh_keeps_old_output(self->write)) {
+        if (self->part_count > 0)
+            NH_TRY(narrow_scope(self, err));
         NH_TRY(nh_old_output_keep(write, &self->output, err));
+    }
     NH_TRY(move_parts(self, err));
     int marker = openat(self->output.root, "_SUCCESS", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (marker < 0 || close(marker) != 0)
@@ -125,9 +160,14 @@ static nh_status assemble(assembly *self, const nh_plan *write, bool exists, nh_
     return sync_folders(self, err);
 }
 
-nh_status nh_new_output_fill(const nh_plan *write, bool exists, nh_written_parts attempts, int folder, nh_error *err) {
-    assembly self = {.output = {.arena = nh_arena_empty(NULL), .root = folder}, .write = &write->write};
+nh_status nh_new_output_fill(nh_arena *arena, const nh_plan *write, bool exists, nh_written_parts attempts, int folder,
+                             const char **scope, nh_error *err) {
+    assembly self = {.output = {.arena = nh_arena_empty(NULL), .root = folder, .scope = ""}, .write = &write->write};
     nh_status status = assemble(&self, write, exists, attempts, err);
+    if (status == NH_OK)
+        status = nh_check_allocated(*scope = nh_arena_text(arena, self.output.scope,
+                                                           nh_max(strlen(self.output.scope), 1) - 1),
+                                    err);
     nh_arena_free(&self.output.arena);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "coordinator/old_output.h"
 #include "base/text.h"
 #include "formats/folder_keys.h"
+#include "formats/streams/streams.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 typedef struct {
@@ -26,9 +28,64 @@ typedef struct {
 } place;
 
 #define PART "part[-_]?([mr]-)[0-9][0-9][0-9][0-9][0-9]*"
+/* As pyarrow, Dask and DuckDB name them. */
+#define OTHERS_PART "@(part[-.]|data_)+([0-9]).*"
+#define DATA_EXTENSION ".@(csv|tsv|json|jsonl|txt|parquet|orc|avro|gz|zst|snappy|lz4|bz2|deflate|c[0-9][0-9][0-9])"
 #define MARKER "@(_SUCCESS|_metadata|_common_metadata)"
 
 static bool matches(const char *name, const char *patterns) { return fnmatch(patterns, name, FNM_EXTMATCH) == 0; }
+
+/* People name their own files as other tools name parts, but not in key=value folders. Those tools also spell keys in
+ * other ways, so the folder that new rows replace could not be told. */
+static bool is_part(const walk *self, place here, const char *name) {
+    const char *extension = strrchr(name, '.');
+    if (extension && !matches(extension, DATA_EXTENSION) && strcmp(extension, self->node->write.format->extension) != 0)
+        return false;
+    return matches(name, PART) ||
+           (here.depth > 0 && self->node->write.mode != NH_WRITE_REPLACE_KEYS && matches(name, OTHERS_PART));
+}
+
+/* Text has no extension, and may be lines of CSV or JSON. */
+static bool has_other_format(const char *name, const nh_format *format) {
+    static const char *const extensions[] = {".csv", ".json", ".parquet"};
+    for (size_t i = 0; i < NH_COUNT_OF(extensions); i++)
+        if (nh_path_has_type(name, extensions[i]))
+            return *format->extension ? strcmp(format->extension, extensions[i]) != 0
+                                      : nh_path_has_type(name, ".parquet");
+    return false;
+}
+
+static bool copy_acl(int from, int to, const char *name) {
+    char list[8192];
+    ssize_t size = fgetxattr(from, name, list, sizeof list);
+    if (size >= 0)
+        return fsetxattr(to, name, list, (size_t)size, 0) == 0;
+    return errno == ENOTSUP || (errno == ENODATA && (fremovexattr(to, name) == 0 || errno == ENODATA));
+}
+
+/* Whoever could not read the old rows must not be able to read the new. So if the group cannot be kept, the one that
+ * takes its place gets no more than others had. */
+static bool copy_open_access(int from, int to) {
+    struct stat old;
+    if (fstat(from, &old) != 0)
+        return false;
+    mode_t mode = old.st_mode & ALLPERMS;
+    if (fchown(to, old.st_uid, old.st_gid) != 0 && fchown(to, (uid_t)-1, old.st_gid) != 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    return copy_acl(from, to, "system.posix_acl_access") && copy_acl(from, to, "system.posix_acl_default") &&
+           fchmod(to, mode) == 0;
+}
+
+static bool copy_access(int old_outer, const char *old_name, int new_outer, const char *new_name) {
+    int from = openat(old_outer, old_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int to = from < 0 ? -1 : openat(new_outer, new_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_copied = to >= 0 && copy_open_access(from, to);
+    if (from >= 0)
+        close(from);
+    if (to >= 0)
+        close(to);
+    return is_copied;
+}
 
 static nh_status refuse(const walk *self, const char *reason, const char *folder, const char *name, nh_error *err) {
     return nh_fail(err, "PATH_ALREADY_EXISTS",
@@ -51,6 +108,9 @@ static nh_status visit_part(walk *self, place here, int folder, const char *name
         return nh_fail(err, "CONFLICTING_PARTITION_COLUMN_NAMES",
                        "'%s' holds %s%s, so its keys are not those of this write; give the same partitionBy",
                        write->path, here.name, name);
+    if (nh_keeps_old_output(write) && has_other_format(name, write->format))
+        return nh_fail(err, "PATH_ALREADY_EXISTS", "'%s' holds %s%s, so %s cannot be added to it; write that format",
+                       write->path, here.name, name, write->format->name);
     if (here.twin < 0)
         return NH_OK;
     self->replacement->next_part = nh_max(self->replacement->next_part, strtoul(name + strlen("part_"), NULL, 10) + 1);
@@ -66,11 +126,10 @@ static nh_status note_folder(nh_replacement *replacement, const char *name, nh_e
 }
 
 /* Gives the folder a twin, unless new parts replace its own. */
-static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer, const char *name, mode_t permissions,
-                             nh_error *err) {
+static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer, const char *name, nh_error *err) {
     const nh_write *write = &self->node->write;
     bool has_new_parts = mkdirat(outer_twin, name, 0700) != 0;
-    if ((has_new_parts && errno != EEXIST) || fchmodat(outer_twin, name, permissions, 0) != 0)
+    if ((has_new_parts && errno != EEXIST) || !copy_access(outer, name, outer_twin, name))
         return fail_to_keep(self, err);
     if (has_new_parts && write->mode == NH_WRITE_REPLACE_KEYS && inner.depth == write->key_count)
         return NH_OK;
@@ -84,10 +143,13 @@ static nh_status keep_folder(walk *self, place inner, int outer_twin, int outer,
     return status;
 }
 
-static nh_status enter_folder(walk *self, place here, int folder, const char *name, mode_t permissions, nh_error *err) {
+static nh_status enter_folder(walk *self, place here, int folder, const char *name, nh_error *err) {
     size_t key_count = self->node->write.key_count;
     place inner = {nh_arena_printf(&self->scratch, "%s%s/", here.name, name), here.depth + 1, false, -1};
     NH_TRY(nh_check_allocated(inner.name, err));
+    const char *scope = self->replacement ? self->replacement->scope : "";
+    if (strncmp(inner.name, scope, nh_min(strlen(inner.name), strlen(scope))) != 0)
+        return NH_OK;
     if (here.has_our_keys && here.depth < key_count) {
         nh_columns columns = self->node->input->columns;
         const char *key;
@@ -98,7 +160,7 @@ static nh_status enter_folder(walk *self, place here, int folder, const char *na
             self->node->write.mode == NH_WRITE_APPEND ? nh_names_equal(key, ours) : strcmp(key, ours) == 0;
     }
     return here.twin < 0 ? visit_folder(self, inner, folder, name, err)
-                         : keep_folder(self, inner, here.twin, folder, name, permissions, err);
+                         : keep_folder(self, inner, here.twin, folder, name, err);
 }
 
 static nh_status visit(walk *self, place here, int folder, const char *name, nh_error *err) {
@@ -110,8 +172,8 @@ static nh_status visit(walk *self, place here, int folder, const char *name, nh_
         return errno == ENOENT && here.twin < 0 ? NH_OK : fail_to_list(self, err);
     if (S_ISDIR(status.st_mode) && name[0] != '.' && nh_is_key_folder(nh_slice_of(name)) &&
         here.depth < NH_MAX_FOLDER_KEYS)
-        return enter_folder(self, here, folder, name, status.st_mode & ALLPERMS, err);
-    if (S_ISREG(status.st_mode) && matches(name, PART))
+        return enter_folder(self, here, folder, name, err);
+    if (S_ISREG(status.st_mode) && is_part(self, here, name))
         return visit_part(self, here, folder, name, err);
     if (S_ISREG(status.st_mode) && matches(name, "@(" MARKER "|." MARKER ".crc|." PART ".crc|.DS_Store)"))
         return NH_OK;
@@ -161,9 +223,6 @@ nh_status nh_old_output_keep(const nh_plan *write, nh_replacement *replacement, 
 }
 
 bool nh_old_output_swap(const char *path, const char *other) {
-    struct stat status;
-    /* Whoever could not read the old rows must not be able to read the new. */
-    if (stat(path, &status) != 0 || chmod(other, status.st_mode & ALLPERMS) != 0)
-        return false;
-    return renameat2(AT_FDCWD, path, AT_FDCWD, other, RENAME_EXCHANGE) == 0;
+    return copy_access(AT_FDCWD, path, AT_FDCWD, other) &&
+           renameat2(AT_FDCWD, path, AT_FDCWD, other, RENAME_EXCHANGE) == 0;
 }

@@ -18,10 +18,11 @@ typedef struct {
     int root;             /* Open. */
     const char **folders; /* All that were made in it, by their paths from there. */
     size_t folder_count;
-    size_t next_part; /* A number after that of every old part in it. */
+    const char *scope; /* The folder that holds all that changes, with its last slash; empty for the root. */
+    size_t next_part;  /* A number after that of every old part in it. */
 } nh_replacement;
 
-/* Links the parts that stay into the replacement, which has the folders of the new parts already. */
+/* Links the parts that stay in its scope into the replacement, which has the folders of the new parts already. */
 NH_MUST_USE nh_status nh_old_output_keep(const nh_plan *write, nh_replacement *replacement, nh_error *err);
 /* Exchanges it with another folder. On failure, errno says why. */
 bool nh_old_output_swap(const char *path, const char *other);

@@ -6,7 +6,10 @@
 #include "formats/streams/pipes.h"
 #include "formats/urls.h"
 #include "session/console.h"
+#include <limits.h>
+#include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 static nh_status refuse_names(const char *list, nh_error *err) {
     return nh_fail(err, "INVALID_OPTION", "partitionBy must list columns with commas between them, not \"%s\"", list);
@@ -116,6 +119,25 @@ static nh_status group_by_keys(nh_planner *planner, size_t key_count, const nh_p
     return nh_plan_make(planner, &draft, root, err);
 }
 
+/* A folder is swapped by its own name in its parent, so that must end the path. Only an append follows a link there:
+ * the rows that an overwrite would remove belong to another name. */
+static nh_status name_old_output(nh_arena *arena, nh_write *output, nh_error *err) {
+    char real[PATH_MAX], current[PATH_MAX];
+    nh_slice path = nh_slice_of(output->path);
+    if (output->mode == NH_WRITE_NEW || !realpath(path.data, real))
+        return NH_OK;
+    if (getcwd(current, sizeof current) && strcmp(current, real) == 0)
+        return nh_fail(err, "PATH_ALREADY_EXISTS",
+                       "the output '%s' is the current folder, which a write would replace; name a folder inside it",
+                       real);
+    while (path.size > 1 && path.data[path.size - 1] == '/')
+        path.size--;
+    const char *name = (const char *)memrchr(path.data, '/', path.size) + 1;
+    if (output->mode == NH_WRITE_APPEND || name + nh_min(strspn(name, "."), 2) == path.data + path.size)
+        path = nh_slice_of(real);
+    return nh_check_allocated(output->path = nh_arena_text(arena, path.data, path.size), err);
+}
+
 nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **root, nh_error *err) {
     const char *names = NULL, *overwriting = "static";
     const nh_option_slot slots[] = {{"partitionBy", &names}, {"partitionOverwriteMode", &overwriting}};
@@ -136,6 +158,7 @@ nh_status nh_plan_output(nh_planner *planner, nh_write output, const nh_plan **r
     }
     NH_TRY(nh_local_path(&output.path, err));
     NH_TRY(nh_absolute_path(planner->arena, output.path, &output.path, err));
+    NH_TRY(name_old_output(planner->arena, &output, err));
     return nh_plan_make(planner, &(nh_plan){.kind = NH_PLAN_WRITE, .input = *root, .write = output}, root, err);
 }
 

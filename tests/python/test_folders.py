@@ -3,6 +3,8 @@
 import datetime
 import os
 import random
+import resource
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -241,6 +243,19 @@ def test_parts_are_few_and_keep_the_order(tmp_path):
         assert os.listdir(tmp_path / "d") == ["_SUCCESS"]
 
 
+def test_many_keys_need_few_descriptors(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with Session(threads=2, memory="32M") as spark:
+        writer = spark.range(600).selectExpr("id", "id % 150 AS k").write.partitionBy("k")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 40, limits[1]))
+        try:
+            writer.parquet(tmp_path / "out")
+            writer.parquet(tmp_path / "out", "append")
+            assert spark.read.parquet(tmp_path / "out").where("id % 150 = k").count() == 1200
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
 def test_random_saves_follow_their_modes(spark, tmp_path):
     generator, out, expected = random.Random(6), tmp_path / "out", []
     for _ in range(25):
@@ -281,6 +296,120 @@ def test_appends_to_the_same_folders_lose_nothing(spark, tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(append, range(12)))
     assert sorted(rows(spark.read.csv(tmp_path / "out", "n int"))) == [(n, k) for n in range(12) for k in range(3)]
+
+
+def test_a_save_to_one_folder_leaves_the_others_alone(spark, tmp_path):
+    out = tmp_path / "out"
+
+    def save(mode, *new):
+        spark.createDataFrame(new, "n int, a int, b int").write.partitionBy("a", "b").csv(out, mode)
+
+    spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic")
+    save("error", (0, 1, 1), (1, 10, 1), (2, 10, 2))
+    untouched = (out / "a=1").stat().st_ino
+    os.utime(out / "_SUCCESS", (0, 0))
+    for mode, new in [
+        ("append", [(3, 10, 1)]),
+        ("append", [(4, 10, 1), (5, 10, 11)]),
+        ("overwrite", [(6, 10, 2)]),
+        ("overwrite", [(7, 2, 1)]),
+    ]:
+        save(mode, *new)
+        assert (out / "a=1").stat().st_ino == untouched
+    expected = [(0, 1, 1), (1, 10, 1), (3, 10, 1), (4, 10, 1), (5, 10, 11), (6, 10, 2), (7, 2, 1)]
+    assert rows(spark.read.csv(out, "n int")) == expected and (out / "_SUCCESS").stat().st_mtime > 0
+    lay_out(out, {"_metadata": "a summary of the old parts"})
+    save("append", (8, 2, 1))
+    assert sorted(os.listdir(out)) == ["_SUCCESS", "a=1", "a=10", "a=2"] and os.listdir(tmp_path) == ["out"]
+
+
+@pytest.mark.parametrize("name", ["part-12345.pdf", "part_00001_drawing.dwg", "data_1.csv", "part-1.txt", "k=1/a.csv"])
+def test_names_like_those_of_parts_are_no_output(spark, tmp_path, fails, name):
+    lay_out(tmp_path, {name: "mine"})
+    with fails("PATH_ALREADY_EXISTS", match=name):
+        spark.range(1).write.csv(tmp_path, "overwrite")
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_the_folders_of_other_tools_take_more_rows_of_their_format(spark, tmp_path, fails):
+    lay_out(tmp_path, {"k=a%20b/data_0.csv": "1\n", "k=c/part-0.csv": "2\n"})
+    writer = spark.sql("SELECT 3 AS n, 'a b' AS k").write.partitionBy("k")
+    with fails("PATH_ALREADY_EXISTS", match="parquet cannot be added"):
+        writer.parquet(tmp_path, "append")
+    writer.csv(tmp_path, "append")
+    assert sorted(rows(spark.read.csv(tmp_path, "n int"))) == [(1, "a b"), (2, "c"), (3, "a b")]
+    with fails("PATH_ALREADY_EXISTS"):
+        writer.csv(tmp_path, "overwrite", partitionOverwriteMode="dynamic")
+    writer.csv(tmp_path, "overwrite", partitionOverwriteMode="static")
+    assert rows(spark.read.csv(tmp_path, "n int")) == [(3, "a b")]
+
+
+def test_an_output_keeps_its_owner_and_access_list(spark, tmp_path):
+    out = lay_out(tmp_path / "out", {"k=1/part_00000.csv": "1\n"})
+    # As Linux stores it: all rights for the owner, reading for user 1234, and nothing for the group or others.
+    entries = [(1, 7, -1), (2, 5, 1234), (4, 0, -1), (16, 5, -1), (32, 0, -1)]
+    rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    group = 4321 if os.geteuid() == 0 else max(os.getgroups(), default=os.getegid())
+    for folder in (out, out / "k=1"):
+        os.chown(folder, -1, group)
+        os.setxattr(folder, "system.posix_acl_access", rights)
+    spark.sql("SELECT 2 AS n, 1 AS k").write.partitionBy("k").csv(out, "append")
+    for folder in (out, out / "k=1"):
+        assert folder.stat().st_gid == group and os.getxattr(folder, "system.posix_acl_access") == rights
+
+
+@pytest.mark.parametrize("glob", ["", "/*.csv"])
+def test_a_read_during_appends_misses_no_old_row(spark, tmp_path, glob):
+    out = lay_out(tmp_path / "out", {"part_00000.csv": "1\n"})
+    for number in range(1, 1500):
+        os.link(out / "part_00000.csv", out / f"part_{number:05}{'-' * 150}.csv")
+
+    def append():
+        with Session(threads=1) as own:
+            for _ in range(6):
+                own.range(1).write.csv(out, "append")
+
+    with ThreadPoolExecutor(1) as pool:
+        appending = pool.submit(append)
+        while not appending.done():
+            assert spark.read.csv(f"{out}{glob}", "n int").count() >= 1500
+        appending.result()
+
+
+def test_two_stars_match_at_any_depth(spark, table, fails, monkeypatch):
+    lay_out(table, {"y=1/_old/a.csv": "n\n0\n", "y=2/m=c/notes.txt": "x"})
+    assert rows(spark.sql(f"SELECT * FROM '{table}/**/*.csv' WHERE m = 'c'")) == [(11, 1, "c"), (21, 2, "c")]
+    assert spark.read.csv(f"{table}/y=*/**/m=c/*.{{csv,tsv}}", header=True).columns == ["n", "m"]
+    with fails("PATH_NOT_FOUND"):
+        spark.read.csv(f"{table}/**/*.tsv")
+    with fails("LIMIT_EXCEEDED"):
+        spark.read.csv(f"{table}/**/m=c/**")
+    monkeypatch.chdir(lay_out(table.parent / "tree", {name: name for name in ("a", "b/a", "b/c/d", "_k=1/a")}))
+    for glob, names in {"**/a": ["a", "b/a"], "b/**": ["b/a", "b/c/d"], "**/c": ["b/c/d"], "*/a": ["b/a"]}.items():
+        hidden_key = ["_k=1/a"] if glob.endswith("a") else []
+        assert [row.value for row in spark.read.text(glob, recursiveFileLookup=True).collect()] == hidden_key + names
+
+
+def test_file_urls_name_no_relative_path(spark, tmp_path, fails, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spark.range(2).write.csv(f"file://localhost{tmp_path}/out")
+    with fails("UNSUPPORTED_PATH", match="host"):
+        spark.range(2).write.csv("file://data/out")
+    assert os.listdir() == ["out"] and spark.read.csv(f"file:{tmp_path}/out").count() == 2
+
+
+def test_an_old_output_may_be_spelt_in_any_way(spark, tmp_path, fails, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.symlink("out", "link")
+    for path, mode in [("out", "error"), ("out/", "overwrite"), ("out/./", "overwrite"), ("link", "append")]:
+        spark.range(1).write.csv(path, mode)
+    for path in ("link", "link/"):
+        with fails("PATH_ALREADY_EXISTS", match="is a link"):
+            spark.range(1).write.csv(path, "overwrite")
+    monkeypatch.chdir("out")
+    with fails("PATH_ALREADY_EXISTS", match="current folder"):
+        spark.range(1).write.csv("../out", "overwrite")
+    assert spark.read.csv(".").count() == 2
 
 
 def test_a_cache_tells_keys_apart(spark, tmp_path):
