@@ -1,7 +1,7 @@
 /* like.c: the first and last parts of a pattern are tied to the ends of the text, and each other part takes its
  * earliest match, so nothing backtracks. */
 #include "functions/like.h"
-#include "functions/characters.h"
+#include "functions/find.h"
 
 static const char ANY_CHARACTER = '\xff'; /* Never a byte of UTF-8. */
 
@@ -67,7 +67,7 @@ static NH_ALWAYS_INLINE size_t match_at(const nh_like_part *part, nh_slice text,
 
 static size_t match_from(const nh_like_part *part, nh_slice text, size_t offset) {
     if (part->literal) {
-        size_t found = nh_text_find(text, offset, part->text);
+        size_t found = nh_padded_find(text, offset, part->text);
         return found == NH_NO_MATCH ? found : found + part->text.size;
     }
     size_t end = NH_NO_MATCH;

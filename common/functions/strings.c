@@ -1,6 +1,7 @@
 /* strings.c: measuring, cutting, joining and searching strings. Positions count characters from one; those of a binary
  * value count bytes. A result that is part of an argument is a view of it. */
 #include "functions/collection.h"
+#include "functions/find.h"
 #include "functions/text.h"
 
 static inline nh_status length_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
@@ -159,7 +160,8 @@ NH_ROW_KERNEL(replace_kernel, replace_row)
 /* Searching. */
 
 static inline nh_status contains_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
-    return NH_PUT(bool, out, row, nh_text_find(nh_arg_text(call, 0, row), 0, nh_arg_text(call, 1, row)) != NH_NO_MATCH);
+    return NH_PUT(bool, out, row,
+                  nh_padded_find(nh_arg_text(call, 0, row), 0, nh_arg_text(call, 1, row)) != NH_NO_MATCH);
 }
 static NH_ALWAYS_INLINE nh_status has_affix(nh_call *call, size_t row, nh_vector *out, bool at_end) {
     nh_slice text = nh_arg_text(call, 0, row), affix = nh_arg_text(call, 1, row);

@@ -146,7 +146,12 @@ static NH_ALWAYS_INLINE void add_unscaled(decimal_sum *sum, nh_int128 value) {
 }
 static inline void add_decimal(int layout, void *state, const void *values, size_t slot) {
     decimal_sum *sum = state;
-    add_unscaled(sum, nh_decimal_load(layout, values, slot));
+    nh_int128 value = nh_decimal_load(layout, values, slot);
+    /* Narrower values cannot wrap the sum before they overflow the count. */
+    if (layout == NH_LAYOUT_I128)
+        add_unscaled(sum, value);
+    else
+        sum->low += value;
     sum->count++;
 }
 static inline void add_decimals(void *state, const uint64_t *words) {

@@ -1,6 +1,7 @@
 /* The tokenizer, LIKE, regular expressions and letter case, against naive versions and known answers. */
 #include "base/cpu.h"
 #include "functions/characters.h"
+#include "functions/find.h"
 #include "functions/like.h"
 #include "functions/regex.h"
 #include "support/random.h"
@@ -74,6 +75,20 @@ static void tokenizer_matches_a_byte_loop(NH_UNUSED void **state) {
             assert_pieces(nh_string_slice((const nh_string *)lines.values + nh_vector_slot(&lines, row)), &class, cut,
                           (const nh_string *)out.children->values + span.offset, span.length);
         }
+        nh_arena_reset(&arena);
+    }
+}
+
+static void padded_search_agrees_with_memmem(NH_UNUSED void **state) {
+    static const char *const letters[] = {"a", "a", "a", "b"};
+    for (uint64_t round = 0, seed = 0; round < 20000; round++) {
+        char whole[200], part[80];
+        put_random(&seed, whole, letters, NH_COUNT_OF(letters), random_below(&seed, 190));
+        put_random(&seed, part, letters, NH_COUNT_OF(letters), random_below(&seed, round % 8 ? 16 : 70));
+        nh_slice text = padded(whole);
+        text.size = random_below(&seed, text.size + 1);
+        size_t offset = random_below(&seed, text.size + 1);
+        assert_int_equal(nh_padded_find(text, offset, padded(part)), nh_text_find(text, offset, padded(part)));
         nh_arena_reset(&arena);
     }
 }
@@ -179,11 +194,9 @@ static void case_follows_the_full_mappings(NH_UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tokenizer_matches_a_byte_loop),
-        cmocka_unit_test(like_matches_backtracking),
-        cmocka_unit_test(like_refuses_stray_escapes),
-        cmocka_unit_test(regexes_are_spelt_as_in_java),
-        cmocka_unit_test(bad_regexes_fail),
+        cmocka_unit_test(tokenizer_matches_a_byte_loop),  cmocka_unit_test(padded_search_agrees_with_memmem),
+        cmocka_unit_test(like_matches_backtracking),      cmocka_unit_test(like_refuses_stray_escapes),
+        cmocka_unit_test(regexes_are_spelt_as_in_java),   cmocka_unit_test(bad_regexes_fail),
         cmocka_unit_test(case_follows_the_full_mappings),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
