@@ -8,7 +8,8 @@ static nh_rule *const rules[] = {nh_fold_constants,        nh_drop_idle_steps,  
                                  nh_factor_conditions,     nh_merge_filters,       nh_push_filter,
                                  nh_push_filter_into_join, nh_push_join_condition, nh_merge_limits,
                                  nh_push_into_union,       nh_push_limit,          nh_make_top_n,
-                                 nh_merge_sorts,           nh_merge_windows,       nh_prune_files};
+                                 nh_merge_sorts,           nh_merge_windows,       nh_prune_files,
+                                 nh_push_semi_join};
 
 bool nh_is_shared(const nh_optimizer *optimizer, const nh_plan *node) {
     return nh_map_get(&optimizer->shared, (uintptr_t)node) != NULL;
@@ -103,8 +104,9 @@ nh_status nh_optimize(nh_planner *planner, const nh_settings *settings, const nh
                       nh_error *err) {
     /* Pruning comes early so that the rules copy narrow nodes, and again for what they free. */
     static const nh_pass *const passes[] = {
-        &nh_separate_scans, &nh_name_files, &nh_drop_sorts,     &nh_prune_columns, &simplify, &nh_split_distinct,
-        &nh_order_joins,    &simplify,      &nh_find_join_keys, &nh_prune_columns, &simplify, &nh_find_column_tests};
+        &nh_separate_scans,   &nh_name_files, &nh_drop_sorts,     &nh_prune_columns, &simplify, &nh_split_distinct,
+        &nh_order_joins,      &simplify,      &nh_find_join_keys, &nh_prune_columns, &simplify, &nh_prune_fields,
+        &nh_find_column_tests};
     nh_optimizer optimizer = {.planner = planner, .settings = settings};
     return run_passes(passes, NH_COUNT_OF(passes), optimizer, roots, root_count, err);
 }

@@ -20,7 +20,7 @@ enum { NH_FEW_ROWS = 1 << 18 };
 typedef nh_status nh_rule(nh_optimizer *optimizer, const nh_plan **node, nh_error *err);
 nh_rule nh_fold_constants, nh_drop_idle_steps, nh_merge_projects, nh_merge_filters, nh_push_filter, nh_merge_limits,
     nh_push_limit, nh_make_top_n, nh_merge_sorts, nh_factor_conditions, nh_push_filter_into_join,
-    nh_push_join_condition, nh_push_into_union, nh_merge_windows;
+    nh_push_join_condition, nh_push_into_union, nh_merge_windows, nh_push_semi_join;
 
 /* A pass decides from the roots down what the users of each node need, and gives `rewrite` that knowledge. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "optimizer/rule.h"
 
 nh_rule nh_prune_files;
-extern const nh_pass nh_find_column_tests;
+extern const nh_pass nh_find_column_tests, nh_prune_fields;
 
 /* If the node is a filter with only filters between it and a scan, that scan; else NULL. None of them is volatile or
  * has another user, so the scan may drop rows that the node would. */

@@ -170,6 +170,35 @@ def test_groups_and_columns_that_are_not_needed_are_not_read(spark, tmp_path, fa
         spark.read.parquet(path).collect()
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select s.a, s.t.x from {} where s.t.x > 1 or s.a is null",
+        "select s.t.x, s.t, s.a + 1 from {}",
+        "select s.t.y, max(s.a), count(s.t) from {} group by s.t.y",
+        "select s.l.p, l.t.x, transform(l.a, e -> e + s.a) from {} limit 3",
+        "select s.twins.*, s.a from {}",
+    ],
+)
+def test_fields_that_are_not_needed_are_not_read(spark, tmp_path, fails, query):
+    inner = pa.struct({"x": pa.int8(), "y": pa.string()})
+    twins = pa.struct([("d", pa.int8()), ("D", pa.int8())])
+    parts = {"a": pa.int64(), "t": inner, "l": pa.list_(pa.struct({"q": pa.int8(), "p": pa.int8()})), "twins": twins}
+    rows = [(1, (2, "a"), [(3, 4), None], (5, 6)), None, (None, None, None, None), (7, (None, "b"), [], (8, None))]
+
+    def table(extra):
+        kind = pa.struct({**extra, **parts})
+        values = [row and (1,) * len(extra) + row for row in rows]
+        return {"s": pa.array(values, kind), "l": pa.array([values, None, [], values[:1]], pa.list_(kind))}
+
+    path = write(tmp_path / "t.parquet", **table({"wide": pa.decimal256(50)}))
+    spark.createDataFrame(pa.table(table({}))).createOrReplaceTempView("held")
+    read, held = (sorted(map(repr, spark.sql(query.format(source)).collect())) for source in (f"'{path}'", "held"))
+    assert read == held
+    with fails("UNSUPPORTED_FEATURE", match="38 digits"):
+        spark.sql(f"select s, s.a from '{path}'").collect()
+
+
 def test_a_large_group_is_shared_among_tasks(tmp_path):
     values = np.random.default_rng(0).integers(0, 2**62, 1_200_000)
     path = write(tmp_path / "t", v=values)
@@ -268,5 +297,9 @@ def test_sparks_legacy_calendar(spark, tmp_path, fails):
         spark.read.parquet(tmp_path / "bare", datetimeRebaseMode="LEGACY"),
     ):
         assert frame.selectExpr("d", "date(t)").collect() == expected
+    with Session() as other:
+        other.conf.set("spark.sql.parquet.datetimeRebaseModeInRead", "LEGACY")
+        assert other.read.parquet(tmp_path / "bare").first().d == date(1, 1, 1)
+        assert other.read.parquet(tmp_path / "bare", datetimeRebaseMode="CORRECTED").where("year(d) = 1").isEmpty()
     with fails("INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME"):
         spark.read.parquet(tmp_path / "bare", datetimeRebaseMode="EXCEPTION").collect()

@@ -87,6 +87,20 @@ static void joins_are_ordered_smallest_first_and_never_crossed(NH_UNUSED void **
     assert_string_equal(result->columns.items[0].name, "k");
 }
 
+static void semi_joins_move_beneath_joins_that_drop_no_rows(NH_UNUSED void **state) {
+    const nh_plan *facts = table("ab", 1 << 30), *big = table("xy", 1 << 24), *list = table("k", 1 << 12);
+    const nh_expr *key = call("=", column(facts, "a"), column(big, "x"));
+    const nh_expr *listed = call("=", column(facts, "b"), column(list, "k"));
+    for (nh_join_kind kind = NH_JOIN_SEMI; kind <= NH_JOIN_ANTI; kind++) {
+        const nh_plan *result = optimized(join(kind, join(NH_JOIN_INNER, big, facts, key), list, listed));
+        assert_int_equal(result->join.kind, NH_JOIN_INNER);
+        assert_int_equal(result->inputs[1]->join.kind, kind);
+        const nh_plan *fewer = join(NH_JOIN_INNER, filter(big, safe(big, "y")), facts, key);
+        assert_int_equal(optimized(join(kind, fewer, list, listed))->join.kind, kind);
+        assert_int_equal(optimized(join(kind, join(NH_JOIN_LEFT, big, facts, key), list, listed))->join.kind, kind);
+    }
+}
+
 static void filters_and_pruning_reach_into_unions(NH_UNUSED void **state) {
     const nh_plan *united = make((nh_plan){NH_PLAN_UNION, LIST(const nh_plan *, scan("abc"), scan("xyz"))});
     const nh_plan *result = optimized(project(filter(united, safe(united, "b")), {column(united, "c")}));
@@ -116,6 +130,7 @@ int main(void) {
         cmocka_unit_test(conditions_move_only_to_inputs_without_unmatched_rows),
         cmocka_unit_test(a_key_is_found_in_every_branch_of_a_choice),
         cmocka_unit_test(joins_are_ordered_smallest_first_and_never_crossed),
+        cmocka_unit_test(semi_joins_move_beneath_joins_that_drop_no_rows),
         cmocka_unit_test(filters_and_pruning_reach_into_unions),
         cmocka_unit_test(distinct_aggregates_become_plain_ones),
     };

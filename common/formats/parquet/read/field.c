@@ -1,6 +1,7 @@
 /* field.c: see field.h. */
 #include "formats/parquet/read/field.h"
 #include "data/gather.h"
+#include "formats/parquet/parquet.h"
 #include "formats/parquet/read/match.h"
 
 static nh_status bind(const nh_pq_file *file, nh_pq_field_reader *top, nh_pq_field_reader *field, nh_error *err);
@@ -23,6 +24,10 @@ static nh_status bind_child(const nh_pq_file *file, nh_pq_field_reader *top, nh_
     return NH_OK;
 }
 
+static bool is_gap(nh_field field) {
+    return field.type == nh_pq_gap().type && strcmp(field.name, nh_pq_gap().name) == 0;
+}
+
 /* If the file has none of the wanted fields, one that it does have still tells which values are null. */
 static nh_status bind_children(const nh_pq_file *file, nh_pq_field_reader *top, nh_pq_field_reader *field,
                                nh_error *err) {
@@ -31,9 +36,10 @@ static nh_status bind_children(const nh_pq_file *file, nh_pq_field_reader *top, 
     size_t *positions;
     NH_TRY(nh_pq_pair_fields(file->arena, type, field->node->type, &positions, err));
     NH_TAKE(file->arena, field->children, type->field_count + 1, err);
-    for (size_t i = 0; i < type->field_count; i++)
-        NH_TRY(bind_child(file, top, field, positions[i] == NH_PQ_UNPAIRED ? NULL : &stored[positions[i]],
-                          type->fields[i].type, err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        bool is_read = positions[i] != NH_PQ_UNPAIRED && !(type->kind == NH_STRUCT && is_gap(type->fields[i]));
+        NH_TRY(bind_child(file, top, field, is_read ? &stored[positions[i]] : NULL, type->fields[i].type, err));
+    }
     return field->guide ? NH_OK : bind_child(file, top, field, stored, stored->type, err);
 }
 
@@ -78,7 +84,8 @@ static nh_status read_nested(const nh_pq_field_reader *field, nh_arena *scratch,
     nh_vector *children;
     NH_TAKE(scratch, children, field->child_count, err);
     for (size_t i = 0; i < field->child_count; i++)
-        NH_TRY(nh_pq_field_read(&field->children[i], scratch, row_count, &children[i], err));
+        if (field->children[i].node)
+            NH_TRY(nh_pq_field_read(&field->children[i], scratch, row_count, &children[i], err));
     *out = (nh_vector){.type = field->type, .children = children};
     NH_TRY(nh_pq_find_slots(scratch, field->guide->entries, field->node->levels, out, err));
     NH_TRY(nh_check_allocated(out->values = nh_arena_take(scratch, (out->count + 1) * field->type->width), err));
@@ -86,7 +93,7 @@ static nh_status read_nested(const nh_pq_field_reader *field, nh_arena *scratch,
                                                   : find_spans(field->guide->entries, field->node->levels, out->values);
     for (size_t i = 0; i < field->type->field_count; i++) {
         if (!field->children[i].node)
-            children[i].count = count;
+            NH_TRY(nh_vector_nulls(scratch, field->children[i].type, count, &children[i], err));
         NH_TRY(nh_pq_require(children[i].count == count, "the columns of a nested value do not agree", err));
         NH_TRY(nh_vector_flatten(scratch, &children[i], &children[i], err));
     }
