@@ -121,6 +121,7 @@ static nh_status add_member(nh_json_inference *inference, nh_json_shape *shape, 
     if (inference->most_fields && ++inference->field_count > inference->most_fields)
         return refuse_field(inference, shape, err);
     NH_TRY(new_child(inference, shape, out, err));
+    assert(*out);
     (*out)->name = (nh_slice){nh_arena_text(inference->arena, name.data, name.size), name.size};
     NH_TRY(nh_check_allocated((*out)->name.data, err));
     NH_PUSH(inference->arena, shape->members, shape->member_count, *out, err);
@@ -146,6 +147,7 @@ static nh_status find_member(nh_json_inference *inference, nh_json_shape *shape,
 static nh_status observe(nh_json_inference *inference, nh_json_shape *shape, const nh_json_token *tape, uint32_t token,
                          nh_error *err) {
     const nh_json_token *value = &tape[token];
+    assert(shape);
     if (value->kind < NH_JSON_ARRAY)
         return value->kind == NH_JSON_NULL ? NH_OK : observe_scalar(inference, shape, value, err);
     add_facts(inference, shape, (facts){.seen = value->kind == NH_JSON_ARRAY ? ARRAYS : OBJECTS});
