@@ -181,7 +181,13 @@ enum {
     NH_PQ_COLUMN_INDEX_OFFSET,
     NH_PQ_COLUMN_DICTIONARY_OFFSET,
     NH_PQ_COLUMN_STATISTICS, /* Statistics */
+    NH_PQ_COLUMN_BLOOM_OFFSET = 14,
+    NH_PQ_COLUMN_BLOOM_BYTES, /* i32, with the header */
 };
+
+/* BloomFilterHeader: the last three are unions of one empty struct: split blocks, XXH64 and no compression */
+enum { NH_PQ_BLOOM_BYTES = 1, NH_PQ_BLOOM_ALGORITHM, NH_PQ_BLOOM_HASH, NH_PQ_BLOOM_COMPRESSION };
+enum { NH_PQ_BLOOM_ONLY_CHOICE = 1 };
 
 /* Statistics: bounds are plain values, without a length */
 enum {

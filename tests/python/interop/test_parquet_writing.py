@@ -140,8 +140,26 @@ def test_options_shape_the_file(write, fails):
     assert size({"parquet.compression.codec.zstd.level": 19}) < usual
     assert usual - 20 < size({"parquet.page.write-checksum.enabled": False}) < usual
     assert size({"parquet.dictionary.page.size": 100}) != usual
-    with fails("UNSUPPORTED_OPTION", match="parquet.bloom.filter.enabled"):
-        size({"parquet.bloom.filter.enabled": True})
+    with fails("UNSUPPORTED_OPTION", match="parquet.encryption.footer.key"):
+        size({"parquet.encryption.footer.key": "k"})
+
+
+@pytest.mark.parametrize("repeats", [1, 10])
+def test_bloom_filters_are_those_of_pyarrow(write, tmp_path, repeats):
+    numbers = [i * i - 99 for i in range(500)] * repeats
+    kinds = [pa.int32(), pa.int64(), pa.float64(), pa.string(), pa.decimal128(30, 2)]
+    table = pa.table({f"c{i}": pa.array(numbers).cast(kind) for i, kind in enumerate(kinds)})
+    table = table.append_column("s", pa.array({"x": number, "y": number} for number in numbers))
+    wanted = {name: {"ndv": 500, "fpp": 0.01} for name in ["c0", "c1", "c2", "c3", "c4", "s.x"]}
+    pq.write_table(table, tmp_path / "theirs", bloom_filter_options=wanted)
+    write(table, **{"parquet.bloom.filter.enabled#s.y": False, "parquet.bloom.filter.enabled": True})
+
+    def filters(path):
+        content, found = path.read_bytes(), chunks(pq.ParquetFile(path))
+        return [content[c.bloom_filter_offset :][: c.bloom_filter_length] for c in found if c.bloom_filter_offset]
+
+    ours = filters(tmp_path / "out/part_00000.parquet")
+    assert len(ours) == len(wanted) and ours == filters(tmp_path / "theirs")
 
 
 @pytest.mark.parametrize("dictionary", [True, False])

@@ -36,6 +36,7 @@ static void random_rows_read_back(void **state NH_UNUSED) {
         snprintf(group_rows, sizeof group_rows, "%zu", 1 + rows.row_count / (1 + random_below(&seed, 5)));
         nh_options options =
             OPTIONS({"compression", codecs[trial % NH_COUNT_OF(codecs)]}, {"parquet.block.row.count.limit", group_rows},
+                    {"parquet.bloom.filter.enabled", trial % 5 ? "false" : "true"},
                     {"parquet.page.size", random_below(&seed, 2) ? "100" : "1M"},
                     {"parquet.enable.dictionary", random_below(&seed, 2) ? "true" : "false"});
         const nh_type *schema = schema_of(types, width);
@@ -135,6 +136,9 @@ static void what_cannot_be_written_is_refused(void **state NH_UNUSED) {
     assert_fails(check_column(nh_type_of(NH_INTERVAL), NO_OPTIONS), "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE");
     assert_fails(check_column(number, OPTIONS({"header", "true"})), "UNSUPPORTED_OPTION");
     assert_fails(check_column(number, OPTIONS({"parquet.block.row.count.limit", "0"})), "INVALID_OPTION");
+    assert_fails(check_column(number, OPTIONS({"parquet.bloom.filter.enabled#b", "true"})), "INVALID_OPTION");
+    assert_fails(check_column(number, OPTIONS({"parquet.bloom.filter.fpp#a", "1"})), "INVALID_OPTION");
+    assert_fails(check_column(number, OPTIONS({"parquet.bloom.filter.size", "1"})), "UNSUPPORTED_OPTION");
     assert_fails(check_column(number, OPTIONS({"compression", "lzo"})),
                  "CODEC_NOT_AVAILABLE.WITH_AVAILABLE_CODECS_SUGGESTION");
 }

@@ -20,10 +20,11 @@ static void start_chunk(nh_pqw_column *self) {
     nh_pqw_dictionary_clear(&self->dictionary);
 }
 
-nh_pqw_column nh_pqw_column_empty(nh_pqw_leaf leaf, nh_pqw_shared *shared) {
+nh_pqw_column nh_pqw_column_empty(nh_pqw_leaf leaf, nh_pqw_bloom bloom, nh_pqw_shared *shared) {
     nh_pqw_values values = nh_pqw_values_empty(leaf.type, shared->pages.budget);
     nh_pqw_column self = {.leaf = leaf,
                           .shared = shared,
+                          .bloom = bloom,
                           .dictionary = {.values = values, .is_compact = shared->has_compact_dictionaries},
                           .values = values};
     self.repetitions = self.definitions = self.indices = values.items;
@@ -37,11 +38,13 @@ void nh_pqw_column_free(nh_pqw_column *self) {
     nh_bytes_free(&self->repetitions);
     nh_bytes_free(&self->definitions);
     nh_bytes_free(&self->indices);
+    nh_bytes_free(&self->bloom.hashes);
 }
 
 size_t nh_pqw_column_bytes(const nh_pqw_column *self) {
     return self->chunk.stored_bytes + nh_pqw_dictionary_bytes(&self->dictionary) + self->repetitions.size +
-           self->definitions.size + self->indices.size + self->values.items.size + self->values.text.size;
+           self->definitions.size + self->indices.size + self->values.items.size + self->values.text.size +
+           self->bloom.hashes.size;
 }
 
 static size_t index_count(const nh_pqw_column *self) { return self->indices.size / sizeof(uint32_t); }
@@ -219,6 +222,7 @@ static nh_status end_page(nh_pqw_column *self, bool is_last, nh_arena *scratch, 
     chunk->null_count += level_count - value_count(self);
     chunk->left_dictionary |= dictionary_is_full(self);
     nh_pqw_bounds_add(&chunk->bounds, &self->values);
+    NH_TRY(nh_pqw_bloom_add(&self->bloom, &self->values, err));
     nh_pqw_values_clear(&self->values);
     self->repetitions.size = self->definitions.size = self->indices.size = 0;
     return NH_OK;
@@ -267,6 +271,7 @@ nh_status nh_pqw_column_end_chunk(nh_pqw_column *self, nh_arena *scratch, nh_err
     char *plain;
     NH_TAKE(scratch, plain, nh_pqw_values_room(distinct), err);
     nh_pqw_bounds_add(&self->chunk.bounds, distinct);
+    NH_TRY(nh_pqw_bloom_add(&self->bloom, distinct, err));
     return add_page(self, NH_PQ_DICTIONARY_PAGE, distinct->count, NH_PQ_PLAIN, plain, nh_pqw_put_plain(plain, distinct),
                     err);
 }
@@ -280,8 +285,9 @@ static void put_path(nh_pqw_struct *metadata, const nh_pqw_path *path, size_t le
     nh_pqw_binary_item(metadata->out, nh_slice_of(path->name));
 }
 
-static void put_metadata(const nh_pqw_column *self, int64_t offset, nh_pqw_struct *metadata) {
+static void put_metadata(const nh_pqw_column *self, nh_pqw_struct *metadata) {
     const nh_pqw_chunk *chunk = &self->chunk;
+    int64_t offset = (int64_t)chunk->offset;
     nh_pqw_i32(metadata, NH_PQ_COLUMN_PHYSICAL, nh_pqw_physical(&self->values));
     nh_pqw_list(metadata, NH_PQ_COLUMN_ENCODINGS, NH_THRIFT_I32, (size_t)__builtin_popcount(chunk->encodings));
     for (unsigned left = chunk->encodings; left; left &= left - 1)
@@ -298,14 +304,18 @@ static void put_metadata(const nh_pqw_column *self, int64_t offset, nh_pqw_struc
     nh_pqw_i64(&statistics, NH_PQ_STATISTICS_NULLS, (int64_t)chunk->null_count);
     nh_pqw_bounds_put(&chunk->bounds, &self->values, self->leaf.type->kind == NH_STRING, &statistics);
     nh_pqw_end(&statistics);
+    if (chunk->bloom_bytes > 0) {
+        nh_pqw_i64(metadata, NH_PQ_COLUMN_BLOOM_OFFSET, (int64_t)chunk->bloom_offset);
+        nh_pqw_i32(metadata, NH_PQ_COLUMN_BLOOM_BYTES, (int32_t)chunk->bloom_bytes);
+    }
     nh_pqw_end(metadata);
 }
 
-void nh_pqw_column_put_chunk(nh_pqw_column *self, uint64_t offset, nh_bytes *out) {
+void nh_pqw_column_put_chunk(nh_pqw_column *self, nh_bytes *out) {
     nh_pqw_struct chunk = {.out = out};
     nh_pqw_i64(&chunk, NH_PQ_CHUNK_FILE_OFFSET, 0);
     nh_pqw_struct metadata = nh_pqw_begin(&chunk, NH_PQ_CHUNK_METADATA);
-    put_metadata(self, (int64_t)offset, &metadata);
+    put_metadata(self, &metadata);
     nh_pqw_end(&chunk);
     start_chunk(self);
 }

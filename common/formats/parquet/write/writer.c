@@ -51,24 +51,43 @@ static nh_status put_bytes(parquet_writer *self, const char *bytes, size_t size,
     return self->unwritten.size >= 4 * GATHERED_WRITE_BYTES ? write_unwritten(self, err) : NH_OK;
 }
 
+static nh_status put_pages(parquet_writer *self, nh_arena *scratch, nh_pqw_column *column, nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(scratch);
+    NH_TRY(nh_pqw_column_end_chunk(column, scratch, err));
+    nh_arena_rewind(scratch, mark);
+    column->chunk.offset = self->offset;
+    for (const nh_pqw_page *page = column->chunk.first_page; page; page = page->next)
+        NH_TRY(put_bytes(self, page->bytes, page->size, err));
+    return NH_OK;
+}
+
+static nh_status put_bloom(parquet_writer *self, nh_arena *scratch, nh_pqw_column *column, nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(scratch);
+    nh_bytes *stored = &self->shared.stored;
+    stored->size = 0;
+    NH_TRY(nh_pqw_bloom_put(&column->bloom, scratch, stored, err));
+    nh_arena_rewind(scratch, mark);
+    column->chunk.bloom_offset = self->offset;
+    column->chunk.bloom_bytes = stored->size;
+    return put_bytes(self, stored->data, stored->size, err);
+}
+
 static nh_status end_group(parquet_writer *self, nh_arena *scratch, nh_error *err) {
     uint64_t start = self->offset, plain_bytes = 0;
+    for (size_t i = 0; i < self->column_count; i++)
+        NH_TRY(put_pages(self, scratch, &self->columns[i], err));
+    uint64_t stored_bytes = self->offset - start;
     nh_pqw_struct group = {.out = &self->groups};
     nh_pqw_list(&group, NH_PQ_GROUP_CHUNKS, NH_THRIFT_STRUCT, self->column_count);
     for (nh_pqw_column *column = self->columns; column < self->columns + self->column_count; column++) {
-        nh_arena_mark mark = nh_arena_here(scratch);
-        NH_TRY(nh_pqw_column_end_chunk(column, scratch, err));
-        nh_arena_rewind(scratch, mark);
-        uint64_t offset = self->offset;
-        for (const nh_pqw_page *page = column->chunk.first_page; page; page = page->next)
-            NH_TRY(put_bytes(self, page->bytes, page->size, err));
+        NH_TRY(put_bloom(self, scratch, column, err));
         plain_bytes += column->chunk.plain_bytes;
-        nh_pqw_column_put_chunk(column, offset, &self->groups);
+        nh_pqw_column_put_chunk(column, &self->groups);
     }
     nh_pqw_i64(&group, NH_PQ_GROUP_PLAIN_BYTES, (int64_t)plain_bytes);
     nh_pqw_i64(&group, NH_PQ_GROUP_ROWS, (int64_t)self->group_rows);
     nh_pqw_i64(&group, NH_PQ_GROUP_OFFSET, (int64_t)start);
-    nh_pqw_i64(&group, NH_PQ_GROUP_STORED_BYTES, (int64_t)(self->offset - start));
+    nh_pqw_i64(&group, NH_PQ_GROUP_STORED_BYTES, (int64_t)stored_bytes);
     nh_pqw_end(&group);
     self->file_rows += self->group_rows;
     self->group_rows = 0;
@@ -184,24 +203,40 @@ static void close_writer(nh_writer *writer) {
     nh_free(self);
 }
 
-static nh_status start_file(parquet_writer *self, nh_options options, nh_error *err) {
+typedef struct {
+    nh_pqw_settings settings;
     nh_pqw_leaf *leaves;
-    size_t count;
-    NH_TRY(nh_pqw_parse_settings(options, &self->shared.settings, err));
-    NH_TRY(nh_pqw_check_schema(self->schema, err));
-    NH_TRY(nh_pqw_list_leaves(&self->arena, self->schema, &leaves, &count, err));
+    nh_pqw_bloom *blooms;
+    size_t leaf_count;
+} file_plan;
+
+static nh_status plan_file(nh_arena *arena, const nh_type *schema, nh_options options, file_plan *out, nh_error *err) {
+    NH_TRY(nh_pqw_check_schema(schema, err));
+    NH_TRY(nh_pqw_list_leaves(arena, schema, &out->leaves, &out->leaf_count, err));
+    NH_TRY(nh_pqw_bloom_plan(arena, &options, out->leaves, out->leaf_count, &out->blooms, err));
+    return nh_pqw_parse_settings(options, &out->settings, err);
+}
+
+static nh_status start_file(parquet_writer *self, nh_options options, nh_error *err) {
+    file_plan plan;
+    NH_TRY(plan_file(&self->arena, self->schema, options, &plan, err));
+    size_t count = plan.leaf_count;
+    self->shared.settings = plan.settings;
     NH_TAKE(&self->arena, self->columns, count, err);
     self->shared.has_compact_dictionaries =
         count > MOST_ROOMY_COLUMNS || (self->budget && self->budget->limit / BUDGET_SHARE < count * ROOMY_COLUMN_BYTES);
-    for (; self->column_count < count; self->column_count++)
-        self->columns[self->column_count] = nh_pqw_column_empty(leaves[self->column_count], &self->shared);
+    for (size_t i = 0; i < count; i++)
+        self->columns[i] = nh_pqw_column_empty(plan.leaves[i], plan.blooms[i], &self->shared);
+    self->column_count = count;
     return put_bytes(self, NH_PQ_MAGIC, NH_PQ_MAGIC_SIZE, err);
 }
 
 nh_status nh_pq_check_write(const nh_type *schema, nh_options options, nh_error *err) {
-    nh_pqw_settings settings;
-    NH_TRY(nh_pqw_parse_settings(options, &settings, err));
-    return nh_pqw_check_schema(schema, err);
+    nh_arena arena = nh_arena_empty(NULL);
+    file_plan plan;
+    nh_status status = plan_file(&arena, schema, options, &plan, err);
+    nh_arena_free(&arena);
+    return status;
 }
 
 nh_status nh_pq_open_writer(const nh_write_request *request, nh_writer **out, nh_error *err) {
