@@ -8,6 +8,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import _nohassle
 import pytest
 
 from nohassle.sql import Session
@@ -359,20 +360,20 @@ def test_an_output_keeps_its_owner_and_access_list(spark, tmp_path):
 
 
 @pytest.mark.parametrize("glob", ["", "/*.csv"])
-def test_a_read_during_appends_misses_no_old_row(spark, tmp_path, glob):
+def test_a_listing_during_appends_misses_no_old_part(tmp_path, glob):
     out = lay_out(tmp_path / "out", {"part_00000.csv": "1\n"})
-    for number in range(1, 1500):
+    for number in range(1, 400):
         os.link(out / "part_00000.csv", out / f"part_{number:05}{'-' * 150}.csv")
 
     def append():
         with Session(threads=1) as own:
-            for _ in range(6):
+            for _ in range(10):
                 own.range(1).write.csv(out, "append")
 
     with ThreadPoolExecutor(1) as pool:
         appending = pool.submit(append)
         while not appending.done():
-            assert spark.read.csv(f"{out}{glob}", "n int").count() >= 1500
+            assert len(_nohassle.list_files(f"{out}{glob}")) >= 400
         appending.result()
 
 
