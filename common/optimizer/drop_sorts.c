@@ -6,7 +6,7 @@ static bool ignores_order(const nh_expr *aggregate) {
     return aggregate->kind == NH_EXPR_CALL && aggregate->binding.flags & NH_IGNORES_ORDER;
 }
 
-static bool needs_input_order(const nh_plan *node, bool order_is_needed) {
+bool nh_needs_input_order(const nh_plan *node, bool order_is_needed) {
     if (nh_is_volatile(node))
         return true;
     switch (node->kind) {
@@ -34,7 +34,7 @@ nh_status nh_find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh_pla
     for (size_t i = dag->count; i-- > 0;) {
         const nh_plan *node = dag->nodes[i]->plan;
         for (size_t j = 0; j < node->input_count; j++)
-            needed[nh_dag_position(dag, node->inputs[j])] |= needs_input_order(node, needed[i]);
+            needed[nh_dag_position(dag, node->inputs[j])] |= nh_needs_input_order(node, needed[i]);
     }
     *out = needed;
     return NH_OK;

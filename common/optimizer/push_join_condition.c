@@ -2,7 +2,7 @@
  * the join gives that input's unmatched rows. One that may fail stays, since the keys keep rows from it. */
 #include "optimizer/rule.h"
 
-static unsigned sides_without_unmatched_rows(nh_join_kind kind) {
+unsigned nh_sides_without_unmatched_rows(nh_join_kind kind) {
     switch (kind) {
     case NH_JOIN_INNER:
     case NH_JOIN_SEMI: return NH_BOTH_SIDES;
@@ -29,7 +29,7 @@ nh_status nh_push_join_condition(nh_optimizer *optimizer, const nh_plan **node, 
     const nh_plan *join = *node;
     if (join->kind != NH_PLAN_JOIN || !join->join.condition || nh_is_volatile(join))
         return NH_OK;
-    unsigned open_sides = sides_without_unmatched_rows(join->join.kind);
+    unsigned open_sides = nh_sides_without_unmatched_rows(join->join.kind);
     nh_conjunction all = {0}, kept = {0}, filters[2] = {0};
     NH_TRY(nh_add_conjuncts(optimizer, &all, join->join.condition, err));
     for (size_t i = 0; i < all.count; i++) {

@@ -31,10 +31,11 @@ typedef struct {
                          const nh_plan *const *inputs, const nh_plan **out, nh_error *err);
 } nh_pass;
 extern const nh_pass nh_separate_scans, nh_name_files, nh_split_distinct, nh_drop_sorts, nh_prune_columns,
-    nh_order_joins, nh_find_join_keys;
+    nh_order_joins, nh_find_join_keys, nh_narrow_groups;
 /* Replaces each root, unless it fails. What the pass works out goes in the arena. */
 NH_MUST_USE nh_status nh_run_pass(nh_optimizer *optimizer, const nh_pass *pass, nh_arena *arena, const nh_plan **roots,
                                   size_t root_count, nh_error *err);
+bool nh_needs_input_order(const nh_plan *node, bool order_is_needed);
 /* For each node of the DAG, whether some user can tell the order of its rows. */
 NH_MUST_USE nh_status nh_find_needed_orders(nh_arena *arena, const nh_dag *dag, const nh_plan *const *roots,
                                             size_t root_count, bool **out, nh_error *err);
@@ -73,6 +74,7 @@ bool nh_is_true(const nh_expr *condition);
  * input counts as both. */
 enum { NH_BOTH_SIDES = NH_LEFT_SIDE | NH_RIGHT_SIDE };
 unsigned nh_sides_used(const nh_plan *join, const nh_expr *expr);
+unsigned nh_sides_without_unmatched_rows(nh_join_kind kind);
 /* Whether it equates something of one input with something of the other, and so can be a key. */
 bool nh_equates_sides(const nh_plan *join, const nh_expr *conjunct);
 bool nh_is_equality_of_sides(const nh_plan *join, const nh_expr *conjunct); /* The same, even if it is volatile. */

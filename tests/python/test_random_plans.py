@@ -44,3 +44,13 @@ def test_small_tables(sessions, seed):
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1, 10))
 def test_large_tables(sessions, seed):
     check(sessions, LARGE_WAYS, seed, 9000)
+
+
+@pytest.mark.parametrize("kind", ["inner", "left", "right", "full", "semi", "anti"])
+def test_few_rows_joined_to_many_groups(sessions, kind):
+    few = "(values (1L), (1L), (99L), (200L), (null)) as few(k)"
+    groups = "(select g, sum(id) from (select id, nullif(id % 100, 0) g from range(300) limit 300) group by g) groups"
+    for left, right, equals in [(few, groups, "="), (few, groups, "<=>"), (groups, few, "=")]:
+        query = f"select * from {left} {kind} join {right} on k {equals} g"
+        plain, *others = (sorted(map(repr, sessions[way].sql(query).collect())) for way in SMALL_WAYS)
+        assert others == [plain] * len(others)

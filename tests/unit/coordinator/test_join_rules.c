@@ -101,6 +101,25 @@ static void semi_joins_move_beneath_joins_that_drop_no_rows(NH_UNUSED void **sta
     }
 }
 
+static const nh_plan *grouped(const nh_plan *input, const char *function) {
+    nh_aggregate grouping = {
+        .keys = &(nh_output){column(input, "a")}, 1, &(nh_output){call(function, column(input, "b")), "m"}, 1};
+    return make((nh_plan){NH_PLAN_AGGREGATE, .input = input, .aggregate = grouping});
+}
+
+static bool is_narrowed(nh_join_kind kind, uint64_t other_bytes, const char *function) {
+    const nh_plan *other = table("k", other_bytes), *groups = grouped(table("ab", 1 << 22), function);
+    const nh_plan *result = optimized(join(kind, other, groups, call("=", column(other, "k"), column(groups, "a"))));
+    return strstr(shape(result->inputs[1]), "aggregate join") != NULL;
+}
+
+static void only_groups_that_a_join_matches_are_made(NH_UNUSED void **state) {
+    for (nh_join_kind kind = 0; kind < NH_JOIN_KIND_COUNT; kind++)
+        assert_int_equal(is_narrowed(kind, 1 << 10, "max"), kind != NH_JOIN_RIGHT && kind != NH_JOIN_FULL);
+    assert_false(is_narrowed(NH_JOIN_INNER, 1 << 20, "max"));
+    assert_false(is_narrowed(NH_JOIN_INNER, 1 << 10, "first"));
+}
+
 static void filters_and_pruning_reach_into_unions(NH_UNUSED void **state) {
     const nh_plan *united = make((nh_plan){NH_PLAN_UNION, LIST(const nh_plan *, scan("abc"), scan("xyz"))});
     const nh_plan *result = optimized(project(filter(united, safe(united, "b")), {column(united, "c")}));
@@ -131,6 +150,7 @@ int main(void) {
         cmocka_unit_test(a_key_is_found_in_every_branch_of_a_choice),
         cmocka_unit_test(joins_are_ordered_smallest_first_and_never_crossed),
         cmocka_unit_test(semi_joins_move_beneath_joins_that_drop_no_rows),
+        cmocka_unit_test(only_groups_that_a_join_matches_are_made),
         cmocka_unit_test(filters_and_pruning_reach_into_unions),
         cmocka_unit_test(distinct_aggregates_become_plain_ones),
     };
