@@ -158,11 +158,16 @@ nh_status nh_pq_compress(nh_pq_codec codec, int level, nh_slice plain, nh_bytes 
     return nh_check_allocated(size > 0 ? end : NULL, err);
 }
 
-nh_status nh_pq_decompress(nh_pq_codec codec, nh_slice stored, char *plain, size_t size, nh_error *err) {
+nh_status nh_pq_check_codec(nh_pq_codec codec, nh_error *err) {
     if (codec == NH_PQ_LZO)
         return nh_fail(err, "UNSUPPORTED_FEATURE", "the compression LZO is not supported");
     if ((size_t)codec >= NH_COUNT_OF(codecs))
         return nh_fail(err, "UNSUPPORTED_FEATURE", "the compression with the number %d is not supported", (int)codec);
+    return NH_OK;
+}
+
+nh_status nh_pq_decompress(nh_pq_codec codec, nh_slice stored, char *plain, size_t size, nh_error *err) {
+    NH_TRY(nh_pq_check_codec(codec, err));
     /* Some writers store nothing for an empty page, whatever the codec. */
     if ((size == 0 && stored.size == 0) || codecs[codec].expand(stored, plain, size))
         return NH_OK;

@@ -1,6 +1,7 @@
 """Parquet files that pyarrow writes."""
 
 import math
+import os
 import random
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
@@ -197,6 +198,21 @@ def test_fields_that_are_not_needed_are_not_read(spark, tmp_path, fails, query):
     assert read == held
     with fails("UNSUPPORTED_FEATURE", match="38 digits"):
         spark.sql(f"select s, s.a from '{path}'").collect()
+
+
+def test_a_kept_footer_is_not_used_for_another_file(tmp_path):
+    path = tmp_path / "t.parquet"
+    with Session(split_bytes=50_000) as spark:
+        for first in (1000, 5000):
+            pq.write_table(pa.table({"k": range(first, first + 1000)}), path, row_group_size=1, compression="none")
+            os.utime(path, (0, 0))
+            assert spark.read.parquet(path).where(f"k >= {first + 10}").count() == 990
+
+
+@pytest.mark.parametrize("codec", ["snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_a_page_may_shrink_as_far_as_its_codec_can(spark, tmp_path, codec):
+    pq.write_table(pa.table({"s": ["a" * 20_000_000]}), tmp_path / "t", compression=codec, write_statistics=False)
+    assert spark.read.parquet(tmp_path).selectExpr("length(s)").first()[0] == 20_000_000
 
 
 def test_a_large_group_is_shared_among_tasks(tmp_path):

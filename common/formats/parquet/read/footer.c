@@ -19,7 +19,7 @@ static nh_status read_tail(nh_arena *arena, nh_source *source, size_t size, nh_s
     return source->read(source, source->size - size, bytes, size, err);
 }
 
-static nh_status find_metadata(nh_arena *arena, nh_source *source, nh_pq_footer *footer, nh_slice *out, nh_error *err) {
+static nh_status find_metadata(nh_arena *arena, nh_source *source, nh_pq_footer *footer, nh_error *err) {
     nh_slice tail;
     uint32_t size;
     NH_TRY(nh_pq_check_size(source->size, err));
@@ -38,7 +38,7 @@ static nh_status find_metadata(nh_arena *arena, nh_source *source, nh_pq_footer 
     if (size + TRAILER_BYTES > tail.size)
         NH_TRY(read_tail(arena, source, size + TRAILER_BYTES, &tail, err));
     footer->offset = source->size - TRAILER_BYTES - size;
-    *out = (nh_slice){tail.data + tail.size - TRAILER_BYTES - size, size};
+    footer->metadata = (nh_slice){tail.data + tail.size - TRAILER_BYTES - size, size};
     return NH_OK;
 }
 
@@ -92,10 +92,10 @@ static nh_status read_orders(nh_arena *arena, nh_pq_input in, nh_pq_footer *foot
 }
 
 nh_status nh_pq_footer_read(nh_arena *arena, nh_source *source, nh_pq_footer *out, nh_error *err) {
-    nh_slice metadata, spark_json = {0};
+    nh_slice spark_json = {0};
     *out = (nh_pq_footer){0};
-    NH_TRY(find_metadata(arena, source, out, &metadata, err));
-    nh_pq_input in = nh_pq_input_of(metadata), schema = {0}, orders = {0};
+    NH_TRY(find_metadata(arena, source, out, err));
+    nh_pq_input in = nh_pq_input_of(out->metadata), schema = {0}, orders = {0};
     int64_t stated_rows = -1;
     for (nh_pq_tag field = {0}; nh_pq_next_field(&in, &field);) {
         if (field.type == NH_THRIFT_LIST && (field.id == NH_PQ_FILE_SCHEMA || field.id == NH_PQ_FILE_ORDERS))

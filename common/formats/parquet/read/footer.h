@@ -17,8 +17,9 @@ typedef struct {
     nh_slice created_by;
     /* What Spark says of its calendar; `data` is NULL for a key that is absent. */
     nh_slice spark_version, spark_zone, legacy_dates, legacy_int96;
-    uint64_t offset; /* Where the pages end. */
-    nh_slice whole;  /* The bytes of a file so small that one read took it all; else empty. */
+    nh_slice metadata; /* As it is stored. */
+    uint64_t offset;   /* Where the pages end. */
+    nh_slice whole;    /* The bytes of a file so small that one read took it all; else empty. */
 } nh_pq_footer;
 
 /* Bounds are plain values; `data` is NULL for one that is absent. */

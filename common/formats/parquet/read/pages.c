@@ -2,6 +2,7 @@
 #include "formats/parquet/read/pages.h"
 #include "formats/parquet/codecs.h"
 #include "formats/parquet/read/spares.h"
+#include <brotli/decode.h>
 
 enum {
     LEAST_READ = 128 << 10,
@@ -99,12 +100,28 @@ nh_status nh_pq_pages_next(nh_pq_pages *pages, nh_pq_page_header *out, nh_error 
     }
 }
 
-static bool is_plausible(const nh_pq_stored_chunk *chunk, const nh_pq_page_header *header) {
+/* Brotli has no useful greatest ratio, so what claims more than gzip's is measured first. */
+static bool brotli_holds(nh_slice stored, size_t size) {
+    BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+    const uint8_t *next = (const uint8_t *)stored.data;
+    size_t found = 0, no_room = 0;
+    for (size_t step = state != NULL; step > 0 && found < size; found += step) {
+        BrotliDecoderDecompressStream(state, &stored.size, &next, &no_room, NULL, NULL);
+        step = 0;
+        BrotliDecoderTakeOutput(state, &step);
+    }
+    BrotliDecoderDestroyInstance(state);
+    return found >= size;
+}
+
+static bool is_plausible(const nh_pq_stored_chunk *chunk, nh_slice stored, size_t size) {
     static const size_t most_ratios[] = {
         [NH_PQ_SNAPPY] = 32, [NH_PQ_GZIP] = 1100, [NH_PQ_LZ4] = 256, [NH_PQ_ZSTD] = 1 << 16, [NH_PQ_LZ4_RAW] = 256};
-    size_t ratio = chunk->codec < NH_COUNT_OF(most_ratios) ? most_ratios[chunk->codec] : 0, size = header->plain_bytes;
-    return size <= TRUSTED_PAGE_BYTES ||
-           (size <= chunk->plain_bytes && (!ratio || size <= header->stored_bytes * ratio));
+    if (size <= TRUSTED_PAGE_BYTES || size > chunk->plain_bytes)
+        return size <= TRUSTED_PAGE_BYTES;
+    if (chunk->codec == NH_PQ_BROTLI)
+        return size <= stored.size * most_ratios[NH_PQ_GZIP] || brotli_holds(stored, size);
+    return size <= stored.size * most_ratios[chunk->codec];
 }
 
 nh_status nh_pq_pages_load(nh_pq_pages *pages, const nh_pq_page_header *header, bool may_borrow, nh_bytes *plain,
@@ -120,7 +137,10 @@ nh_status nh_pq_pages_load(nh_pq_pages *pages, const nh_pq_page_header *header, 
     if (!is_compressed && may_borrow)
         return NH_OK;
     size_t size = is_compressed ? header->plain_bytes : stored.size, copied = is_compressed ? levels : size;
-    NH_TRY(nh_pq_require(!is_compressed || (levels <= size && is_plausible(pages->chunk, header)),
+    if (is_compressed)
+        NH_TRY(nh_pq_check_codec(pages->chunk->codec, err));
+    nh_slice packed = {stored.data + copied, stored.size - copied};
+    NH_TRY(nh_pq_require(!is_compressed || (levels <= size && is_plausible(pages->chunk, packed, size - levels)),
                          "a page gives a false size", err));
     NH_TRY(nh_pq_buffer_fit(plain, size, err));
     char *bytes = plain->data;
@@ -128,6 +148,5 @@ nh_status nh_pq_pages_load(nh_pq_pages *pages, const nh_pq_page_header *header, 
     *out = (nh_slice){bytes, size};
     if (copied == size)
         return NH_OK;
-    return nh_pq_decompress(pages->chunk->codec, (nh_slice){stored.data + copied, stored.size - copied}, bytes + copied,
-                            size - copied, err);
+    return nh_pq_decompress(pages->chunk->codec, packed, bytes + copied, size - copied, err);
 }

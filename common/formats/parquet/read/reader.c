@@ -2,6 +2,7 @@
  * piece of a large one, belongs to the split that has its middle row. */
 #include "data/select.h"
 #include "formats/parquet/parquet.h"
+#include "formats/parquet/read/kept_footers.h"
 #include "formats/parquet/read/match.h"
 #include "formats/parquet/read/prune.h"
 #include "formats/parquet/read/settings.h"
@@ -247,7 +248,8 @@ static nh_status start_reading(parquet_reader *self, nh_error *err) {
     nh_pq_read_settings settings;
     size_t *positions;
     NH_TRY(nh_pq_read_settings_parse(request->dataset->options, &settings, err));
-    NH_TRY(nh_pq_footer_read(&self->arena, request->source, &self->footer, err));
+    NH_TRY(nh_pq_footer_get(&self->arena, &request->dataset->files[request->split.file], request->source, &self->footer,
+                            err));
     nh_pq_settle_calendars(&settings, request->zone, &file);
     NH_TRY(nh_pq_pair_fields(&self->arena, request->dataset->schema, root->type, &positions, err));
     NH_TAKE(&self->arena, self->chunks, self->footer.schema.leaf_count, err);

@@ -1,0 +1,85 @@
+/* kept_footers.c: see kept_footers.h. Kept footers are charged to no budget. */
+#include "formats/parquet/read/kept_footers.h"
+#include <pthread.h>
+
+enum { LEAST_KEPT_BYTES = 64 << 10, MOST_BYTES = 128 << 20, MOST_KEPT = 8, COMPARED_BYTES = 16 << 10 };
+
+typedef struct {
+    atomic_size_t users;
+    nh_arena arena;
+    nh_file file;
+    nh_pq_footer footer;
+} shared_footer;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shared_footer *kept[MOST_KEPT]; /* Oldest first. */
+static size_t kept_count, kept_bytes;
+
+static void release(void *footer) {
+    shared_footer *self = footer;
+    if (atomic_fetch_sub(&self->users, 1) > 1)
+        return;
+    nh_arena_free(&self->arena);
+    nh_free(self);
+}
+
+static shared_footer *find(const nh_file *file) {
+    shared_footer *found = NULL;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < kept_count; i++)
+        if (kept[i]->file.size == file->size && kept[i]->file.modified_ns == file->modified_ns &&
+            strcmp(kept[i]->file.path, file->path) == 0)
+            found = kept[i];
+    if (found)
+        found->users++;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+static void keep(shared_footer *footer) {
+    size_t bytes = footer->arena.held_bytes;
+    if (footer->footer.metadata.size < LEAST_KEPT_BYTES || bytes > MOST_BYTES)
+        return;
+    pthread_mutex_lock(&lock);
+    while (kept_count == MOST_KEPT || kept_bytes + bytes > MOST_BYTES) {
+        kept_bytes -= kept[0]->arena.held_bytes;
+        release(kept[0]);
+        memmove(kept, kept + 1, --kept_count * sizeof *kept);
+    }
+    footer->users++;
+    kept[kept_count++] = footer;
+    kept_bytes += bytes;
+    pthread_mutex_unlock(&lock);
+}
+
+/* A file can be replaced by one of the same size and time, so the end of the footer is compared as well. */
+static nh_status ends_alike(nh_arena *arena, nh_source *source, const nh_pq_footer *footer, bool *out, nh_error *err) {
+    size_t start = footer->metadata.size - COMPARED_BYTES;
+    char *bytes;
+    NH_TAKE(arena, bytes, COMPARED_BYTES, err);
+    NH_TRY(source->read(source, footer->offset + start, bytes, COMPARED_BYTES, err));
+    *out = memcmp(bytes, footer->metadata.data + start, COMPARED_BYTES) == 0;
+    return NH_OK;
+}
+
+nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *source, nh_pq_footer *out, nh_error *err) {
+    if (source->size < LEAST_KEPT_BYTES)
+        return nh_pq_footer_read(arena, source, out, err);
+    shared_footer *shared = find(file);
+    bool is_current = false;
+    if (shared) {
+        NH_TRY(nh_arena_defer(arena, release, shared, err));
+        NH_TRY(ends_alike(arena, source, &shared->footer, &is_current, err));
+    }
+    if (!is_current) {
+        NH_TRY(nh_check_allocated(shared = nh_allocate(NULL, sizeof *shared), err));
+        *shared = (shared_footer){.users = 1, .arena = nh_arena_empty(NULL), .file = *file};
+        NH_TRY(nh_arena_defer(arena, release, shared, err));
+        NH_TRY(
+            nh_check_allocated(shared->file.path = nh_arena_text(&shared->arena, file->path, strlen(file->path)), err));
+        NH_TRY(nh_pq_footer_read(&shared->arena, source, &shared->footer, err));
+        keep(shared);
+    }
+    *out = shared->footer;
+    return NH_OK;
+}
