@@ -23,6 +23,11 @@ quietly cmake -S . -B build-fuzz -G Ninja -DCMAKE_PREFIX_PATH="$NH_TOOLS/nng" -D
 mkdir -p build-fuzz/sql/corpus
 awk -v RS= '{ sub(/^[^\n]*\n/, ""); sub(/\n----.*/, ""); file = "build-fuzz/sql/corpus/" NR; print > file; close(file) }' \
     tests/sql/*.test
+# Public files have the encodings and old layouts that our writer, which makes the other samples, does not use.
+mkdir -p build-fuzz/parquet/corpus
+if [ -d ../shared/formats/parquet ]; then
+    find ../shared/formats/parquet -name '*.parquet' -size -9k -exec cp -f -t build-fuzz/parquet/corpus {} +
+fi
 
 scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT
