@@ -3,7 +3,7 @@
 #pragma once
 
 /* Raise it with any change to a message, or to the packed form of types, chunks or plans. */
-#define NH_WIRE_VERSION NH_VERSION "/5"
+#define NH_WIRE_VERSION NH_VERSION "/6"
 
 typedef enum {
     NH_REPLY,
