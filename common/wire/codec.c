@@ -120,7 +120,7 @@ void nh_pack_report(nh_packer *packer, const nh_task_report *report) {
 
 void nh_unpack_report(nh_unpacker *unpacker, nh_task_report *out) {
     *out = (nh_task_report){.attempt = nh_unpack_uint(unpacker)};
-    out->outcome = (nh_task_outcome)nh_unpack_below(unpacker, NH_TASK_LOST_INPUT + 1);
+    out->outcome = (nh_task_outcome)nh_unpack_below(unpacker, NH_TASK_CRASHED + 1);
     if (out->outcome != NH_TASK_DONE)
         nh_unpack_error(unpacker, &out->error);
     out->detail = nh_unpack_optional_bytes(unpacker);

@@ -88,6 +88,7 @@ typedef enum {
     NH_TASK_DONE,
     NH_TASK_FAILED,     /* For a reason that another attempt would meet too. */
     NH_TASK_LOST_INPUT, /* `lost_worker` did not serve a segment. */
+    NH_TASK_CRASHED,    /* The process that ran it died, as `error` tells. Another attempt may fare better. */
 } nh_task_outcome;
 
 typedef struct {
