@@ -54,3 +54,11 @@ def test_few_rows_joined_to_many_groups(sessions, kind):
         query = f"select * from {left} {kind} join {right} on k {equals} g"
         plain, *others = (sorted(map(repr, sessions[way].sql(query).collect())) for way in SMALL_WAYS)
         assert others == [plain] * len(others)
+
+
+@pytest.mark.parametrize("key", ["id div 3", "int(id div 3 % 20000)", "nullif(id div 2, 40000) - 99", "id"])
+def test_keys_that_ascend_for_a_while(key):
+    grouped = f"select {key} k, count(*) n, min(id) low, last(id) high from range(90000) group by 1"
+    query = f"select count(*), sum(hash(k, n, low, high)) from ({grouped})"
+    with Session(split_bytes=400_000) as in_parts, Session(split_bytes=10**8) as whole:
+        assert in_parts.sql(query).collect() == whole.sql(query).collect()

@@ -14,6 +14,7 @@ enum {
     LEAST_HEAP_BYTES = 1 << 16, /* However small the limit, a pass has this, and room for two batches of groups. */
     TRIAL_ROWS = 1 << 20,       /* A partial aggregate is judged on this many rows, or on a table full. */
     BYPASS_FACTOR = 16,         /* If it fails, this many times as many go past the table before the next trial. */
+    ASCENDING_GROUPS = 1 << 13, /* While its one key ascends, a partial aggregate hands on so many at a time. */
 };
 
 /* What all passes share. */
@@ -41,6 +42,9 @@ typedef struct {
     nh_spool *spool;
     uint64_t table_rows;  /* Taken since the table was empty. */
     uint64_t bypass_rows; /* Yet to go past it. */
+    /* Whether the one key has been an integer that never fell, so that earlier groups will get no more rows. */
+    bool ascends;
+    int64_t last_key;
 } aggregate_pass;
 
 static size_t group_count(const aggregate_pass *pass) { return pass->only_payload ? 1 : pass->table.count; }
@@ -191,13 +195,52 @@ static bool has_failed_trial(const aggregate_pass *pass) {
     return rows >= TRIAL_ROWS / 4 && repeats > 0 && repeats * TRIAL_ROWS / rows < rows / 4;
 }
 
+static NH_ALWAYS_INLINE int64_t key_at(const nh_vector *key, bool is_long, size_t row) {
+    return is_long ? ((const int64_t *)key->values)[row] : ((const int32_t *)key->values)[row];
+}
+
+static void follow_key(aggregate_pass *pass, const nh_vector *key) {
+    nh_layout layout = key->type->layout;
+    pass->ascends = key->encoding == NH_FLAT && !key->validity && (layout == NH_LAYOUT_I32 || layout == NH_LAYOUT_I64);
+    int64_t last = pass->last_key;
+    size_t falls = 0;
+    for (size_t i = 0, count = pass->ascends ? key->count : 0; i < count; i++) {
+        int64_t value = key_at(key, layout == NH_LAYOUT_I64, i);
+        falls += value < last;
+        last = value;
+    }
+    pass->ascends &= falls == 0;
+    pass->last_key = last;
+}
+
+/* Asks the table only about the first row of each run of an ascending key. */
+static nh_status add_runs(aggregate_pass *pass, const nh_vector *key, uint32_t *groups, nh_error *err) {
+    nh_arena *scratch = &pass->shared->task->scratch;
+    bool is_long = key->type->layout == NH_LAYOUT_I64;
+    uint32_t *firsts, *runs, *run_groups, count = 1;
+    nh_vector distinct;
+    NH_TAKE(scratch, firsts, key->count + 1, err);
+    NH_TAKE(scratch, runs, key->count, err);
+    firsts[0] = runs[0] = 0;
+    for (size_t i = 1, total = key->count; i < total; i++) {
+        firsts[count] = i;
+        count += key_at(key, is_long, i) != key_at(key, is_long, i - 1);
+        runs[i] = count - 1;
+    }
+    NH_TAKE(scratch, run_groups, count, err);
+    NH_TRY(nh_vector_gather(scratch, key, firsts, count, &distinct, err));
+    NH_TRY(nh_group_table_add(&pass->table, scratch, &distinct, run_groups, err));
+    nh_gather_values(sizeof *groups, run_groups, runs, key->count, groups);
+    return NH_OK;
+}
+
 static nh_status make_room(aggregate_pass *pass, size_t more, nh_error *err) {
     if (pass->table_rows == 0)
         return NH_OK;
     bool full = is_full(pass, more);
     if (pass->shared->mode != NH_AGGREGATE_PARTIAL)
         return full && group_count(pass) > 1 && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
-    if (!full && !has_failed_trial(pass))
+    if (!full && !has_failed_trial(pass) && !(pass->ascends && pass->table.count >= ASCENDING_GROUPS))
         return NH_OK;
     pass->bypass_rows = reduces(pass) ? 0 : pass->table_rows * BYPASS_FACTOR;
     NH_TRY(push_groups(pass, err));
@@ -213,11 +256,15 @@ static nh_status take_rows(aggregate_pass *pass, const nh_batch *input, nh_error
     nh_batch batch = *input;
     if (!pass->merging)
         NH_TRY(nh_program_run(shared->program, scratch, input, &batch, err));
+    if (pass->ascends)
+        follow_key(pass, batch.columns);
     if (pass->bypass_rows > 0)
         return shared->out->satisfied ? NH_OK : bypass_table(pass, batch.columns, count, err);
     uint32_t *groups;
     NH_ARENA_ARRAY(scratch, groups, count, pass->only_payload != NULL, err);
-    if (!pass->only_payload)
+    if (pass->ascends)
+        NH_TRY(add_runs(pass, batch.columns, groups, err));
+    else if (!pass->only_payload)
         NH_TRY(nh_group_memo_add(&pass->memo, scratch, batch.columns, groups, err));
     pass->table_rows += count;
     nh_states payloads = payloads_of(pass, groups);
@@ -282,6 +329,8 @@ static nh_status run_pass(aggregation *shared, pass_input input, nh_error *err) 
                            .shared = shared,
                            .depth = input.depth,
                            .merging = input.spool || shared->mode == NH_AGGREGATE_FINAL,
+                           .ascends = shared->mode == NH_AGGREGATE_PARTIAL && shared->key_count == 1,
+                           .last_key = INT64_MIN,
                            .table = nh_group_table_empty(&shared->budget, shared->layout, shared->calls.payload_bytes)};
     if (shared->mode == NH_AGGREGATE_FINAL)
         pass.consumer.end_partition = end_partition;
