@@ -5,12 +5,6 @@
 #pragma once
 #include "wire/job.h"
 
-/* The staging files that the accepted attempts of one write made, in partition order. */
-typedef struct {
-    const char *const *paths;
-    size_t count;
-} nh_written_parts;
-
 typedef struct nh_commands {
     /* The worker has a free slot. If the task cannot be delivered, report the worker as lost afterwards. */
     void (*start_task)(struct nh_commands *commands, nh_worker_id worker, const nh_task_spec *spec);

@@ -1,7 +1,7 @@
 /* cache_filler.c: see cache_filler.h. */
 #include "link/cache_filler.h"
-#include "coordinator/commit.h"
 #include "formats/cache/cache.h"
+#include "link/output/commit.h"
 
 /* Keeps the index of a part small, since each of its readers loads it. */
 enum { PART_ROWS = 1 << 24 };

@@ -2,6 +2,7 @@
 #include "link/link.h"
 #include "base/system.h"
 #include "link/embedded.h"
+#include "link/files.h"
 #include "wire/client.h"
 #include "wire/codec.h"
 #include <sys/queue.h>
@@ -20,6 +21,7 @@ struct nh_link {
 struct nh_run {
     nh_link *link; /* NULL once the coordinator no longer has the job. */
     uint64_t id;
+    nh_job_files *files; /* NULL once the job is over. */
     nh_watcher watcher;
     int64_t last_watched_ms;
     nh_job_state state;
@@ -90,7 +92,7 @@ static void detach(nh_run *run) {
     run->link = NULL;
 }
 
-static void cancel(nh_run *run) {
+static void withdraw(nh_run *run) {
     nh_link *link = run->link;
     if (!link)
         return;
@@ -100,6 +102,17 @@ static void cancel(nh_run *run) {
     /* A cancel that is late still arrives. One that could not be sent leaves hanging up, which cancels too. */
     if (ask(link, NH_ASK_CANCEL, run->id, waiter, NULL, &error) != NH_OK && nh_error_is(&error, "OUT_OF_MEMORY"))
         nh_client_hang_up(link->coordinator);
+}
+
+static void close_files(nh_run *run) {
+    nh_job_files_close(run->files);
+    run->files = NULL;
+}
+
+/* The tasks get to stop before their staging folders are removed. */
+static void cancel(nh_run *run) {
+    withdraw(run);
+    close_files(run);
 }
 
 void nh_link_close(nh_link *link) {
@@ -132,23 +145,30 @@ static nh_status watch(void *context, nh_error *err) {
     return NH_FAILED;
 }
 
-/* Frees the request. */
-static nh_status send_job(nh_link *link, nh_message_kind kind, nh_packer *request, const nh_job *job, nh_waiter waiter,
-                          nh_message *reply, nh_error *err) {
-    if (nh_pack_job(request, job, err) == NH_OK)
-        return nh_client_call(link->coordinator, kind, request, waiter, reply, err);
-    nh_packer_free(request);
-    return NH_FAILED;
+/* Frees the request. A job that is only explained has no files. */
+static nh_status send_job(nh_link *link, nh_message_kind kind, nh_packer *request, const nh_job *job,
+                          const nh_job_files *files, nh_waiter waiter, nh_message *reply, nh_error *err) {
+    if (nh_pack_job(request, job, err) != NH_OK) {
+        nh_packer_free(request);
+        return NH_FAILED;
+    }
+    if (files)
+        nh_job_files_pack(files, request);
+    return nh_client_call(link->coordinator, kind, request, waiter, reply, err);
 }
 
 nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watcher watcher, nh_run **out, nh_error *err) {
     nh_run *run = nh_allocate(NULL, sizeof *run);
     NH_TRY(nh_check_allocated(run, err));
     *run = (nh_run){.link = link, .id = ++link->last_job, .watcher = watcher, .last_watched_ms = nh_now_ms()};
+    if (nh_job_files_open(job, &run->files, err) != NH_OK) {
+        nh_free(run);
+        return NH_FAILED;
+    }
     LIST_INSERT_HEAD(&link->runs, run, entry);
     nh_packer request = {0};
     nh_pack_uint(&request, run->id);
-    if (send_job(link, NH_ASK_SUBMIT, &request, job, (nh_waiter){watch, run}, NULL, err) != NH_OK) {
+    if (send_job(link, NH_ASK_SUBMIT, &request, job, run->files, (nh_waiter){watch, run}, NULL, err) != NH_OK) {
         nh_run_close(run);
         return NH_FAILED;
     }
@@ -172,20 +192,41 @@ static nh_status receive_news(nh_run *run, nh_message *reply, nh_error *err) {
     run->progress = nh_unpack_progress(&reply->fields);
     if (run->state == NH_JOB_FAILED)
         return receive_failure(run, reply, err);
+    if (run->state == NH_JOB_STAGED)
+        NH_TRY(nh_job_files_accept_parts(run->files, &reply->fields, err));
     NH_TRY(nh_message_finish(reply, err));
     nh_chunk_list_free(&run->results);
     run->results = reply->chunks;
     run->results_taken = 0;
     reply->chunks = (nh_chunk_list){0};
-    if (run->state == NH_JOB_DONE)
+    if (run->state == NH_JOB_DONE) {
         detach(run);
+        close_files(run);
+    }
     return NH_OK;
+}
+
+/* This is only for the coordinator's records, so the job's outcome does not depend on it. */
+static void tell_of_commit(nh_run *run, const nh_error *failure) {
+    nh_packer request = {0};
+    nh_pack_uint(&request, run->id);
+    nh_pack_bool(&request, !failure);
+    if (failure)
+        nh_pack_error(&request, failure);
+    nh_waiter waiter = {check_deadline, &(deadline){run->link, 0, CANCEL_DEADLINE_MS}};
+    nh_error error;
+    if (nh_client_call(run->link->coordinator, NH_ASK_COMMIT, &request, waiter, NULL, &error) != NH_OK &&
+        nh_error_is(&error, "OUT_OF_MEMORY"))
+        nh_client_hang_up(run->link->coordinator);
 }
 
 /* The watcher has the last word before the commit and none during it, so its error always means no output. */
 static nh_status commit(nh_run *run, nh_error *err) {
     NH_TRY(call_watcher(run, err));
-    NH_TRY(ask(run->link, NH_ASK_COMMIT, run->id, (nh_waiter){0}, NULL, err));
+    nh_status status = nh_job_files_commit(run->files, err);
+    close_files(run);
+    tell_of_commit(run, status == NH_OK ? NULL : err);
+    NH_TRY(status);
     run->state = NH_JOB_DONE;
     detach(run);
     return NH_OK;
@@ -237,7 +278,7 @@ void nh_run_close(nh_run *run) {
 }
 
 static nh_status explain(nh_link *link, const nh_job *job, nh_message *reply, nh_bytes *out, nh_error *err) {
-    NH_TRY(send_job(link, NH_ASK_EXPLAIN, &(nh_packer){0}, job, (nh_waiter){0}, reply, err));
+    NH_TRY(send_job(link, NH_ASK_EXPLAIN, &(nh_packer){0}, job, NULL, (nh_waiter){0}, reply, err));
     nh_slice text = nh_unpack_slice(&reply->fields);
     NH_TRY(nh_message_finish(reply, err));
     nh_bytes_append(out, text.data, text.size);

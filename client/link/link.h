@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct nh_run nh_run;
 
+/* The plans of its writes are borrowed until the run is over. */
 NH_MUST_USE nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watcher watcher, nh_run **out, nh_error *err);
 /* Waits for the next chunk of the result, in order; the caller owns a reference. NULL means that the job is done and
  * its output committed. Rows come only as fast as they are asked for, and none comes while a provisional type could

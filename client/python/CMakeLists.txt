@@ -13,7 +13,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
 set_target_properties(python_extension PROPERTIES PREFIX "" OUTPUT_NAME _nohassle SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${python_folder} LINKER_LANGUAGE CXX)
 target_compile_options(python_extension PRIVATE ${NH_WARNINGS})
-target_link_libraries(python_extension PRIVATE nh_session nh_coordinator nh_worker Python3::Module)
+target_link_libraries(python_extension PRIVATE nh_session nh_worker Python3::Module)
 nh_export_only(python_extension ${exports})
 
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} nohassle/*.py nohassle/py.typed)

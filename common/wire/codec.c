@@ -200,6 +200,42 @@ nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out,
     return unpack_settings(unpacker, &out->settings, err);
 }
 
+void nh_pack_staging(nh_packer *packer, const char *const *folders, size_t root_count) {
+    for (size_t i = 0; i < root_count; i++)
+        if (folders[i])
+            nh_pack_text(packer, folders[i]);
+}
+
+const char *const *nh_unpack_staging(nh_unpacker *unpacker, const nh_job *job) {
+    const char **folders = nh_arena_take_array(unpacker->arena, job->root_count, sizeof *folders, true);
+    if (!folders)
+        unpacker->failed = unpacker->out_of_memory = true;
+    for (size_t i = 0; folders && i < job->root_count; i++)
+        if (job->roots[i]->kind == NH_PLAN_WRITE)
+            folders[i] = nh_unpack_text(unpacker);
+    return folders;
+}
+
+void nh_pack_parts(nh_packer *packer, const nh_written_parts *parts, size_t root_count) {
+    nh_pack_uint(packer, root_count);
+    for (size_t root = 0; root < root_count; root++) {
+        nh_pack_uint(packer, parts[root].count);
+        for (size_t i = 0; i < parts[root].count; i++)
+            nh_pack_text(packer, parts[root].paths[i]);
+    }
+}
+
+const nh_written_parts *nh_unpack_parts(nh_unpacker *unpacker, size_t *root_count) {
+    nh_written_parts *parts = nh_unpack_array(unpacker, sizeof *parts, root_count);
+    for (size_t root = 0; root < *root_count; root++) {
+        const char **paths = nh_unpack_array(unpacker, sizeof *paths, &parts[root].count);
+        for (size_t i = 0; i < parts[root].count; i++)
+            paths[i] = nh_unpack_text(unpacker);
+        parts[root].paths = paths;
+    }
+    return parts;
+}
+
 static void pack_split(nh_packer *packer, const nh_split *split) {
     nh_pack_uint(packer, split->file);
     nh_pack_uint(packer, split->start);

@@ -28,6 +28,13 @@ NH_MUST_USE nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error
 /* The planner's arena must be the unpacker's. */
 NH_MUST_USE nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out, nh_error *err);
 
+/* The submitter's staging folders: one for each root, which is NULL unless that is a write. */
+void nh_pack_staging(nh_packer *packer, const char *const *folders, size_t root_count);
+const char *const *nh_unpack_staging(nh_unpacker *unpacker, const nh_job *job);
+
+void nh_pack_parts(nh_packer *packer, const nh_written_parts *parts, size_t root_count);
+const nh_written_parts *nh_unpack_parts(nh_unpacker *unpacker, size_t *root_count);
+
 /* All but the plan, which the tasks of a stage share. */
 void nh_pack_task(nh_packer *packer, const nh_task_spec *spec);
 NH_MUST_USE nh_status nh_unpack_task(nh_unpacker *unpacker, nh_task_spec *out, nh_error *err);

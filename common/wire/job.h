@@ -36,6 +36,12 @@ typedef struct {
     nh_logins logins;
 } nh_job;
 
+/* The staging files that the accepted attempts of one write made, in partition order. */
+typedef struct {
+    const char *const *paths;
+    size_t count;
+} nh_written_parts;
+
 /* Chunks that an accepted attempt left on its worker. */
 typedef struct {
     nh_worker_id worker;

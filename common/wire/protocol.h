@@ -11,11 +11,11 @@ typedef enum {
 
     /* From a submitter to the coordinator. */
     NH_ASK_HELLO,   /* worker count -> nothing, once that many have joined */
-    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job -> nothing */
+    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job; staging folders -> nothing */
     NH_ASK_EXPLAIN, /* job -> text */
     NH_ASK_NEXT,    /* job id -> nh_job_state, progress, and rows as chunks; soon, even if there is no news */
-    NH_ASK_COMMIT,  /* job id -> nothing */
-    NH_ASK_CANCEL,  /* job id -> nothing, once its staging files are gone */
+    NH_ASK_COMMIT,  /* job id, whether the submitter published the output, the error if not -> nothing */
+    NH_ASK_CANCEL,  /* job id -> nothing, once its tasks have stopped or had their time to */
 
     /* From a worker to the coordinator. */
     NH_ASK_JOIN,      /* slots, bytes of memory for tasks -> worker id, patience in ms */
@@ -33,7 +33,7 @@ typedef enum {
 
 typedef enum {
     NH_JOB_RUNNING,
-    NH_JOB_STAGED, /* Only the submitter's COMMIT publishes the output, so a job that it cancels never does. */
+    NH_JOB_STAGED, /* The accepted parts follow the progress. The submitter publishes them, and then sends COMMIT. */
     NH_JOB_DONE,   /* The coordinator has forgotten it, as it does once it has told of a failure. */
     NH_JOB_FAILED, /* In a guest. The error and its detail follow the progress. Other failures are NH_REPLY_FAILED. */
     NH_JOB_STATE_COUNT

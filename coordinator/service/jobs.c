@@ -1,7 +1,7 @@
-/* jobs.c: serves submitters: takes a job in, relays its rows, and commits or cancels it. */
+/* jobs.c: serves submitters: takes a job in, relays its rows, and ends or cancels it. */
 #include "coordinator/service/state.h"
 
-/* How long a cancelled job's tasks get to stop before its staging folders are removed from under them. */
+/* How long a cancelled job's tasks get to stop before its submitter removes the staging folders from under them. */
 enum { STOP_GRACE_MS = 400 };
 
 nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) {
@@ -14,8 +14,8 @@ nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) {
 }
 
 /* A submitter can name only its own jobs. */
-static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_hosted_job **out, nh_error *err) {
-    uint64_t id = nh_unpack_uint(&event->message->fields);
+static nh_status find_own(nh_coordinator *self, const nh_event *event, uint64_t id, nh_hosted_job **out,
+                          nh_error *err) {
     NH_TRY(nh_message_finish(event->message, err));
     LIST_FOREACH(*out, &self->jobs, link) {
         if ((*out)->submitter == event->connection && (*out)->submitters_id == id && !(*out)->disowned)
@@ -24,14 +24,12 @@ static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_host
     return nh_fail(err, "JOB_NOT_FOUND", "the coordinator has no such job");
 }
 
-static void remove_staging(nh_hosted_job *job) {
-    nh_staging_close(job->staging);
-    job->staging = NULL;
+static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_hosted_job **out, nh_error *err) {
+    return find_own(self, event, nh_unpack_uint(&event->message->fields), out, err);
 }
 
 static void free_job(nh_hosted_job *job) {
     LIST_REMOVE(job, link);
-    remove_staging(job);
     nh_chunk_list_free(&job->results);
     nh_arena_free(&job->arena);
     nh_free(job);
@@ -58,17 +56,15 @@ static nh_status copy_paths(nh_arena *arena, const char *const *paths, size_t co
 
 static nh_status read_job(nh_message *message, nh_planner *planner, nh_job *job, nh_error *err) {
     message->fields.arena = planner->arena;
-    NH_TRY(nh_unpack_job(&message->fields, planner, job, err));
-    return nh_message_finish(message, err);
+    return nh_unpack_job(&message->fields, planner, job, err);
 }
 
 static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *message, nh_error *err) {
     job->submitters_id = nh_unpack_uint(&message->fields);
     job->planner.arena = &job->arena;
     NH_TRY(read_job(message, &job->planner, &job->job, err));
-    NH_TRY(nh_staging_open(&job->job, &job->staging, err));
-    const char *const *folders; /* The scheduler may hold these for longer than the staging lasts. */
-    NH_TRY(copy_paths(&job->arena, nh_staging_folders(job->staging), job->job.root_count, &folders, err));
+    const char *const *folders = nh_unpack_staging(&message->fields, &job->job);
+    NH_TRY(nh_message_finish(message, err));
     job->scheduled = true;
     return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);
 }
@@ -90,6 +86,7 @@ static nh_status explain(nh_coordinator *self, const nh_event *event, nh_bytes *
     nh_planner planner = {.arena = &event->message->arena};
     nh_job job;
     NH_TRY(read_job(event->message, &planner, &job, err));
+    NH_TRY(nh_message_finish(event->message, err));
     NH_TRY(nh_scheduler_explain(self->scheduler, &planner, &job, text, err));
     nh_packer reply = {0};
     nh_pack_slice(&reply, (nh_slice){text->data, text->size});
@@ -150,7 +147,6 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     job->next = NULL;
     if (job->failed) {
         job->disowned = true;
-        remove_staging(job);
         tell_of_failure(request, job);
         return;
     }
@@ -162,6 +158,8 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     job->results = (nh_chunk_list){0};
     nh_pack_uint(&reply, state);
     nh_pack_progress(&reply, &job->progress);
+    if (state == NH_JOB_STAGED)
+        nh_pack_parts(&reply, job->parts, job->job.root_count);
     nh_request_reply(request, &reply);
 }
 
@@ -175,16 +173,21 @@ nh_status nh_on_next(nh_coordinator *self, const nh_event *event, nh_error *err)
 }
 
 nh_status nh_on_commit(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_unpacker *fields = &event->message->fields;
+    uint64_t id = nh_unpack_uint(fields);
+    bool is_published = nh_unpack_bool(fields);
+    nh_error reason = {0};
+    if (!is_published)
+        nh_unpack_error(fields, &reason);
     nh_hosted_job *job;
-    NH_TRY(find_named(self, event, &job, err));
+    NH_TRY(find_own(self, event, id, &job, err));
     if (!job->parts || job->failed)
         return nh_fail(err, "INVALID_REQUEST", "the job is not ready to commit");
-    nh_status status = nh_staging_commit(job->staging, job->parts, err);
+    job->failed = !is_published;
+    job->error = reason;
     job->disowned = true;
-    remove_staging(job);
-    if (status == NH_OK)
-        nh_request_reply(event->request, NULL);
-    return status;
+    nh_request_reply(event->request, NULL);
+    return NH_OK;
 }
 
 static void disown(nh_coordinator *self, nh_hosted_job *job) {
@@ -272,7 +275,6 @@ static void settle_disowned(nh_coordinator *self, nh_hosted_job *job) {
     if (job->scheduled && job->stopping_ms < STOP_GRACE_MS)
         return;
     disown(self, job);
-    remove_staging(job);
     if (job->cancel)
         nh_request_reply(job->cancel, NULL);
     job->cancel = NULL;

@@ -2,7 +2,7 @@
  * The scheduler's commands must not call it back, so they only take notes; the service then settles jobs and workers,
  * which acts on those notes. */
 #pragma once
-#include "coordinator/commit.h"
+#include "coordinator/scheduler.h"
 #include "coordinator/service/service.h"
 #include "wire/codec.h"
 #include "wire/server.h"
@@ -16,7 +16,6 @@ typedef struct nh_hosted_job {
     nh_arena arena;
     nh_planner planner;
     nh_job job;
-    nh_staging *staging;
     bool scheduled;          /* Until the scheduler ends it. */
     bool failed;             /* With `error`. */
     bool disowned;           /* The submitter has no more use for it. */

@@ -2,7 +2,7 @@
 #pragma once
 #include "glue.h"
 
-#include "coordinator/commit.h"
+#include "link/output/commit.h"
 
 /* For new folders at these paths, which may be relative. The arena closes it. */
 NH_MUST_USE nh_status nh_py_open_staging(nh_arena *arena, const char *const *paths, size_t count, nh_options options,

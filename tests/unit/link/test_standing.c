@@ -88,10 +88,15 @@ static void a_submitter_that_disconnects_has_its_job_cancelled(void **state) {
     nh_packer request = {0};
     nh_pack_uint(&request, 1);
     assert_ok(nh_pack_job(&request, &job, &test_error));
+    nh_pack_staging(&request, &(const char *){self->folder}, 1);
     assert_ok(nh_client_call(client, NH_ASK_SUBMIT, &request, (nh_waiter){0}, NULL, &test_error));
-    assert_int_equal(count_entries(self->folder), 2);
     nh_client_close(client);
-    assert_eventually(count_entries(self->folder) == 1);
+    pid_t worker = start_worker(self);
+    nh_link *link = connect_link(self);
+    assert_sorts(self, link, 100);
+    nh_link_close(link);
+    assert_int_equal(end_process(worker, SIGTERM), 0);
+    assert_eventually(count_entries(self->folder) == 1); /* The job wrote nothing beside the socket. */
     assert_int_equal(end_process(coordinator, SIGTERM), 0);
 }
 

@@ -1,11 +1,11 @@
 /* commit.c: see commit.h. The staging folder holds the attempts' files and, at the end, a subfolder of the accepted
  * ones. Only that is published, so a late attempt can never add a file to the output. A job holds a lock on its
  * staging folder while it lives; one that nobody has locked was left by a killed process. */
-#include "coordinator/commit.h"
+#include "link/output/commit.h"
 #include "base/system.h"
-#include "coordinator/new_output.h"
-#include "coordinator/old_output.h"
 #include "formats/cache/cache.h"
+#include "link/output/new_output.h"
+#include "link/output/old_output.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Staging and committing output, in a temporary folder. */
 #include "base/system.h"
-#include "coordinator/commit.h"
-#include "plans.h"
+#include "link/output/commit.h"
+#include "unit/coordinator/plans.h"
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>

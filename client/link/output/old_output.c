@@ -1,5 +1,5 @@
 /* old_output.c: see old_output.h. */
-#include "coordinator/old_output.h"
+#include "link/output/old_output.h"
 #include "base/text.h"
 #include "formats/folder_keys.h"
 #include "formats/streams/streams.h"

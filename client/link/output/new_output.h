@@ -1,6 +1,6 @@
 /* new_output.h: makes the folder that a write publishes, from the files of its accepted attempts. */
 #pragma once
-#include "coordinator/scheduler.h"
+#include "wire/job.h"
 
 /* Moves the parts into the open, empty folder under their final names, adds the old ones that stay if the output
  * `exists`, and marks it with _SUCCESS. All of that is durable when it returns. If all that changes lies in one folder

@@ -1,7 +1,7 @@
 /* commit.h: makes output appear whole or not at all. Attempts write into a hidden folder beside the output; the
  * accepted files get their final names there, and one rename publishes the folder. */
 #pragma once
-#include "coordinator/scheduler.h"
+#include "wire/job.h"
 
 typedef struct nh_staging nh_staging;
 

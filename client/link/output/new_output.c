@@ -1,9 +1,9 @@
 /* new_output.c: see new_output.h. */
-#include "coordinator/new_output.h"
-#include "coordinator/old_output.h"
+#include "link/output/new_output.h"
 #include "formats/folder_keys.h"
 #include "formats/parts.h"
 #include "formats/streams/streams.h"
+#include "link/output/old_output.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
