@@ -1,5 +1,6 @@
 /* patterns.c: matching and splitting strings by patterns. */
 #include "functions/characters.h"
+#include "functions/find.h"
 #include "functions/like.h"
 #include "functions/regex.h"
 
@@ -44,6 +45,16 @@ static inline nh_status ilike_row(nh_call *call, size_t row, nh_vector *out, nh_
 NH_ROW_KERNEL(like_kernel, like_row)
 NH_ROW_KERNEL(ilike_kernel, ilike_row)
 
+/* The commonest pattern, %word%, is one search. */
+static bool is_infix(const nh_like *like) {
+    return like->count == 3 && like->parts[1].literal && like->parts[0].text.size + like->parts[2].text.size == 0;
+}
+static inline nh_status infix_row(nh_call *call, size_t row, nh_vector *out, NH_UNUSED nh_error *err) {
+    const nh_like *like = call->binding->data;
+    return NH_PUT(bool, out, row, nh_padded_find(nh_arg_text(call, 0, row), 0, like->parts[1].text) != NH_NO_MATCH);
+}
+NH_ROW_KERNEL(infix_kernel, infix_row)
+
 static nh_status bind_like(nh_arena *arena, nh_binding *binding, nh_error *err) {
     const nh_vector *pattern = nh_constant_arg(binding, 1);
     const nh_vector *escape = binding->arg_count > 2 ? nh_constant_arg(binding, 2) : NULL;
@@ -53,8 +64,11 @@ static nh_status bind_like(nh_arena *arena, nh_binding *binding, nh_error *err) 
     NH_NEW(arena, like, 1, err);
     binding->data = like;
     binding->flags &= ~NH_MAY_FAIL;
-    return compile_like(arena, *(const nh_string *)pattern->values, escape ? escape->values : NULL,
-                        binding->kernel == ilike_kernel, like, err);
+    NH_TRY(compile_like(arena, *(const nh_string *)pattern->values, escape ? escape->values : NULL,
+                        binding->kernel == ilike_kernel, like, err));
+    if (binding->kernel == like_kernel && is_infix(like))
+        binding->kernel = infix_kernel;
+    return NH_OK;
 }
 
 /* Regular expressions. */
