@@ -188,13 +188,25 @@ static nh_status find_corrupt_column(inspection *job, size_t *out, nh_error *err
     return NH_OK;
 }
 
+/* Semicolons alone do not show it: a database or a job writes them too, and a row of nulls as only separators. */
+static bool is_from_spreadsheet(const inspection *job) {
+    if (job->layout.is_titled)
+        return true;
+    if (job->first.width == 0 || job->layout.separator != ';' || job->options.separator_given)
+        return false;
+    const nh_records *records = &job->records;
+    nh_slice last = nh_record_field(records, job->first.mark, job->first.width - 1);
+    bool has_preamble = records->offset > 0 || nh_record_start(records, job->first) > records->block;
+    return has_preamble || last.data[last.size] == '\r';
+}
+
 /* Finds the first record, and how to read it. The width is zero, or that of a given schema. */
 static nh_status find_first_record(inspection *job, size_t wanted_width, nh_error *err) {
     for (size_t i = 0; i < job->dataset->file_count && job->first.width == 0; i++)
         NH_TRY(open_file(job, i, wanted_width, err));
     if (job->layout.spare_fields > 0)
         NH_TRY(settle_count(job, NH_CSV_SPARE_FIELDS, job->layout.spare_fields, err));
-    if (job->layout.is_titled || (job->layout.separator == ';' && !job->options.separator_given))
+    if (is_from_spreadsheet(job))
         NH_TRY(settle_option(job, NH_CSV_SPREADSHEET, "true", err));
     if (job->first.width == 0 || job->options.separator_given)
         return NH_OK;

@@ -27,6 +27,7 @@ static void reads_exports_alike_from_sql_and_spark(void **state NH_UNUSED) {
     const char *texts[] = {
         "a;b\r\n;\r\nx;1\r\n\r\n;;;\r\ny;2\r\n ;",
         "\xef\xbb\xbfsep=|\na|b\nx|1\ny|2\n",
+        "\ufeffa;b\nx;1\n;\ny;2\n",
         "Sales\na\tb\nx\t1\ny\t2\n",
         "\"Sales\" report, by region, 2024\n2024-01-31\n\na,b\nx,1\ny,2\n",
         "Sales report,\n,\na,b\nx,1\ny,2\n,\n",
@@ -46,6 +47,7 @@ static void reads_exports_alike_from_sql_and_spark(void **state NH_UNUSED) {
 static void keeps_every_row_of_a_well_formed_file(void **state NH_UNUSED) {
     const char *cases[][3] = {
         {"a,b\n,\nx,1\n,\n", "a:string,b:int", "~|~;x|1;~|~;"},
+        {"a;b\n;\nx;1\n;\n", "a:string,b:int", "~|~;x|1;~|~;"},
         {"a,\nx,y\nz,1\n", "a:string,_c1:string", "x|y;z|1;"},
         {"a,,\nx,n/a,n/a\nz,1,2\n", "a:string,_c1:string,_c2:string", "x|n/a|n/a;z|1|2;"},
         {"# a,b\nx,absent\ny,1\n", "# a:string,b:string", "x|absent;y|1;"},
