@@ -25,7 +25,17 @@ static nh_status limit_push(nh_consumer *consumer, const nh_batch *batch, nh_err
     return NH_OK;
 }
 
+/* A result without rows still has columns, and those that come from a sample must be checked. */
+static nh_status check_samples(nh_task *task, const nh_plan *node, nh_error *err) {
+    if (node->kind == NH_PLAN_SCAN && node->scan.dataset.provisional)
+        return nh_skip_node(task, node, err);
+    for (size_t i = 0; i < node->input_count; i++)
+        NH_TRY(check_samples(task, node->inputs[i], err));
+    return NH_OK;
+}
+
 nh_status nh_run_limit(nh_task *task, const nh_plan *node, nh_consumer *out, nh_error *err) {
     limit self = {{.push = limit_push}, task, out, .to_skip = node->limit.offset, .to_give = node->limit.count};
-    return self.to_give > 0 ? nh_run_node(task, node->input, &self.consumer, err) : NH_OK;
+    return self.to_give > 0 ? nh_run_node(task, node->input, &self.consumer, err)
+                            : check_samples(task, node->input, err);
 }

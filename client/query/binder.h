@@ -50,6 +50,9 @@ typedef struct {
  * place, then call nh_binder_forget. */
 NH_MUST_USE nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, nh_arena *arena,
                                             nh_datasets *out, nh_error *err);
+/* Whether a survey may find columns under a relation that its samples lacked. */
+NH_MUST_USE nh_status nh_binder_may_gain_columns(nh_binder *binder, const nh_relation *relation, bool *out,
+                                                 nh_error *err);
 /* Makes nh_bind work everything out again, from the datasets as they now are. Earlier plans stay valid. */
 void nh_binder_forget(nh_binder *binder);
 

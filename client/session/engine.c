@@ -2,7 +2,6 @@
 #include "session/engine.h"
 #include "base/system.h"
 #include "data/gather.h"
-#include "formats/json/json.h"
 #include "formats/streams/pipes.h"
 #include "query/never_null.h"
 #include "query/udfs.h"
@@ -211,18 +210,6 @@ static nh_status settle(nh_engine *engine, const nh_relation *relation, bool *ch
     return status;
 }
 
-/* Whether a survey may find columns under a relation that its samples lacked. */
-static nh_status may_gain_columns(nh_engine *engine, const nh_relation *relation, bool *out, nh_error *err) {
-    nh_arena scratch = nh_arena_empty(NULL);
-    nh_datasets datasets;
-    nh_status status = nh_binder_provisional(engine->binder, relation, &scratch, &datasets, err);
-    *out = false;
-    for (size_t i = 0; status == NH_OK && i < datasets.count; i++)
-        *out |= nh_dataset_may_gain_columns(datasets.items[i]);
-    nh_arena_free(&scratch);
-    return status;
-}
-
 /* Lists what types cannot cause, so that a new condition costs at worst a needless survey. */
 bool nh_values_may_cause(const nh_error *err) {
     static const char *const prefixes[] = {"CACHE_",
@@ -272,6 +259,24 @@ static nh_status try_patiently(nh_engine *engine, const nh_action *action, attem
     return status;
 }
 
+/* After a failure, makes final the types that may have caused it, and says whether another attempt may fare better. */
+static nh_status settle_causes(nh_engine *engine, const nh_action *action, bool *changed, nh_error *err) {
+    bool lacks_column =
+        strncmp(err->condition, "UNRESOLVED_", strlen("UNRESOLVED_")) == 0 && !nh_error_is(err, "UNRESOLVED_ROUTINE");
+    bool asked_to_settle = nh_error_is(err, "TYPE_WIDENED");
+    *changed = false;
+    if (!lacks_column && !nh_values_may_cause(err))
+        return NH_OK;
+    for (const nh_action *part = action; part; part = part->also) {
+        bool may_gain, part_changed = false;
+        NH_TRY(nh_binder_may_gain_columns(engine->binder, part->relation, &may_gain, err));
+        if (may_gain || !lacks_column)
+            NH_TRY(settle(engine, part->relation, &part_changed, err));
+        *changed |= part_changed || (asked_to_settle && may_gain);
+    }
+    return NH_OK;
+}
+
 static nh_status with_right_types(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
     engine->settings.now = timestamp_now();
     nh_tables_forget(engine->tables);
@@ -280,20 +285,16 @@ static nh_status with_right_types(nh_engine *engine, const nh_action *action, at
     /* The damage is known now, so this time the cache is recomputed if it can be. */
     if (nh_error_is(err, "CACHE_DAMAGED") && try(engine, action, out, err) == NH_OK)
         return NH_OK;
-    bool lacks_column =
-        strncmp(err->condition, "UNRESOLVED_", strlen("UNRESOLVED_")) == 0 && !nh_error_is(err, "UNRESOLVED_ROUTINE");
-    if (!lacks_column && !nh_values_may_cause(err))
-        return NH_FAILED;
-    bool any_changed = false;
-    for (const nh_action *part = action; part; part = part->also) {
-        bool changed = false, may_help = true;
-        if (lacks_column)
-            NH_TRY(may_gain_columns(engine, part->relation, &may_help, err));
-        if (may_help)
-            NH_TRY(settle(engine, part->relation, &changed, err));
-        any_changed |= changed;
+    /* Binding stops at its first fault, so each round may reach inputs that the last did not. None settles twice. */
+    for (bool may_repeat = true;;) {
+        bool changed;
+        NH_TRY(settle_causes(engine, action, &changed, err));
+        if (!changed && !(may_repeat && nh_error_is(err, "TYPE_WIDENED")))
+            return NH_FAILED;
+        may_repeat = changed;
+        if (try_patiently(engine, action, try, out, err) == NH_OK)
+            return NH_OK;
     }
-    return any_changed || nh_error_is(err, "TYPE_WIDENED") ? try(engine, action, out, err) : NH_FAILED;
 }
 
 static nh_status try_binding(nh_engine *engine, const nh_action *action, void *out, nh_error *err) {
@@ -362,7 +363,7 @@ nh_status nh_engine_check(nh_engine *engine, const nh_relation *relation, nh_col
 nh_status nh_engine_columns(nh_engine *engine, const nh_relation *relation, nh_columns *out, nh_error *err) {
     bool may_gain, changed = false;
     NH_TRY(nh_engine_check(engine, relation, out, err));
-    NH_TRY(may_gain_columns(engine, relation, &may_gain, err));
+    NH_TRY(nh_binder_may_gain_columns(engine->binder, relation, &may_gain, err));
     if (may_gain)
         NH_TRY(settle(engine, relation, &changed, err));
     return changed ? nh_engine_check(engine, relation, out, err) : NH_OK;

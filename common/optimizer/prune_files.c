@@ -3,6 +3,7 @@
 #include "data/gather.h"
 #include "eval/eval.h"
 #include "formats/folder_keys.h"
+#include "formats/json/json.h"
 #include "optimizer/scan_filters.h"
 
 typedef struct {
@@ -116,8 +117,8 @@ static nh_status narrow_dataset(const pruning *self, nh_dataset *dataset, nh_err
 
 /* Types from a sample hold for all the files or not at all, so each file must check the columns that the job uses. */
 static bool must_check_types(const nh_scan *scan) {
-    return scan->dataset.provisional && scan->columns.count > 0 &&
-           scan->positions[0] < scan->dataset.schema->field_count;
+    return nh_dataset_may_gain_columns(&scan->dataset) || (scan->dataset.provisional && scan->columns.count > 0 &&
+                                                           scan->positions[0] < scan->dataset.schema->field_count);
 }
 
 nh_status nh_prune_files(nh_optimizer *optimizer, const nh_plan **node, nh_error *err) {

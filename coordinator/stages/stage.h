@@ -1,5 +1,6 @@
 /* stage.h: a job cut at its shuffles. Stages form a DAG and are read-only; they live in the planner's arena. */
 #pragma once
+#include "formats/json/json.h"
 #include "wire/job.h"
 
 /* What the workers offer. With no worker yet, plan for one slot with any amount of memory. */
@@ -57,7 +58,8 @@ static inline bool nh_stage_reads_outside(const nh_stage *stage) {
 /* Whether any of its tasks may yet find that the types were inferred too narrow. */
 static inline bool nh_stage_is_provisional(const nh_stage *stage) {
     const nh_scan *scan = nh_stage_scan(stage);
-    return scan && scan->dataset.provisional && !scan->survey && scan->columns.count > 0;
+    return scan && scan->dataset.provisional && !scan->survey &&
+           (scan->columns.count > 0 || nh_dataset_may_gain_columns(&scan->dataset));
 }
 /* Whether the submitter may answer a failure of it by running the job again, and so must have had no rows yet. */
 static inline bool nh_stage_may_restart_job(const nh_stage *stage) {

@@ -51,6 +51,50 @@ def test_a_late_field_is_there_however_it_is_asked_for(spark, tmp_path, find):
     assert find(spark.read.json(long_file(tmp_path, {"id": -1, "late": 7, "pad": ""}))) == 7
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT count(*) FROM j NATURAL JOIN (SELECT 7 late)", 1),
+        ("SELECT count(*) FROM (SELECT * FROM j WHERE k = 1) NATURAL JOIN (SELECT 7 late)", 0),
+        ("SELECT count(*) FROM (SELECT s.* FROM j) NATURAL JOIN (SELECT 7 late)", 1),
+        ("SELECT count(*) FROM (SELECT inline(array(s)) FROM j) NATURAL JOIN (SELECT 7 late)", 1),
+        ("SELECT (SELECT count(*) FROM j WHERE late = 7) FROM (SELECT 7 late)", 1),
+        ("SELECT count(*) FROM (SELECT 1 late, late + 1 n FROM j) WHERE n = 8", 1),
+        ("SELECT count(*) FROM (SELECT DISTINCT * FROM j)", 2),
+        ("SELECT count(DISTINCT struct(* EXCEPT (k))) FROM j", 2),
+        ("SELECT (SELECT max(late) FROM j) + (SELECT max(late) FROM j2) + (SELECT max(late) FROM j3)", 21),
+        ("SELECT max(late) FROM (SELECT late FROM j UNION ALL SELECT late FROM j2)", 7),
+        ("SELECT max(x) FROM (SELECT s.* FROM j UNION ALL SELECT s.* FROM j2)", 1),
+    ],
+)
+def test_a_late_field_counts_where_its_lack_is_no_error(spark, tmp_path, query, expected):
+    usual = {"pad": "x" * 1000, "s": {"x": 1}}
+    for key, text in enumerate([(json.dumps(usual) + "\n") * 1100, '{"late": 7, "s": {"late": 7}}'], 1):
+        (tmp_path / f"k={key}").mkdir()
+        (tmp_path / f"k={key}" / "in.json").write_text(text)
+    tables = ", ".join(f"{name} AS (SELECT * FROM json.`{tmp_path}`)" for name in ("j", "j2", "j3"))
+    assert spark.sql(f"WITH {tables} {query}").first()[0] == expected
+
+
+def test_a_late_field_is_not_taken_for_missing(spark, tmp_path):
+    path = long_file(tmp_path, {"late": 7})
+    united = spark.read.json(path).unionByName(spark.sql("SELECT 7 late"), allowMissingColumns=True)
+    assert united.filter("late = 7").count() == 2
+    spark.read.json(path).limit(0).write.parquet(tmp_path / "out")
+    assert spark.read.parquet(tmp_path / "out").columns == ["id", "late", "pad"]
+
+
+def test_strings_are_read_by_worker_processes(start_nhctl, tmp_path):
+    (tmp_path / "job.py").write_text("""
+from nohassle.sql import SparkSession
+spark = SparkSession.builder.getOrCreate()
+strings = spark.sparkContext.parallelize(range(5), 2).map(lambda n: '{"a": %d}' % n)
+print(spark.read.json(strings).groupBy().sum("a").first()[0])
+""")
+    job = start_nhctl("submit", "--workers", "2", "job.py")
+    assert job.communicate()[0] == "10\n"
+
+
 def test_what_is_written_reads_back(spark, tmp_path):
     schema = "t timestamp, m map<string,int>, b binary, k int"
     rows = [

@@ -1,6 +1,7 @@
 /* binder.c: binds each relation once, inputs first. It keeps its own stack, since a frame may have thousands of steps.
  */
 #include "formats/file_choice.h"
+#include "formats/json/json.h"
 #include "query/bind/subquery.h"
 
 typedef struct {
@@ -328,6 +329,23 @@ nh_status nh_binder_provisional(nh_binder *binder, const nh_relation *relation, 
             NH_PUSH(arena, out->tables, out->table_count, relation->stored, err);
     }
     return NH_OK;
+}
+
+nh_status nh_binder_may_gain_columns(nh_binder *binder, const nh_relation *relation, bool *out, nh_error *err) {
+    nh_arena scratch = nh_arena_empty(NULL);
+    nh_datasets datasets;
+    nh_status status = nh_binder_provisional(binder, relation, &scratch, &datasets, err);
+    *out = false;
+    for (size_t i = 0; status == NH_OK && i < datasets.count; i++)
+        *out |= nh_dataset_may_gain_columns(datasets.items[i]);
+    nh_arena_free(&scratch);
+    return status;
+}
+
+nh_status nh_require_all_fields(nh_binder *b) {
+    bool may_gain;
+    NH_TRY(nh_binder_may_gain_columns(b, b->current, &may_gain, b->err));
+    return may_gain ? nh_fail(b->err, "TYPE_WIDENED", "a struct may have fields that its sample had not") : NH_OK;
 }
 
 void nh_binder_forget(nh_binder *binder) { binder->generation++; }

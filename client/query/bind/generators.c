@@ -82,6 +82,8 @@ nh_status nh_resolve_generator(nh_resolver *r, const nh_term *call, const nh_exp
     if (takes_several ? args.count < 2 : args.count != 1)
         return nh_fail_at(b->err, call->place, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes %s", call->name,
                           takes_several ? "2 or more arguments" : "1 argument");
+    if (!takes_several && nh_generator_find(call->name)->inline_fields)
+        NH_TRY(nh_require_all_fields(b));
     *out = args.items[0].expr;
     return takes_several ? (is_stack ? stack : json_tuple)(b, call->place, args, out) : NH_OK;
 }

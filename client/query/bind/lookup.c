@@ -221,6 +221,7 @@ nh_status nh_expand_star(nh_resolver *r, const nh_term *star, nh_items *items) {
         return nh_fail_at(r->b->err, star->place, "CANNOT_RESOLVE_STAR_EXPAND", "there is no table or struct \"%s\"",
                           nh_dotted_name(r->b, star->names));
     NH_TRY(nh_resolve(r, &column, &found.expr));
+    NH_TRY(nh_require_all_fields(r->b));
     return nh_add_fields(r->b, star->place, found.expr, items);
 }
 

@@ -155,6 +155,9 @@ const nh_scope *nh_scope_of(const nh_binder *b, const nh_relation *relation);
 NH_MUST_USE nh_status nh_need(nh_binder *b, const nh_relation *relation, nh_outer *outer, const nh_scope **out);
 /* Notes only that the current relation reads this one. */
 NH_MUST_USE nh_status nh_note_need(nh_binder *b, const nh_relation *relation);
+/* Comes before a struct's fields become columns: a scan checks only the structs that it reads, yet the lack of a column
+ * can change what later steps mean. Fails with TYPE_WIDENED until the inputs are surveyed. */
+NH_MUST_USE nh_status nh_require_all_fields(nh_binder *b);
 /* Binds a subquery of the current relation. */
 NH_MUST_USE nh_status nh_bind_within(nh_binder *b, nh_outer *outer, const nh_relation *query, const nh_scope **out);
 /* The scope of the view that a table names, which it looks up only once. NULL if there is none. */

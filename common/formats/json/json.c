@@ -20,7 +20,7 @@ static nh_status take_schema(inspection *job, nh_error *err) {
     return schema ? NH_OK : nh_type_struct(NULL, 0, &job->dataset->schema, err);
 }
 
-/* A scan without columns checks nothing, so the sample goes on until it has one. */
+/* A sample without columns would only lead to a survey, so it goes on until it has one. */
 static nh_status sample_records(inspection *job, nh_json_cursor *cursor, uint64_t allowed, nh_error *err) {
     NH_TRY(nh_json_cursor_enter(cursor, (nh_split){.end = NH_UNKNOWN_SIZE}, err));
     do {

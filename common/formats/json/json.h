@@ -7,7 +7,8 @@ extern const nh_format nh_format_json;
 /* It only writes, for people to read: it keeps nulls and repeated names, and spells times as casts do. */
 extern const nh_format nh_format_printed_json;
 
-/* Whether a survey may find more columns, and not only wider types. */
+/* Whether a survey may find more columns, and not only wider types. Then even a scan that reads no column must check
+ * every file, since a name may have been bound otherwise for the lack of one. */
 static inline bool nh_dataset_may_gain_columns(const nh_dataset *dataset) {
     return dataset->provisional && dataset->format == &nh_format_json;
 }

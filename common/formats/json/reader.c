@@ -251,8 +251,7 @@ static void size_batches(json_reader *reader, const nh_read_request *request) {
 static nh_status choose_columns(json_reader *reader, const nh_read_request *request, nh_error *err) {
     const nh_type *schema = request->dataset->schema;
     reader->wanted_count = request->column_count;
-    /* The rows of a scan without columns are not held back, so it may not start the job again; nor need it. */
-    reader->checks_sample = request->dataset->provisional && reader->options.sample && request->column_count > 0;
+    reader->checks_sample = request->dataset->provisional && reader->options.sample;
     if (reader->checks_sample)
         NH_TRY(
             nh_json_shape_merge(&reader->options.inference, &reader->shape, nh_slice_of(reader->options.sample), err));
