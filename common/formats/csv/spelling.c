@@ -54,8 +54,12 @@ nh_shapes nh_csv_respell_number(nh_slice text, nh_csv_number *out) {
     if (!mark)
         return 0;
     size_t whole = out->size - start;
-    if (in.at == in.end && *mark && whole <= NH_QUICK_DOUBLE_DIGITS)
+    if (in.at == in.end && *mark && whole <= NH_QUICK_DOUBLE_DIGITS) {
+        /* Codes are typed with plain spaces; no-break ones come from a program that formats numbers. */
+        if (*mark != '.' && *mark != ' ')
+            return NH_SHAPE_COMMA;
         return *mark == '.' && whole == lead + 3 ? NH_SHAPE_POINT_GROUP : NH_SHAPE_GROUPS;
+    }
     if (!nh_scan_byte(&in, ','))
         return 0;
     out->text[out->size++] = '.';

@@ -40,6 +40,8 @@ static void reads_exports_alike_from_sql_and_spark(void **state NH_UNUSED) {
         assert_table(open_text(NULL, texts[i], NO_OPTIONS, NULL), "a:string,b:int", "x|1;y|2;");
         assert_table(open_text("csv", texts[i], OPTIONS(AS_SPARK), NULL), "a:string,b:int", "x|1;y|2;");
     }
+    assert_table(open_text(NULL, "a;b\n1\u00a0200;1 200\n3;3\n", NO_OPTIONS, NULL), "a:double,b:string",
+                 "1200.0|1 200;3.0|3;");
     assert_table(open_text(NULL, " a , b\nx,1\n", NO_OPTIONS, NULL), "a:string,b:int", "x|1;");
     assert_table(open_text(NULL, "1,2,3\n\"\na,b\nx,1\n", OPTIONS({"skipRows", "2"}), NULL), "a:string,b:int", "x|1;");
 }
