@@ -1,14 +1,9 @@
 /* python_children.c: see python_children.h. The child's side is nohassle/serving.py. */
 #include "worker/python_children.h"
 #include "base/install.h"
-#include "base/subprocess.h"
-#include "base/system.h"
 #include "data/pack.h"
-#include "wire/guest_channel.h"
-#include <errno.h>
+#include "worker/children.h"
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 /* Any Python can run this as far as the wait, which ends only if its version is the job's. */
 static const char start_up[] = "import os, sys\n"
@@ -18,135 +13,87 @@ static const char start_up[] = "import os, sys\n"
                                "    from nohassle.serving import serve_worker\n"
                                "    serve_worker()\n";
 
-typedef struct python_child python_child;
-
 typedef struct {
     nh_user_code code;
     nh_arena arena;
     unsigned major, minor;
     const char *interpreter, *package_folder;
     nh_slice job_code;
-    pthread_mutex_t lock; /* Guards `idle`. */
-    python_child *idle;
+    nh_child_pool pool;
 } python_children;
 
-struct python_child {
+typedef struct {
+    nh_child child;
     nh_guest guest;
     python_children *family;
-    python_child *next_idle;
-    pid_t process; /* Zero until it is first needed. */
-    nh_guest_channel channel;
-    const atomic_bool *cancelled;
-};
+} python_child;
 
-static bool has_ended(const python_child *child, nh_error *err) {
-    return nh_subprocess_has_ended(child->process, "PYTHON_PROCESS_LOST", "Python process", err);
+static const nh_child_kind python_kind = {"Python process", NH_PYTHON_LOST, sizeof(python_child), NULL};
+
+static python_child *child_of(nh_guest *guest) {
+    return (python_child *)((char *)guest - offsetof(python_child, guest));
 }
 
-/* What the child forked may keep its socket open, so its death is looked for too. */
-static nh_status check_child(void *context, nh_error *err) {
-    const python_child *child = context;
-    if (*child->cancelled)
-        return nh_fail(err, "CANCELLED", "the task was cancelled");
-    return has_ended(child, err) ? NH_FAILED : NH_OK;
-}
-
-/* A socket closes a moment before its process has ended. */
-static void find_cause(python_child *child, nh_error *err) {
-    enum { MOST_WAIT_MS = 2000, STEP_US = 2000 };
-    for (int64_t deadline = nh_now_ms() + MOST_WAIT_MS; nh_error_is(err, "CONNECTION_LOST") && nh_now_ms() < deadline;)
-        if (check_child(child, err) == NH_OK)
-            usleep(STEP_US);
-    if (nh_error_is(err, "PYTHON_PROCESS_LOST"))
-        nh_error_prefix(err, "a worker lost \"%s\": ", child->family->interpreter);
-}
-
-static nh_status spawn(python_child *child, nh_error *err) {
-    const python_children *family = child->family;
+static nh_status spawn(python_child *self, nh_error *err) {
+    const python_children *family = self->family;
     char *arguments[] = {(char *)family->interpreter, "-c", (char *)start_up, (char *)family->package_folder, NULL};
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return nh_fail_errno(err, errno, "cannot start a Python process");
-    child->channel.socket = ends[0];
-    pid_t process;
-    int result = nh_subprocess_start(arguments, ends[1], &process);
-    close(ends[1]);
+    int result = nh_child_spawn(&self->child, arguments);
     if (result != 0)
         return nh_fail(err, "CANNOT_LOAD_JOB", "a worker cannot run \"%s\": %s; its NH_PYTHON may name another Python",
                        family->interpreter, strerror(result));
-    child->process = process;
     return NH_OK;
 }
 
 /* Pickled code crashes a Python of another version, so none is sent before this. */
-static nh_status check_version(python_child *child, nh_error *err) {
-    const python_children *family = child->family;
+static nh_status check_version(python_child *self, nh_error *err) {
+    const python_children *family = self->family;
     uint8_t version[2];
-    NH_TRY(nh_guest_channel_read(&child->channel, version, sizeof version, err));
+    NH_TRY(nh_guest_channel_read(&self->child.channel, version, sizeof version, err));
     if (version[0] != family->major || version[1] != family->minor)
         return nh_fail(err, "PYTHON_VERSION_MISMATCH",
                        "the job runs on Python %u.%u, but a worker's \"%s\" is Python %u.%u; start nh-worker with "
                        "NH_PYTHON naming a Python %u.%u",
                        family->major, family->minor, family->interpreter, version[0], version[1], family->major,
                        family->minor);
-    return nh_guest_channel_write(&child->channel, "y", 1, err);
+    return nh_guest_channel_write(&self->child.channel, "y", 1, err);
 }
 
-static nh_status converse(python_child *child, nh_guest_message *message, nh_error *err) {
-    if (!child->process) {
-        nh_slice code = child->family->job_code;
+static nh_status converse(python_child *self, nh_guest_message *message, nh_error *err) {
+    if (!self->child.process) {
+        nh_slice code = self->family->job_code;
         nh_guest_message load = {.verb = NH_GUEST_LOAD, .bytes = {.data = (char *)code.data, .size = code.size}};
-        NH_TRY(spawn(child, err));
-        NH_TRY(check_version(child, err));
-        NH_TRY(nh_guest_channel_send(&child->channel, &load, err));
-        nh_bytes_free(&child->channel.buffer);
+        NH_TRY(spawn(self, err));
+        NH_TRY(check_version(self, err));
+        NH_TRY(nh_guest_channel_send(&self->child.channel, &load, err));
+        nh_bytes_free(&self->child.channel.buffer);
     }
-    NH_TRY(nh_guest_channel_send(&child->channel, message, err));
+    NH_TRY(nh_guest_channel_send(&self->child.channel, message, err));
     nh_guest_message_free(message);
-    return nh_guest_channel_receive(&child->channel, message, err);
+    return nh_guest_channel_receive(&self->child.channel, message, err);
 }
 
 static nh_status exchange(nh_guest *guest, nh_guest_message *message, nh_error *err) {
-    if (converse((python_child *)guest, message, err) == NH_OK)
+    python_child *self = child_of(guest);
+    if (converse(self, message, err) == NH_OK)
         return NH_OK;
-    find_cause((python_child *)guest, err);
+    nh_child_find_cause(&self->child, err);
+    if (nh_error_is(err, NH_PYTHON_LOST))
+        nh_error_prefix(err, "a worker lost \"%s\": ", self->family->interpreter);
     return NH_FAILED;
 }
 
-static void kill_child(python_child *child) {
-    if (child->process)
-        nh_subprocess_reap(child->process);
-    nh_guest_channel_close(&child->channel);
-    nh_free(child);
-}
-
 static void give_back(nh_guest *guest, bool succeeded) {
-    python_child *child = (python_child *)guest;
-    python_children *family = child->family;
-    if (!succeeded) {
-        kill_child(child);
-        return;
-    }
-    pthread_mutex_lock(&family->lock);
-    child->next_idle = family->idle;
-    family->idle = child;
-    pthread_mutex_unlock(&family->lock);
+    (succeeded ? nh_child_give_back : nh_child_kill)(&child_of(guest)->child);
 }
 
 static nh_status take_child(const nh_user_code *code, const atomic_bool *cancelled, nh_guest **out, nh_error *err) {
     python_children *family = (python_children *)code;
-    pthread_mutex_lock(&family->lock);
-    python_child *child = family->idle;
-    family->idle = child ? child->next_idle : NULL;
-    pthread_mutex_unlock(&family->lock);
-    if (!child) {
-        NH_TRY(nh_check_allocated(child = nh_allocate(NULL, sizeof *child), err));
-        *child = (python_child){.guest = {exchange, give_back},
-                                .family = family,
-                                .channel = {.socket = -1, .check = check_child, .context = child}};
-    }
-    child->cancelled = cancelled;
-    *out = &child->guest;
+    nh_child *child;
+    NH_TRY(nh_child_take(&family->pool, cancelled, &child, err));
+    python_child *self = (python_child *)child;
+    self->guest = (nh_guest){exchange, give_back};
+    self->family = family;
+    *out = &self->guest;
     return NH_OK;
 }
 
@@ -172,7 +119,7 @@ static nh_status read_library(python_children *family, nh_slice library, nh_erro
 nh_status nh_python_children_new(nh_slice library, nh_user_code **out, nh_error *err) {
     python_children *family = nh_allocate(NULL, sizeof *family);
     NH_TRY(nh_check_allocated(family, err));
-    *family = (python_children){.code = {.open_guest = take_child}, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *family = (python_children){.code = {.open_guest = take_child}, .pool = nh_child_pool_empty(&python_kind)};
     if (read_library(family, library, err) != NH_OK) {
         nh_python_children_free(&family->code);
         return NH_FAILED;
@@ -185,10 +132,7 @@ void nh_python_children_free(nh_user_code *code) {
     python_children *family = (python_children *)code;
     if (!family)
         return;
-    for (python_child *child = family->idle, *next; child; child = next) {
-        next = child->next_idle;
-        kill_child(child);
-    }
+    nh_child_pool_free(&family->pool);
     nh_arena_free(&family->arena);
     nh_free(family);
 }

@@ -1,5 +1,5 @@
-/* python_children.h: the Python processes that run one job's functions on a worker. A task takes an idle one or starts
- * one, so there are as many as were ever busy at once. One whose task fails or is cancelled is killed. */
+/* python_children.h: the Python processes that run one job's functions on a worker. One whose task fails or is
+ * cancelled is killed. */
 #pragma once
 #include "functions/user.h"
 

@@ -25,6 +25,7 @@ struct nh_spool {
     size_t partition_count, partition_capacity;
     int fd; /* Negative until something spills. */
     uint64_t file_bytes;
+    nh_spool_outlet *outlet;
 };
 
 /* One for each thread, not each spool: a worker keeps hundreds of spools, and several threads read one at once. */
@@ -142,18 +143,26 @@ void nh_spool_free(nh_spool *spool) {
     nh_free(spool);
 }
 
-nh_status nh_spool_append(nh_spool *spool, size_t partition, const nh_batch *batch, nh_error *err) {
+void nh_spool_divert(nh_spool *spool, nh_spool_outlet *outlet) { spool->outlet = outlet; }
+
+nh_status nh_spool_append_chunk(nh_spool *spool, size_t partition, nh_chunk *chunk, nh_error *err) {
+    if (spool->outlet)
+        return spool->outlet(partition, chunk, err);
     NH_GROW(spool->budget, spool->partitions, spool->partition_capacity, partition + 1, err);
     while (spool->partition_count <= partition)
         spool->partitions[spool->partition_count++] = (partition_index){0};
     partition_index *index = &spool->partitions[partition];
     NH_GROW(spool->budget, index->entries, index->capacity, index->count + 1, err);
+    NH_TRY(store(spool, chunk, &index->entries[index->count], err));
+    index->count++;
+    return NH_OK;
+}
 
+nh_status nh_spool_append(nh_spool *spool, size_t partition, const nh_batch *batch, nh_error *err) {
     nh_chunk *chunk;
     NH_TRY(nh_chunk_new(NULL, batch, &chunk, err));
-    nh_status status = store(spool, chunk, &index->entries[index->count], err);
+    nh_status status = nh_spool_append_chunk(spool, partition, chunk, err);
     nh_chunk_release(chunk);
-    index->count += status == NH_OK;
     return status;
 }
 

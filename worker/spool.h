@@ -10,6 +10,13 @@ typedef struct nh_spool nh_spool;
 NH_MUST_USE nh_status nh_spool_new(nh_budget *budget, nh_spool **out, nh_error *err);
 void nh_spool_free(nh_spool *spool); /* Accepts NULL. */
 
+/* Where a spool's chunks go if another process keeps them. */
+typedef nh_status nh_spool_outlet(size_t partition, nh_chunk *chunk, nh_error *err);
+/* From now on it passes on what is appended, and so stays empty. NULL changes nothing. */
+void nh_spool_divert(nh_spool *spool, nh_spool_outlet *outlet);
+
+/* The chunk must be charged to no budget that ends before the spool. */
+NH_MUST_USE nh_status nh_spool_append_chunk(nh_spool *spool, size_t partition, nh_chunk *chunk, nh_error *err);
 /* Copies the batch as the partition's next chunk. */
 NH_MUST_USE nh_status nh_spool_append(nh_spool *spool, size_t partition, const nh_batch *batch, nh_error *err);
 /* Zero for a partition that was never appended to. */

@@ -1,5 +1,6 @@
 /* stream.c: the sources and sinks of file.h, on local files and on memory. */
 #include "base/held_file.h"
+#include "base/local_source.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -60,7 +61,7 @@ static void close_source(nh_source *source) {
     nh_free(self);
 }
 
-nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *err) {
+static nh_status new_source(const nh_file *file, local_source **out, nh_error *err) {
     size_t path_bytes = strlen(file->path) + 1, name_start = (size_t)(nh_file_name(file) - file->path);
     local_source *self = nh_allocate(NULL, sizeof *self + path_bytes);
     NH_TRY(nh_check_allocated(self, err));
@@ -69,15 +70,37 @@ nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *er
     memcpy(self->path, file->path, path_bytes);
     if (name_start > 0)
         self->path[name_start - 1] = '\0';
-    /* Without O_NONBLOCK, a pipe put in the file's place would hang the task. */
-    self->fd = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    nh_status status = self->fd < 0 ? nh_fail_errno(err, errno, "cannot open \"%s\"", self->source.name)
-                                    : check_version(self, &self->opened, err);
+    *out = self;
+    return NH_OK;
+}
+
+/* A negative descriptor comes with errno set. */
+static nh_status start_source(local_source *self, int fd, nh_source **out, nh_error *err) {
+    self->fd = fd;
+    nh_status status = fd < 0 ? nh_fail_errno(err, errno, "cannot open \"%s\"", self->source.name)
+                              : check_version(self, &self->opened, err);
     if (status == NH_OK)
         *out = &self->source;
     else
         close_source(&self->source);
     return status;
+}
+
+nh_status nh_source_open_file(const nh_file *file, nh_source **out, nh_error *err) {
+    local_source *self;
+    NH_TRY(new_source(file, &self, err));
+    /* Without O_NONBLOCK, a pipe put in the file's place would hang the task. */
+    return start_source(self, open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), out, err);
+}
+
+int nh_source_descriptor(const nh_source *source) {
+    return source->read == read_file ? ((const local_source *)source)->fd : -1;
+}
+
+nh_status nh_source_from_descriptor(const nh_file *file, int fd, nh_source **out, nh_error *err) {
+    local_source *self;
+    NH_TRY(new_source(file, &self, err));
+    return start_source(self, fcntl(fd, F_DUPFD_CLOEXEC, 0), out, err);
 }
 
 static nh_status write_file(nh_sink *sink, const void *bytes, size_t size, nh_error *err) {

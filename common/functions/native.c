@@ -19,6 +19,19 @@ typedef struct {
     nh_error *err;
 } invocation;
 
+static char *traced_name;
+
+void nh_native_trace(char name[NH_NATIVE_TRACE_BYTES]) { traced_name = name; }
+
+static bool enter(invocation *self, bool (*loop)(nh_native_batch *)) {
+    if (!traced_name)
+        return loop(&self->batch);
+    strncpy(traced_name, self->native->name, NH_NATIVE_TRACE_BYTES - 1);
+    bool done = loop(&self->batch);
+    traced_name[0] = '\0';
+    return done;
+}
+
 const nh_type *nh_native_field_type(const nh_native_field *field) {
     static const nh_kind kinds[] = {[NH_NATIVE_STR] = NH_STRING,
                                     [NH_NATIVE_INT64] = NH_INT64,
@@ -163,7 +176,7 @@ static nh_status run_on(invocation *self, const nh_vector *inputs) {
         if (!self->native->inputs[i].nullable)
             NH_TRY(hide_null_rows(self, flat.validity));
     }
-    bool done = self->native->run(&self->batch);
+    bool done = enter(self, self->native->run);
     nh_arena_free(&self->printed);
     return done ? NH_OK : NH_FAILED;
 }
@@ -233,7 +246,7 @@ static nh_status save_states(nh_call *call, const nh_states *states, nh_vector *
     invocation self = invocation_on_states(call, states, err);
     NH_TRY(allocate_outputs(&self, call->count));
     NH_TAKE(call->scratch, self.batch.answers, call->count, err);
-    if (!self.native->save(&self.batch))
+    if (!enter(&self, self.native->save))
         return NH_FAILED;
     NH_TRY(take_outputs(&self, call->count, out->type->kind == NH_STRUCT ? out->children : out));
     return mark_absent(&self, self.batch.answers, out);

@@ -12,3 +12,7 @@ NH_MUST_USE nh_status nh_native_declare(const nh_native *native, nh_user_functio
 /* Serves nh_user_code.bind. Fails unless `native` has the types of the plan's function; it must outlive the binding. */
 NH_MUST_USE nh_status nh_native_bind(const nh_native *native, const nh_user_function *function, nh_binding *binding,
                                      nh_error *err);
+
+enum { NH_NATIVE_TRACE_BYTES = 128 };
+/* For a process that runs one function at a time. From now on `name` says which is running, or is empty. */
+void nh_native_trace(char name[NH_NATIVE_TRACE_BYTES]);

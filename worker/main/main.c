@@ -1,9 +1,10 @@
-/* main.c: nh-worker, either standing or as the child of a job that was given --workers. */
+/* main.c: nh-worker, either standing, as the child of a job that was given --workers, or as an executor. */
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "warehouse/warehouse.h"
 #include "wire/daemon.h"
 #include "wire/protocol.h"
+#include "worker/executor/executors.h"
 #include "worker/service/service.h"
 #include <fcntl.h>
 #include <libgen.h>
@@ -85,6 +86,8 @@ static nh_status work(settings *self, nh_error *err) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], NH_EXECUTOR_OPTION) == 0)
+        return nh_executor_main();
     settings self = {.options = {.gave_up = give_up, .context = &self}, .lifeline = -1};
     nh_daemon_parse(&program, argc, argv, &self);
     if (!self.options.coordinator.url[0])
@@ -95,7 +98,5 @@ int main(int argc, char **argv) {
     int status = work(&self, &error) == NH_OK ? 0 : NH_EXIT_FAILED;
     if (status != 0)
         fprintf(stderr, "nh-worker: %s\n", error.message);
-    if (nh_worker_has_strays())
-        _exit(status); /* Destructors must not run under user code that is still going. */
     return status;
 }

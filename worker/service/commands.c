@@ -3,7 +3,6 @@
 #include "worker/connections.h"
 #include "worker/python_children.h"
 #include "worker/service/session.h"
-#include "worker/user_code.h"
 
 enum { DELIVERY_BYTES = 1 << 20 };
 
@@ -17,21 +16,18 @@ typedef struct {
 void nh_open_job_release(nh_open_job *job) {
     if (!job || atomic_fetch_sub(&job->references, 1) > 1)
         return;
-    (nh_is_python_library(job->library) ? nh_python_children_free : nh_user_library_close)(job->code);
+    nh_python_children_free(job->python);
+    nh_executors_free(job->executors);
     nh_arena_free(&job->arena);
     nh_free(job);
 }
 
-/* On a task's thread, because a library's constructors are user code and may never return. */
-nh_status nh_open_job_load(nh_open_job *job, const nh_user_code **code, nh_error *err) {
-    if (job->library.size == 0)
-        return NH_OK;
+nh_status nh_open_job_load(nh_open_job *job, nh_error *err) {
     pthread_mutex_lock(&job->loading);
     nh_status status = NH_OK;
-    if (!job->code)
-        status = (nh_is_python_library(job->library) ? nh_python_children_new : nh_user_library_open)(job->library,
-                                                                                                      &job->code, err);
-    *code = job->code;
+    if (job->library.size > 0 && !job->python && !job->executors)
+        status = nh_is_python_library(job->library) ? nh_python_children_new(job->library, &job->python, err)
+                                                    : nh_executors_new(job->library, &job->executors, err);
     pthread_mutex_unlock(&job->loading);
     return status;
 }

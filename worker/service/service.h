@@ -19,7 +19,7 @@ typedef struct nh_worker nh_worker;
 size_t nh_worker_default_memory(void);
 
 NH_MUST_USE nh_status nh_worker_start(const nh_worker_options *options, nh_worker **out, nh_error *err);
-/* Cancels its tasks, and leaves behind those that do not stop promptly. Accepts NULL. */
+/* Cancels its tasks. With `user_code`, it leaves behind those that do not stop promptly. Accepts NULL. */
 void nh_worker_stop(nh_worker *worker);
 /* Whether a task that was left behind, by any worker of this process, is still running. It may be in user code. */
 bool nh_worker_has_strays(void);

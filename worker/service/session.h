@@ -7,6 +7,7 @@
 #include "wire/monitor.h"
 #include "wire/server.h"
 #include "worker/connections.h"
+#include "worker/executor/executors.h"
 #include "worker/service/service.h"
 #include "worker/task.h"
 #include <sys/queue.h>
@@ -20,8 +21,9 @@ typedef struct nh_open_job {
     size_t plan_count;
     nh_slice library;
     nh_connections *connections;
-    pthread_mutex_t loading; /* Guards `code`. */
-    nh_user_code *code;
+    pthread_mutex_t loading; /* Guards the making of the next two. */
+    nh_user_code *python;
+    nh_executors *executors;
     LIST_ENTRY(nh_open_job) link;
 } nh_open_job;
 
@@ -83,15 +85,15 @@ nh_packer nh_worker_session_request(const nh_worker_session *session);
 NH_MUST_USE nh_status nh_commands_obey(nh_worker_session *session, nh_message *commands, nh_waiter waiter,
                                        nh_error *err);
 void nh_open_job_release(nh_open_job *job);
-/* Loads the job's library for its first task. */
-NH_MUST_USE nh_status nh_open_job_load(nh_open_job *job, const nh_user_code **code, nh_error *err);
+/* Makes ready to run the job's library. It is for tasks to call, so that a failure ends only their job. */
+NH_MUST_USE nh_status nh_open_job_load(nh_open_job *job, nh_error *err);
 
 /* slots.c */
 NH_MUST_USE nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error *err);
 void nh_attempt_free(nh_attempt *attempt);
 NH_MUST_USE nh_status nh_slots_start(nh_attempt *attempt, nh_error *err); /* Takes it, unless it fails. */
 void nh_slots_cancel(nh_worker_session *session, nh_attempt_id id);
-/* Reports as cancelled those attempts that have had long enough to stop, and leaves their threads behind. */
+/* Embedded, reports as cancelled the attempts that have had long enough to stop, and leaves their threads behind. */
 void nh_slots_abandon_stuck(nh_worker_session *session);
 /* Packs how far each attempt has read; false if there is none. */
 bool nh_slots_pack_progress(nh_worker_session *session, nh_packer *packer);

@@ -1,6 +1,7 @@
 /* slots.c: the threads that run tasks, each started when first needed; the coordinator limits how many run at once.
- * Nothing can stop a thread that is stuck in user code. It becomes a stray: it keeps what it uses alive, and cleans
- * up after itself if it ever returns. */
+ * A worker process has user code run in children, which it can kill. Embedded, nothing can stop a thread that is stuck
+ * in user code. It becomes a stray: it keeps what it uses alive, and cleans up after itself if it ever returns. */
+#include "worker/children.h"
 #include "worker/service/session.h"
 
 enum { STOP_GRACE_MS = 200 };
@@ -112,13 +113,26 @@ static void retire(nh_attempt *attempt, nh_task_report *report, nh_spool **outpu
         *output = NULL;
 }
 
+static void run_task(nh_attempt *attempt, nh_task_report *report, nh_spool **output) {
+    nh_open_job *job = attempt->job;
+    if (attempt->host.cancelled || nh_open_job_load(job, &report->error) != NH_OK)
+        return;
+    if (job->python)
+        attempt->host.user_code = job->python;
+    if (job->executors && nh_needs_executor(attempt->spec.plan))
+        nh_executors_run(job->executors, &attempt->spec, &attempt->host, &attempt->arena, report, output);
+    else
+        nh_task_run(&attempt->spec, &attempt->host, &attempt->arena, report, output);
+    if (report->outcome == NH_TASK_FAILED && nh_child_was_lost(&report->error))
+        report->outcome = NH_TASK_CRASHED;
+}
+
 /* False if the thread has become a stray. */
 static bool run(nh_slot *slot, nh_attempt *attempt) {
     nh_worker_session *session = slot->session;
     nh_task_report report = failure_report(attempt->spec.attempt);
     nh_spool *output = NULL;
-    if (!attempt->host.cancelled && nh_open_job_load(attempt->job, &attempt->host.user_code, &report.error) == NH_OK)
-        nh_task_run(&attempt->spec, &attempt->host, &attempt->arena, &report, &output);
+    run_task(attempt, &report, &output);
     nh_lock(&session->monitor);
     bool stray = slot->stray;
     if (!stray)
@@ -209,6 +223,8 @@ void nh_slots_cancel(nh_worker_session *session, nh_attempt_id id) {
 
 /* With the lock held. Gives the id of an attempt that it abandoned, or zero. */
 static nh_attempt_id abandon_one(nh_worker_session *session) {
+    if (!session->options.user_code)
+        return 0;
     nh_attempt *attempt;
     TAILQ_FOREACH(attempt, &session->attempts, link) {
         if (attempt->slot && attempt->host.cancelled && nh_now_ms() - attempt->cancelled_at_ms >= STOP_GRACE_MS)

@@ -193,6 +193,7 @@ nh_status nh_run_send(nh_task *task, const nh_plan *node, NH_UNUSED nh_consumer 
     nh_sort_spec spec;
     NH_TRY(nh_sort_spec_make(task, node->input->columns, exchange->keys, exchange->key_count, NH_NO_LIMIT, &spec, err));
     NH_TRY(nh_spool_new(task->host->store_budget, &task->output, err));
+    nh_spool_divert(task->output, task->host->outlet);
     if (exchange->route == NH_ROUTE_RANGE)
         NH_TRY(send_sorted(task, node, &spec, err));
     else if (exchange->route == NH_ROUTE_HASH && exchange->partition_count > 1)

@@ -3,12 +3,7 @@
 #include "rows.h"
 
 #include "base/subprocess.h"
-#include "base/system.h"
 #include "wire/guest_channel.h"
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <unistd.h>
 
 typedef struct {
     PyObject ob_base;
@@ -137,22 +132,10 @@ static nh_status reply_to_worker(nh_py_port *port NH_UNUSED, nh_guest_message *m
 /* The socket closes only with the process, so that the worker can tell how that ended. */
 static void stay_with_worker(nh_py_port *port NH_UNUSED) {}
 
-/* It needs no GIL, so it works whatever a function is stuck in. */
-static void *die_with_worker(void *unused NH_UNUSED) {
-    while (poll(&(struct pollfd){.fd = NH_LIFELINE_FD, .events = POLLRDHUP}, 1, -1) <= 0)
-        ;
-    kill(0, SIGKILL);
-    return NULL;
-}
-
 PyObject *nh_py_join_worker(PyObject *module NH_UNUSED, PyObject *unused NH_UNUSED) {
     static nh_py_port port = {receive_from_worker, reply_to_worker, stay_with_worker};
     nh_error err;
-    pthread_t watcher;
-    if (fcntl(NH_LIFELINE_FD, F_SETFD, FD_CLOEXEC) != 0)
-        return PyErr_SetFromErrno(PyExc_OSError);
-    if (nh_thread_start(&watcher, die_with_worker, NULL, &err) != NH_OK)
+    if (nh_subprocess_follow_parent(&err) != NH_OK)
         return nh_py_raise(&err);
-    pthread_detach(watcher);
     return nh_py_channel_new(&port);
 }

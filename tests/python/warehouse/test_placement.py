@@ -277,6 +277,22 @@ def test_a_c_function_runs_once_on_a_side_and_only_on_wanted_rows(start_nhctl, u
         assert shown in out
 
 
+def test_a_c_function_on_workers_gets_the_rows_of_a_table(start_nhctl, connect, url, tmp_path):
+    (tmp_path / "job.c").write_text(r"""
+        #include <nohassle.h>
+        #include <stdio.h>
+        NH_FILTER(is_odd, (int64_t id)) { return id % 2; }
+        int main(void) {
+            nh_session *session = nh_open();
+            nh_frame *odd = nh_filter(nh_table(session, "placed.big"), is_odd);
+            printf("%d ", (int)nh_count(odd));
+            printf("%d", (int)nh_count(nh_limit(odd, 3)));
+            return nh_close(session);
+        }""")
+    job = start_nhctl("submit", "--workers", "2", "job.c", NH_WAREHOUSE=url, XDG_CACHE_HOME=str(tmp_path / "cache"))
+    assert job.communicate() == (f"{connect().table('placed.big').where('id % 2 = 1').count()} 3", "")
+
+
 def test_a_side_that_turns_out_large_stays_local(connect, wire):
     spark = connect(warehouse=wire.url, pushdown="always")
     side = spark.range(2).select(F.explode(F.sequence(F.lit(1), F.lit(150_000))).alias("k"))
