@@ -11,6 +11,7 @@
 enum { CANCEL_DEADLINE_MS = 700, JOIN_DEADLINE_MS = 30000 };
 
 struct nh_link {
+    nh_arena arena;        /* Holds the credentials. */
     nh_embedded *embedded; /* NULL if the coordinator is someone else's. */
     size_t worker_count;   /* That `embedded` started. */
     nh_client *coordinator;
@@ -66,6 +67,7 @@ static nh_status connect_link(nh_link *link, const nh_link_options *options, nh_
     nh_address address;
     if (options->coordinator) {
         NH_TRY(nh_address_parse(options->coordinator, &address, err));
+        NH_TRY(nh_address_secure(&address, &link->arena, options->credentials, err));
     } else {
         NH_TRY(nh_embedded_start(options, &link->embedded, err));
         address = *nh_embedded_address(link->embedded);
@@ -126,6 +128,7 @@ void nh_link_close(nh_link *link) {
     }
     nh_client_close(link->coordinator);
     nh_embedded_stop(link->embedded);
+    nh_arena_free(&link->arena);
     nh_free(link);
 }
 

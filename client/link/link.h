@@ -4,6 +4,7 @@
 
 typedef struct {
     const char *coordinator;       /* A URL, or NULL to host one in this process. */
+    const char *credentials;       /* The folder with the cluster's, for a tls+tcp URL. */
     size_t workers;                /* With no URL: nh-worker processes to start; zero for one worker in this process. */
     size_t threads;                /* For each worker; zero for the cores, shared among them. */
     size_t memory;                 /* For each worker; zero for a share of RAM. */

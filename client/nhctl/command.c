@@ -12,10 +12,12 @@ const char nh_help_text[] =
     "  nhctl submit [OPTIONS] JOB [ARGS...]    run a .py, .sql, .c or .so job\n"
     "  nhctl sql [OPTIONS] QUERY               run a query\n"
     "  nhctl explain [OPTIONS] JOB [ARGS...]   show the stages of a job or query; writes nothing\n"
+    "  nhctl cluster init DIR                  make the credentials for a cluster of several machines\n"
     "\n"
     "Options (and the variables that also set them):\n"
     "  --workers N         start N worker processes on this box (NH_WORKERS); default: work in this process\n"
-    "  --coordinator URL   use a running nh-coordinator, such as ipc:///run/user/1000/nh (NH_COORDINATOR)\n"
+    "  --coordinator URL   use a running nh-coordinator, such as tls+tcp://box1:7077 (NH_COORDINATOR)\n"
+    "  --credentials DIR   for tls+tcp: the folder that `nhctl cluster init` made (NH_CREDENTIALS)\n"
     "  --threads N         threads for each worker (NH_THREADS); default: the cores\n"
     "  --memory SIZE       memory for each worker, such as 512M or 4G; more spills to disk (NH_MEMORY)\n"
     "  --warehouse URL     where tables are, such as postgresql://user@host/database (NH_WAREHOUSE)\n"
@@ -116,8 +118,8 @@ static nh_status parse_options(parser *self, nh_error *err) {
 }
 
 static nh_status check_verb(const char *verb, nh_error *err) {
-    static const char *const verbs[] = {"submit", "sql", "explain"};
-    static const char *const unsupported[] = {"jobs", "workers", "logs", "cancel", "cluster"};
+    static const char *const verbs[] = {"submit", "sql", "explain", "cluster"};
+    static const char *const unsupported[] = {"jobs", "workers", "logs", "cancel"};
     nh_nearest nearest = {.wanted = verb};
     for (size_t i = 0; i < NH_COUNT_OF(verbs); i++) {
         if (strcmp(verb, verbs[i]) == 0)
@@ -193,6 +195,18 @@ static nh_status list_output_options(const parser *self, nh_error *err) {
     return NH_OK;
 }
 
+static nh_status finish_cluster(parser *self, nh_error *err) {
+    bool is_init = *self->next && strcmp(*self->next, "init") == 0;
+    self->next += is_init;
+    NH_TRY(parse_options(self, err));
+    if (self->informs)
+        return NH_OK;
+    if (!is_init || !self->next[0] || !*self->next[0] || self->next[1])
+        return nh_fail(err, USAGE, "to make a cluster's credentials, run: nhctl cluster init DIR");
+    *self->command = (nh_command){.kind = NH_DO_CLUSTER_INIT, .argc = 1, .argv = self->next};
+    return NH_OK;
+}
+
 nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err) {
     *out = (nh_command){.kind = NH_DO_HELP};
     parser self = {.next = argv + 1, .command = out};
@@ -206,6 +220,8 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
     NH_TRY(parse_options(&self, err));
     if (self.informs)
         return NH_OK;
+    if (strcmp(verb, "cluster") == 0)
+        return finish_cluster(&self, err);
     if (!*self.next)
         return nh_fail(err, USAGE, "%s needs a %s", verb, strcmp(verb, "sql") == 0 ? "query" : "job");
     out->host.explain = strcmp(verb, "explain") == 0;

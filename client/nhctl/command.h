@@ -6,6 +6,7 @@
 typedef enum {
     NH_DO_HELP,
     NH_DO_VERSION,
+    NH_DO_CLUSTER_INIT,
     NH_DO_QUERY,
     NH_DO_SQL_JOB,
     NH_DO_C_JOB,

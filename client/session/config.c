@@ -69,6 +69,7 @@ static nh_status apply(nh_config *config, setting which, const char *label, cons
     config->given |= 1U << which;
     switch (which) {
     case COORDINATOR: config->coordinator = value; return NH_OK;
+    case CREDENTIALS: config->credentials = value; return NH_OK;
     case WORKERS: return nh_parse_count(label, value, MAX_WORKERS, &config->workers, err);
     case THREADS: return nh_parse_count(label, value, MAX_THREADS, &config->threads, err);
     case MEMORY: return nh_parse_size(label, value, &config->memory, err);
@@ -85,8 +86,7 @@ static nh_status apply(nh_config *config, setting which, const char *label, cons
             return nh_fail(err, "INVALID_OPTION", "%s must be on or off, not \"%s\"", label, value);
         return NH_OK;
     case WAREHOUSE: return set_warehouse(config, label, value, err);
-    case PUSHDOWN: return parse_pushdown(label, value, &config->pushdown, err);
-    default: return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not support %s", label);
+    default: return parse_pushdown(label, value, &config->pushdown, err);
     }
 }
 
@@ -116,6 +116,7 @@ nh_status nh_config_complete(nh_config *config, nh_error *err) {
 /* An empty variable counts as unset. */
 nh_status nh_config_export(const nh_config *config, nh_error *err) {
     const char *texts[SETTING_COUNT] = {[COORDINATOR] = config->coordinator,
+                                        [CREDENTIALS] = config->credentials,
                                         [WAREHOUSE] = config->warehouse,
                                         [PUSHDOWN] = pushdown_names[config->pushdown],
                                         [OPTIMIZER] = config->tuning.skip_optimizer ? "off" : NULL};

@@ -4,7 +4,7 @@
 
 /* Start as {0}. Zero is the default of each. */
 typedef struct {
-    const char *coordinator, *warehouse; /* Borrowed. The second may hold a password. */
+    const char *coordinator, *credentials, *warehouse; /* Borrowed. The last may hold a password. */
     nh_pushdown pushdown;
     size_t workers, threads, memory;
     nh_tuning tuning;

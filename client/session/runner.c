@@ -1,6 +1,7 @@
 /* runner.c: see runner.h. A runner's lock is held for each use of its link. Halting takes every lock for good; a thread
  * that is waiting for a job learns of that at its next tick. */
 #include "session/runner.h"
+#include "base/file.h"
 #include "base/install.h"
 #include "base/system.h"
 #include <sys/queue.h>
@@ -118,6 +119,8 @@ nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer ob
         runner->options.coordinator = nh_arena_text(arena, config->coordinator, strlen(config->coordinator));
         NH_TRY(nh_check_allocated(runner->options.coordinator, err));
     }
+    if (config->coordinator && config->credentials) /* The job may change its folder before its first action. */
+        NH_TRY(nh_absolute_path(arena, config->credentials, &runner->options.credentials, err));
     pthread_mutex_lock(&runners_lock);
     LIST_INSERT_HEAD(&runners, runner, siblings);
     pthread_mutex_unlock(&runners_lock);

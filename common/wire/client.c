@@ -1,8 +1,9 @@
 /* client.c: a REQ socket, with a context for each call. */
 #include "wire/client.h"
 #include "wire/codec.h"
+#include "wire/failures.h"
 #include "wire/handoff.h"
-#include "wire/monitor.h"
+#include "wire/resolve.h"
 #include "wire/socket.h"
 #include <nng/protocol/reqrep0/req.h>
 
@@ -23,6 +24,12 @@ typedef struct {
     bool finished;
 } call;
 
+typedef struct {
+    nh_client *client;
+    nh_waiter waiter;
+    int64_t left_ms; /* Counted in ticks, so time spent suspended does not count. */
+} dialing;
+
 /* Only the first connection is let in: a server that comes back knows nothing of what the last was told. */
 static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context) {
     nh_client *client = context;
@@ -41,32 +48,93 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context) {
         nng_pipe_close(pipe);
 }
 
-static nh_status dial(nh_client *client, nh_error *err) {
+static nh_status keep_dialing(void *context, nh_error *err) {
+    dialing *self = context;
+    if (self->waiter.tick)
+        NH_TRY(self->waiter.tick(self->waiter.context, err));
+    self->left_ms -= NH_TICK_MS;
+    if (self->left_ms > 0)
+        return NH_OK;
+    return nh_fail(err, "CONNECTION_FAILED", "cannot connect to %s: it does not answer", self->client->address.url);
+}
+
+static nh_status wait_for_answer(dialing *self, const nh_dial_watch *watch, nh_error *err) {
+    nh_client *client = self->client;
+    for (;;) {
+        int64_t deadline = nh_now_ms() + NH_TICK_MS;
+        nh_lock(&client->monitor);
+        while (client->state == DIALING && !watch->failed && nh_wait(&client->monitor, deadline))
+            ;
+        connection_state state = client->state;
+        bool failed = watch->failed;
+        nh_unlock(&client->monitor);
+        if (state == DISTRUSTED)
+            return nh_fail(err, "PERMISSION_DENIED", "%s belongs to another user", client->address.url);
+        if (state != DIALING)
+            return NH_OK;
+        if (failed)
+            return nh_dial_watch_explain(watch, &client->address, err);
+        NH_TRY(keep_dialing(self, err));
+    }
+}
+
+/* Each try has its own socket, so that nothing of one that failed can turn up later. */
+static nh_status dial_one(dialing *self, const nh_address *place, nh_error *err) {
     enum { REDIAL_MS = 24 * 3600 * 1000 }; /* NNG cannot be told not to. */
-    NH_TRY(nh_socket_open(nng_req0_open, on_pipe, client, &client->socket, err));
+    nh_client *client = self->client;
+    if (nng_socket_id(client->socket) > 0)
+        nng_close(client->socket);
+    client->socket = (nng_socket)NNG_SOCKET_INITIALIZER;
+    client->state = DIALING;
+    NH_TRY(nh_socket_open(place, nng_req0_open, on_pipe, client, &client->socket, err));
+    nh_dial_watch watch = {.socket = client->socket, .monitor = &client->monitor};
+    nh_dial_watch_start(&watch);
     int result = nng_socket_set_ms(client->socket, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE);
     if (result == 0)
         result = nng_socket_set_ms(client->socket, NNG_OPT_RECONNMINT, REDIAL_MS);
     if (result == 0)
-        result = nng_dial(client->socket, client->address.url, NULL, 0);
-    nh_lock(&client->monitor);
-    bool distrusted = client->state == DISTRUSTED;
-    nh_unlock(&client->monitor);
-    if (distrusted)
-        return nh_fail(err, "PERMISSION_DENIED", "%s belongs to another user", client->address.url);
-    return nh_socket_check(result, "connect to", &client->address, err);
+        result = nh_socket_dial(client->socket, place);
+    nh_status status = nh_socket_check(result, "connect to", &client->address, err);
+    if (status == NH_OK)
+        status = wait_for_answer(self, &watch, err);
+    nh_dial_watch_stop(&watch);
+    return status;
 }
 
-nh_status nh_client_open(const nh_address *address, nh_client **out, nh_error *err) {
+/* NNG would try only the first of a name's addresses. */
+static nh_status dial(dialing *self, nh_error *err) {
+    const nh_address *address = &self->client->address;
+    if (!nh_address_is_tls(address))
+        return dial_one(self, address, err);
+    nh_endpoint endpoint = nh_address_endpoint(address);
+    if (strcmp(endpoint.host, "*") == 0)
+        return nh_fail(err, "INVALID_URL", "%s is only for listening; name the host to connect to", address->url);
+    nh_hosts hosts;
+    NH_TRY(nh_resolve_host(endpoint.host, (nh_waiter){keep_dialing, self}, &hosts, err));
+    int64_t share_ms = self->left_ms / (int64_t)hosts.count;
+    for (size_t i = 0;; i++) {
+        nh_address place = nh_address_at(address, hosts.numbers[i], endpoint.port);
+        self->left_ms = share_ms;
+        nh_status status = dial_one(self, &place, err);
+        if (status == NH_OK || i + 1 == hosts.count || !nh_error_is(err, "CONNECTION_FAILED"))
+            return status;
+    }
+}
+
+nh_status nh_client_dial(const nh_address *address, nh_waiter waiter, nh_client **out, nh_error *err) {
     nh_client *client = nh_allocate(NULL, sizeof *client);
     NH_TRY(nh_check_allocated(client, err));
     *client = (nh_client){.address = *address, .monitor = NH_MONITOR_INITIAL};
-    if (dial(client, err) != NH_OK) {
+    if (dial(&(dialing){client, waiter, NH_DIAL_MS}, err) != NH_OK) {
         nh_client_close(client);
         return NH_FAILED;
     }
     *out = client;
     return NH_OK;
+}
+
+nh_status nh_client_open(const nh_address *address, nh_client **out, nh_error *err) {
+    return nh_client_dial(address, (nh_waiter){0}, out, err);
 }
 
 void nh_client_close(nh_client *client) {
@@ -91,6 +159,13 @@ bool nh_client_is_connected(nh_client *client) {
     return connected;
 }
 
+nh_status nh_client_ends(nh_client *client, nh_endpoint *near, nh_endpoint *far, nh_error *err) {
+    int result = nh_socket_endpoint(client->pipe, NNG_OPT_LOCADDR, near);
+    if (result == 0)
+        result = nh_socket_endpoint(client->pipe, NNG_OPT_REMADDR, far);
+    return nh_socket_check(result, "stay connected to", &client->address, err);
+}
+
 static void on_finished(void *context) {
     call *self = context;
     nh_monitor *monitor = &self->client->monitor;
@@ -103,8 +178,11 @@ static void on_finished(void *context) {
 /* Returns once the operation has finished or the connection has ended. */
 static nh_status wait_ticking(call *self, nh_error *err) {
     nh_client *client = self->client;
+    bool is_tls = nh_address_is_tls(&client->address);
     for (;;) {
-        int64_t deadline = self->waiter.tick ? nh_now_ms() + NH_TICK_MS : NH_NEVER;
+        int64_t deadline = self->waiter.tick ? nh_now_ms() + NH_TICK_MS
+                           : is_tls          ? nh_now_ms() + NH_CHECKUP_MS
+                                             : NH_NEVER;
         bool over;
         nh_lock(&client->monitor);
         do
@@ -113,6 +191,8 @@ static nh_status wait_ticking(call *self, nh_error *err) {
         nh_unlock(&client->monitor);
         if (over)
             return NH_OK;
+        if (is_tls)
+            nh_socket_close_if_dead(client->pipe);
         if (self->waiter.tick)
             NH_TRY(self->waiter.tick(self->waiter.context, err));
     }
@@ -172,7 +252,7 @@ nh_status nh_client_call(nh_client *client, nh_message_kind kind, nh_packer *bod
         reply = &unwanted;
     call self = {.client = client, .waiter = waiter};
     nh_handoff handoff = {.request = body ? &body->chunks : NULL, .reply = &reply->chunks};
-    if (!nh_address_path(&client->address))
+    if (nh_address_is_in_process(&client->address))
         nh_handoff_open(&handoff);
     nh_status status = exchange(&self, kind, body, handoff.ticket, reply, err);
     if (handoff.ticket)

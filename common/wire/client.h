@@ -6,14 +6,6 @@
 
 typedef struct nh_client nh_client;
 
-/* Fails with CONNECTION_FAILED if nothing listens, and with PERMISSION_DENIED if another user does. */
-NH_MUST_USE nh_status nh_client_open(const nh_address *address, nh_client **out, nh_error *err);
-void nh_client_close(nh_client *client); /* Once no call is left. Accepts NULL. */
-
-/* Ends the connection: every call, waiting or later, fails with CONNECTION_FAILED. Any thread. */
-void nh_client_hang_up(nh_client *client);
-bool nh_client_is_connected(nh_client *client);
-
 enum { NH_TICK_MS = 50 };
 
 /* Called on the waiting thread every NH_TICK_MS. An error from it ends the call. */
@@ -21,6 +13,21 @@ typedef struct {
     nh_status (*tick)(void *context, nh_error *err); /* May be NULL. */
     void *context;
 } nh_waiter;
+
+enum { NH_DIAL_MS = 10000 };
+
+/* Fails with CONNECTION_FAILED if nothing listens or nothing answers in NH_DIAL_MS, and with PERMISSION_DENIED if
+ * another user or another cluster does. */
+NH_MUST_USE nh_status nh_client_dial(const nh_address *address, nh_waiter waiter, nh_client **out, nh_error *err);
+/* The same, for a caller that nothing interrupts. */
+NH_MUST_USE nh_status nh_client_open(const nh_address *address, nh_client **out, nh_error *err);
+void nh_client_close(nh_client *client); /* Once no call is left. Accepts NULL. */
+
+/* Ends the connection: every call, waiting or later, fails with CONNECTION_FAILED. Any thread. */
+void nh_client_hang_up(nh_client *client);
+bool nh_client_is_connected(nh_client *client);
+/* The two ends of a TLS connection, in numbers. */
+NH_MUST_USE nh_status nh_client_ends(nh_client *client, nh_endpoint *near, nh_endpoint *far, nh_error *err);
 
 /* Sends a request and waits for its reply; a failure at the server becomes this call's. It frees the body, which may
  * be NULL. So may the reply; else the caller frees that, whatever happens. */

@@ -1,5 +1,6 @@
 /* daemon.c: arguments and signals. */
 #include "wire/daemon.h"
+#include "wire/failures.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -31,6 +32,16 @@ void nh_daemon_parse(const nh_daemon *daemon, int argc, char **argv, void *setti
         nh_error_set(&error, "WRONG_USAGE", "unexpected argument \"%s\"", argv[optind]);
         nh_daemon_refuse(daemon, error.message);
     }
+}
+
+void nh_daemon_secure(const nh_daemon *daemon, nh_address *address, const char *folder) {
+    static nh_arena arena;
+    nh_error error;
+    if (nh_address_secure(address, &arena, folder ? folder : getenv("NH_CREDENTIALS"), &error) != NH_OK) {
+        fprintf(stderr, "%s: %s\n", daemon->name, error.message);
+        exit(NH_EXIT_FAILED);
+    }
+    nh_failures_report_as(daemon->name);
 }
 
 nh_status nh_daemon_catch_signals(int *fd, nh_error *err) {

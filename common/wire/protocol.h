@@ -24,6 +24,8 @@ typedef enum {
     NH_ASK_REPORT,    /* worker id, report -> nothing */
     NH_ASK_DELIVER,   /* worker id, job id, segment, and its first chunks -> nothing */
     NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */
+    NH_ASK_ANNOUNCE,  /* worker id, the URL at which it serves its peers -> nothing; over TLS, before it polls */
+    NH_ASK_LOCATE,    /* a peer's id, or zero for the coordinator -> that URL */
 
     /* From a worker to another. */
     NH_ASK_FETCH, /* segment, bytes wanted -> its first chunks */

@@ -24,8 +24,10 @@ struct nh_request {
 LIST_HEAD(request_list, nh_request);
 
 struct nh_server {
-    nh_address address;
+    nh_address address; /* As it was given; NNG's threads read it. */
+    nh_address bound;
     nng_socket socket;
+    int64_t next_checkup_ms;
     nh_request *receiving;
     struct request_list unanswered, sending;
     nh_monitor monitor; /* Guards the rest. */
@@ -69,26 +71,43 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *server) {
     (event == NNG_PIPE_EV_ADD_PRE ? add_connection : remove_connection)(server, pipe);
 }
 
+/* All interfaces are those of IPv6, which takes IPv4 too, on a machine that has it. */
+static int listen_on_port(nh_server *server) {
+    nh_endpoint wanted = nh_address_endpoint(&server->address);
+    bool everywhere = strcmp(wanted.host, "*") == 0;
+    nh_address place = nh_address_at(&server->address, everywhere ? "::" : wanted.host, wanted.port);
+    nng_listener listener;
+    int port, result = nh_socket_listen(server->socket, &place, &listener);
+    if (everywhere && result != 0 && result != NNG_EADDRINUSE) {
+        place = nh_address_at(&server->address, "0.0.0.0", wanted.port);
+        result = nh_socket_listen(server->socket, &place, &listener);
+    }
+    if (result == 0)
+        result = nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port);
+    if (result == 0)
+        server->bound = nh_address_at(&server->address, wanted.host, (uint16_t)port);
+    return result;
+}
+
 static nh_status start_listening(nh_server *server, nh_error *err) {
     /* NNG would delete any file that refuses a connection, taking it for a stale socket. */
     const char *path = nh_address_path(&server->address);
     struct stat status;
     if (path && lstat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
         return nh_fail(err, "ADDRESS_IN_USE", "cannot listen on %s: a file is in the way", server->address.url);
-    NH_TRY(nh_socket_open(nng_rep0_open, on_pipe, server, &server->socket, err));
+    NH_TRY(nh_socket_open(&server->address, nng_rep0_open, on_pipe, server, &server->socket, err));
     nng_listener listener;
-    int result = nng_listener_create(&listener, server->socket, server->address.url);
-    if (result == 0 && path) /* NNG sets the mode before the socket takes connections. */
-        result = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, S_IRUSR | S_IWUSR);
-    if (result == 0)
-        result = nng_listener_start(listener, 0);
+    int result = nh_address_is_tls(&server->address) ? listen_on_port(server)
+                                                     : nh_socket_listen(server->socket, &server->address, &listener);
     return nh_socket_check(result, "listen on", &server->address, err);
 }
+
+const nh_address *nh_server_address(const nh_server *server) { return &server->bound; }
 
 nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *err) {
     nh_server *server = nh_allocate(NULL, sizeof *server);
     NH_TRY(nh_check_allocated(server, err));
-    *server = (nh_server){.address = *address, .monitor = NH_MONITOR_INITIAL};
+    *server = (nh_server){.address = *address, .bound = *address, .monitor = NH_MONITOR_INITIAL};
     if (start_listening(server, err) != NH_OK) {
         nh_server_close(server);
         return NH_FAILED;
@@ -232,7 +251,7 @@ static void start_receiving(nh_server *server) {
 static nh_status read_request(nh_request *request, nng_msg *frame, nh_error *err) {
     nh_server *server = request->server;
     nh_message *message = &request->message;
-    NH_TRY(nh_message_decode(frame, !nh_address_path(&server->address), message, err));
+    NH_TRY(nh_message_decode(frame, nh_address_is_in_process(&server->address), message, err));
     if (message->ticket)
         NH_TRY(nh_handoff_take_request(message->ticket, &message->chunks, err));
     nh_lock(&server->monitor);
@@ -282,13 +301,31 @@ static nh_event wait_for_news(nh_server *server, int64_t deadline_ms) {
     return event;
 }
 
+/* Gives the time at which it is next due. Closing a connection calls back only later, on another thread. */
+static int64_t check_connections(nh_server *server) {
+    if (!nh_address_is_tls(&server->address))
+        return NH_NEVER;
+    if (nh_now_ms() >= server->next_checkup_ms) {
+        nh_lock(&server->monitor);
+        const connection *peer;
+        LIST_FOREACH(peer, &server->connected, link) { nh_socket_close_if_dead(peer->pipe); }
+        nh_unlock(&server->monitor);
+        server->next_checkup_ms = nh_now_ms() + NH_CHECKUP_MS;
+    }
+    return server->next_checkup_ms;
+}
+
 nh_event nh_server_wait(nh_server *server, int64_t deadline_ms) {
     enum { OUT_OF_MEMORY_PAUSE_MS = 10 };
     for (;;) {
         free_requests(&server->sending, false);
         if (!server->receiving)
             start_receiving(server);
-        nh_event event = wait_for_news(server, server->receiving ? deadline_ms : nh_now_ms() + OUT_OF_MEMORY_PAUSE_MS);
+        int64_t until_ms = server->receiving ? deadline_ms : nh_now_ms() + OUT_OF_MEMORY_PAUSE_MS;
+        int64_t checkup_ms = check_connections(server);
+        nh_event event = wait_for_news(server, checkup_ms < until_ms ? checkup_ms : until_ms);
+        if (event.kind == NH_EVENT_TIMEOUT && checkup_ms < until_ms)
+            continue;
         if (event.kind != NH_EVENT_REQUEST || accept_request(server, &event))
             return event;
     }

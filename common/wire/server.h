@@ -1,5 +1,5 @@
-/* server.h: takes requests from processes of the same user, and answers them in any order without waiting for the
- * peer. One thread uses a server. */
+/* server.h: takes requests from processes of the same user or cluster, and answers them in any order without waiting
+ * for the peer. One thread uses a server. */
 #pragma once
 #include "wire/address.h"
 #include "wire/message.h"
@@ -12,6 +12,8 @@ typedef int nh_connection_id;
 NH_MUST_USE nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *err);
 void nh_server_close(nh_server *server); /* Frees unanswered requests too. Accepts NULL. */
 void nh_server_stop(nh_server *server);  /* Any thread: every wait from now on gives NH_EVENT_STOP. */
+/* Where it listens, with the port that it got. */
+const nh_address *nh_server_address(const nh_server *server);
 
 typedef struct {
     enum { NH_EVENT_TIMEOUT, NH_EVENT_REQUEST, NH_EVENT_DISCONNECT, NH_EVENT_STOP } kind;

@@ -4,9 +4,15 @@
 #include "wire/daemon.h"
 #include <stdio.h>
 
+static const char *credentials;
+
 static nh_status take_option(void *settings, int key, const char *value, nh_error *err) {
     enum { SECONDS_IN_DAY = 86400 };
     nh_coordinator_options *options = settings;
+    if (key == 'k') {
+        credentials = value;
+        return NH_OK;
+    }
     if (key == 'l')
         return nh_address_parse(value, &options->address, err);
     size_t seconds;
@@ -17,10 +23,12 @@ static nh_status take_option(void *settings, int key, const char *value, nh_erro
 
 static const nh_daemon program = {
     .name = "nh-coordinator",
-    .help = "Usage: nh-coordinator --listen URL [--patience SECONDS]\n"
+    .help = "Usage: nh-coordinator --listen URL [--credentials DIR] [--patience SECONDS]\n"
             "Takes jobs from nhctl and runs them on the workers that join it.\n"
             "\n"
-            "  --listen URL        a socket like ipc:///tmp/nohassle.sock; only your user can connect\n"
+            "  --listen URL        tls+tcp://HOST:PORT, with * for all interfaces, or a socket like "
+            "ipc:///tmp/nohassle.sock\n"
+            "  --credentials DIR   for tls+tcp: the folder that `nhctl cluster init` made (NH_CREDENTIALS)\n"
             "  --patience SECONDS  how long a worker may be silent, and a job wait with no worker (default 10)\n"
             "\n"
             "Example:\n"
@@ -28,6 +36,7 @@ static const nh_daemon program = {
             "  nh-worker --coordinator ipc:///tmp/nohassle.sock &\n"
             "  nhctl sql --coordinator ipc:///tmp/nohassle.sock 'select 1'\n",
     .options = (const struct option[]){{"listen", required_argument, NULL, 'l'},
+                                       {"credentials", required_argument, NULL, 'k'},
                                        {"patience", required_argument, NULL, 'p'},
                                        {"help", no_argument, NULL, 'h'},
                                        {0}},
@@ -39,6 +48,7 @@ int main(int argc, char **argv) {
     nh_daemon_parse(&program, argc, argv, &options);
     if (!options.address.url[0])
         nh_daemon_refuse(&program, "--listen is required");
+    nh_daemon_secure(&program, &options.address, credentials);
     int signals;
     nh_coordinator *coordinator;
     nh_error error;
@@ -47,7 +57,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "nh-coordinator: %s\n", error.message);
         return NH_EXIT_FAILED;
     }
-    fprintf(stderr, "nh-coordinator: listening on %s\n", options.address.url);
+    fprintf(stderr, "nh-coordinator: listening on %s\n", nh_coordinator_address(coordinator)->url);
     nh_daemon_wait(signals, -1);
     nh_coordinator_stop(coordinator);
     return 0;

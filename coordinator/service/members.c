@@ -75,7 +75,7 @@ void nh_members_disconnect(nh_coordinator *self, nh_connection_id connection) {
 }
 
 void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
-    if (!nh_address_path(&self->options.address))
+    if (nh_address_is_in_process(&self->options.address))
         return; /* A worker in this process cannot freeze alone. */
     for (nh_member *member = LIST_FIRST(&self->members), *next; member; member = next) {
         next = LIST_NEXT(member, link);

@@ -25,10 +25,11 @@ static void end_greeting(nh_coordinator *self) {
 
 static void on_request(nh_coordinator *self, const nh_event *event) {
     static nh_handler *const handlers[NH_MESSAGE_KIND_COUNT] = {
-        [NH_ASK_HELLO] = on_hello,      [NH_ASK_SUBMIT] = nh_on_submit,   [NH_ASK_EXPLAIN] = nh_on_explain,
-        [NH_ASK_NEXT] = nh_on_next,     [NH_ASK_COMMIT] = nh_on_commit,   [NH_ASK_CANCEL] = nh_on_cancel,
-        [NH_ASK_JOIN] = nh_on_join,     [NH_ASK_POLL] = nh_on_poll,       [NH_ASK_HEARTBEAT] = nh_on_heartbeat,
-        [NH_ASK_REPORT] = nh_on_report, [NH_ASK_DELIVER] = nh_on_deliver, [NH_ASK_LEAVE] = nh_on_leave,
+        [NH_ASK_HELLO] = on_hello,          [NH_ASK_SUBMIT] = nh_on_submit,   [NH_ASK_EXPLAIN] = nh_on_explain,
+        [NH_ASK_NEXT] = nh_on_next,         [NH_ASK_COMMIT] = nh_on_commit,   [NH_ASK_CANCEL] = nh_on_cancel,
+        [NH_ASK_JOIN] = nh_on_join,         [NH_ASK_POLL] = nh_on_poll,       [NH_ASK_HEARTBEAT] = nh_on_heartbeat,
+        [NH_ASK_REPORT] = nh_on_report,     [NH_ASK_DELIVER] = nh_on_deliver, [NH_ASK_LEAVE] = nh_on_leave,
+        [NH_ASK_ANNOUNCE] = nh_on_announce, [NH_ASK_LOCATE] = nh_on_locate,
     };
     nh_handler *handler = handlers[event->message->kind];
     nh_error error;
@@ -106,6 +107,10 @@ nh_status nh_coordinator_start(const nh_coordinator_options *options, nh_coordin
     }
     *out = self;
     return NH_OK;
+}
+
+const nh_address *nh_coordinator_address(const nh_coordinator *coordinator) {
+    return nh_server_address(coordinator->server);
 }
 
 void nh_coordinator_stop(nh_coordinator *coordinator) {

@@ -16,5 +16,7 @@ typedef struct nh_coordinator nh_coordinator;
 
 /* It is listening when this returns. */
 NH_MUST_USE nh_status nh_coordinator_start(const nh_coordinator_options *options, nh_coordinator **out, nh_error *err);
+/* With the port that it got. */
+const nh_address *nh_coordinator_address(const nh_coordinator *coordinator);
 /* Drops its jobs, and removes its socket. Accepts NULL. */
 void nh_coordinator_stop(nh_coordinator *coordinator);

@@ -41,6 +41,7 @@ typedef struct nh_shipment {
 typedef struct nh_member {
     nh_worker_id id;
     nh_connection_id connection;
+    nh_address address; /* Where it serves its peers, once it has announced that. */
     nh_request *poll;
     nh_packer commands; /* The next reply to a poll. */
     LIST_HEAD(, nh_shipment) shipments;
@@ -67,6 +68,9 @@ struct nh_coordinator {
 
 /* Answers the request or keeps it, unless it fails. */
 typedef nh_status nh_handler(nh_coordinator *self, const nh_event *event, nh_error *err);
+
+/* directory.c */
+nh_handler nh_on_announce, nh_on_locate;
 
 /* jobs.c */
 nh_handler nh_on_submit, nh_on_explain, nh_on_next, nh_on_commit, nh_on_cancel, nh_on_deliver;

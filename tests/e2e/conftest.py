@@ -2,13 +2,15 @@
 
 import os
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "cluster")
 
+from cluster import Cluster  # noqa: E402
 from harness import BUILD, Nhctl, sanitizer_flags, wait_until  # noqa: E402
 
 
@@ -59,6 +61,21 @@ def start_cluster(nhctl):
         daemon.terminate()
         _, errors = daemon.communicate()
         assert daemon.returncode in (0, -signal.SIGTERM), errors
+
+
+@pytest.fixture(scope="session")
+def credentials(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("credentials")
+    subprocess.run([BUILD / "bin/nhctl", "cluster", "init", folder], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def tls_cluster(nhctl, credentials, tmp_path):
+    """Nothing runs until the test calls `start`, or starts the daemons one by one."""
+    cluster = Cluster(nhctl, credentials, tmp_path)
+    yield cluster
+    cluster.stop()
 
 
 @pytest.fixture(params=["embedded", "workers", "cluster"])

@@ -15,6 +15,7 @@
 
 typedef struct {
     nh_worker_options options;
+    const char *credentials;
     int lifeline; /* Becomes readable when the parent ends or wants us to; -1 for a standing worker. */
     bool failed;
     nh_error error;
@@ -24,6 +25,9 @@ static nh_status take_option(void *context, int key, const char *value, nh_error
     settings *self = context;
     switch (key) {
     case 'c': return nh_address_parse(value, &self->options.coordinator, err);
+    case 'k': self->credentials = value; return NH_OK;
+    case 'l': return nh_address_parse(value, &self->options.listen, err);
+    case 'a': return nh_address_parse(value, &self->options.advertise, err);
     case 't': return nh_parse_count("--threads", value, NH_MAX_SLOTS, &self->options.threads, err);
     case 'm': return nh_parse_size("--memory", value, &self->options.memory, err);
     default:
@@ -36,13 +40,20 @@ static nh_status take_option(void *context, int key, const char *value, nh_error
 
 static const nh_daemon program = {
     .name = "nh-worker",
-    .help = "Usage: nh-worker --coordinator URL [--threads N] [--memory SIZE]\n"
-            "Runs a coordinator's tasks. It waits for the coordinator to start, or to come back.\n"
-            "\n"
-            "  --coordinator URL  where nh-coordinator listens, like ipc:///tmp/nohassle.sock\n"
-            "  --threads N        tasks to run at once (default: the cores)\n"
-            "  --memory SIZE      like 512M or 4G; what does not fit goes to TMPDIR (default: 60% of RAM)\n",
+    .help =
+        "Usage: nh-worker --coordinator URL [--credentials DIR] [--threads N] [--memory SIZE]\n"
+        "Runs a coordinator's tasks. It waits for the coordinator to start, or to come back.\n"
+        "\n"
+        "  --coordinator URL  where nh-coordinator listens, like tls+tcp://box1:7077 or ipc:///tmp/nohassle.sock\n"
+        "  --credentials DIR  for tls+tcp: the folder that `nhctl cluster init` made (NH_CREDENTIALS)\n"
+        "  --listen URL       where to serve other workers, like tls+tcp://*:7078 (default: any free port)\n"
+        "  --advertise URL    what other workers dial, behind NAT (default: the address that reaches the coordinator)\n"
+        "  --threads N        tasks to run at once (default: the cores)\n"
+        "  --memory SIZE      like 512M or 4G; what does not fit goes to TMPDIR (default: 60% of RAM)\n",
     .options = (const struct option[]){{"coordinator", required_argument, NULL, 'c'},
+                                       {"credentials", required_argument, NULL, 'k'},
+                                       {"listen", required_argument, NULL, 'l'},
+                                       {"advertise", required_argument, NULL, 'a'},
                                        {"threads", required_argument, NULL, 't'},
                                        {"memory", required_argument, NULL, 'm'},
                                        {"child", no_argument, NULL, 'p'},
@@ -85,6 +96,15 @@ static nh_status work(settings *self, nh_error *err) {
     return self->failed ? NH_FAILED : NH_OK;
 }
 
+static void check_places(const nh_worker_options *options) {
+    const nh_address *places[] = {&options->listen, &options->advertise};
+    for (size_t i = 0; i < NH_COUNT_OF(places); i++)
+        if (places[i]->url[0] && !(nh_address_is_tls(places[i]) && nh_address_is_tls(&options->coordinator)))
+            nh_daemon_refuse(&program, "--listen and --advertise take tls+tcp URLs, and need a tls+tcp coordinator");
+    if (nh_host_is_everywhere(nh_address_endpoint(&options->advertise).host))
+        nh_daemon_refuse(&program, "--advertise must name a host that other workers can dial");
+}
+
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], NH_EXECUTOR_OPTION) == 0)
         return nh_executor_main();
@@ -92,6 +112,8 @@ int main(int argc, char **argv) {
     nh_daemon_parse(&program, argc, argv, &self);
     if (!self.options.coordinator.url[0])
         nh_daemon_refuse(&program, "--coordinator is required");
+    check_places(&self.options);
+    nh_daemon_secure(&program, &self.options.coordinator, self.credentials);
     self.options.standing = self.lifeline < 0;
     nh_drivers_forget_environment();
     nh_error error;

@@ -5,10 +5,17 @@
 /* Larger replies fall out of cache between their copies, and need fresh pages. */
 enum { MAX_FETCH_BYTES = 512 << 10 };
 
+/* One thread at a time encrypts for a connection, so tasks that fetch at once spread over a few. */
+enum { MAX_TLS_CONNECTIONS = 4 };
+/* A connection to a machine that was cut off would look sound for hours. */
+enum { MAX_IDLE_MS = 60000 };
+
+/* One connection to a peer. */
 typedef struct nh_peer {
     nh_worker_id id;
-    nh_client *client;
+    nh_client *client; /* NULL while its first user dials. */
     size_t users;
+    int64_t used_at_ms;
     LIST_ENTRY(nh_peer) link;
 } nh_peer;
 
@@ -38,10 +45,16 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+static nh_status wait_for_coordinator(void *context, nh_error *err) {
+    int64_t *left_ms = context;
+    *left_ms -= NH_TICK_MS;
+    return *left_ms > 0 ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the coordinator does not answer");
+}
+
 nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err) {
-    nh_address address = nh_address_of_worker(&session->options.coordinator, session->id);
-    NH_TRY(nh_server_open(&address, &session->server, err));
-    if (nh_thread_start(&session->server_thread, serve, session, err) == NH_OK)
+    nh_waiter waiter = {wait_for_coordinator, &(int64_t){NH_DIAL_MS}};
+    if (nh_whereabouts_listen(session, waiter, &session->server, err) == NH_OK &&
+        nh_thread_start(&session->server_thread, serve, session, err) == NH_OK)
         return NH_OK;
     nh_server_close(session->server);
     session->server = NULL;
@@ -56,10 +69,12 @@ void nh_peers_stop_serving(nh_worker_session *session) {
     nh_server_close(session->server);
 }
 
-static void free_peers(nh_worker_session *session, bool even_if_connected) {
+static bool is_connected(const nh_peer *peer) { return peer->client && nh_client_is_connected(peer->client); }
+
+static void free_peers(nh_worker_session *session, int64_t unused_since_ms) {
     for (nh_peer *peer = LIST_FIRST(&session->peers), *next; peer; peer = next) {
         next = LIST_NEXT(peer, link);
-        if (peer->users == 0 && (even_if_connected || !nh_client_is_connected(peer->client))) {
+        if (peer->users == 0 && (peer->used_at_ms < unused_since_ms || !is_connected(peer))) {
             LIST_REMOVE(peer, link);
             nh_client_close(peer->client);
             nh_free(peer);
@@ -67,44 +82,13 @@ static void free_peers(nh_worker_session *session, bool even_if_connected) {
     }
 }
 
-void nh_peers_free(nh_worker_session *session) { free_peers(session, true); }
-
-static nh_peer *borrow_connected(nh_worker_session *session, nh_worker_id id) {
-    nh_lock(&session->monitor);
-    nh_peer *peer;
-    LIST_FOREACH(peer, &session->peers, link) {
-        if (peer->id == id && nh_client_is_connected(peer->client)) {
-            peer->users++;
-            break;
-        }
-    }
-    nh_unlock(&session->monitor);
-    return peer;
-}
-
-/* Dialing takes no lock, so tasks that meet a new peer at the same moment may each make a connection. */
-static nh_status borrow(nh_worker_session *session, nh_worker_id id, nh_peer **out, nh_error *err) {
-    if ((*out = borrow_connected(session, id)))
-        return NH_OK;
-    nh_peer *peer = nh_allocate(NULL, sizeof *peer);
-    NH_TRY(nh_check_allocated(peer, err));
-    *peer = (nh_peer){.id = id, .users = 1};
-    nh_address address = nh_address_of_worker(&session->options.coordinator, id);
-    if (nh_client_open(&address, &peer->client, err) != NH_OK) {
-        nh_free(peer);
-        return NH_FAILED;
-    }
-    nh_lock(&session->monitor);
-    free_peers(session, false);
-    LIST_INSERT_HEAD(&session->peers, peer, link);
-    nh_unlock(&session->monitor);
-    *out = peer;
-    return NH_OK;
-}
+void nh_peers_free(nh_worker_session *session) { free_peers(session, NH_NEVER); }
 
 typedef struct {
     const nh_attempt *attempt;
+    nh_worker_id worker;
     int64_t waited_ms;
+    nh_peer *peer; /* Borrowed, once there is one. */
 } fetch;
 
 static nh_status keep_waiting(void *context, nh_error *err) {
@@ -117,20 +101,88 @@ static nh_status keep_waiting(void *context, nh_error *err) {
     return NH_OK;
 }
 
-static nh_status fetch_remote(const nh_attempt *attempt, const nh_segment *segment, size_t max_bytes, nh_message *reply,
-                              nh_error *err) {
-    nh_worker_session *session = attempt->session;
-    nh_peer *peer;
-    NH_TRY(borrow(session, segment->worker, &peer, err));
+/* With the lock held. Takes an idle connection, or else room for a new one, or else the least busy; and none while all
+ * are still being dialed. */
+static nh_status claim(fetch *self, nh_error *err) {
+    nh_worker_session *session = self->attempt->session;
+    size_t count = 0, limit = nh_address_is_tls(&session->options.coordinator) ? MAX_TLS_CONNECTIONS : 1;
+    nh_peer *peer, *best = NULL;
+    LIST_FOREACH(peer, &session->peers, link) {
+        if (peer->id != self->worker)
+            continue;
+        bool connected = is_connected(peer);
+        count += connected || (!peer->client && peer->users > 0);
+        if (connected && (!best || peer->users < best->users))
+            best = peer;
+    }
+    if (count < limit && (!best || best->users > 0)) {
+        free_peers(session, nh_now_ms() - MAX_IDLE_MS);
+        NH_TRY(nh_check_allocated(best = nh_allocate_zeroed(NULL, sizeof *best), err));
+        best->id = self->worker;
+        LIST_INSERT_HEAD(&session->peers, best, link);
+    }
+    if (best)
+        best->users++;
+    self->peer = best;
+    return NH_OK;
+}
+
+static nh_status dial(fetch *self, nh_error *err) {
+    nh_worker_session *session = self->attempt->session;
+    nh_waiter waiter = {keep_waiting, self};
+    nh_address address;
+    nh_client *client;
+    NH_TRY(nh_whereabouts_of_peer(session, self->worker, waiter, &address, err));
+    if (nh_client_dial(&address, waiter, &client, err) != NH_OK) {
+        if (nh_address_is_tls(&address) && !nh_error_is(err, "CANCELLED") && !nh_error_is(err, "OUT_OF_MEMORY")) {
+            nh_error_prefix(err, "a worker cannot reach another at %s (see nh-worker --advertise): ", address.url);
+            strcpy(err->condition, "WORKER_LOST");
+        }
+        return NH_FAILED;
+    }
+    nh_lock(&session->monitor);
+    self->peer->client = client;
+    nh_notify(&session->monitor);
+    nh_unlock(&session->monitor);
+    return NH_OK;
+}
+
+static nh_status borrow(fetch *self, nh_error *err) {
+    nh_monitor *monitor = &self->attempt->session->monitor;
+    for (;;) {
+        int64_t deadline = nh_now_ms() + NH_TICK_MS;
+        nh_status status;
+        nh_lock(monitor);
+        do
+            status = claim(self, err);
+        while (status == NH_OK && !self->peer && nh_wait(monitor, deadline));
+        nh_unlock(monitor);
+        NH_TRY(status);
+        if (self->peer)
+            return self->peer->client ? NH_OK : dial(self, err);
+        NH_TRY(keep_waiting(self, err));
+    }
+}
+
+static void give_back(const fetch *self) {
+    nh_worker_session *session = self->attempt->session;
+    if (!self->peer)
+        return;
+    if (self->peer->client && self->waited_ms > session->patience_ms)
+        nh_client_hang_up(self->peer->client);
+    nh_lock(&session->monitor);
+    self->peer->users--;
+    self->peer->used_at_ms = nh_now_ms();
+    nh_unlock(&session->monitor);
+}
+
+static nh_status ask_peer(fetch *self, const nh_segment *segment, size_t max_bytes, nh_message *reply, nh_error *err) {
+    NH_TRY(borrow(self, err));
+    self->waited_ms = 0;
     nh_packer request = {0};
     nh_pack_segment(&request, segment);
     nh_pack_uint(&request, max_bytes);
-    nh_waiter waiter = {keep_waiting, &(fetch){.attempt = attempt}};
-    nh_status status = nh_client_call(peer->client, NH_ASK_FETCH, &request, waiter, reply, err);
-    nh_lock(&session->monitor);
-    peer->users--;
-    nh_unlock(&session->monitor);
-    NH_TRY(status);
+    NH_TRY(nh_client_call(self->peer->client, NH_ASK_FETCH, &request, (nh_waiter){keep_waiting, self}, reply, err));
     reply->fields.failed |= reply->chunks.count == 0 || reply->chunks.count > segment->chunk_count;
     return nh_message_finish(reply, err);
 }
@@ -144,7 +196,9 @@ nh_status nh_peers_fetch(nh_task_host *host, const nh_segment *segment, size_t s
     if (rest.worker == attempt->session->id)
         return nh_store_read(attempt->session, &rest, max_bytes, budget, out, err);
     nh_message reply = {.budget = budget};
-    nh_status status = fetch_remote(attempt, &rest, max_bytes, &reply, err);
+    fetch self = {.attempt = attempt, .worker = rest.worker};
+    nh_status status = ask_peer(&self, &rest, max_bytes, &reply, err);
+    give_back(&self);
     if (status == NH_OK)
         status = nh_chunk_list_extend(out, &reply.chunks, err);
     else if (nh_error_is(err, "CONNECTION_FAILED"))

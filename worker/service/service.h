@@ -5,6 +5,7 @@
 
 typedef struct {
     nh_address coordinator;
+    nh_address listen, advertise;  /* Over TLS: where to serve peers, and what they dial. Empty to find that out. */
     size_t threads, memory;        /* Zero for the cores, and for nh_worker_default_memory. */
     const nh_user_code *user_code; /* For jobs that bring no library. Borrowed; may be NULL. */
     bool standing;                 /* Wait for a coordinator that is not there, and say so on standard error. */

@@ -46,7 +46,7 @@ nh_status nh_worker_session_join(nh_worker_session *session, nh_error *err) {
     nh_status status = ask_to_join(session, &reply, err);
     nh_message_free(&reply);
     NH_TRY(status);
-    bool may_have_peers = nh_address_path(&session->options.coordinator);
+    bool may_have_peers = !nh_address_is_in_process(&session->options.coordinator);
     return may_have_peers ? nh_peers_start_serving(session, err) : NH_OK;
 }
 

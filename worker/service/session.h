@@ -108,6 +108,13 @@ void nh_store_free(nh_worker_session *session);
 NH_MUST_USE nh_status nh_store_read(nh_worker_session *session, const nh_segment *segment, size_t max_bytes,
                                     nh_budget *budget, nh_chunk_list *out, nh_error *err);
 
+/* whereabouts.c */
+/* Opens the worker's server and lets its peers know. The caller closes *out either way. */
+NH_MUST_USE nh_status nh_whereabouts_listen(nh_worker_session *session, nh_waiter waiter, nh_server **out,
+                                            nh_error *err);
+NH_MUST_USE nh_status nh_whereabouts_of_peer(nh_worker_session *session, nh_worker_id id, nh_waiter waiter,
+                                             nh_address *out, nh_error *err);
+
 /* peers.c */
 NH_MUST_USE nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err);
 void nh_peers_stop_serving(nh_worker_session *session);

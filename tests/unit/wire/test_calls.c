@@ -106,7 +106,7 @@ static void chunks_pass_by_reference_only_within_a_process(void **state) {
         const nh_chunk *echoed = nh_unpack_chunk(&reply.fields);
         assert_ok(nh_message_finish(&reply, &test_error));
         assert_batches_equal(nh_chunk_batch(echoed), nh_chunk_batch(chunk));
-        assert_int_equal(echoed == chunk, !nh_address_path(&self->address));
+        assert_int_equal(echoed == chunk, nh_address_is_in_process(&self->address));
         nh_message_free(&reply);
         nh_chunk_release(chunk);
     }

@@ -96,8 +96,9 @@ class _NewBuilder:
 class Session:
     """Makes DataFrames and runs their actions, one at a time; threads may share it.
 
-    `workers=3` starts worker processes on this box, and `coordinator="ipc://..."` uses a running cluster; by default
-    jobs run in this process. `threads` and `memory` ("4G") are for each worker.
+    `workers=3` starts worker processes on this box, and `coordinator="tls+tcp://host:port"` with
+    `credentials="folder"` uses a running cluster; by default jobs run in this process.
+    `threads` and `memory` ("4G") are for each worker.
     `warehouse="postgresql://..."` is where tables are, and `pushdown` ("auto", "always" or "never") says which steps
     run there. Each has an NH_* variable too.
     """

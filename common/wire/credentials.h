@@ -1,0 +1,24 @@
+/* credentials.h: what makes a process a member of a cluster: a folder with a key, its certificate, and that of the
+ * authority which signed it. Members are equals, since each may run code on the others. */
+#pragma once
+#include "base/arena.h"
+
+/* Every member's certificate bears this name in place of its host's, so machines need no names and may change them. */
+#define NH_MEMBER_NAME "nohassle"
+#define NH_AUTHORITY_FILE "ca.pem"
+#define NH_CERTIFICATE_FILE "cert.pem"
+#define NH_KEY_FILE "key.pem"
+
+enum { NH_CREDENTIAL_YEARS = 10 };
+
+typedef struct {
+    const char *folder;
+    const char *authority, *certificate, *key; /* In PEM. */
+} nh_credentials;
+
+/* Makes a new cluster's, in a folder that is new or empty. Either all the files appear or none does. */
+NH_MUST_USE nh_status nh_credentials_create(const char *folder, nh_error *err);
+/* Fails with INVALID_CREDENTIALS if a file is missing, if others can read the key or replace any file, or if the
+ * files do not fit together or are out of date. The arena wipes the key when it is freed. */
+NH_MUST_USE nh_status nh_credentials_load(nh_arena *arena, const char *folder, const nh_credentials **out,
+                                          nh_error *err);
