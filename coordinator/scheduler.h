@@ -10,8 +10,9 @@ typedef struct nh_commands {
     void (*start_task)(struct nh_commands *commands, nh_worker_id worker, const nh_task_spec *spec);
     /* Stop the attempt if it is running, and free its output. A running attempt keeps its slot until it reports. */
     void (*drop_attempt)(struct nh_commands *commands, nh_worker_id worker, nh_attempt_id attempt);
-    /* The job's last command; none of its attempts is running. With no error, every task is done and every result
-     * taken, and `parts` has an entry for each root (empty unless it is a write), ready to commit. */
+    /* The job's last command; none of its attempts is running, unless on a worker that is slow to stop it. With no
+     * error, every task is done and every result taken, and `parts` has an entry for each root (empty unless it is a
+     * write), ready to commit. */
     void (*end_job)(struct nh_commands *commands, nh_job_id job, const nh_error *error, const nh_written_parts *parts);
 } nh_commands;
 
@@ -25,6 +26,9 @@ NH_MUST_USE nh_status nh_scheduler_add_worker(nh_scheduler *scheduler, nh_worker
                                               nh_error *err);
 /* Its running tasks, and those whose output is still needed, run again elsewhere. */
 void nh_scheduler_lose_worker(nh_scheduler *scheduler, nh_worker_id worker);
+
+/* Time passes only here. Call it several times a second while there are jobs. */
+void nh_scheduler_tick(nh_scheduler *scheduler, int64_t elapsed_ms);
 
 /* Optimises the job and cuts it into stages; it waits if there is no worker. `staging` names a folder for each root
  * that is a write. It borrows all of these until end_job, which comes unless this fails. */

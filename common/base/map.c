@@ -40,3 +40,19 @@ nh_status nh_map_put(nh_arena *arena, nh_map *map, uint64_t key, const void *val
     *entry = (nh_map_entry){key, value};
     return NH_OK;
 }
+
+void nh_map_remove(nh_map *map, uint64_t key) {
+    if (!nh_map_get(map, key))
+        return;
+    nh_map_entry *removed = find(map, key);
+    removed->value = NULL;
+    map->count--;
+    /* A search stops at a free entry, so those that follow the new one find their places again. */
+    size_t mask = map->capacity - 1;
+    for (size_t slot = (size_t)(removed - map->entries + 1) & mask; map->entries[slot].value;
+         slot = (slot + 1) & mask) {
+        nh_map_entry entry = map->entries[slot];
+        map->entries[slot].value = NULL;
+        *find(map, entry.key) = entry;
+    }
+}

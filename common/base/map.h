@@ -16,3 +16,4 @@ void *nh_map_get(const nh_map *map, uint64_t key);
 NH_MUST_USE nh_status nh_map_reserve(nh_arena *arena, nh_map *map, size_t count, nh_error *err);
 /* Adds or replaces. The value is not NULL. */
 NH_MUST_USE nh_status nh_map_put(nh_arena *arena, nh_map *map, uint64_t key, const void *value, nh_error *err);
+void nh_map_remove(nh_map *map, uint64_t key); /* Accepts one that is absent. */

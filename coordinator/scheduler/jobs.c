@@ -14,11 +14,24 @@ static nh_status add_stages(nh_job_run *job, nh_planner *planner, nh_error *err)
     return NH_OK;
 }
 
-nh_status nh_job_new(nh_scheduler *scheduler, nh_planner *planner, const nh_job *job, nh_job_run **out, nh_error *err) {
+static nh_status enlist(nh_job_run *job, nh_error *err) {
+    nh_scheduler *scheduler = job->scheduler;
+    NH_GROW(NULL, scheduler->queue, scheduler->queue_capacity, scheduler->jobs_by_id.count + 1, err);
+    return nh_map_put(&scheduler->arena, &scheduler->jobs_by_id, job->id, job, err);
+}
+
+nh_status nh_job_add(nh_scheduler *scheduler, nh_job_id id, nh_planner *planner, const nh_job *job, nh_job_run **out,
+                     nh_error *err) {
     nh_job_run *run = nh_allocate(NULL, sizeof *run);
     NH_TRY(nh_check_allocated(run, err));
-    *run = (nh_job_run){.scheduler = scheduler, .job = job, .arena = nh_arena_empty(NULL), .needs_review = true};
-    if (add_stages(run, planner, err) != NH_OK) {
+    *run = (nh_job_run){.scheduler = scheduler,
+                        .id = id,
+                        .job = job,
+                        .arena = nh_arena_empty(NULL),
+                        .needs_review = true,
+                        .queue_position = NH_NOT_FOUND};
+    TAILQ_INSERT_TAIL(&scheduler->jobs, run, link);
+    if (add_stages(run, planner, err) != NH_OK || enlist(run, err) != NH_OK) {
         nh_job_free(run);
         return NH_FAILED;
     }
@@ -27,6 +40,8 @@ nh_status nh_job_new(nh_scheduler *scheduler, nh_planner *planner, const nh_job 
 }
 
 void nh_job_free(nh_job_run *job) {
+    TAILQ_REMOVE(&job->scheduler->jobs, job, link);
+    nh_map_remove(&job->scheduler->jobs_by_id, job->id);
     nh_arena_free(&job->arena);
     nh_free(job);
 }
@@ -67,10 +82,6 @@ static void end_job(nh_job_run *job) {
     nh_written_parts *parts = NULL;
     bool failed = job->failed || list_parts(job, &parts, &job->error) != NH_OK;
     scheduler->commands->end_job(scheduler->commands, job->id, failed ? &job->error : NULL, failed ? NULL : parts);
-    nh_job_run **link = &scheduler->jobs;
-    while (*link != job)
-        link = &(*link)->next;
-    *link = job->next;
     nh_job_free(job);
 }
 
@@ -89,6 +100,8 @@ void nh_job_advance(nh_job_run *job) {
     nh_error error;
     if (!job->ending && follow_changes(job, &error) != NH_OK)
         nh_job_fail(job, &error);
+    nh_isolation_review(job);
+    nh_queue_update(job);
     if (job->ending && job->slots_used == 0)
         end_job(job);
 }
@@ -109,14 +122,13 @@ nh_progress nh_job_progress(const nh_job_run *job) {
         done += run->has_been_complete ? stage_weight(run) : weigh_bytes(run, run->done_bytes);
         total += stage_weight(run);
     }
-    for (const nh_worker_seat *worker = job->scheduler->workers; worker; worker = worker->next) {
-        for (const nh_slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++) {
-            const nh_stage_run *run = slot->stage;
-            if (!slot->attempt || slot->abandoned || run->job != job || run->tasks[slot->task].has_been_done)
-                continue;
-            done += weigh_bytes(run, (double)nh_min(slot->input_bytes, run->shares.items[slot->task].bytes));
-            progress.counters.input_bytes += run->stage->source ? slot->input_bytes : 0;
-        }
+    const nh_slot *slot;
+    LIST_FOREACH(slot, &job->slots, link) {
+        const nh_stage_run *run = slot->stage;
+        if (nh_slot_task(slot)->slot != slot || nh_slot_task(slot)->has_been_done)
+            continue;
+        done += weigh_bytes(run, (double)nh_min(slot->input_bytes, run->shares.items[slot->task].bytes));
+        progress.counters.input_bytes += run->stage->source ? slot->input_bytes : 0;
     }
     progress.fraction = done < total ? done / total : 1;
     return progress;

@@ -64,7 +64,7 @@ static nh_status review_stage(nh_stage_run *run, nh_error *err) {
     if (!run->wanted && run->output_count > 0)
         release_tasks_in(run, NH_HELD);
     /* Shares depend on the number of slots, so splitting waits for a worker. */
-    if (!can_run || !job->scheduler->workers)
+    if (!can_run || TAILQ_EMPTY(&job->scheduler->workers))
         return NH_OK;
     if (!run->tasks)
         NH_TRY(split_stage(run, err));

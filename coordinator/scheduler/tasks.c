@@ -1,8 +1,8 @@
-/* tasks.c: the life of one task: its states, what its attempts report, and how often it may be tried. */
+/* tasks.c: the life of one task: its states, and what its attempts report. */
 #include "coordinator/scheduler/state.h"
 
-/* A task that crashes its worker would otherwise take down one after another for ever. */
-enum { MOST_LOST_WORKERS = 4, MOST_LOST_INPUTS = 8 };
+/* One crash may be the machine's doing. */
+enum { MOST_CRASHES = 3 };
 
 static bool has_output(nh_task_state state) { return state == NH_HELD || state == NH_FINISHED; }
 
@@ -23,14 +23,37 @@ static void drop_attempt(const nh_stage_run *run, nh_worker_id worker, nh_attemp
         scheduler->commands->drop_attempt(scheduler->commands, worker, attempt);
 }
 
+void nh_task_attach(nh_slot *slot) {
+    nh_task_record *record = nh_slot_task(slot);
+    record->has_had_spare = record->slot;
+    *(record->slot ? &record->spare : &record->slot) = slot;
+    slot->isolated = nh_task_needs_isolation(record);
+    nh_task_set_state(slot->stage, slot->task, NH_RUNNING);
+}
+
+void nh_task_detach(nh_slot *slot) {
+    nh_task_record *record = nh_slot_task(slot);
+    if (record->slot == slot)
+        record->slot = record->spare;
+    record->spare = NULL;
+    slot->abandoned = true;
+    slot->abandoned_ms = slot->stage->job->scheduler->now_ms;
+    slot->stage->job->slots_abandoned++;
+    if (!record->slot)
+        nh_task_set_state(slot->stage, slot->task, NH_WAITING);
+}
+
+void nh_task_abandon(nh_slot *slot) {
+    nh_task_detach(slot);
+    drop_attempt(slot->stage, slot->worker->id, slot->attempt);
+}
+
 void nh_task_release(nh_stage_run *run, size_t task, nh_task_state state) {
     const nh_task_record *record = &run->tasks[task];
-    if (record->state == NH_RUNNING) {
-        record->slot->abandoned = true;
-        drop_attempt(run, record->slot->worker->id, record->slot->attempt);
-    } else if (record->state == NH_HELD) {
+    while (record->slot)
+        nh_task_abandon(record->slot);
+    if (record->state == NH_HELD)
         drop_attempt(run, run->sent[task].worker, run->sent[task].attempt);
-    }
     nh_task_set_state(run, task, state);
 }
 
@@ -40,25 +63,9 @@ void nh_stage_lose_output(nh_stage_run *run, nh_worker_id worker) {
             nh_task_release(run, i, NH_WAITING);
 }
 
-static size_t stage_number(const nh_stage_run *run) { return (size_t)(run - run->job->stages) + 1; }
-
-nh_status nh_task_lose_worker(nh_stage_run *run, size_t task, nh_error *err) {
-    nh_task_set_state(run, task, NH_WAITING);
-    if (++run->tasks[task].lost_workers < MOST_LOST_WORKERS)
-        return NH_OK;
-    return nh_fail(err, "WORKER_LOST",
-                   "task %zu of stage %zu lost its worker %d times in a row; it may be what crashes them or runs "
-                   "them out of memory",
-                   task + 1, stage_number(run), MOST_LOST_WORKERS);
-}
-
-static nh_status lose_input(nh_stage_run *run, size_t task, const nh_task_report *report, nh_error *err) {
-    for (size_t i = 0; i < run->stage->input_count; i++)
-        nh_stage_lose_output(nh_stage_sender(run, i), report->lost_worker);
-    if (++run->tasks[task].lost_inputs < MOST_LOST_INPUTS)
-        return NH_OK;
-    return nh_fail(err, "WORKER_LOST", "task %zu of stage %zu could not fetch its input %d times in a row: %s",
-                   task + 1, stage_number(run), MOST_LOST_INPUTS, report->error.message);
+void nh_task_blame(const nh_slot *slot, const char *deed, unsigned times, nh_error *err) {
+    size_t stage = (size_t)(slot->stage - slot->stage->job->stages);
+    nh_error_prefix(err, "task %zu of stage %zu %s %u times in a row: ", slot->task + 1, stage + 1, deed, times);
 }
 
 static nh_status suspect(nh_stage_run *run, size_t task, const nh_task_report *report, nh_error *err) {
@@ -151,11 +158,15 @@ static void count_work(nh_stage_run *run, size_t task, nh_task_counters counters
         run->done_bytes += (double)run->shares.items[task].bytes;
     record->counters = counters;
     record->has_been_done = true;
-    record->lost_workers = record->lost_inputs = 0;
+    record->mishaps = (nh_mishaps){0};
 }
 
-static nh_status accept(nh_stage_run *run, size_t task, nh_worker_id worker, const nh_task_report *report,
-                        nh_error *err) {
+static nh_status accept(const nh_slot *slot, const nh_task_report *report, nh_error *err) {
+    nh_stage_run *run = slot->stage;
+    size_t task = slot->task;
+    nh_worker_id worker = slot->worker->id;
+    nh_stragglers_note_winner(slot);
+    nh_task_release(run, task, NH_WAITING);
     nh_sent sent = {.worker = worker, .attempt = report->attempt};
     bool writes = nh_stage_writes(run->stage);
     if (!writes &&
@@ -170,13 +181,37 @@ static nh_status accept(nh_stage_run *run, size_t task, nh_worker_id worker, con
     return NH_OK;
 }
 
-nh_status nh_task_take_report(nh_stage_run *run, size_t task, nh_worker_id worker, const nh_task_report *report,
-                              nh_error *err) {
-    nh_task_set_state(run, task, NH_WAITING);
-    if (report->outcome == NH_TASK_LOST_INPUT)
-        return lose_input(run, task, report, err);
-    if (task >= run->verified_count)
-        run->tasks[task].seam = report->seam;
-    NH_TRY(report->outcome == NH_TASK_DONE ? accept(run, task, worker, report, err) : suspect(run, task, report, err));
+static nh_status take_outcome(const nh_slot *slot, const nh_task_report *report, nh_error *err) {
+    nh_stage_run *run = slot->stage;
+    if (slot->task >= run->verified_count)
+        nh_slot_task(slot)->seam = report->seam;
+    NH_TRY(report->outcome == NH_TASK_DONE ? accept(slot, report, err) : suspect(run, slot->task, report, err));
     return nh_stage_verify(run, err);
+}
+
+/* The last crash counts as the task's failure; so not at all if a limit makes the task needless. */
+static nh_status take_crash(const nh_slot *slot, const nh_task_report *report, nh_error *err) {
+    nh_mishaps *mishaps = &nh_slot_task(slot)->mishaps;
+    mishaps->failed_on = slot->worker->id;
+    if (++mishaps->crashes < MOST_CRASHES)
+        return NH_OK;
+    mishaps->crashes = 0;
+    nh_task_report failure = *report;
+    failure.seam = (nh_seam){NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET};
+    nh_task_blame(slot, "crashed", MOST_CRASHES, &failure.error);
+    return take_outcome(slot, &failure, err);
+}
+
+nh_status nh_task_take_report(nh_slot *slot, const nh_task_report *report, nh_error *err) {
+    nh_task_detach(slot);
+    /* The other attempt will meet the same failure, unless that was this worker's own. */
+    if (report->outcome != NH_TASK_DONE && nh_slot_task(slot)->slot) {
+        nh_slot_task(slot)->is_doubted = true;
+        return nh_stage_verify(slot->stage, err);
+    }
+    switch (report->outcome) {
+    case NH_TASK_LOST_INPUT: return nh_links_take_failure(slot, report, err);
+    case NH_TASK_CRASHED: return take_crash(slot, report, err);
+    default: return take_outcome(slot, report, err);
+    }
 }

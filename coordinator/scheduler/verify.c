@@ -41,8 +41,10 @@ nh_status nh_stage_verify(nh_stage_run *run, nh_error *err) {
     while (run->verified_count < run->shares.count) {
         size_t task = run->verified_count;
         const nh_task_record *record = &run->tasks[task];
-        if (record->state == NH_WAITING && run->stage->in_turn && guessed_start(run, task))
-            return read_again(run, task, run->tasks[task - 1].seam.next, err); /* So it never has to guess. */
+        bool must_not_guess =
+            record->state == NH_WAITING ? run->stage->in_turn : record->state == NH_RUNNING && record->is_doubted;
+        if (must_not_guess && guessed_start(run, task))
+            return read_again(run, task, run->tasks[task - 1].seam.next, err);
         if (record->state == NH_WAITING || record->state == NH_RUNNING)
             break;
         if (guessed_start(run, task)) {

@@ -66,6 +66,7 @@ static void *serve(void *argument) {
             return NULL;
         if (nh_now_ms() >= last_tick + interval) {
             nh_members_age(self, interval);
+            nh_scheduler_tick(self->scheduler, interval);
             nh_jobs_age(self, interval);
             last_tick = nh_now_ms();
         }

@@ -71,6 +71,9 @@ static void a_map_keeps_the_last_value_of_each_key(NH_UNUSED void **state) {
         assert_ptr_equal(nh_map_get(&map, key), model[key]);
         model[key] = (void *)i;
         assert_ok(nh_map_put(&arena, &map, key, model[key], &test_error));
+        size_t removed = nh_random_next(&seed) % NH_COUNT_OF(model);
+        nh_map_remove(&map, removed);
+        model[removed] = NULL;
     }
     nh_arena_free(&arena);
 }

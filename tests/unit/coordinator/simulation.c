@@ -1,6 +1,7 @@
 #include "simulation.h"
 
 simulation sim;
+const nh_tuning ten_tasks = {.split_bytes = 100};
 
 static sim_attempt *attempt_at(nh_attempt_id attempt) {
     assert_in_range(attempt, 1, sim.last_attempt);
@@ -16,6 +17,37 @@ static rows fetch(const nh_segment *segment, size_t chunk) {
     return partition->chunks[chunk];
 }
 
+static bool is_same_task(const sim_attempt *a, const sim_attempt *b) {
+    return a->job == b->job && a->stage == b->stage && a->task == b->task;
+}
+
+/* A task has one attempt that counts; or two that race on different workers, of which one is late. */
+static void check_rivals(const sim_attempt *newcomer) {
+    size_t rivals = 0;
+    for (nh_attempt_id id = 1; id <= sim.last_attempt; id++) {
+        const sim_attempt *other = sim.attempts[id];
+        if (!is_same_task(other, newcomer))
+            continue;
+        assert_false(other->held);
+        if (other->running && !other->dropped) {
+            assert_true(other->worker != newcomer->worker && sim.now_ms - other->started_ms >= 1000);
+            rivals++;
+        }
+    }
+    assert_true(rivals <= 1);
+    sim.spare_count += rivals;
+}
+
+static void note_holders(sim_attempt *attempt, const nh_task_spec *spec) {
+    size_t count = 0;
+    for (size_t i = 0; i < spec->input_count; i++)
+        count += spec->inputs[i].segment_count;
+    attempt->holders = take(count, sizeof *attempt->holders);
+    for (size_t i = 0; i < spec->input_count; i++)
+        for (size_t j = 0; j < spec->inputs[i].segment_count; j++)
+            attempt->holders[attempt->holder_count++] = spec->inputs[i].segments[j].worker;
+}
+
 static void start_task(NH_UNUSED nh_commands *commands, nh_worker_id worker, const nh_task_spec *spec) {
     size_t busy = 0;
     for (nh_attempt_id id = 1; id <= sim.last_attempt; id++)
@@ -26,15 +58,12 @@ static void start_task(NH_UNUSED nh_commands *commands, nh_worker_id worker, con
     assert_true(spec->attempt < MOST_ATTEMPTS);
 
     sim_attempt *attempt = take(1, sizeof *attempt);
-    *attempt = (sim_attempt){spec->job, worker, spec->stage, .running = true};
+    *attempt = (sim_attempt){spec->job, worker, spec->stage, spec->partition, sim.now_ms, .running = true};
+    check_rivals(attempt);
     attempt->output = model_run_task(&sim.data, spec, fetch);
     if (spec->output_path)
         attempt->path = nh_arena_printf(planner.arena, "%s", spec->output_path);
-    const nh_task_input *input = spec->input_count > 0 ? &spec->inputs[spec->attempt % spec->input_count] : NULL;
-    attempt->holder_count = input ? input->segment_count : 0;
-    attempt->holders = take(attempt->holder_count, sizeof *attempt->holders);
-    for (size_t i = 0; input && i < input->segment_count; i++)
-        attempt->holders[i] = input->segments[i].worker;
+    note_holders(attempt, spec);
     sim.attempts[++sim.last_attempt] = attempt;
 }
 
@@ -42,6 +71,7 @@ static void drop_attempt(NH_UNUSED nh_commands *commands, nh_worker_id worker, n
     sim_attempt *attempt = attempt_at(id);
     assert_true(sim.slots[worker] > 0 && attempt->worker == worker && !attempt->dropped);
     attempt->dropped = true;
+    attempt->dropped_ms = sim.now_ms;
     attempt->held = false;
 }
 
@@ -52,6 +82,7 @@ static rows written_rows(nh_written_parts parts) {
         nh_attempt_id id = sim.last_attempt;
         while (!attempt_at(id)->path || strcmp(attempt_at(id)->path, parts.paths[i]) != 0)
             id--;
+        assert_true(attempt_at(id)->task == i && !attempt_at(id)->running && !attempt_at(id)->dropped);
         add_rows(&all, attempt_at(id)->output.written);
     }
     return all;
@@ -62,8 +93,11 @@ static void end_job(NH_UNUSED nh_commands *commands, nh_job_id id, const nh_erro
     sim_job *job = &sim.jobs[id];
     assert_false(job->ended);
     job->ended = true;
-    for (nh_attempt_id i = 1; i <= sim.last_attempt; i++)
-        assert_false(sim.attempts[i]->job == id && (sim.attempts[i]->running || sim.attempts[i]->held));
+    for (nh_attempt_id i = 1; i <= sim.last_attempt; i++) {
+        const sim_attempt *attempt = sim.attempts[i];
+        bool is_left_behind = attempt->dropped && sim.now_ms - attempt->dropped_ms >= 500;
+        assert_false(attempt->job == id && ((attempt->running && !is_left_behind) || attempt->held));
+    }
     if (error)
         job->error = *error;
     for (size_t i = 0; i < job->job.root_count; i++) {
@@ -83,6 +117,12 @@ void sim_open(model_data data) {
     sim.commands = (nh_commands){start_task, drop_attempt, end_job};
     sim.data = data;
     assert_ok(nh_scheduler_new(&sim.commands, &sim.scheduler, &test_error));
+}
+
+const nh_plan *sim_open_with_scan(size_t slots, bool provisional) {
+    sim_open((model_data){0});
+    sim_add_worker(slots);
+    return scan_files("r", LIST(uint64_t, 1000), provisional);
 }
 
 int sim_close(void **state) {
@@ -117,6 +157,15 @@ nh_status sim_submit(nh_job_id id, const nh_plan *const *roots, size_t count, nh
     return NH_OK;
 }
 
+void sim_submit_one(nh_job_id id, const nh_plan *root, nh_tuning tuning) {
+    assert_ok(sim_submit(id, &root, 1, tuning));
+}
+
+void sim_tick(int64_t elapsed_ms) {
+    sim.now_ms += elapsed_ms;
+    nh_scheduler_tick(sim.scheduler, elapsed_ms);
+}
+
 nh_attempt_id sim_running(size_t nth) {
     size_t count = 0;
     for (nh_attempt_id id = 1; id <= sim.last_attempt; id++)
@@ -133,15 +182,34 @@ void sim_finish(nh_attempt_id id) {
     attempt->running = false;
     attempt->held = !attempt->dropped && !attempt->path && attempt->output.report.outcome == NH_TASK_DONE;
     nh_scheduler_report(sim.scheduler, attempt->worker, &attempt->output.report);
+    for (nh_attempt_id other = 1; other <= sim.last_attempt && attempt->held; other++)
+        if (other != id && is_same_task(sim.attempts[other], attempt))
+            assert_false(sim.attempts[other]->held || (sim.attempts[other]->running && !sim.attempts[other]->dropped));
+}
+
+void sim_fail_fetch_from(nh_attempt_id id, nh_worker_id holder) {
+    attempt_at(id)->output.report.outcome = NH_TASK_LOST_INPUT;
+    attempt_at(id)->output.report.lost_worker = holder;
+    sim_finish(id);
 }
 
 void sim_fail_fetch(nh_attempt_id id) {
-    sim_attempt *attempt = attempt_at(id);
-    if (attempt->holder_count > 0) {
-        attempt->output.report.outcome = NH_TASK_LOST_INPUT;
-        attempt->output.report.lost_worker = attempt->holders[id % attempt->holder_count];
-    }
+    const sim_attempt *attempt = attempt_at(id);
+    if (attempt->holder_count > 0)
+        sim_fail_fetch_from(id, attempt->holders[id % attempt->holder_count]);
+    else
+        sim_finish(id);
+}
+
+void sim_crash(nh_attempt_id id) {
+    attempt_at(id)->output.report =
+        (nh_task_report){.attempt = id, .outcome = NH_TASK_CRASHED, .error = {"CRASHED", "killed by signal 11"}};
     sim_finish(id);
+}
+
+void sim_finish_all_running(void) {
+    for (nh_attempt_id attempt; (attempt = sim_running(0));)
+        sim_finish(attempt);
 }
 
 bool sim_take_results(nh_job_id job, size_t most) {
@@ -157,6 +225,7 @@ bool sim_take_results(nh_job_id job, size_t most) {
 }
 
 void sim_run_to_end(void) {
+    sim_tick(500); /* Ends the pause after the loss of a worker. */
     for (bool moved = true; moved;) {
         nh_attempt_id attempt = sim_running(0);
         moved = attempt != 0;

@@ -1,74 +1,5 @@
 /* The scheduler in a simulated cluster: seeded schedules of failures, then one test for each policy. */
-#include "simulation.h"
-
-static uint64_t seed;
-static size_t below(size_t end) { return nh_random_next(&seed) % end; }
-
-static const nh_plan *random_source(void) {
-    if (below(5) == 0)
-        return make((nh_plan){.kind = NH_PLAN_RANGE, .range = {0, 1, below(40), {.name = "r"}}});
-    uint64_t sizes[3];
-    for (size_t i = 0; i < NH_COUNT_OF(sizes); i++)
-        sizes[i] = below(4) == 0 ? 0 : below(150);
-    return scan_files("r", sizes, below(NH_COUNT_OF(sizes) + 1), below(3) == 0);
-}
-
-static const nh_plan *random_steps(const nh_plan *node, bool *has_limit) {
-    for (size_t steps = below(3); steps > 0; steps--) {
-        size_t choice = below(9);
-        if (choice < 3) {
-            node = sort(node, "r");
-        } else if (choice < 6) {
-            node = sort(aggregate(node, "r", NULL), "r"); /* Groups come in no particular order. */
-        } else if (choice < 8) {
-            node = limit(node, below(2) * below(10), below(8) == 0 ? NH_NO_LIMIT : below(30));
-            *has_limit = true;
-        } else {
-            node = aggregate(node, NULL, user_call(NH_AGGREGATE, column(node, "r")));
-        }
-    }
-    return node;
-}
-
-static const nh_plan *random_join(const nh_plan *left, const nh_plan *right) {
-    static const nh_join_kind kinds[] = {NH_JOIN_INNER, NH_JOIN_RIGHT, NH_JOIN_LEFT,
-                                         NH_JOIN_FULL,  NH_JOIN_SEMI,  NH_JOIN_ANTI};
-    nh_join_kind kind = kinds[below(NH_COUNT_OF(kinds))];
-    right = project(right, {column(right, "r"), "r", .id = nh_planner_new_id(&planner)});
-    bool has_key = kind == NH_JOIN_INNER || below(6) > 0;
-    nh_plan draft = *join_first(kind, left, has_key ? right : limit(right, 0, below(3)), has_key);
-    draft.join.broadcast = below(4) == 0 ? below(3) : NH_NO_SIDE;
-    const nh_plan *node = make(draft);
-    return sort(below(3) == 0 ? aggregate(node, "r", NULL) : node, "r");
-}
-
-static const nh_plan *random_inputs(int depth, bool *has_limit) {
-    if (depth == 0 || below(2))
-        return random_steps(random_source(), has_limit);
-    const nh_plan *left = random_inputs(depth - 1, has_limit);
-    const nh_plan *right = below(4) == 0 ? left : random_inputs(depth - 1, has_limit);
-    if (below(2))
-        return random_steps(below(3) ? unite(left, right) : repartition(unite(left, right), below(4), true), has_limit);
-    *has_limit = true; /* A join may leave rows unread too. */
-    /* These leave the sides in hash partitions. */
-    left = below(4) == 0 ? aggregate(left, "r", NULL) : below(6) == 0 ? repartition(left, 3, false) : left;
-    return random_join(left, right);
-}
-
-typedef struct {
-    bool has_limit, cancelled;
-} job_story;
-
-static void submit_random_job(nh_job_id id, job_story *story) {
-    const nh_plan *shared = random_inputs(2, &story->has_limit), *roots[MOST_ROOTS];
-    size_t count = below(3) == 0 ? 1 + below(MOST_ROOTS) : 1;
-    for (size_t i = 0; i < count; i++) {
-        roots[i] = random_steps(shared, &story->has_limit);
-        if (i > 0 || below(2))
-            roots[i] = write_to(roots[i], "/output");
-    }
-    assert_ok(sim_submit(id, roots, count, (nh_tuning){.split_bytes = 8 + below(80), .skip_optimizer = below(2)}));
-}
+#include "random_jobs.h"
 
 /* Gives the number of faults that it caused. */
 static size_t random_event(job_story *stories) {
@@ -81,6 +12,10 @@ static size_t random_event(job_story *stories) {
     }
     if (choice < 8 && attempt) {
         sim_fail_fetch(attempt);
+        return 1;
+    }
+    if (choice < 11 && attempt) {
+        sim_crash(attempt);
         return 1;
     }
     if (choice < 14) {
@@ -98,6 +33,8 @@ static size_t random_event(job_story *stories) {
         sim_take_results(job, 1 + below(3));
         double fraction = nh_scheduler_progress(sim.scheduler, job).fraction;
         assert_true(fraction >= 0 && fraction <= 1);
+    } else if (choice < 110) {
+        sim_tick((int64_t)below(1500));
     } else if (attempt) {
         sim_finish(attempt);
     }
@@ -113,7 +50,9 @@ static bool check_outcome(const sim_job *job, const job_story *story, size_t fau
     else if (nh_error_is(&job->error, "CANCELLED"))
         assert_true(story->cancelled);
     else if (nh_error_is(&job->error, "WORKER_LOST"))
-        assert_true(faults >= 4);
+        assert_true(faults >= 6);
+    else if (nh_error_is(&job->error, "CRASHED"))
+        assert_true(faults >= 3);
     else
         assert_true(nh_error_is(&job->error, "MALFORMED_RECORD") && has_bad_record);
     return nh_error_is(&job->error, "");
@@ -141,43 +80,9 @@ static void survives_random_failures(NH_UNUSED void **state) {
     assert_true(succeeded > SCHEDULES);
 }
 
-static const nh_tuning ten_tasks = {.split_bytes = 100};
-
-static const nh_plan *open_with_scan(size_t slots, bool provisional) {
-    sim_open((model_data){0});
-    sim_add_worker(slots);
-    return scan_files("r", LIST(uint64_t, 1000), provisional);
-}
-
-static void submit(nh_job_id job, const nh_plan *root, nh_tuning tuning) {
-    assert_ok(sim_submit(job, &root, 1, tuning));
-}
-
-static void finish_all_running(void) {
-    for (nh_attempt_id attempt; (attempt = sim_running(0));)
-        sim_finish(attempt);
-}
-
-static void fails_a_task_that_keeps_losing_its_worker(NH_UNUSED void **state) {
-    submit(0, open_with_scan(1, false), ten_tasks);
-    while (!sim.jobs[0].ended) {
-        sim_lose_worker(sim.worker_count);
-        sim_add_worker(1);
-    }
-    assert_int_equal(sim.last_attempt, 4);
-    assert_non_null(strstr(sim.jobs[0].error.message, "task 1 of stage 1 lost its worker 4 times"));
-}
-
-static void fails_a_task_that_never_gets_its_input(NH_UNUSED void **state) {
-    submit(0, sort(open_with_scan(1, false), "r"), ten_tasks);
-    while (!sim.jobs[0].ended)
-        sim_fail_fetch(sim_running(0));
-    assert_non_null(strstr(sim.jobs[0].error.message, "task 1 of stage 2 could not fetch its input"));
-}
-
 static void runs_only_a_little_ahead_of_the_submitter(NH_UNUSED void **state) {
-    submit(0, open_with_scan(1, false), ten_tasks);
-    finish_all_running();
+    sim_submit_one(0, sim_open_with_scan(1, false), ten_tasks);
+    sim_finish_all_running();
     assert_int_equal(sim.last_attempt, 2);
     assert_true(sim_take_results(0, SIZE_MAX));
     assert_false(sim.attempts[1]->held);
@@ -185,7 +90,7 @@ static void runs_only_a_little_ahead_of_the_submitter(NH_UNUSED void **state) {
 }
 
 static void holds_results_back_while_types_are_provisional(NH_UNUSED void **state) {
-    submit(0, open_with_scan(1, true), ten_tasks);
+    sim_submit_one(0, sim_open_with_scan(1, true), ten_tasks);
     for (nh_attempt_id attempt = 1; attempt <= 10; attempt++) {
         assert_false(sim_take_results(0, 1));
         sim_finish(attempt);
@@ -194,7 +99,7 @@ static void holds_results_back_while_types_are_provisional(NH_UNUSED void **stat
 }
 
 static void counts_chunks_that_were_on_their_way_when_their_worker_was_lost(NH_UNUSED void **state) {
-    submit(0, open_with_scan(1, false), ten_tasks);
+    sim_submit_one(0, sim_open_with_scan(1, false), ten_tasks);
     sim_finish(1);
     const model_partition *sent = sim.attempts[1]->output.partitions;
     sim_lose_worker(1);
@@ -206,7 +111,7 @@ static void counts_chunks_that_were_on_their_way_when_their_worker_was_lost(NH_U
 }
 
 static void does_not_resume_delivery_in_other_chunks(NH_UNUSED void **state) {
-    submit(0, open_with_scan(1, false), ten_tasks);
+    sim_submit_one(0, sim_open_with_scan(1, false), ten_tasks);
     sim_finish(1);
     assert_true(sim.attempts[1]->output.partitions->chunk_count > 1);
     assert_true(sim_take_results(0, 1));
@@ -221,7 +126,7 @@ static void does_not_resume_delivery_in_other_chunks(NH_UNUSED void **state) {
 }
 
 static void does_not_mix_two_deals_of_rows(NH_UNUSED void **state) {
-    submit(0, sort(repartition(open_with_scan(1, false), 2, false), "r"), (nh_tuning){.split_bytes = 1000});
+    sim_submit_one(0, sort(repartition(sim_open_with_scan(1, false), 2, false), "r"), (nh_tuning){.split_bytes = 1000});
     sim_finish(1);
     sim_lose_worker(1);
     sim_add_worker(1);
@@ -232,7 +137,7 @@ static void does_not_mix_two_deals_of_rows(NH_UNUSED void **state) {
 
 static void stops_at_a_limit_unless_types_are_provisional(NH_UNUSED void **state) {
     for (int provisional = 0; provisional < 2; provisional++) {
-        submit(0, limit(open_with_scan(1, provisional), 0, 3), ten_tasks);
+        sim_submit_one(0, limit(sim_open_with_scan(1, provisional), 0, 3), ten_tasks);
         sim_run_to_end();
         assert_int_equal(sim.last_attempt, provisional ? 11 : 2);
         sim_close(NULL);
@@ -240,7 +145,7 @@ static void stops_at_a_limit_unless_types_are_provisional(NH_UNUSED void **state
 }
 
 static void ignores_an_error_past_the_limit(NH_UNUSED void **state) {
-    submit(0, limit(open_with_scan(2, false), 0, 3), ten_tasks);
+    sim_submit_one(0, limit(sim_open_with_scan(2, false), 0, 3), ten_tasks);
     sim.attempts[2]->output.report.outcome = NH_TASK_FAILED;
     sim_finish(2);
     sim_run_to_end();
@@ -248,16 +153,16 @@ static void ignores_an_error_past_the_limit(NH_UNUSED void **state) {
 }
 
 static void drops_a_shuffle_once_it_is_read(NH_UNUSED void **state) {
-    submit(0, limit(sort(open_with_scan(1, false), "r"), 0, 3), ten_tasks);
-    finish_all_running();
+    sim_submit_one(0, limit(sort(sim_open_with_scan(1, false), "r"), 0, 3), ten_tasks);
+    sim_finish_all_running();
     for (nh_attempt_id attempt = 1; attempt <= sim.last_attempt; attempt++)
         assert_int_equal(sim.attempts[attempt]->held, attempt == sim.last_attempt);
 }
 
 static void shares_slots_among_jobs(NH_UNUSED void **state) {
-    const nh_plan *root = write_to(open_with_scan(4, false), "/output");
-    submit(0, root, ten_tasks);
-    submit(1, root, ten_tasks);
+    const nh_plan *root = write_to(sim_open_with_scan(4, false), "/output");
+    sim_submit_one(0, root, ten_tasks);
+    sim_submit_one(1, root, ten_tasks);
     for (nh_attempt_id attempt = 1; attempt <= 4; attempt++)
         sim_finish(attempt);
     size_t second = 0;
@@ -267,16 +172,17 @@ static void shares_slots_among_jobs(NH_UNUSED void **state) {
 }
 
 static void runs_a_task_where_its_input_is(NH_UNUSED void **state) {
-    const nh_plan *input = open_with_scan(2, false);
-    submit(0, aggregate(input, NULL, user_call(NH_AGGREGATE, column(input, "r"))), (nh_tuning){.split_bytes = 500});
+    const nh_plan *input = sim_open_with_scan(2, false);
+    sim_submit_one(0, aggregate(input, NULL, user_call(NH_AGGREGATE, column(input, "r"))),
+                   (nh_tuning){.split_bytes = 500});
     sim_add_worker(8);
-    finish_all_running();
+    sim_finish_all_running();
     assert_int_equal(sim.last_attempt, 3);
     assert_int_equal(sim.attempts[3]->worker, 1);
 }
 
 static void reports_progress(NH_UNUSED void **state) {
-    submit(0, write_to(open_with_scan(1, false), "/output"), ten_tasks);
+    sim_submit_one(0, write_to(sim_open_with_scan(1, false), "/output"), ten_tasks);
     sim.attempts[1]->output.report.counters = (nh_task_counters){.input_bytes = 100, .output_rows = 7};
     sim_finish(1);
     nh_scheduler_note_progress(sim.scheduler, 2, 50);
@@ -289,7 +195,7 @@ static void reports_progress(NH_UNUSED void **state) {
 static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
     bool met_fault = true;
     for (size_t nth = 1; met_fault; nth++) {
-        const nh_plan *shared = sort(aggregate(open_with_scan(2, false), "r", NULL), "r");
+        const nh_plan *shared = sort(aggregate(sim_open_with_scan(2, false), "r", NULL), "r");
         const nh_plan *both = sort(join_first(NH_JOIN_FULL, unite(shared, shared),
                                               aggregate(scan_files("s", LIST(uint64_t, 300), false), "s", NULL), true),
                                    "r");
@@ -312,8 +218,6 @@ static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(survives_random_failures, sim_close),
-        cmocka_unit_test_teardown(fails_a_task_that_keeps_losing_its_worker, sim_close),
-        cmocka_unit_test_teardown(fails_a_task_that_never_gets_its_input, sim_close),
         cmocka_unit_test_teardown(runs_only_a_little_ahead_of_the_submitter, sim_close),
         cmocka_unit_test_teardown(holds_results_back_while_types_are_provisional, sim_close),
         cmocka_unit_test_teardown(counts_chunks_that_were_on_their_way_when_their_worker_was_lost, sim_close),

@@ -1,0 +1,104 @@
+/* isolation.c: tells a task that kills its worker from one that was merely there. A task that has lost two workers runs
+ * on one that its job keeps to itself, and only the loss of such a worker is a strike against it. The loss of any
+ * worker that ran no isolated task shows that workers die for other reasons, and wipes out all strikes. */
+#include "coordinator/scheduler/state.h"
+
+enum {
+    LOSSES_BEFORE_ISOLATION = 2,
+    MOST_STRIKES = 4,
+    MOST_LOST_WORKERS = 32, /* Whatever the cause. */
+    /* Workers that die together are found out one by one, and a task should not be sent to each in turn. */
+    PAUSE_MS = 500,
+};
+
+bool nh_task_needs_isolation(const nh_task_record *task) {
+    return task->mishaps.lost_workers >= LOSSES_BEFORE_ISOLATION;
+}
+
+/* What other jobs would lose by leaving the worker; zero only if none of them is there. */
+static int64_t foreign_work_ms(const nh_worker_seat *worker, const nh_job_run *job) {
+    int64_t work_ms = 0;
+    for (const nh_slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++)
+        if (slot->stage && slot->stage->job != job)
+            work_ms += job->scheduler->now_ms - slot->started_ms + 1;
+    return work_ms;
+}
+
+static void keep_a_worker(nh_job_run *job) {
+    int64_t least_ms = INT64_MAX;
+    nh_worker_seat *worker;
+    TAILQ_FOREACH(worker, &job->scheduler->workers, link) {
+        /* A full worker may be one that has frozen. */
+        int64_t cost_ms = 2 * foreign_work_ms(worker, job) + (worker->free_count == 0);
+        if (!worker->keeper && !worker->health.benched && cost_ms < least_ms) {
+            least_ms = cost_ms;
+            job->kept = worker;
+        }
+    }
+    if (!job->kept)
+        return;
+    job->kept->keeper = job;
+    job->scheduler->kept_count++;
+    nh_worker_refresh(job->scheduler, job->kept);
+}
+
+nh_worker_seat *nh_isolation_worker(nh_job_run *job) {
+    if (job->scheduler->now_ms < job->isolates_at_ms)
+        return NULL;
+    if (!job->kept)
+        keep_a_worker(job);
+    return job->kept && job->kept->free_count > 0 && foreign_work_ms(job->kept, job) == 0 ? job->kept : NULL;
+}
+
+void nh_isolation_end(nh_scheduler *scheduler, nh_worker_seat *worker) {
+    if (!worker->keeper)
+        return;
+    for (size_t i = 0; i < worker->slot_count; i++)
+        worker->slots[i].isolated = false;
+    worker->keeper->kept = NULL;
+    worker->keeper = NULL;
+    scheduler->kept_count--;
+    nh_worker_refresh(scheduler, worker);
+}
+
+static bool runs_isolated_task(const nh_worker_seat *worker) {
+    for (const nh_slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++)
+        if (nh_slot_is_working(slot) && slot->isolated)
+            return true;
+    return false;
+}
+
+void nh_isolation_review(nh_job_run *job) {
+    if (!job->kept || runs_isolated_task(job->kept))
+        return;
+    const nh_stage_run *next = nh_startable_stage(job);
+    if (!next || !nh_task_needs_isolation(&next->tasks[next->first_waiting]))
+        nh_isolation_end(job->scheduler, job->kept);
+}
+
+static void judge_attempt(const nh_slot *slot) {
+    nh_job_run *job = slot->stage->job;
+    nh_mishaps *mishaps = &nh_slot_task(slot)->mishaps;
+    if (mishaps->unexplained_losses != job->scheduler->unexplained_losses)
+        mishaps->strikes = 0;
+    mishaps->unexplained_losses = job->scheduler->unexplained_losses;
+    mishaps->strikes += slot->isolated;
+    mishaps->lost_workers++;
+    if (nh_task_needs_isolation(nh_slot_task(slot)))
+        job->isolates_at_ms = job->scheduler->now_ms + PAUSE_MS;
+    if (mishaps->strikes < MOST_STRIKES && mishaps->lost_workers < MOST_LOST_WORKERS)
+        return;
+    nh_error error;
+    nh_error_set(&error, "WORKER_LOST", "%s",
+                 mishaps->strikes == MOST_STRIKES ? "it is probably what crashes them or runs them out of memory"
+                                                  : "workers do not last as long as it takes");
+    nh_task_blame(slot, "lost its worker", mishaps->lost_workers, &error);
+    nh_job_fail(job, &error);
+}
+
+void nh_isolation_judge_loss(nh_scheduler *scheduler, nh_worker_seat *worker) {
+    scheduler->unexplained_losses += !runs_isolated_task(worker);
+    for (const nh_slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++)
+        if (nh_slot_is_working(slot))
+            judge_attempt(slot);
+}
