@@ -26,6 +26,7 @@ foreach(source ${unit_tests})
 endforeach()
 add_dependencies(link_helpers nh-coordinator nh-worker)
 target_link_libraries(link_commit PRIVATE coordinator_helpers)
+target_link_libraries(link_offer PRIVATE coordinator_helpers)
 target_link_libraries(sqlgen_sweep PRIVATE warehouse_helpers)
 
 # fuzz/fuzz_NAME.c is a libFuzzer target. Other builds only compile them, so that they stay in step with the code.

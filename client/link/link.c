@@ -164,14 +164,15 @@ nh_status nh_link_submit(nh_link *link, const nh_job *job, nh_watcher watcher, n
     nh_run *run = nh_allocate(NULL, sizeof *run);
     NH_TRY(nh_check_allocated(run, err));
     *run = (nh_run){.link = link, .id = ++link->last_job, .watcher = watcher, .last_watched_ms = nh_now_ms()};
-    if (nh_job_files_open(job, &run->files, err) != NH_OK) {
+    if (nh_job_files_open(job, link->embedded, &run->files, err) != NH_OK) {
         nh_free(run);
         return NH_FAILED;
     }
     LIST_INSERT_HEAD(&link->runs, run, entry);
     nh_packer request = {0};
     nh_pack_uint(&request, run->id);
-    if (send_job(link, NH_ASK_SUBMIT, &request, job, run->files, (nh_waiter){watch, run}, NULL, err) != NH_OK) {
+    if (send_job(link, NH_ASK_SUBMIT, &request, job, run->files, (nh_waiter){watch, run}, NULL, err) != NH_OK ||
+        nh_job_files_serve(run->files, link->coordinator, run->id, err) != NH_OK) {
         nh_run_close(run);
         return NH_FAILED;
     }

@@ -3,6 +3,8 @@
 #include "base/local_source.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +35,18 @@ static nh_status check_version(const local_source *self, struct stat *status, nh
     return NH_OK;
 }
 
+bool nh_file_status(const nh_file *file, struct stat *out) {
+    char held[PATH_MAX];
+    int name_start = (int)(nh_file_name(file) - file->path);
+    if (name_start > 0)
+        snprintf(held, sizeof held, "%.*s", name_start - 1, file->path);
+    return stat(name_start > 0 ? held : file->path, out) == 0;
+}
+
+nh_status nh_fail_replaced(const char *name, nh_error *err) {
+    return nh_fail(err, "FILE_CHANGED", "\"%s\" was replaced or removed while the job was reading it", name);
+}
+
 /* The path is looked up again only if the file's links may have changed. */
 static bool is_replaced(const local_source *self, const struct stat *now) {
     if (now->st_nlink == self->opened.st_nlink && now->st_ctim.tv_sec == self->opened.st_ctim.tv_sec &&
@@ -48,10 +62,11 @@ static nh_status read_file(nh_source *source, uint64_t offset, void *bytes, size
     struct stat status;
     NH_TRY(nh_read_at(self->fd, source->name, offset, bytes, size, err));
     NH_TRY(check_version(self, &status, err));
-    if (is_replaced(self, &status))
-        return nh_fail(err, "FILE_CHANGED", "\"%s\" was replaced or removed while the job was reading it",
-                       source->name);
-    return NH_OK;
+    return is_replaced(self, &status) ? nh_fail_replaced(source->name, err) : NH_OK;
+}
+
+const struct stat *nh_source_status(const nh_source *source) {
+    return source->read == read_file ? &((const local_source *)source)->opened : NULL;
 }
 
 static void close_source(nh_source *source) {

@@ -17,7 +17,7 @@ struct nh_client {
     nng_pipe pipe;
 };
 
-typedef struct {
+typedef struct nh_pending {
     nh_client *client;
     nh_waiter waiter;
     nng_ctx context;
@@ -218,22 +218,24 @@ static nh_status transfer(call *self, nng_msg **frame, nh_error *err) {
     return nh_socket_check(result, "call", &self->client->address, err);
 }
 
-/* Replaces the request with its reply. */
-static nh_status round_trip(call *self, nng_msg **frame, nh_error *err) {
+/* Unless it fails, the context stays open. NNG keeps the reply there until it is asked for. */
+static nh_status send_request(call *self, nh_message_kind kind, const nh_packer *body, uint64_t ticket, nh_error *err) {
     nh_client *client = self->client;
-    NH_TRY(nh_socket_check(nng_ctx_open(&self->context, client->socket), "call", &client->address, err));
-    nh_status status = transfer(self, frame, err);
-    if (status == NH_OK)
-        status = transfer(self, frame, err);
-    nng_ctx_close(self->context);
+    nng_msg *frame;
+    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
+    nh_status status = nh_socket_check(nng_ctx_open(&self->context, client->socket), "call", &client->address, err);
+    if (status == NH_OK && (status = transfer(self, &frame, err)) != NH_OK)
+        nng_ctx_close(self->context);
+    if (frame)
+        nng_msg_free(frame);
     return status;
 }
 
-static nh_status exchange(call *self, nh_message_kind kind, const nh_packer *body, uint64_t ticket, nh_message *reply,
-                          nh_error *err) {
-    nng_msg *frame;
-    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
-    if (round_trip(self, &frame, err) != NH_OK) {
+static nh_status receive_reply(call *self, uint64_t ticket, nh_message *reply, nh_error *err) {
+    nng_msg *frame = NULL;
+    nh_status status = transfer(self, &frame, err);
+    nng_ctx_close(self->context);
+    if (status != NH_OK) {
         reply->frame = frame;
         return NH_FAILED;
     }
@@ -243,6 +245,39 @@ static nh_status exchange(call *self, nh_message_kind kind, const nh_packer *bod
     nh_unpack_error(&reply->fields, err);
     NH_TRY(nh_message_finish(reply, err));
     return NH_FAILED;
+}
+
+static nh_status exchange(call *self, nh_message_kind kind, const nh_packer *body, uint64_t ticket, nh_message *reply,
+                          nh_error *err) {
+    NH_TRY(send_request(self, kind, body, ticket, err));
+    return receive_reply(self, ticket, reply, err);
+}
+
+nh_status nh_client_send(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter, nh_pending **out,
+                         nh_error *err) {
+    call *self = nh_allocate(NULL, sizeof *self);
+    nh_status status = nh_check_allocated(self, err);
+    if (status == NH_OK) {
+        *self = (call){.client = client, .waiter = waiter};
+        status = send_request(self, kind, body, 0, err);
+    }
+    nh_packer_free(body);
+    if (status == NH_OK)
+        *out = self;
+    else
+        nh_free(self);
+    return status;
+}
+
+nh_status nh_pending_receive(nh_pending *self, nh_message *reply, nh_error *err) {
+    nh_status status = receive_reply(self, 0, reply, err);
+    nh_free(self);
+    return status;
+}
+
+void nh_pending_drop(nh_pending *self) {
+    nng_ctx_close(self->context);
+    nh_free(self);
 }
 
 nh_status nh_client_call(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter, nh_message *reply,

@@ -11,11 +11,13 @@ typedef enum {
 
     /* From a submitter to the coordinator. */
     NH_ASK_HELLO,   /* worker count -> nothing, once that many have joined */
-    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job; staging folders -> nothing */
+    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job; staging folders; proofs -> nothing */
     NH_ASK_EXPLAIN, /* job -> text */
     NH_ASK_NEXT,    /* job id -> nh_job_state, progress, and rows as chunks; soon, even if there is no news */
     NH_ASK_COMMIT,  /* job id, whether the submitter published the output, the error if not -> nothing */
     NH_ASK_CANCEL,  /* job id -> nothing, once its tasks have stopped or had their time to */
+    /* Job id, an errand's number or zero, whether it failed, its error or answer -> the next number and errand. */
+    NH_ASK_SERVE,
 
     /* From a worker to the coordinator. */
     NH_ASK_JOIN,      /* slots, bytes of memory for tasks -> worker id, patience in ms */
@@ -26,6 +28,7 @@ typedef enum {
     NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */
     NH_ASK_ANNOUNCE,  /* worker id, the URL at which it serves its peers -> nothing; over TLS, before it polls */
     NH_ASK_LOCATE,    /* a peer's id, or zero for the coordinator -> that URL */
+    NH_ASK_ERRAND,    /* job id, errand -> its answer; see errand.h */
 
     /* From a worker to another. */
     NH_ASK_FETCH, /* segment, bytes wanted -> its first chunks */
@@ -43,7 +46,7 @@ typedef enum {
 
 /* A worker obeys these in order. What a job's tasks share is sent once. */
 typedef enum {
-    NH_COMMAND_OPEN_JOB,     /* job id, library, logins */
+    NH_COMMAND_OPEN_JOB,     /* job id, proofs, library, logins */
     NH_COMMAND_ADD_PLAN,     /* job id, plan; a job's plans are numbered from zero */
     NH_COMMAND_START_TASK,   /* plan number, task */
     NH_COMMAND_DROP_ATTEMPT, /* attempt */

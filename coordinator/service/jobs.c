@@ -13,15 +13,21 @@ nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) {
     return job;
 }
 
+nh_hosted_job *nh_jobs_find_submitted(nh_coordinator *self, nh_connection_id submitter, uint64_t id) {
+    nh_hosted_job *job;
+    LIST_FOREACH(job, &self->jobs, link) {
+        if (job->submitter == submitter && job->submitters_id == id && !job->disowned)
+            break;
+    }
+    return job;
+}
+
 /* A submitter can name only its own jobs. */
 static nh_status find_own(nh_coordinator *self, const nh_event *event, uint64_t id, nh_hosted_job **out,
                           nh_error *err) {
     NH_TRY(nh_message_finish(event->message, err));
-    LIST_FOREACH(*out, &self->jobs, link) {
-        if ((*out)->submitter == event->connection && (*out)->submitters_id == id && !(*out)->disowned)
-            return NH_OK;
-    }
-    return nh_fail(err, "JOB_NOT_FOUND", "the coordinator has no such job");
+    *out = nh_jobs_find_submitted(self, event->connection, id);
+    return *out ? NH_OK : nh_fail(err, "JOB_NOT_FOUND", "the coordinator has no such job");
 }
 
 static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_hosted_job **out, nh_error *err) {
@@ -64,6 +70,7 @@ static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *
     job->planner.arena = &job->arena;
     NH_TRY(read_job(message, &job->planner, &job->job, err));
     const char *const *folders = nh_unpack_staging(&message->fields, &job->job);
+    job->proofs = nh_unpack_optional_bytes(&message->fields);
     NH_TRY(nh_message_finish(message, err));
     job->scheduled = true;
     return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);

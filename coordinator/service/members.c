@@ -131,6 +131,7 @@ static nh_status ship_job(nh_coordinator *self, nh_member *member, nh_job_id job
     LIST_INSERT_HEAD(&member->shipments, *out, link);
     const nh_job *opened = &nh_jobs_find(self, job)->job;
     nh_packer *command = add_command(member, NH_COMMAND_OPEN_JOB, job);
+    nh_pack_optional_bytes(command, nh_jobs_find(self, job)->proofs);
     nh_pack_optional_bytes(command, opened->library);
     nh_pack_logins(command, opened->logins);
     return NH_OK;

@@ -29,7 +29,8 @@ static void on_request(nh_coordinator *self, const nh_event *event) {
         [NH_ASK_NEXT] = nh_on_next,         [NH_ASK_COMMIT] = nh_on_commit,   [NH_ASK_CANCEL] = nh_on_cancel,
         [NH_ASK_JOIN] = nh_on_join,         [NH_ASK_POLL] = nh_on_poll,       [NH_ASK_HEARTBEAT] = nh_on_heartbeat,
         [NH_ASK_REPORT] = nh_on_report,     [NH_ASK_DELIVER] = nh_on_deliver, [NH_ASK_LEAVE] = nh_on_leave,
-        [NH_ASK_ANNOUNCE] = nh_on_announce, [NH_ASK_LOCATE] = nh_on_locate,
+        [NH_ASK_ANNOUNCE] = nh_on_announce, [NH_ASK_LOCATE] = nh_on_locate,   [NH_ASK_SERVE] = nh_on_serve,
+        [NH_ASK_ERRAND] = nh_on_errand,
     };
     nh_handler *handler = handlers[event->message->kind];
     nh_error error;
@@ -50,6 +51,7 @@ static void settle(nh_coordinator *self) {
     do
         nh_jobs_settle(self);
     while (nh_members_drop_failed(self));
+    nh_relays_settle(self);
     nh_members_send_commands(self);
     if (self->member_count >= self->awaited_members)
         end_greeting(self);
@@ -67,6 +69,7 @@ static void *serve(void *argument) {
         if (nh_now_ms() >= last_tick + interval) {
             nh_members_age(self, interval);
             nh_scheduler_tick(self->scheduler, interval);
+            nh_relays_age(self, interval);
             nh_jobs_age(self, interval);
             last_tick = nh_now_ms();
         }
@@ -81,6 +84,7 @@ static void *serve(void *argument) {
 static void free_coordinator(nh_coordinator *self) {
     nh_server_close(self->server);
     nh_scheduler_free(self->scheduler);
+    nh_relays_free(self);
     nh_jobs_free(self);
     nh_members_free(self);
     nh_free(self);

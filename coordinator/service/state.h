@@ -16,6 +16,7 @@ typedef struct nh_hosted_job {
     nh_arena arena;
     nh_planner planner;
     nh_job job;
+    nh_slice proofs;         /* For workers. */
     bool scheduled;          /* Until the scheduler ends it. */
     bool failed;             /* With `error`. */
     bool disowned;           /* The submitter has no more use for it. */
@@ -59,6 +60,7 @@ struct nh_coordinator {
     nh_scheduler *scheduler;
     LIST_HEAD(, nh_hosted_job) jobs;
     LIST_HEAD(, nh_member) members;
+    LIST_HEAD(, nh_relay) relays;
     size_t member_count;
     nh_job_id last_job;
     nh_worker_id last_worker;
@@ -76,10 +78,18 @@ nh_handler nh_on_announce, nh_on_locate;
 nh_handler nh_on_submit, nh_on_explain, nh_on_next, nh_on_commit, nh_on_cancel, nh_on_deliver;
 void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, const nh_written_parts *parts);
 nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id);
+/* By the id that its submitter gave it; NULL if there is none. */
+nh_hosted_job *nh_jobs_find_submitted(nh_coordinator *self, nh_connection_id submitter, uint64_t id);
 void nh_jobs_disconnect(nh_coordinator *self, nh_connection_id connection);
 void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms);
 void nh_jobs_settle(nh_coordinator *self);
 void nh_jobs_free(nh_coordinator *self);
+
+/* relay.c */
+nh_handler nh_on_errand, nh_on_serve;
+void nh_relays_age(nh_coordinator *self, int64_t elapsed_ms); /* Before the jobs. */
+void nh_relays_settle(nh_coordinator *self);
+void nh_relays_free(nh_coordinator *self); /* Once the server is closed. */
 
 /* members.c */
 nh_handler nh_on_join, nh_on_poll, nh_on_heartbeat, nh_on_report, nh_on_leave;

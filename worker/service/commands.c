@@ -1,4 +1,5 @@
 /* commands.c: obeys the coordinator's commands, and keeps the jobs that they open. */
+#include "formats/parquet/read/kept_footers.h"
 #include "plan/codec.h"
 #include "worker/connections.h"
 #include "worker/python_children.h"
@@ -18,6 +19,7 @@ void nh_open_job_release(nh_open_job *job) {
         return;
     nh_python_children_free(job->python);
     nh_executors_free(job->executors);
+    nh_pq_footers_forget_remote();
     nh_arena_free(&job->arena);
     nh_free(job);
 }
@@ -46,6 +48,7 @@ static nh_status open_job(const command *self, nh_error *err) {
     *job = (nh_open_job){.id = self->subject, .references = 1, .loading = PTHREAD_MUTEX_INITIALIZER};
     LIST_INSERT_HEAD(&self->session->jobs, job, link);
     self->fields->arena = &job->arena;
+    job->proofs = nh_unpack_optional_bytes(self->fields);
     job->library = nh_unpack_optional_bytes(self->fields);
     nh_logins logins = nh_unpack_logins(self->fields);
     NH_TRY(nh_unpacker_check(self->fields, err));

@@ -19,6 +19,7 @@ typedef struct nh_open_job {
     nh_arena arena;
     const nh_plan **plans;
     size_t plan_count;
+    nh_slice proofs; /* NULL data if the submitter started this worker, and so shares all its files. */
     nh_slice library;
     nh_connections *connections;
     pthread_mutex_t loading; /* Guards the making of the next two. */
@@ -37,7 +38,8 @@ typedef struct nh_attempt {
     nh_task_spec spec;
     nh_arena arena;
     nh_budget budget;
-    struct nh_slot *slot; /* NULL while it is queued. */
+    struct nh_task_files *files; /* NULL until it needs a proof. */
+    struct nh_slot *slot;        /* NULL while it is queued. */
     int64_t cancelled_at_ms;
     TAILQ_ENTRY(nh_attempt) link;
 } nh_attempt;
@@ -98,6 +100,12 @@ void nh_slots_abandon_stuck(nh_worker_session *session);
 /* Packs how far each attempt has read; false if there is none. */
 bool nh_slots_pack_progress(nh_worker_session *session, nh_packer *packer);
 void nh_slots_stop(nh_worker_session *session);
+
+/* files.c */
+NH_MUST_USE nh_status nh_files_open_source(nh_task_host *host, const nh_file *file, nh_source **out, nh_error *err);
+NH_MUST_USE nh_status nh_files_create_sink(nh_task_host *host, const char *path, const char *name, nh_sink **out,
+                                           nh_error *err);
+void nh_files_close(struct nh_task_files *files); /* After its sources and sinks. Accepts NULL. */
 
 /* store.c */
 /* With the lock held. Takes the spool, unless it fails. */

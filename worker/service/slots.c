@@ -17,15 +17,6 @@ static atomic_size_t stray_count;
 
 bool nh_worker_has_strays(void) { return stray_count > 0; }
 
-static nh_status open_source(NH_UNUSED nh_task_host *host, const nh_file *file, nh_source **out, nh_error *err) {
-    return nh_source_open_file(file, out, err);
-}
-
-static nh_status create_sink(NH_UNUSED nh_task_host *host, const char *path, const char *name, nh_sink **out,
-                             nh_error *err) {
-    return nh_sink_create_file(path, name, out, err);
-}
-
 /* The code's owner may free it once the worker has stopped, so a stray must not reach it. Unless this fails, it
  * leaves the session's lock held. */
 static nh_status borrow_code(const nh_user_code *stand_in, nh_worker_session **session, nh_error *err) {
@@ -62,8 +53,8 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
     *attempt = (nh_attempt){.session = session,
                             .borrowed_code = {bind_borrowed, open_borrowed_guest},
                             .host = {.fetch = nh_peers_fetch,
-                                     .open_source = open_source,
-                                     .create_sink = create_sink,
+                                     .open_source = nh_files_open_source,
+                                     .create_sink = nh_files_create_sink,
                                      .user_code = session->options.user_code ? &attempt->borrowed_code : NULL,
                                      .task_budget = &attempt->budget,
                                      .store_budget = &session->store_budget}};
@@ -73,6 +64,7 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
 }
 
 void nh_attempt_free(nh_attempt *attempt) {
+    nh_files_close(attempt->files);
     nh_arena_free(&attempt->arena);
     nh_open_job_release(attempt->job);
     nh_free(attempt);

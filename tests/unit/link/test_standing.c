@@ -89,6 +89,7 @@ static void a_submitter_that_disconnects_has_its_job_cancelled(void **state) {
     nh_pack_uint(&request, 1);
     assert_ok(nh_pack_job(&request, &job, &test_error));
     nh_pack_staging(&request, &(const char *){self->folder}, 1);
+    nh_pack_optional_bytes(&request, (nh_slice){0});
     assert_ok(nh_client_call(client, NH_ASK_SUBMIT, &request, (nh_waiter){0}, NULL, &test_error));
     nh_client_close(client);
     pid_t worker = start_worker(self);

@@ -1,10 +1,18 @@
 /* kept_footers.c: see kept_footers.h. Kept footers are charged to no budget. */
 #include "formats/parquet/read/kept_footers.h"
+#include "base/local_source.h"
 #include <pthread.h>
 
 enum { LEAST_KEPT_BYTES = 64 << 10, MOST_BYTES = 128 << 20, MOST_KEPT = 8, COMPARED_BYTES = 16 << 10 };
 
+/* Files of two submitters may agree in path, size and time. It has no padding. */
 typedef struct {
+    uint64_t remote_file, device, inode;
+    int64_t changed_seconds, changed_ns;
+} identity;
+
+typedef struct {
+    identity identity;
     atomic_size_t users;
     nh_arena arena;
     nh_file file;
@@ -23,12 +31,19 @@ static void release(void *footer) {
     nh_free(self);
 }
 
-static shared_footer *find(const nh_file *file) {
+static identity identify(const nh_file *file, const nh_source *source) {
+    const struct stat *status = nh_source_status(source);
+    if (!status)
+        return (identity){.remote_file = (uintptr_t)file};
+    return (identity){0, status->st_dev, status->st_ino, status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+}
+
+static shared_footer *find(const nh_file *file, identity wanted) {
     shared_footer *found = NULL;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < kept_count; i++)
         if (kept[i]->file.size == file->size && kept[i]->file.modified_ns == file->modified_ns &&
-            strcmp(kept[i]->file.path, file->path) == 0)
+            strcmp(kept[i]->file.path, file->path) == 0 && memcmp(&kept[i]->identity, &wanted, sizeof wanted) == 0)
             found = kept[i];
     if (found)
         found->users++;
@@ -36,16 +51,28 @@ static shared_footer *find(const nh_file *file) {
     return found;
 }
 
+/* With the lock held. */
+static void forget(size_t position) {
+    kept_bytes -= kept[position]->arena.held_bytes;
+    release(kept[position]);
+    memmove(kept + position, kept + position + 1, (--kept_count - position) * sizeof *kept);
+}
+
+void nh_pq_footers_forget_remote(void) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = kept_count; i-- > 0;)
+        if (kept[i]->identity.remote_file)
+            forget(i);
+    pthread_mutex_unlock(&lock);
+}
+
 static void keep(shared_footer *footer) {
     size_t bytes = footer->arena.held_bytes;
     if (footer->footer.metadata.size < LEAST_KEPT_BYTES || bytes > MOST_BYTES)
         return;
     pthread_mutex_lock(&lock);
-    while (kept_count == MOST_KEPT || kept_bytes + bytes > MOST_BYTES) {
-        kept_bytes -= kept[0]->arena.held_bytes;
-        release(kept[0]);
-        memmove(kept, kept + 1, --kept_count * sizeof *kept);
-    }
+    while (kept_count == MOST_KEPT || kept_bytes + bytes > MOST_BYTES)
+        forget(0);
     footer->users++;
     kept[kept_count++] = footer;
     kept_bytes += bytes;
@@ -65,7 +92,7 @@ static nh_status ends_alike(nh_arena *arena, nh_source *source, const nh_pq_foot
 nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *source, nh_pq_footer *out, nh_error *err) {
     if (source->size < LEAST_KEPT_BYTES)
         return nh_pq_footer_read(arena, source, out, err);
-    shared_footer *shared = find(file);
+    shared_footer *shared = find(file, identify(file, source));
     bool is_current = false;
     if (shared) {
         NH_TRY(nh_arena_defer(arena, release, shared, err));
@@ -73,7 +100,8 @@ nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *sour
     }
     if (!is_current) {
         NH_TRY(nh_check_allocated(shared = nh_allocate(NULL, sizeof *shared), err));
-        *shared = (shared_footer){.users = 1, .arena = nh_arena_empty(NULL), .file = *file};
+        *shared = (shared_footer){
+            .identity = identify(file, source), .users = 1, .arena = nh_arena_empty(NULL), .file = *file};
         NH_TRY(nh_arena_defer(arena, release, shared, err));
         NH_TRY(
             nh_check_allocated(shared->file.path = nh_arena_text(&shared->arena, file->path, strlen(file->path)), err));

@@ -6,3 +6,5 @@
 /* As nh_pq_footer_read, for a source that is this version of a file. The footer must not be changed. */
 NH_MUST_USE nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *source, nh_pq_footer *out,
                                        nh_error *err);
+/* A source that is no local file is known only by the address of its nh_file, so call this before freeing those. */
+void nh_pq_footers_forget_remote(void);
