@@ -101,6 +101,7 @@ WORKLOADS = [
             "embedded": word_count_job("wordcount.c"),
             "2 workers": word_count_job("wordcount.c", *WORKERS),
             "C functions": word_count_job("wordcount_functions.c"),
+            "C functions, 2 workers": word_count_job("wordcount_functions.c", *WORKERS),
             "Python lambdas": word_count_job("wordcount_lambdas.py"),
             "--memory 32M": word_count_job("wordcount.c", "--memory", "32M"),
         },

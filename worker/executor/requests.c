@@ -26,9 +26,10 @@ typedef struct {
 } server;
 
 static nh_status check_request(server *self, bool makes_sense, nh_error *err) {
+    NH_TRY(nh_unpacker_check(&self->request.fields, err));
     if (!makes_sense)
         return nh_fail(err, "CORRUPT_DATA", "an executor sent nonsense; the job's code may have damaged its memory");
-    return nh_unpacker_check(&self->request.fields, err);
+    return NH_OK;
 }
 
 static handle *unpack_handle(server *self) {
