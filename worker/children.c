@@ -8,8 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static nh_child *idle; /* Of all pools; the one that was busy last comes first. */
+
 static bool has_ended(const nh_child *child, nh_error *death) {
-    const nh_child_kind *kind = child->pool->kind;
+    const nh_child_kind *kind = child->kind;
     if (!child->process || !nh_subprocess_has_ended(child->process, kind->lost_condition, kind->role, death))
         return false;
     size_t length = strlen(death->message);
@@ -56,27 +59,52 @@ void nh_child_kill(nh_child *child) {
     if (child->process)
         nh_subprocess_reap(child->process);
     nh_guest_channel_close(&child->channel);
-    if (child->pool->kind->release)
-        child->pool->kind->release(child);
+    if (child->kind->release)
+        child->kind->release(child);
     nh_free(child);
 }
 
-static nh_child *pop_idle(nh_child_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    nh_child *child = pool->idle;
-    pool->idle = child ? child->next_idle : NULL;
-    pthread_mutex_unlock(&pool->lock);
-    return child;
+void nh_child_kill_all(nh_child *list) {
+    for (nh_child *next; list; list = next) {
+        next = list->next_idle;
+        nh_child_kill(list);
+    }
 }
 
-nh_status nh_child_take(nh_child_pool *pool, const atomic_bool *cancelled, nh_child **out, nh_error *err) {
+/* Of the pool's idle children, or the others of its kind, passes over the first `kept` and takes up to `most`. */
+static nh_child *take_some(const nh_child_pool *pool, bool own, size_t kept, size_t most) {
+    nh_child *taken = NULL;
+    size_t seen = 0;
+    pthread_mutex_lock(&lock);
+    for (nh_child **link = &idle, *child; most > 0 && (child = *link);) {
+        if (child->kind != pool->kind || (child->pool == pool) != own || seen++ < kept) {
+            link = &child->next_idle;
+            continue;
+        }
+        *link = child->next_idle;
+        child->next_idle = taken;
+        taken = child;
+        most--;
+    }
+    pthread_mutex_unlock(&lock);
+    return taken;
+}
+
+nh_child *nh_child_take_idle(const nh_child_pool *pool) { return take_some(pool, true, 0, SIZE_MAX); }
+nh_child *nh_child_take_surplus(const nh_child_pool *pool, size_t kept) {
+    return take_some(pool, false, kept, SIZE_MAX);
+}
+
+nh_status nh_child_take(const nh_child_pool *pool, const atomic_bool *cancelled, nh_child **out, nh_error *err) {
     nh_child *child;
     /* No task is to blame for one that died while it was idle. */
-    for (nh_error ignored; (child = pop_idle(pool)) && has_ended(child, &ignored);)
+    for (nh_error ignored; (child = take_some(pool, true, 0, 1)) && has_ended(child, &ignored);)
         nh_child_kill(child);
     if (!child) {
         NH_TRY(nh_check_allocated(child = nh_allocate_zeroed(NULL, pool->kind->bytes), err));
-        *child = (nh_child){.pool = pool, .channel = {.socket = -1, .check = check_while_waiting, .context = child}};
+        *child = (nh_child){.kind = pool->kind,
+                            .pool = pool,
+                            .channel = {.socket = -1, .check = check_while_waiting, .context = child}};
     }
     child->cancelled = cancelled;
     *out = child;
@@ -84,16 +112,10 @@ nh_status nh_child_take(nh_child_pool *pool, const atomic_bool *cancelled, nh_ch
 }
 
 void nh_child_give_back(nh_child *child) {
-    nh_child_pool *pool = child->pool;
     child->cancelled = NULL;
     nh_bytes_free(&child->channel.buffer);
-    pthread_mutex_lock(&pool->lock);
-    child->next_idle = pool->idle;
-    pool->idle = child;
-    pthread_mutex_unlock(&pool->lock);
-}
-
-void nh_child_pool_free(nh_child_pool *pool) {
-    for (nh_child *child; (child = pop_idle(pool));)
-        nh_child_kill(child);
+    pthread_mutex_lock(&lock);
+    child->next_idle = idle;
+    idle = child;
+    pthread_mutex_unlock(&lock);
 }

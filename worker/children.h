@@ -2,8 +2,8 @@
  * one, so there are as many as were ever busy at once. Any thread may use a pool, and one at a time a child. */
 #pragma once
 #include "wire/guest_channel.h"
-#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 /* The conditions that say that a child has died. */
 #define NH_PYTHON_LOST "PYTHON_PROCESS_LOST"
@@ -17,28 +17,29 @@ typedef struct {
     void (*release)(nh_child *child); /* Optional. Frees what the rest of the struct holds. */
 } nh_child_kind;
 
+/* Its address tells one job's children from another's. */
 typedef struct {
     const nh_child_kind *kind;
-    pthread_mutex_t lock; /* Guards `idle`. */
-    nh_child *idle;
 } nh_child_pool;
 
 struct nh_child {
-    nh_child_pool *pool;
+    const nh_child_kind *kind;
+    const nh_child_pool *pool; /* Only to compare. */
     nh_child *next_idle;
     pid_t process;                /* Zero until it is spawned. */
     nh_guest_channel channel;     /* A wait on it ends as nh_child_check says. */
     const atomic_bool *cancelled; /* Of its task; NULL while it is idle. */
 };
 
-static inline nh_child_pool nh_child_pool_empty(const nh_child_kind *kind) {
-    return (nh_child_pool){.kind = kind, .lock = PTHREAD_MUTEX_INITIALIZER};
-}
-/* Kills them. No task may still be using one. */
-void nh_child_pool_free(nh_child_pool *pool);
+/* These take idle children, as a list through `next_idle`: all of the pool's, which must be done before it ends; and
+ * those of other pools of its kind, but for the `kept` that were busy last. */
+nh_child *nh_child_take_idle(const nh_child_pool *pool);
+nh_child *nh_child_take_surplus(const nh_child_pool *pool, size_t kept);
+void nh_child_kill_all(nh_child *list);
 
 /* The caller then gives it back, or kills it. */
-NH_MUST_USE nh_status nh_child_take(nh_child_pool *pool, const atomic_bool *cancelled, nh_child **out, nh_error *err);
+NH_MUST_USE nh_status nh_child_take(const nh_child_pool *pool, const atomic_bool *cancelled, nh_child **out,
+                                    nh_error *err);
 void nh_child_give_back(nh_child *child);
 /* Also kills whatever it started, and frees it. */
 void nh_child_kill(nh_child *child);

@@ -119,7 +119,7 @@ static nh_status read_library(python_children *family, nh_slice library, nh_erro
 nh_status nh_python_children_new(nh_slice library, nh_user_code **out, nh_error *err) {
     python_children *family = nh_allocate(NULL, sizeof *family);
     NH_TRY(nh_check_allocated(family, err));
-    *family = (python_children){.code = {.open_guest = take_child}, .pool = nh_child_pool_empty(&python_kind)};
+    *family = (python_children){.code = {.open_guest = take_child}, .pool = {&python_kind}};
     if (read_library(family, library, err) != NH_OK) {
         nh_python_children_free(&family->code);
         return NH_FAILED;
@@ -132,7 +132,7 @@ void nh_python_children_free(nh_user_code *code) {
     python_children *family = (python_children *)code;
     if (!family)
         return;
-    nh_child_pool_free(&family->pool);
+    nh_child_kill_all(nh_child_take_idle(&family->pool));
     nh_arena_free(&family->arena);
     nh_free(family);
 }

@@ -47,7 +47,7 @@ static nh_status make_request(query_reader *self, const nh_task_spec *spec, nh_e
                                        .types = types,
                                        .names = names,
                                        .column_count = query->columns.count,
-                                       .batch_rows = spec->batch_rows ? spec->batch_rows : NH_BATCH_ROWS,
+                                       .batch_rows = spec->batch_rows,
                                        .budget = self->host->task_budget};
     return query->bound_count > 0 ? add_bounds(self, spec, err) : NH_OK;
 }
@@ -84,7 +84,7 @@ static nh_status start(query_reader *self, const nh_task_spec *spec, nh_error *e
 nh_status nh_query_open(nh_task_host *host, const nh_task_spec *spec, const nh_query *query, nh_reader **out,
                         nh_error *err) {
     if (host->open_query)
-        return host->open_query(host, query, out, err);
+        return host->open_query(host, query, spec->batch_rows, out, err);
     query_reader *self = nh_allocate(host->task_budget, sizeof *self);
     NH_TRY(nh_check_allocated(self, err));
     *self = (query_reader){.reader = {.next = next_rows, .close = close_reader},

@@ -14,7 +14,8 @@ typedef struct nh_task_host {
                              nh_error *err);
     /* Only where the output, and the connections to warehouses, are in another process. */
     nh_spool_outlet *outlet;
-    nh_status (*open_query)(struct nh_task_host *host, const nh_query *query, nh_reader **out, nh_error *err);
+    nh_status (*open_query)(struct nh_task_host *host, const nh_query *query, size_t batch_rows, nh_reader **out,
+                            nh_error *err);
     const nh_user_code *user_code;
     struct nh_connections *connections;
     nh_budget *task_budget;  /* This task's share of the worker's memory. */

@@ -84,6 +84,10 @@ def test_crashes_leave_no_descriptor(cluster):
     wait_until(lambda: count() <= most)
 
 
+def test_a_task_that_crashes_once_is_run_again(cluster):
+    assert cluster("submit", MISBEHAVE, "once").stdout == "10\n"
+
+
 def test_a_cancel_kills_a_function_that_hangs(cluster):
     workers = named(cluster, "nh-worker")
     job = hold(cluster)

@@ -11,6 +11,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* No budget counts an idle executor, and each open job could otherwise keep one for each slot. */
+enum { MOST_IDLE_OF_OTHER_JOBS = 16 };
+
 struct nh_executors {
     nh_child_pool pool;
     int library;
@@ -51,7 +54,7 @@ static const nh_child_kind executor_kind = {"executor process", NH_EXECUTOR_LOST
 nh_status nh_executors_new(nh_slice library, nh_executors **out, nh_error *err) {
     nh_executors *all = nh_allocate(NULL, sizeof *all);
     NH_TRY(nh_check_allocated(all, err));
-    *all = (nh_executors){.pool = nh_child_pool_empty(&executor_kind)};
+    *all = (nh_executors){.pool = {&executor_kind}};
     if (nh_library_hold(library, &all->library, err) != NH_OK) {
         nh_free(all);
         return NH_FAILED;
@@ -107,6 +110,22 @@ static nh_status ask_to_exit(nh_child *child, nh_error *err) {
     return nh_executor_send(&child->channel, &order, err);
 }
 
+/* Their destructors get a moment, but no more: the worker's other jobs may be waiting for this thread. */
+static void dismiss(nh_child *idle) {
+    enum { GRACE_MS = 200 };
+    int64_t deadline = nh_now_ms() + GRACE_MS;
+    nh_error ignored;
+    for (nh_child *child = idle; child; child = child->next_idle)
+        if (ask_to_exit(child, &ignored) != NH_OK)
+            nh_guest_channel_close(&child->channel);
+    for (nh_child *child = idle; child; child = child->next_idle) {
+        int64_t left = deadline - nh_now_ms();
+        if (child->channel.socket >= 0 && left > 0)
+            poll(&(struct pollfd){.fd = child->channel.socket, .events = POLLRDHUP}, 1, (int)left);
+    }
+    nh_child_kill_all(idle);
+}
+
 static nh_status see_it_exit(nh_child *child, nh_error *err) {
     NH_TRY(ask_to_exit(child, err));
     while (nh_guest_channel_read(&child->channel, &(char){0}, 1, err) == NH_OK)
@@ -154,6 +173,7 @@ void nh_executors_run(nh_executors *executors, const nh_task_spec *spec, nh_task
         .attempt = spec->attempt, .outcome = NH_TASK_FAILED, .seam = {NH_UNKNOWN_OFFSET, NH_UNKNOWN_OFFSET}};
     nh_child *child;
     *output = NULL;
+    dismiss(nh_child_take_surplus(&executors->pool, MOST_IDLE_OF_OTHER_JOBS));
     if (nh_child_take(&executors->pool, &host->cancelled, &child, &failure.error) == NH_OK) {
         executor *self = (executor *)child;
         self->host = host;
@@ -167,26 +187,10 @@ void nh_executors_run(nh_executors *executors, const nh_task_spec *spec, nh_task
     *report = failure;
 }
 
-/* Their destructors get a moment, but no more: the worker's other jobs may be waiting for this thread. */
-static void let_exit(nh_child *idle) {
-    enum { GRACE_MS = 200 };
-    int64_t deadline = nh_now_ms() + GRACE_MS;
-    nh_error ignored;
-    for (nh_child *child = idle; child; child = child->next_idle)
-        if (ask_to_exit(child, &ignored) != NH_OK)
-            nh_guest_channel_close(&child->channel);
-    for (nh_child *child = idle; child; child = child->next_idle) {
-        int64_t left = deadline - nh_now_ms();
-        if (child->channel.socket >= 0 && left > 0)
-            poll(&(struct pollfd){.fd = child->channel.socket, .events = POLLRDHUP}, 1, (int)left);
-    }
-}
-
 void nh_executors_free(nh_executors *executors) {
     if (!executors)
         return;
-    let_exit(executors->pool.idle);
-    nh_child_pool_free(&executors->pool);
+    dismiss(nh_child_take_idle(&executors->pool));
     close(executors->library);
     nh_free(executors);
 }

@@ -1,6 +1,7 @@
 /* process.c: an executor's life: it runs the tasks that its worker sends, until it is told to exit. */
 #include "base/subprocess.h"
 #include "base/system.h"
+#include "formats/parquet/read/kept_footers.h"
 #include "plan/codec.h"
 #include "wire/daemon.h"
 #include "worker/executor/executors.h"
@@ -25,6 +26,7 @@ typedef struct {
 } process;
 
 static nh_status take_plan(process *self, nh_error *err) {
+    nh_pq_footers_forget_remote();
     nh_arena_free(&self->plan_arena);
     self->leaves = (nh_plan_leaves){0};
     self->order.fields.arena = &self->plan_arena;
@@ -40,6 +42,7 @@ static nh_status take_task(process *self, nh_task_spec *spec, nh_budget *budget,
     if (nh_unpack_bool(fields))
         NH_TRY(take_plan(self, err));
     nh_budget_init(budget, NULL, nh_unpack_uint(fields));
+    nh_pq_footers_limit(budget->limit / 4); /* Each executor has its own, which no budget counts. */
     fields->arena = &self->task_arena;
     NH_TRY(nh_unpack_task(fields, spec, err));
     spec->plan = self->plan;

@@ -19,7 +19,7 @@ typedef enum {
     NH_EXECUTOR_READ,        /* Handle, offset, size: the source's size, bytes. */
     NH_EXECUTOR_CREATE_SINK, /* Path: handle. */
     NH_EXECUTOR_FINISH,      /* Handle: nothing. */
-    NH_EXECUTOR_OPEN_QUERY,  /* Leaf: handle. */
+    NH_EXECUTOR_OPEN_QUERY,  /* Leaf, batch_rows: handle. */
     NH_EXECUTOR_NEXT_ROWS,   /* Handle: the bytes read so far, and a chunk unless the rows have ended. */
     /* These have no answer, so the executor works on meanwhile. If one fails, the worker ends the task. */
     NH_EXECUTOR_WRITE,  /* Handle, bytes. */

@@ -157,12 +157,14 @@ static nh_status next_rows(nh_reader *query, NH_UNUSED nh_arena *scratch, nh_bat
 
 static void close_query(nh_reader *query) { close_remote((remote *)query); }
 
-static nh_status open_query(nh_task_host *host, const nh_query *query, nh_reader **out, nh_error *err) {
+static nh_status open_query(nh_task_host *host, const nh_query *query, size_t batch_rows, nh_reader **out,
+                            nh_error *err) {
     size_t leaf = 0;
     while (leaf < leaves->count && &leaves->items[leaf]->query != query)
         leaf++;
     nh_packer request = nh_executor_say(NH_EXECUTOR_OPEN_QUERY);
     nh_pack_uint(&request, leaf);
+    nh_pack_uint(&request, batch_rows);
     NH_TRY(call(&request, NULL, err));
     remote *self;
     NH_TRY(new_remote(&(remote){.query = {.next = next_rows, .close = close_query},

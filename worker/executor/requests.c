@@ -127,10 +127,12 @@ static nh_status finish_sink(server *self, nh_error *err) {
 
 static nh_status open_query(server *self, nh_error *err) {
     const nh_plan *leaf = unpack_leaf(self);
-    NH_TRY(check_request(self, leaf->kind == NH_PLAN_QUERY, err));
+    nh_task_spec settled = *self->spec;
+    settled.batch_rows = nh_unpack_below(&self->request.fields, UINT32_MAX);
+    NH_TRY(check_request(self, leaf->kind == NH_PLAN_QUERY && settled.batch_rows > 0, err));
     handle *place;
     NH_TRY(new_handle(self, &place, err));
-    return nh_query_open(self->host, self->spec, &leaf->query, &place->query, err);
+    return nh_query_open(self->host, &settled, &leaf->query, &place->query, err);
 }
 
 static nh_status next_rows(server *self, nh_error *err) {

@@ -241,6 +241,17 @@ def test_a_crash_fails_the_job_and_not_the_worker(workers, fails, crash, reason)
     assert values(parent) == before
 
 
+def test_a_task_that_crashes_once_is_run_again(workers, tmp_path):
+    def crash_once(number):
+        if not (tmp_path / "crashed").exists():
+            (tmp_path / "crashed").touch()
+            os.abort()
+        return number
+
+    assert values(workers.range(1).select(row_function(crash_once, "id"))) == [0]
+    assert (tmp_path / "crashed").exists()
+
+
 PRELUDE = """
 import os, sys, threading, time, _nohassle
 from nohassle import shipping

@@ -22,13 +22,17 @@ static size_t descriptor_count;
 static nh_bytes text;
 static bool reads_fail;
 
-static int set_up(NH_UNUSED void **state) {
-    descriptor_count = count_descriptors(getpid());
-    test_host_open(&host, 64 << 20, 256 << 10);
+static void start_job(void) {
     nh_bytes library = {0};
     assert_ok(nh_read_file(nh_shared_object_of(ZSTD_versionString()), &library, &test_error));
     assert_ok(nh_executors_new((nh_slice){library.data, library.size}, &executors, &test_error));
     nh_bytes_free(&library);
+}
+
+static int set_up(NH_UNUSED void **state) {
+    descriptor_count = count_descriptors(getpid());
+    test_host_open(&host, 64 << 20, 256 << 10);
+    start_job();
     snprintf(folder, sizeof folder, "%s/nohassle-test-XXXXXX", nh_temporary_folder());
     return mkdtemp(folder) == NULL;
 }
@@ -164,6 +168,22 @@ static void an_executor_is_reused_and_replaced_if_it_dies_while_idle(NH_UNUSED v
     assert_copies(spec);
 }
 
+static void many_open_jobs_keep_few_executors(NH_UNUSED void **state) {
+    enum { JOBS = 20 };
+    nh_task_spec spec = copy_task(5);
+    nh_executors *earlier[JOBS];
+    for (size_t i = 0; i < JOBS; i++) {
+        assert_copies(spec);
+        assert_copies(spec);
+        earlier[i] = executors;
+        start_job();
+    }
+    pid_t children[JOBS];
+    assert_in_range(list_children(getpid(), children, JOBS), 2, JOBS - 1);
+    for (size_t i = 0; i < JOBS; i++)
+        nh_executors_free(earlier[i]);
+}
+
 static void any_allocation_in_the_worker_may_fail(NH_UNUSED void **state) {
     nh_task_spec spec = copy_task(5);
     size_t nth = 1;
@@ -188,6 +208,7 @@ int main(int argc, char **argv) {
         executor_test(files_come_and_go_through_the_host),
         executor_test(shuffled_rows_are_fetched_from_the_worker_and_kept_there),
         executor_test(an_executor_is_reused_and_replaced_if_it_dies_while_idle),
+        executor_test(many_open_jobs_keep_few_executors),
         executor_test(any_allocation_in_the_worker_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

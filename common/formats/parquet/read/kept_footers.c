@@ -22,6 +22,9 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static shared_footer *kept[MOST_KEPT]; /* Oldest first. */
 static size_t kept_count, kept_bytes;
+static size_t most_bytes = MOST_BYTES;
+
+void nh_pq_footers_limit(size_t bytes) { most_bytes = nh_min(bytes, MOST_BYTES); }
 
 static void release(void *footer) {
     shared_footer *self = footer;
@@ -68,10 +71,10 @@ void nh_pq_footers_forget_remote(void) {
 
 static void keep(shared_footer *footer) {
     size_t bytes = footer->arena.held_bytes;
-    if (footer->footer.metadata.size < LEAST_KEPT_BYTES || bytes > MOST_BYTES)
+    if (footer->footer.metadata.size < LEAST_KEPT_BYTES || bytes > most_bytes)
         return;
     pthread_mutex_lock(&lock);
-    while (kept_count == MOST_KEPT || kept_bytes + bytes > MOST_BYTES)
+    while (kept_count == MOST_KEPT || kept_bytes + bytes > most_bytes)
         forget(0);
     footer->users++;
     kept[kept_count++] = footer;

@@ -8,3 +8,5 @@ NH_MUST_USE nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_
                                        nh_error *err);
 /* A source that is no local file is known only by the address of its nh_file, so call this before freeing those. */
 void nh_pq_footers_forget_remote(void);
+/* Lowers how much is kept from now on. No other thread may be reading. */
+void nh_pq_footers_limit(size_t bytes);
