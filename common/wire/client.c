@@ -200,6 +200,11 @@ static nh_status wait_ticking(call *self, nh_error *err) {
 
 /* Sends *frame, or receives one if that is NULL. Whatever is in *frame afterwards is the caller's. */
 static nh_status transfer(call *self, nng_msg **frame, nh_error *err) {
+    /* An idle connection takes a request at once, with no turn on another thread. */
+    if (*frame && nng_ctx_sendmsg(self->context, *frame, NNG_FLAG_NONBLOCK) == 0) {
+        *frame = NULL;
+        return NH_OK;
+    }
     nng_aio *operation;
     NH_TRY(nh_socket_check(nng_aio_alloc(&operation, on_finished, self), "call", &self->client->address, err));
     bool sending = *frame;

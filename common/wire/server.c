@@ -17,6 +17,7 @@ struct nh_request {
     nh_server *server;
     nng_ctx context;
     nng_aio *operation; /* The receive or the send that is under way, if any. */
+    nng_msg *arrived;   /* A frame that was received with no operation. */
     nng_pipe pipe;
     nh_message message;
     LIST_ENTRY(nh_request) link;
@@ -118,8 +119,11 @@ nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *e
 
 /* Gives the frame that was received, or that could not be sent, if any. */
 static nng_msg *end_operation(nh_request *request, bool sending) {
-    if (!request->operation)
-        return NULL;
+    if (!request->operation) {
+        nng_msg *arrived = request->arrived;
+        request->arrived = NULL;
+        return arrived;
+    }
     nng_aio_stop(request->operation);
     bool failed = nng_aio_result(request->operation) != 0;
     nng_msg *frame = failed == sending ? nng_aio_get_msg(request->operation) : NULL;
@@ -239,13 +243,18 @@ static void start_receiving(nh_server *server) {
     if (!request)
         return;
     request->server = server;
+    /* A busy server finds the next request waiting, and needs no turn on another thread to get it. */
     if (nng_ctx_open(&request->context, server->socket) != 0 ||
-        nng_aio_alloc(&request->operation, on_received, server) != 0) {
+        (nng_ctx_recvmsg(request->context, &request->arrived, NNG_FLAG_NONBLOCK) != 0 &&
+         nng_aio_alloc(&request->operation, on_received, server) != 0)) {
         free_request(request);
         return;
     }
     server->receiving = request;
-    nng_ctx_recv(request->context, request->operation);
+    if (request->arrived)
+        on_received(server);
+    else
+        nng_ctx_recv(request->context, request->operation);
 }
 
 static nh_status read_request(nh_request *request, nng_msg *frame, nh_error *err) {

@@ -61,7 +61,7 @@ typedef enum {
     NH_RUNNING,
     NH_SUSPECT,  /* It failed, but whether that counts depends on the tasks before it. */
     NH_HELD,     /* Its output is on its worker. */
-    NH_FINISHED, /* Its output is a staging file, or has been delivered: no loss of a worker can undo it. */
+    NH_FINISHED, /* Its output is empty or a staging file, or has been delivered: no loss of a worker can undo it. */
 } nh_task_state;
 
 typedef struct {

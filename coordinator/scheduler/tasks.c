@@ -161,6 +161,13 @@ static void count_work(nh_stage_run *run, size_t task, nh_task_counters counters
     record->mishaps = (nh_mishaps){0};
 }
 
+static bool is_empty(const nh_sent *sent) {
+    for (size_t i = 0; i < sent->partition_count; i++)
+        if (sent->partitions[i].chunk_count > 0)
+            return false;
+    return true;
+}
+
 static nh_status accept(const nh_slot *slot, const nh_task_report *report, nh_error *err) {
     nh_stage_run *run = slot->stage;
     size_t task = slot->task;
@@ -178,6 +185,8 @@ static nh_status accept(const nh_slot *slot, const nh_task_report *report, nh_er
     run->sent[task] = sent;
     count_work(run, task, report->counters);
     nh_task_set_state(run, task, writes ? NH_FINISHED : NH_HELD);
+    if (is_empty(&sent))
+        nh_task_release(run, task, NH_FINISHED);
     return NH_OK;
 }
 
