@@ -3,7 +3,7 @@
 #include "base/local_source.h"
 #include <pthread.h>
 
-enum { LEAST_KEPT_BYTES = 64 << 10, MOST_BYTES = 128 << 20, MOST_KEPT = 8, COMPARED_BYTES = 16 << 10 };
+enum { LEAST_KEPT_BYTES = 64 << 10, MOST_BYTES = 128 << 20, MOST_KEPT = 8, COMPARED_AT_ONCE = 1 << 20 };
 
 /* Files of two submitters may agree in path, size and time. It has no padding. */
 typedef struct {
@@ -82,13 +82,20 @@ static void keep(shared_footer *footer) {
     pthread_mutex_unlock(&lock);
 }
 
-/* A file can be replaced by one of the same size and time, so the end of the footer is compared as well. */
-static nh_status ends_alike(nh_arena *arena, nh_source *source, const nh_pq_footer *footer, bool *out, nh_error *err) {
-    size_t start = footer->metadata.size - COMPARED_BYTES;
+/* Another file can have the same path, size and time, so every byte is compared. That is far cheaper than parsing. */
+static nh_status is_footer_of(nh_arena *arena, nh_source *source, const nh_pq_footer *footer, bool *out,
+                              nh_error *err) {
+    nh_arena_mark mark = nh_arena_here(arena);
+    size_t total = source->size - footer->offset;
     char *bytes;
-    NH_TAKE(arena, bytes, COMPARED_BYTES, err);
-    NH_TRY(source->read(source, footer->offset + start, bytes, COMPARED_BYTES, err));
-    *out = memcmp(bytes, footer->metadata.data + start, COMPARED_BYTES) == 0;
+    NH_TAKE(arena, bytes, nh_min(total, COMPARED_AT_ONCE), err);
+    *out = true;
+    for (size_t start = 0; *out && start < total; start += COMPARED_AT_ONCE) {
+        size_t size = nh_min(total - start, COMPARED_AT_ONCE);
+        NH_TRY(source->read(source, footer->offset + start, bytes, size, err));
+        *out = memcmp(bytes, footer->metadata.data + start, size) == 0;
+    }
+    nh_arena_rewind(arena, mark);
     return NH_OK;
 }
 
@@ -99,7 +106,7 @@ nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *sour
     bool is_current = false;
     if (shared) {
         NH_TRY(nh_arena_defer(arena, release, shared, err));
-        NH_TRY(ends_alike(arena, source, &shared->footer, &is_current, err));
+        NH_TRY(is_footer_of(arena, source, &shared->footer, &is_current, err));
     }
     if (!is_current) {
         NH_TRY(nh_check_allocated(shared = nh_allocate(NULL, sizeof *shared), err));
