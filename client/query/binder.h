@@ -23,6 +23,8 @@ typedef struct {
     bool (*has_final_types)(void *context, const nh_relation *cache);
 } nh_binder_host;
 void nh_binder_set_host(nh_binder *binder, nh_binder_host host);
+/* Replaces the settings that are added to the options of each read when its files are listed. They are copied. */
+NH_MUST_USE nh_status nh_binder_set_read_settings(nh_binder *binder, nh_options settings, nh_error *err);
 
 /* The plan's columns are exactly the relation's, with their names. A failure leaves the binder usable. */
 NH_MUST_USE nh_status nh_bind(nh_binder *binder, const nh_relation *relation, const nh_plan **out, nh_error *err);

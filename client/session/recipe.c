@@ -7,6 +7,7 @@
 #include "formats/cache/column.h"
 #include "formats/folder_keys.h"
 #include "formats/listing.h"
+#include "formats/parquet/parquet.h"
 #include "pushdown/warehouses.h"
 #include <sys/stat.h>
 #include <unistd.h>
@@ -126,6 +127,13 @@ static nh_status put_file(describer *self, const nh_file *file) {
     return NH_OK;
 }
 
+static void put_options(describer *self, nh_options options) {
+    for (size_t i = 0; i < options.count; i++) {
+        put_text(self, options.items[i].name);
+        put_text(self, options.items[i].value);
+    }
+}
+
 static nh_status put_read(describer *self, const nh_relation *relation) {
     const nh_read *read = &relation->read;
     const nh_dataset *dataset = nh_dataset_found(self->sources->binder, relation);
@@ -135,10 +143,9 @@ static nh_status put_read(describer *self, const nh_relation *relation) {
     put_text(self, read->format ? read->format->name : NULL);
     nh_cache_put_type(&self->text, read->schema ? read->schema : nh_type_of(NH_NULL));
     PUT_NUMBERS(self, read->options.count, dataset->file_count);
-    for (size_t i = 0; i < read->options.count; i++) {
-        put_text(self, read->options.items[i].name);
-        put_text(self, read->options.items[i].value);
-    }
+    put_options(self, read->options);
+    if (dataset->format == &nh_format_parquet) /* The session's settings add to these. */
+        put_options(self, dataset->options);
     for (size_t i = 0; i < dataset->file_count; i++)
         NH_TRY(put_file(self, &dataset->files[i]));
     /* The same files have other keys when they are reached by another path. An encoding is among the options. */

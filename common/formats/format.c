@@ -105,12 +105,26 @@ static nh_status choose_format(nh_dataset *dataset, nh_error *err) {
     return NH_OK;
 }
 
+/* A session's settings come among the options of every read, since the format may not be known yet. */
+static nh_status take_settings(nh_arena *arena, nh_options *options, nh_dataset *dataset, nh_error *err) {
+    nh_option defaults[] = {{"mergeSchema", NULL}, {"datetimeRebaseMode", NULL}, {"int96RebaseMode", NULL}};
+    const nh_option_slot slots[] = {{"spark.sql.parquet.mergeSchema", &defaults[0].value},
+                                    {"spark.sql.parquet.datetimeRebaseModeInRead", &defaults[1].value},
+                                    {"spark.sql.parquet.int96RebaseModeInRead", &defaults[2].value}};
+    NH_TRY(nh_options_take(arena, options, slots, NH_COUNT_OF(slots), err));
+    for (size_t i = 0; dataset->format == &nh_format_parquet && i < NH_COUNT_OF(defaults); i++)
+        if (defaults[i].value)
+            NH_TRY(nh_options_add(arena, &dataset->options, (nh_options){&defaults[i], 1}, err));
+    return NH_OK;
+}
+
 nh_status nh_dataset_open(nh_arena *arena, const nh_format *format, const char *const *paths, size_t path_count,
                           nh_options options, const nh_type *schema, nh_dataset *out, nh_error *err) {
     nh_dataset dataset = {.format = format, .schema = schema};
     NH_TRY(nh_list_dataset(arena, paths, path_count, &options, &dataset, err));
     if (!format)
         NH_TRY(choose_format(&dataset, err));
+    NH_TRY(take_settings(arena, &options, &dataset, err));
     NH_TRY(nh_options_add(arena, &dataset.options, options, err));
     NH_TRY(nh_dataset_settle_streams(arena, &dataset, err));
     if (dataset.format->is_text && !dataset.encoding && dataset.file_count > 0)

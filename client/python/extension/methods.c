@@ -317,6 +317,14 @@ static nh_status time_zone(nh_py_turn *turn) {
     return nh_py_give(turn, PyUnicode_FromString(nh_zone_name(nh_engine_zone(turn->engine))));
 }
 
+static nh_status set_read_settings(nh_py_turn *turn) {
+    PyObject *pairs;
+    nh_options settings;
+    NH_TRY(nh_py_check(PyArg_ParseTuple(turn->args, "O", &pairs), turn->err));
+    NH_TRY(nh_py_draft_options(&turn->drafter, pairs, &settings));
+    return nh_binder_set_read_settings(nh_engine_binder(turn->engine), settings, turn->err);
+}
+
 static nh_status uncache(nh_py_turn *turn) {
     const nh_relation *cache;
     NH_TRY(read_relation(turn, &cache, ""));
@@ -328,7 +336,8 @@ static nh_status uncache(nh_py_turn *turn) {
 #define METHODS(METHOD) \
     METHOD(make_relation) METHOD(run_sql) METHOD(list_columns) METHOD(find_schema) METHOD(collect) \
     METHOD(collect_arrow) METHOD(open_cursor) METHOD(draw) METHOD(write_files) METHOD(explain) METHOD(create_view) \
-    METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache)
+    METHOD(drop_view) METHOD(has_view) METHOD(caches_view) METHOD(to_sql) METHOD(time_zone) METHOD(uncache) \
+    METHOD(set_read_settings)
 #define CATALOG_METHODS(METHOD) \
     METHOD(current_database) METHOD(use_database) METHOD(find_database) METHOD(list_databases) METHOD(list_tables) \
     METHOD(locate_table) METHOD(list_comments) METHOD(declare_table) METHOD(read_jdbc) \

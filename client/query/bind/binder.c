@@ -2,6 +2,7 @@
  */
 #include "formats/file_choice.h"
 #include "formats/json/json.h"
+#include "formats/options.h"
 #include "query/bind/subquery.h"
 
 typedef struct {
@@ -85,12 +86,18 @@ const nh_dataset *nh_dataset_found(const nh_binder *binder, const nh_relation *r
     return known ? known->dataset : NULL;
 }
 
+nh_status nh_binder_set_read_settings(nh_binder *binder, nh_options settings, nh_error *err) {
+    binder->read_settings = (nh_options){0};
+    return nh_options_add(binder->planner->arena, &binder->read_settings, settings, err);
+}
+
 nh_status nh_dataset_of(nh_binder *b, const nh_relation *relation, const nh_dataset **out) {
     memo *known;
     NH_TRY(ensure_memo(b, relation, &known));
     if (!known->dataset) {
         const nh_read *read = &relation->read;
         nh_options options = read->options;
+        NH_TRY(nh_options_add(b->planner->arena, &options, b->read_settings, b->err));
         NH_TRY(nh_settle_file_times(b->planner->arena, b->settings->zone, &options, b->err));
         nh_dataset *dataset;
         NH_NEW(b->planner->arena, dataset, 1, b->err);

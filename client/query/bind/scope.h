@@ -21,6 +21,7 @@ struct nh_binder {
     nh_planner *planner;
     const nh_settings *settings;
     nh_binder_host host;
+    nh_options read_settings;
     nh_map memos;        /* By the relation's address. */
     uint64_t generation; /* Memos of an earlier one are forgotten. */
     uint64_t call_count; /* Of nh_bind. */

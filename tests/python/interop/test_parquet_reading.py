@@ -203,10 +203,10 @@ def test_fields_that_are_not_needed_are_not_read(spark, tmp_path, fails, query):
 def test_a_kept_footer_is_not_used_for_another_file(tmp_path):
     path = tmp_path / "t.parquet"
     with Session(split_bytes=50_000) as spark:
-        for first in (1000, 5000):
-            pq.write_table(pa.table({"k": range(first, first + 1000)}), path, row_group_size=1, compression="none")
+        for first in (5000, 6000):
+            pq.write_table(pa.table({"k": [first, *range(1000)]}), path, row_group_size=1, compression="none")
             os.utime(path, (0, 0))
-            assert spark.read.parquet(path).where(f"k >= {first + 10}").count() == 990
+            assert spark.read.parquet(path).where(f"k = {first}").count() == 1
 
 
 @pytest.mark.parametrize("codec", ["snappy", "gzip", "brotli", "lz4", "zstd"])
@@ -287,6 +287,16 @@ def test_files_are_matched_by_name_and_widened(spark, tmp_path, fails):
         spark.read.parquet(tmp_path).collect()
 
 
+def test_settings_reach_only_parquet_when_sql_names_no_format(spark, tmp_path):
+    for name in "ab":
+        pq.write_table(pa.table({name: [1]}), tmp_path / f"{name}.parquet")
+    (tmp_path / "c.csv").write_text("c\n1\n")
+    spark.sql("set spark.sql.parquet.mergeSchema = false")
+    assert spark.sql(f"select * from '{tmp_path}/*.parquet'").columns == ["a"]
+    assert spark.sql(f"select * from '{tmp_path}/*.parquet' with (mergeSchema true)").columns == ["a", "b"]
+    assert spark.sql(f"select * from '{tmp_path}/c.csv'").columns == ["c"]
+
+
 def test_only_a_column_that_is_used_is_refused(spark, tmp_path, fails):
     broken = pa.array([b"\xc3", b"\xa9"]).view(pa.string())
     path = write(tmp_path / "t", n=[1, 2], wide=pa.array([1, 2], pa.decimal256(50)), s=broken)
@@ -317,5 +327,10 @@ def test_sparks_legacy_calendar(spark, tmp_path, fails):
         other.conf.set("spark.sql.parquet.datetimeRebaseModeInRead", "LEGACY")
         assert other.read.parquet(tmp_path / "bare").first().d == date(1, 1, 1)
         assert other.read.parquet(tmp_path / "bare", datetimeRebaseMode="CORRECTED").where("year(d) = 1").isEmpty()
+        query = f"select min(d) from parquet.`{tmp_path}/bare`"
+        earlier = other.read.parquet(tmp_path / "bare"), other.sql(query)
+        other.conf.unset("spark.sql.parquet.datetimeRebaseModeInRead")
+        assert [frame.first()[0] for frame in earlier] == [date(1, 1, 1)] * 2
+        assert other.sql(f"select year(({query}))").first()[0] == 0
     with fails("INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME"):
         spark.read.parquet(tmp_path / "bare", datetimeRebaseMode="EXCEPTION").collect()

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from _nohassle import Engine
 
 _TIME_ZONE = "spark.sql.session.timeZone"
+_READ_SETTINGS = (
+    "spark.sql.parquet.mergeSchema",
+    "spark.sql.parquet.datetimeRebaseModeInRead",
+    "spark.sql.parquet.int96RebaseModeInRead",
+)
 
 _FIXED = {
     "spark.sql.ansi.enabled": "true",
@@ -115,6 +120,11 @@ class RuntimeConfig:
         else:
             _check(key, text)
         self._values[key] = text
+        self._tell_readers(key)
+
+    def _tell_readers(self, changed: str) -> None:
+        if changed in _READ_SETTINGS:
+            self._engine.set_read_settings(tuple(pair for pair in self._values.items() if pair[0] in _READ_SETTINGS))
 
     def get(self, key: str, default: str | None = NO_VALUE) -> str | None:
         """A setting's value as a str."""
@@ -135,6 +145,7 @@ class RuntimeConfig:
         if key == _TIME_ZONE:
             self._engine.time_zone("UTC")
         self._values.pop(key, None)
+        self._tell_readers(key)
 
     def isModifiable(self, key: str) -> bool:
         return key == _TIME_ZONE or key.removeprefix("spark.sql.").startswith(_HARMLESS)

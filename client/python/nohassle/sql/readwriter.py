@@ -21,12 +21,6 @@ if TYPE_CHECKING:
     from nohassle.sql.session import Session
 
 _FORMATS = ("csv", "json", "text", "parquet")
-# The settings under "spark.sql.parquet." that give an option of the reader its default.
-_PARQUET_SETTINGS = {
-    "mergeSchema": "mergeSchema",
-    "datetimeRebaseMode": "datetimeRebaseModeInRead",
-    "int96RebaseMode": "int96RebaseModeInRead",
-}
 _MODES = {
     "error": "error",
     "errorifexists": "error",
@@ -136,11 +130,6 @@ class DataFrameReader(_Settings):
         if (format or self._format or "").lower() == "jdbc":
             return self.options(**options, **{} if path is None else {"path": str(path)})._read_jdbc(())
         name, settings = self._settle(format, options)
-        if name == "parquet":
-            for option, key in _PARQUET_SETTINGS.items():
-                value = self._session.conf.get(f"spark.sql.parquet.{key}", None)
-                if value is not None and option.lower() not in self._options:
-                    settings = (*settings, (option, value))
         detail = (name, settings, None if self._schema is None else self._schema._describe())
         return self._session._frame("read", names=self._paths(path), detail=detail)
 
