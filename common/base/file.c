@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/descriptors.h"
 #include "base/fault.h"
 #include "base/system.h"
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static nh_fault write_fault;
@@ -60,17 +60,8 @@ nh_status nh_read_file(const char *path, nh_bytes *out, nh_error *err) {
     return status;
 }
 
-/* A worker holds a scratch file for each task whose output spilled, and the usual soft limit is only 1024. */
-static void raise_open_file_limit(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 nh_status nh_open_scratch_file(int *fd, nh_error *err) {
-    raise_open_file_limit();
+    nh_raise_open_file_limit();
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/nohassle-XXXXXX", nh_temporary_folder());
     *fd = mkostemp(path, O_CLOEXEC);

@@ -227,7 +227,8 @@ static nh_status transfer(call *self, nng_msg **frame, nh_error *err) {
 static nh_status send_request(call *self, nh_message_kind kind, const nh_packer *body, uint64_t ticket, nh_error *err) {
     nh_client *client = self->client;
     nng_msg *frame;
-    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
+    nh_draft draft = {.kind = kind, .body = body, .ticket = ticket, .compressed = nh_address_is_tls(&client->address)};
+    NH_TRY(nh_message_encode(&draft, &frame, err));
     nh_status status = nh_socket_check(nng_ctx_open(&self->context, client->socket), "call", &client->address, err);
     if (status == NH_OK && (status = transfer(self, &frame, err)) != NH_OK)
         nng_ctx_close(self->context);

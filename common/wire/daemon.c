@@ -1,5 +1,6 @@
 /* daemon.c: arguments and signals. */
 #include "wire/daemon.h"
+#include "base/descriptors.h"
 #include "wire/failures.h"
 #include <errno.h>
 #include <poll.h>
@@ -42,6 +43,8 @@ void nh_daemon_secure(const nh_daemon *daemon, nh_address *address, const char *
         exit(NH_EXIT_FAILED);
     }
     nh_failures_report_as(daemon->name);
+    if (nh_address_is_tls(address)) /* Strangers may hold descriptors for some seconds. */
+        nh_raise_open_file_limit();
 }
 
 nh_status nh_daemon_catch_signals(int *fd, nh_error *err) {

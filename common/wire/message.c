@@ -1,4 +1,4 @@
-/* message.c: a frame is a header, the fields, and then each chunk after its size. Numbers are little-endian. */
+/* message.c: a frame is a header, the fields, and then a parcel of chunks. Numbers are little-endian. */
 #include "wire/message.h"
 #include "wire/socket.h"
 #include <ctype.h>
@@ -12,56 +12,25 @@ typedef struct {
 
 static const header ours = {.magic = "nohassle", .version = NH_WIRE_VERSION};
 
-static nh_status check_size(size_t bytes, nh_error *err) {
-    if (bytes <= NH_MAX_MESSAGE_BYTES)
-        return NH_OK;
-    return nh_fail(err, "MESSAGE_TOO_LARGE", "cannot send %zu bytes in one message; the limit is %zu", bytes,
-                   NH_MAX_MESSAGE_BYTES);
-}
-
-static nh_status append(nng_msg *frame, const void *bytes, size_t size, nh_error *err) {
-    NH_TRY(check_size(nng_msg_len(frame) + size, err));
-    return nh_socket_check(nng_msg_append(frame, bytes, size), "build a message", NULL, err);
-}
-
-static nh_status append_chunks(nng_msg *frame, const nh_chunk_list *chunks, nh_bytes *encoded, nh_error *err) {
-    /* NNG grows a message to the exact size, so without this each append would copy all before it. */
-    size_t expected = nng_msg_len(frame);
-    for (size_t i = 0; i < chunks->count; i++)
-        expected += nh_chunk_bytes(chunks->items[i]) + sizeof(uint64_t);
-    for (size_t i = 0; i < chunks->count; i++) {
-        encoded->size = 0;
-        NH_TRY(nh_chunk_encode(chunks->items[i], encoded, err));
-        uint64_t size = encoded->size;
-        size_t needed = nng_msg_len(frame) + sizeof size + size;
-        if (needed > nng_msg_capacity(frame)) {
-            size_t room = nh_min(nh_max(expected, needed + needed / 2), NH_MAX_MESSAGE_BYTES);
-            NH_TRY(nh_socket_check(nng_msg_reserve(frame, room), "build a message", NULL, err));
-        }
-        NH_TRY(append(frame, &size, sizeof size, err));
-        NH_TRY(append(frame, encoded->data, size, err));
-    }
-    return NH_OK;
-}
-
-static nh_status fill(nng_msg *frame, header head, const nh_packer *body, nh_bytes *encoded, nh_error *err) {
-    NH_TRY(nh_packer_check(body, err));
-    head.field_bytes = body->bytes.size;
-    NH_TRY(append(frame, &head, sizeof head, err));
-    NH_TRY(append(frame, body->bytes.data, body->bytes.size, err));
-    return head.ticket ? NH_OK : append_chunks(frame, &body->chunks, encoded, err);
-}
-
-nh_status nh_message_encode(nh_message_kind kind, const nh_packer *body, uint64_t ticket, nng_msg **out,
-                            nh_error *err) {
+static nh_status fill(nng_msg *frame, const nh_draft *draft, nh_error *err) {
     static const nh_packer empty;
+    const nh_packer *body = draft->body ? draft->body : &empty;
+    NH_TRY(nh_packer_check(body, err));
     header head = ours;
-    head.kind = kind;
-    head.ticket = ticket;
+    head.kind = draft->kind;
+    head.ticket = draft->ticket;
+    head.field_bytes = body->bytes.size;
+    NH_TRY(nh_frame_append(frame, (nh_slice){(const char *)&head, sizeof head}, err));
+    NH_TRY(nh_frame_append(frame, (nh_slice){body->bytes.data, body->bytes.size}, err));
+    if (draft->ticket)
+        return NH_OK;
+    NH_TRY(nh_parcel_write(&body->chunks, draft->compressed, frame, err));
+    return nh_frame_append(frame, draft->parcel, err);
+}
+
+nh_status nh_message_encode(const nh_draft *draft, nng_msg **out, nh_error *err) {
     NH_TRY(nh_socket_check(nng_msg_alloc(out, 0), "build a message", NULL, err));
-    nh_bytes encoded = {0};
-    nh_status status = fill(*out, head, body ? body : &empty, &encoded, err);
-    nh_bytes_free(&encoded);
+    nh_status status = fill(*out, draft, err);
     if (status != NH_OK)
         nng_msg_free(*out);
     return status;
@@ -89,20 +58,6 @@ static nh_status check_version(const header *head, nh_error *err) {
                    length, head->version, ours.version);
 }
 
-static nh_status read_chunks(nh_slice rest, nh_message *message, nh_error *err) {
-    while (rest.size > 0) {
-        nh_slice size, encoded;
-        nh_chunk *chunk;
-        NH_TRY(cut(&rest, sizeof(uint64_t), &size, err));
-        NH_TRY(cut(&rest, nh_load64(size.data), &encoded, err));
-        NH_TRY(nh_chunk_decode(message->budget, encoded, &chunk, err));
-        nh_status status = nh_chunk_list_add(&message->chunks, chunk, err);
-        nh_chunk_release(chunk);
-        NH_TRY(status);
-    }
-    return NH_OK;
-}
-
 nh_status nh_message_decode(nng_msg *frame, bool in_process, nh_message *message, nh_error *err) {
     message->frame = frame;
     nh_slice rest = {nng_msg_body(frame), nng_msg_len(frame)}, start;
@@ -116,7 +71,22 @@ nh_status nh_message_decode(nng_msg *frame, bool in_process, nh_message *message
     message->ticket = head.ticket;
     message->fields = (nh_unpacker){.chunks = &message->chunks, .arena = &message->arena};
     NH_TRY(cut(&rest, head.field_bytes, &message->fields.rest, err));
-    return read_chunks(rest, message, err);
+    if (message->kind != NH_ASK_DELIVER)
+        return nh_parcel_read(rest, message->budget, &message->chunks, err);
+    message->unread = rest;
+    return NH_OK;
+}
+
+nh_status nh_message_take_parcel(nh_message *message, nh_parcel *out, nh_error *err) {
+    size_t stored_count;
+    NH_TRY(nh_parcel_count(message->unread, &stored_count, err));
+    if (stored_count > 0)
+        nh_bytes_append(&out->stored, message->unread.data, message->unread.size);
+    NH_TRY(nh_bytes_check(&out->stored, err));
+    out->chunks = message->chunks;
+    out->count = out->chunks.count + stored_count;
+    message->chunks = (nh_chunk_list){0};
+    return NH_OK;
 }
 
 nh_status nh_message_finish(const nh_message *message, nh_error *err) {

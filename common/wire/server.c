@@ -1,14 +1,17 @@
 /* server.c: a REP socket, with a context for each request until its reply is on its way. */
 #include "wire/server.h"
+#include "wire/client.h"
 #include "wire/codec.h"
 #include "wire/handoff.h"
 #include "wire/monitor.h"
 #include "wire/socket.h"
+#include "wire/strangers.h"
 #include <nng/protocol/reqrep0/rep.h>
 #include <sys/stat.h>
 
 typedef struct connection {
     nng_pipe pipe;
+    uint16_t port; /* The peer's, over TLS. */
     LIST_ENTRY(connection) link;
 } connection;
 LIST_HEAD(connection_list, connection);
@@ -28,8 +31,10 @@ struct nh_server {
     nh_address address; /* As it was given; NNG's threads read it. */
     nh_address bound;
     nng_socket socket;
-    int64_t next_checkup_ms;
+    int64_t next_checkup_ms, next_search_ms;
+    nh_strangers strangers;
     nh_request *receiving;
+    pthread_mutex_t requests_lock; /* Guards these lists. */
     struct request_list unanswered, sending;
     nh_monitor monitor; /* Guards the rest. */
     struct connection_list connected, disconnected;
@@ -51,7 +56,9 @@ static void add_connection(nh_server *server, nng_pipe pipe) {
         nng_pipe_close(pipe);
         return;
     }
-    peer->pipe = pipe;
+    nh_endpoint far;
+    bool has_port = nh_address_is_tls(&server->address) && nh_socket_endpoint(pipe, NNG_OPT_REMADDR, &far) == 0;
+    *peer = (connection){.pipe = pipe, .port = has_port ? far.port : 0};
     nh_lock(&server->monitor);
     LIST_INSERT_HEAD(&server->connected, peer, link);
     nh_unlock(&server->monitor);
@@ -97,6 +104,8 @@ static nh_status start_listening(nh_server *server, nh_error *err) {
     if (path && lstat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
         return nh_fail(err, "ADDRESS_IN_USE", "cannot listen on %s: a file is in the way", server->address.url);
     NH_TRY(nh_socket_open(&server->address, nng_rep0_open, on_pipe, server, &server->socket, err));
+    if (nh_address_is_tls(&server->address))
+        NH_TRY(nh_strangers_open(&server->strangers, err));
     nng_listener listener;
     int result = nh_address_is_tls(&server->address) ? listen_on_port(server)
                                                      : nh_socket_listen(server->socket, &server->address, &listener);
@@ -108,7 +117,10 @@ const nh_address *nh_server_address(const nh_server *server) { return &server->b
 nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *err) {
     nh_server *server = nh_allocate(NULL, sizeof *server);
     NH_TRY(nh_check_allocated(server, err));
-    *server = (nh_server){.address = *address, .bound = *address, .monitor = NH_MONITOR_INITIAL};
+    *server = (nh_server){.address = *address,
+                          .bound = *address,
+                          .requests_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .monitor = NH_MONITOR_INITIAL};
     if (start_listening(server, err) != NH_OK) {
         nh_server_close(server);
         return NH_FAILED;
@@ -167,6 +179,7 @@ void nh_server_close(nh_server *server) {
     free_requests(&server->sending, true);
     if (nng_socket_id(server->socket) > 0)
         nng_close(server->socket);
+    nh_strangers_close(&server->strangers);
     free_connections(&server->connected);
     free_connections(&server->disconnected);
     nh_free(server);
@@ -187,12 +200,13 @@ void nh_server_disconnect(nh_server *server, nh_connection_id id) {
     nng_pipe_close(pipe);
 }
 
-static nh_status send_reply(nh_request *request, nh_message_kind kind, const nh_packer *body, nh_error *err) {
-    uint64_t ticket = request->message.ticket;
-    if (ticket && body && body->chunks.count > 0)
-        NH_TRY(nh_handoff_give_reply(ticket, &body->chunks, err));
+static nh_status send_reply(nh_request *request, nh_draft draft, nh_error *err) {
+    draft.ticket = request->message.ticket;
+    draft.compressed = nh_address_is_tls(&request->server->address);
+    if (draft.ticket && draft.body && draft.body->chunks.count > 0)
+        NH_TRY(nh_handoff_give_reply(draft.ticket, &draft.body->chunks, err));
     nng_msg *frame;
-    NH_TRY(nh_message_encode(kind, body, ticket, &frame, err));
+    NH_TRY(nh_message_encode(&draft, &frame, err));
     if (nh_socket_check(nng_aio_alloc(&request->operation, NULL, NULL), "reply", NULL, err) != NH_OK) {
         nng_msg_free(frame);
         return NH_FAILED;
@@ -204,29 +218,41 @@ static nh_status send_reply(nh_request *request, nh_message_kind kind, const nh_
 
 /* The next wait frees it. */
 static void retire(nh_request *request) {
+    nh_server *server = request->server;
     nh_message_free(&request->message);
+    pthread_mutex_lock(&server->requests_lock);
     LIST_REMOVE(request, link);
-    LIST_INSERT_HEAD(&request->server->sending, request, link);
+    LIST_INSERT_HEAD(&server->sending, request, link);
+    pthread_mutex_unlock(&server->requests_lock);
 }
 
 void nh_request_fail(nh_request *request, const nh_error *error) {
     nh_packer body = {0};
     nh_pack_error(&body, error);
     nh_error ignored;
-    if (send_reply(request, NH_REPLY_FAILED, &body, &ignored) != NH_OK)
+    if (send_reply(request, (nh_draft){.kind = NH_REPLY_FAILED, .body = &body}, &ignored) != NH_OK)
         nng_pipe_close(request->pipe); /* The one way left to keep the caller from waiting for ever. */
     nh_packer_free(&body);
     retire(request);
 }
 
-void nh_request_reply(nh_request *request, nh_packer *body) {
+static void reply(nh_request *request, nh_packer *body, nh_slice parcel) {
     nh_error error;
-    if (send_reply(request, NH_REPLY, body, &error) == NH_OK)
+    if (send_reply(request, (nh_draft){.kind = NH_REPLY, .body = body, .parcel = parcel}, &error) == NH_OK)
         retire(request);
     else
         nh_request_fail(request, &error);
     if (body)
         nh_packer_free(body);
+}
+
+void nh_request_reply(nh_request *request, nh_packer *body) { reply(request, body, (nh_slice){0}); }
+
+void nh_request_pass_on(nh_request *request, nh_packer *body, nh_parcel *parcel) {
+    body->chunks = parcel->chunks;
+    parcel->chunks = (nh_chunk_list){0};
+    reply(request, body, (nh_slice){parcel->stored.data, parcel->stored.size});
+    nh_parcel_free(parcel);
 }
 
 static void on_received(void *context) {
@@ -279,7 +305,9 @@ static bool accept_request(nh_server *server, nh_event *event) {
         return false;
     }
     request->pipe = nng_msg_get_pipe(frame);
+    pthread_mutex_lock(&server->requests_lock);
     LIST_INSERT_HEAD(&server->unanswered, request, link);
+    pthread_mutex_unlock(&server->requests_lock);
     nh_error error;
     if (read_request(request, frame, &error) != NH_OK) {
         nh_request_fail(request, &error);
@@ -310,10 +338,29 @@ static nh_event wait_for_news(nh_server *server, int64_t deadline_ms) {
     return event;
 }
 
+static bool is_known(void *context, uint16_t port) {
+    nh_server *server = context;
+    nh_lock(&server->monitor);
+    const connection *peer = LIST_FIRST(&server->connected);
+    while (peer && peer->port != port)
+        peer = LIST_NEXT(peer, link);
+    nh_unlock(&server->monitor);
+    return peer;
+}
+
+/* By then, one of our own would have given up its dial. */
+static void drop_strangers(nh_server *server) {
+    nh_stranger_rule rule = {nh_address_endpoint(&server->bound).port, NH_DIAL_MS, is_known, server};
+    nh_strangers_drop(&server->strangers, &rule);
+    server->next_search_ms = nh_now_ms() + NH_DIAL_MS / 2;
+}
+
 /* Gives the time at which it is next due. Closing a connection calls back only later, on another thread. */
 static int64_t check_connections(nh_server *server) {
     if (!nh_address_is_tls(&server->address))
         return NH_NEVER;
+    if (nh_now_ms() >= server->next_search_ms)
+        drop_strangers(server);
     if (nh_now_ms() >= server->next_checkup_ms) {
         nh_lock(&server->monitor);
         const connection *peer;
@@ -327,7 +374,9 @@ static int64_t check_connections(nh_server *server) {
 nh_event nh_server_wait(nh_server *server, int64_t deadline_ms) {
     enum { OUT_OF_MEMORY_PAUSE_MS = 10 };
     for (;;) {
+        pthread_mutex_lock(&server->requests_lock);
         free_requests(&server->sending, false);
+        pthread_mutex_unlock(&server->requests_lock);
         if (!server->receiving)
             start_receiving(server);
         int64_t until_ms = server->receiving ? deadline_ms : nh_now_ms() + OUT_OF_MEMORY_PAUSE_MS;

@@ -1,5 +1,5 @@
 /* server.h: takes requests from processes of the same user or cluster, and answers them in any order without waiting
- * for the peer. One thread uses a server. */
+ * for the peer. One thread waits at a time; any thread may answer a request. */
 #pragma once
 #include "wire/address.h"
 #include "wire/message.h"
@@ -28,4 +28,6 @@ void nh_server_disconnect(nh_server *server, nh_connection_id id);
 
 /* Frees the body, which may be NULL. If that cannot be sent, the caller gets the reason instead. */
 void nh_request_reply(nh_request *request, nh_packer *body);
+/* The same, for a body that has no chunks of its own. Empties the parcel. */
+void nh_request_pass_on(nh_request *request, nh_packer *body, nh_parcel *parcel);
 void nh_request_fail(nh_request *request, const nh_error *error);

@@ -36,7 +36,7 @@ static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_host
 
 static void free_job(nh_hosted_job *job) {
     LIST_REMOVE(job, link);
-    nh_chunk_list_free(&job->results);
+    nh_parcel_free(&job->results);
     nh_arena_free(&job->arena);
     nh_free(job);
 }
@@ -161,13 +161,12 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     job->disowned |= state == NH_JOB_DONE;
     if (job->scheduled)
         job->progress = nh_scheduler_progress(self->scheduler, job->id);
-    nh_packer reply = {.chunks = job->results};
-    job->results = (nh_chunk_list){0};
+    nh_packer reply = {0};
     nh_pack_uint(&reply, state);
     nh_pack_progress(&reply, &job->progress);
     if (state == NH_JOB_STAGED)
         nh_pack_parts(&reply, job->parts, job->job.root_count);
-    nh_request_reply(request, &reply);
+    nh_request_pass_on(request, &reply, &job->results);
 }
 
 nh_status nh_on_next(nh_coordinator *self, const nh_event *event, nh_error *err) {
@@ -240,11 +239,11 @@ nh_status nh_on_deliver(nh_coordinator *self, const nh_event *event, nh_error *e
     NH_TRY(nh_message_finish(message, err));
     if (job && job->delivering == member->id) {
         job->delivering = 0;
-        if (is_next_result(self, job, &segment, message->chunks.count)) {
-            job->results = message->chunks;
-            message->chunks = (nh_chunk_list){0};
+        NH_TRY(nh_message_take_parcel(message, &job->results, err));
+        if (is_next_result(self, job, &segment, job->results.count))
             nh_scheduler_take_result(self->scheduler, job->id, job->results.count);
-        }
+        else
+            nh_parcel_free(&job->results);
     }
     nh_request_reply(event->request, NULL);
     return NH_OK;
@@ -272,7 +271,7 @@ static void settle_wanted(nh_coordinator *self, nh_hosted_job *job) {
     nh_segment segment;
     if (job->scheduled && !job->delivering && job->results.count == 0 &&
         nh_scheduler_next_result(self->scheduler, job->id, &segment)) {
-        nh_chunk_list_free(&job->results);
+        nh_parcel_free(&job->results);
         job->delivering = segment.worker;
         nh_members_ask_delivery(self, job->id, &segment);
     }

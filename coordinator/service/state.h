@@ -25,7 +25,7 @@ typedef struct nh_hosted_job {
     nh_slice detail;
     nh_progress progress;
     nh_request *next, *cancel; /* Requests that wait. */
-    nh_chunk_list results;     /* One delivery ahead of the submitter. */
+    nh_parcel results;         /* One delivery ahead of the submitter. */
     nh_worker_id delivering;   /* Who was asked for more; zero if no one. */
     int64_t stopping_ms, workerless_ms;
     LIST_ENTRY(nh_hosted_job) link;

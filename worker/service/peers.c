@@ -28,9 +28,16 @@ static nh_status serve_fetch(nh_worker_session *session, const nh_event *event, 
     return nh_store_read(session, &segment, nh_min(max_bytes, MAX_FETCH_BYTES), NULL, out, err);
 }
 
+static nh_event wait_in_turn(nh_worker_session *session) {
+    pthread_mutex_lock(&session->server_turn);
+    nh_event event = nh_server_wait(session->server, NH_NEVER);
+    pthread_mutex_unlock(&session->server_turn);
+    return event;
+}
+
 static void *serve(void *argument) {
     nh_worker_session *session = argument;
-    for (nh_event event; (event = nh_server_wait(session->server, NH_NEVER)).kind != NH_EVENT_STOP;) {
+    for (nh_event event; (event = wait_in_turn(session)).kind != NH_EVENT_STOP;) {
         if (event.kind != NH_EVENT_REQUEST)
             continue;
         nh_packer reply = {0};
@@ -51,21 +58,24 @@ static nh_status wait_for_coordinator(void *context, nh_error *err) {
     return *left_ms > 0 ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the coordinator does not answer");
 }
 
+/* Over TLS each reply is compressed, which one thread cannot do for many tasks. */
 nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err) {
+    const nh_worker_options *options = &session->options;
+    size_t wanted = nh_address_is_tls(&options->coordinator) ? nh_min(options->threads, NH_MAX_SERVING_THREADS) : 1;
     nh_waiter waiter = {wait_for_coordinator, &(int64_t){NH_DIAL_MS}};
-    if (nh_whereabouts_listen(session, waiter, &session->server, err) == NH_OK &&
-        nh_thread_start(&session->server_thread, serve, session, err) == NH_OK)
-        return NH_OK;
-    nh_server_close(session->server);
-    session->server = NULL;
-    return NH_FAILED;
+    session->server_turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    NH_TRY(nh_whereabouts_listen(session, waiter, &session->server, err));
+    for (; session->server_thread_count < wanted; session->server_thread_count++)
+        NH_TRY(nh_thread_start(&session->server_threads[session->server_thread_count], serve, session, err));
+    return NH_OK;
 }
 
 void nh_peers_stop_serving(nh_worker_session *session) {
     if (!session->server)
         return;
     nh_server_stop(session->server);
-    pthread_join(session->server_thread, NULL);
+    for (size_t i = 0; i < session->server_thread_count; i++)
+        pthread_join(session->server_threads[i], NULL);
     nh_server_close(session->server);
 }
 

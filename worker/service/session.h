@@ -1,5 +1,5 @@
 /* session.h: all that a worker holds for one connection to a coordinator. None of it is seen by the next session, so
- * ids that an earlier coordinator gave mean nothing there. Its threads: one obeys commands, one serves peers, and one
+ * ids that an earlier coordinator gave mean nothing there. Its threads: one obeys commands, some serve peers, and one
  * for each slot runs tasks. */
 #pragma once
 #include "wire/client.h"
@@ -44,7 +44,7 @@ typedef struct nh_attempt {
     TAILQ_ENTRY(nh_attempt) link;
 } nh_attempt;
 
-enum { NH_OUTPUT_BUCKETS = 1024 };
+enum { NH_OUTPUT_BUCKETS = 1024, NH_MAX_SERVING_THREADS = 8 };
 
 struct nh_worker_session {
     nh_worker_options options;
@@ -61,7 +61,9 @@ struct nh_worker_session {
     LIST_HEAD(, nh_open_job) jobs;
     nh_spare_connection spare; /* Never of a standing worker, which outlives the session that lent the login. */
     nh_server *server;
-    pthread_t server_thread;
+    pthread_t server_threads[NH_MAX_SERVING_THREADS];
+    size_t server_thread_count;
+    pthread_mutex_t server_turn; /* Held by the one of them that waits for a request. */
 
     nh_monitor monitor; /* Guards the rest. */
     bool ending, failed;

@@ -1,4 +1,4 @@
-/* Calls between a client and a server that echoes, within a process and over a socket. */
+/* Calls between a client and a server that echoes, within a process, over a socket and over TLS. */
 #include "base/file.h"
 #include "support/process.h"
 #include "support/random.h"
@@ -6,6 +6,8 @@
 #include "wire/client.h"
 #include "wire/monitor.h"
 #include "wire/server.h"
+#include "wire/strangers.h"
+#include <arpa/inet.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <signal.h>
@@ -18,6 +20,7 @@ static const nh_message_kind ECHO = NH_ASK_FETCH, IGNORE = NH_ASK_POLL, HANG_UP 
 
 typedef struct {
     char folder[32];
+    nh_arena arena;
     nh_address address;
     nh_server *server;
     pthread_t thread;
@@ -48,26 +51,39 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static int start(void **state, bool in_process) {
+typedef enum { IN_PROCESS, ON_SOCKET, OVER_TLS } transport;
+
+static int start(void **state, transport kind) {
     fixture *self = *state = calloc(1, sizeof *self);
     assert_non_null(mkdtemp(strcpy(self->folder, "/tmp/nohassle-test-XXXXXX")));
     self->address = nh_address_in_process();
-    if (!in_process)
+    if (kind == OVER_TLS) {
+        assert_ok(nh_credentials_create(self->folder, &test_error));
+        assert_ok(nh_address_parse("tls+tcp://127.0.0.1:0", &self->address, &test_error));
+        assert_ok(nh_address_secure(&self->address, &self->arena, self->folder, &test_error));
+    }
+    if (kind == ON_SOCKET)
         snprintf(self->address.url, sizeof self->address.url, "ipc://%s/socket", self->folder);
     assert_ok(nh_server_open(&self->address, &self->server, &test_error));
+    self->address = *nh_server_address(self->server);
     assert_ok(nh_thread_start(&self->thread, serve, self, &test_error));
     return 0;
 }
 
-static int start_in_process(void **state) { return start(state, true); }
-static int start_on_socket(void **state) { return start(state, false); }
+static int start_in_process(void **state) { return start(state, IN_PROCESS); }
+static int start_on_socket(void **state) { return start(state, ON_SOCKET); }
+static int start_over_tls(void **state) { return start(state, OVER_TLS); }
 
 static int stop(void **state) {
     fixture *self = *state;
     nh_server_stop(self->server);
     pthread_join(self->thread, NULL);
     nh_server_close(self->server);
-    assert_int_equal(rmdir(self->folder), 0);
+    if (nh_address_is_tls(&self->address))
+        nh_remove_tree(self->folder);
+    else
+        assert_int_equal(rmdir(self->folder), 0);
+    nh_arena_free(&self->arena);
     free(self);
     return 0;
 }
@@ -145,14 +161,33 @@ static void the_socket_is_private_and_replaces_nothing(void **state) {
     assert_fails(nh_client_open(&file, &client, &test_error), "CONNECTION_FAILED");
 }
 
-static void only_ipc_urls_are_taken(NH_UNUSED void **state) {
+static void only_ipc_and_tls_urls_are_taken(NH_UNUSED void **state) {
     nh_address address;
     assert_ok(nh_address_parse("ipc://relative/path", &address, &test_error));
     assert_fails(nh_address_parse("tcp://localhost:1", &address, &test_error), "INVALID_URL");
     assert_message_has("scheme \"tcp\"");
+    assert_ok(nh_address_parse("tls+tcp://[fd00::1]:7077", &address, &test_error));
+    assert_string_equal(nh_address_endpoint(&address).host, "fd00::1");
+    assert_int_equal(nh_address_endpoint(&address).port, 7077);
+    nh_server *server;
+    assert_fails(nh_server_open(&address, &server, &test_error), "INVALID_CREDENTIALS");
     char long_url[200] = "ipc://";
     memset(long_url + strlen(long_url), 'x', 100);
-    const char *refused[] = {"inproc://nohassle-0", "abstract://x", "ipc://", "/just/a/path", "", long_url};
+    const char *refused[] = {"inproc://nohassle-0",
+                             "abstract://x",
+                             "ipc://",
+                             "/just/a/path",
+                             "",
+                             long_url,
+                             "tls+tcp://box",
+                             "tls+tcp://box:",
+                             "tls+tcp://:1",
+                             "tls+tcp://box:65536",
+                             "tls+tcp://box:1/x",
+                             "tls+tcp://::1:1",
+                             "tls+tcp://a;b:1",
+                             "tls+tcp://[::1:1",
+                             "tls+tcp4://box:1"};
     for (size_t i = 0; i < NH_COUNT_OF(refused); i++)
         assert_fails(nh_address_parse(refused[i], &address, &test_error), "INVALID_URL");
 }
@@ -175,7 +210,9 @@ static nng_msg *echo_frame(uint64_t *seed, uint64_t ticket) {
     nh_pack_chunk(&body, chunk);
     nh_chunk_release(chunk);
     nng_msg *frame;
-    assert_ok(nh_message_encode(ECHO, &body, ticket, &frame, &test_error));
+    assert_ok(nh_message_encode(
+        &(nh_draft){.kind = ECHO, .body = &body, .ticket = ticket, .compressed = random_below(seed, 2)}, &frame,
+        &test_error));
     nh_packer_free(&body);
     return frame;
 }
@@ -216,10 +253,12 @@ static void *call_until_killed(void *client) {
     return NULL;
 }
 
-static int be_a_busy_peer(const char *url) {
+static int be_a_busy_peer(const char *url, const char *credentials) {
+    static nh_arena arena;
     nh_address address;
     nh_client *client;
     assert_ok(nh_address_parse(url, &address, &test_error));
+    assert_ok(nh_address_secure(&address, &arena, credentials, &test_error));
     assert_ok(nh_client_open(&address, &client, &test_error));
     pthread_t thread;
     for (size_t i = 0; i < 7; i++)
@@ -229,12 +268,12 @@ static int be_a_busy_peer(const char *url) {
 }
 
 static void peers_that_die_mid_call_leave_no_descriptor(void **state) {
-    enum { DEATHS = 25 };
     fixture *self = *state;
+    size_t deaths = nh_address_is_tls(&self->address) ? 12 : 25;
     size_t before = count_descriptors(getpid());
-    for (size_t i = 0; i < DEATHS; i++) {
+    for (size_t i = 0; i < deaths; i++) {
         size_t echoes = self->echoes;
-        pid_t peer = start_process((const char *[]){"/proc/self/exe", self->address.url, NULL});
+        pid_t peer = start_process((const char *[]){"/proc/self/exe", self->address.url, self->folder, NULL});
         assert_eventually(self->echoes > echoes + 8);
         assert_int_equal(end_process(peer, SIGKILL), 128 + SIGKILL);
         assert_eventually(self->disconnects == i + 1);
@@ -242,18 +281,118 @@ static void peers_that_die_mid_call_leave_no_descriptor(void **state) {
     assert_eventually(count_descriptors(getpid()) <= before);
 }
 
+static struct sockaddr_in loopback_at(uint16_t port) {
+    return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+static uint16_t own_port(int fd) {
+    struct sockaddr_in place = {0};
+    assert_int_equal(getsockname(fd, (struct sockaddr *)&place, &(socklen_t){sizeof place}), 0);
+    return ntohs(place.sin_port);
+}
+
+static int connect_plainly(const fixture *self) {
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in place = loopback_at(nh_address_endpoint(&self->address).port);
+    assert_int_equal(connect(fd, (struct sockaddr *)&place, sizeof place), 0);
+    return fd;
+}
+
+static bool has_other_port(void *fd, uint16_t port) { return port != own_port(*(int *)fd); }
+
+static bool was_shut(int fd) { return recv(fd, &(char){0}, 1, MSG_DONTWAIT) == 0; }
+
+static void silent_connections_hold_up_nobody_and_are_dropped(void **state) {
+    fixture *self = *state;
+    int silent = connect_plainly(self), spared = connect_plainly(self);
+    nh_client *client = connect_to(self);
+    nh_strangers strangers = {0};
+    assert_ok(nh_strangers_open(&strangers, &test_error));
+    nh_stranger_rule rule = {nh_address_endpoint(&self->address).port, UINT32_MAX, has_other_port, &silent};
+    nh_strangers_drop(&strangers, &rule);
+    assert_ok(ask(client, ECHO));
+    assert_false(was_shut(silent));
+    size_t before = count_descriptors(getpid());
+    rule.grace_ms = 0;
+    nh_strangers_drop(&strangers, &rule);
+    assert_eventually(was_shut(silent) && count_descriptors(getpid()) < before);
+    assert_ok(ask(client, ECHO));
+    assert_false(was_shut(spared));
+    nh_strangers_close(&strangers);
+    nh_client_close(client);
+    close(silent);
+    close(spared);
+}
+
+static void a_dial_that_gets_no_answer_can_be_cancelled(void **state) {
+    fixture *self = *state;
+    int mute = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in place = loopback_at(0);
+    assert_int_equal(bind(mute, (struct sockaddr *)&place, sizeof place), 0);
+    nh_address address = nh_address_at(&self->address, "localhost", own_port(mute));
+    nh_client *client;
+    assert_fails(nh_client_open(&address, &client, &test_error), "CONNECTION_FAILED");
+    assert_message_has("refused");
+    assert_int_equal(listen(mute, 1), 0);
+    size_t before = count_descriptors(getpid());
+    address = nh_address_at(&self->address, "127.0.0.1", own_port(mute));
+    assert_fails(nh_client_dial(&address, (nh_waiter){interrupt, NULL}, &client, &test_error), "INTERRUPTED");
+    assert_eventually(count_descriptors(getpid()) <= before);
+    close(mute);
+}
+
+static nng_msg *delivery_of(nh_chunk *chunk, bool compressed) {
+    const nh_packer body = {.chunks = {(nh_chunk *[]){chunk, chunk}, 2}};
+    nng_msg *frame;
+    assert_ok(nh_message_encode(&(nh_draft){NH_ASK_DELIVER, &body, .compressed = compressed}, &frame, &test_error));
+    return frame;
+}
+
+static void a_delivery_is_compressed_and_passed_on_unread(NH_UNUSED void **state) {
+    static int64_t values[2000];
+    nh_vector column = {.type = nh_type_of(NH_INT64), .count = NH_COUNT_OF(values), .values = values};
+    nh_chunk *chunk;
+    assert_ok(nh_chunk_new(NULL, &(nh_batch){column.count, 1, &column}, &chunk, &test_error));
+    for (int compressed = 0; compressed < 2; compressed++) {
+        nh_message delivery = {0}, reply = {0};
+        nh_parcel parcel = {0};
+        assert_ok(nh_message_decode(delivery_of(chunk, compressed), false, &delivery, &test_error));
+        assert_ok(nh_message_take_parcel(&delivery, &parcel, &test_error));
+        assert_true(parcel.count == 2 && parcel.chunks.count == 0);
+        assert_int_equal(parcel.stored.size < sizeof values / 10, compressed);
+        nh_slice stored = {parcel.stored.data, parcel.stored.size};
+        nng_msg *frame;
+        assert_ok(nh_message_encode(&(nh_draft){NH_REPLY, .parcel = stored}, &frame, &test_error));
+        assert_ok(nh_message_decode(frame, false, &reply, &test_error));
+        assert_int_equal(reply.chunks.count, 2);
+        assert_batches_equal(nh_chunk_batch(reply.chunks.items[1]), nh_chunk_batch(chunk));
+        memcpy(parcel.stored.data + sizeof(uint64_t), &(uint64_t){1 << 30}, sizeof(uint64_t));
+        assert_fails(nh_parcel_count(stored, &parcel.count, &test_error), "CORRUPT_DATA");
+        nh_parcel_free(&parcel);
+        nh_message_free(&delivery);
+        nh_message_free(&reply);
+    }
+    nh_chunk_release(chunk);
+}
+
 int main(int argc, char **argv) {
-    if (argc == 2)
-        return be_a_busy_peer(argv[1]);
+    if (argc == 3)
+        return be_a_busy_peer(argv[1], argv[2]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(chunks_pass_by_reference_only_within_a_process, start_in_process, stop),
         cmocka_unit_test_setup_teardown(chunks_pass_by_reference_only_within_a_process, start_on_socket, stop),
         cmocka_unit_test_setup_teardown(calls_end_with_the_reason, start_in_process, stop),
         cmocka_unit_test_setup_teardown(calls_end_with_the_reason, start_on_socket, stop),
         cmocka_unit_test_setup_teardown(the_socket_is_private_and_replaces_nothing, start_on_socket, stop),
-        cmocka_unit_test(only_ipc_urls_are_taken),
+        cmocka_unit_test(only_ipc_and_tls_urls_are_taken),
         cmocka_unit_test_setup_teardown(bad_frames_are_refused, start_on_socket, stop),
         cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_on_socket, stop),
+        cmocka_unit_test_setup_teardown(chunks_pass_by_reference_only_within_a_process, start_over_tls, stop),
+        cmocka_unit_test_setup_teardown(calls_end_with_the_reason, start_over_tls, stop),
+        cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_over_tls, stop),
+        cmocka_unit_test_setup_teardown(silent_connections_hold_up_nobody_and_are_dropped, start_over_tls, stop),
+        cmocka_unit_test_setup_teardown(a_dial_that_gets_no_answer_can_be_cancelled, start_over_tls, stop),
+        cmocka_unit_test(a_delivery_is_compressed_and_passed_on_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
