@@ -78,7 +78,8 @@ nh_status nh_chunk_writer_flush(nh_chunk_writer *writer, nh_error *err) {
 nh_status nh_chunk_writer_add(nh_chunk_writer *writer, const nh_batch *batch, const uint32_t *rows, size_t count,
                               nh_error *err) {
     size_t bytes = rows ? 0 : nh_batch_bytes(batch);
-    if (bytes >= writer->chunk_bytes / 3) {
+    size_t waiting = writer->pending ? nh_builder_bytes(writer->pending) : 0;
+    if (bytes >= writer->chunk_bytes / 3 && (waiting == 0 || waiting >= writer->chunk_bytes / 16)) {
         NH_TRY(nh_chunk_writer_flush(writer, err));
         return write_chunks(writer, batch, bytes, err);
     }

@@ -1,6 +1,5 @@
-/* pipeline.c: finds each node's operator and carries batches between operators. */
+/* pipeline.c: finds each node's operator, and reads batches for it. */
 #include "worker/pipeline.h"
-#include "data/gather.h"
 
 static nh_operator *const operators[NH_PLAN_KIND_COUNT] = {
     [NH_PLAN_SCAN] = nh_run_scan,           [NH_PLAN_VALUES] = nh_run_values,
@@ -53,24 +52,6 @@ nh_status nh_read_batch(nh_task *task, nh_reader *reader, uint64_t *counted, nh_
     NH_TRY(reader->next(reader, &task->scratch, out, err));
     atomic_fetch_add(&task->host->input_bytes, reader->bytes_read - *counted);
     *counted = reader->bytes_read;
-    return NH_OK;
-}
-
-nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err) {
-    NH_TRY(nh_check_cancelled(task, err));
-    return batch->row_count > 0 ? out->push(out, batch, err) : NH_OK;
-}
-
-nh_status nh_push_sliced(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err) {
-    size_t step = task->spec->batch_rows;
-    for (size_t first = 0; first < batch->row_count && !out->satisfied; first += step) {
-        nh_arena_mark mark = nh_arena_here(&task->scratch);
-        nh_batch piece = *batch;
-        if (batch->row_count > step)
-            NH_TRY(nh_batch_slice(&task->scratch, batch, first, nh_min(step, batch->row_count - first), &piece, err));
-        NH_TRY(nh_push(task, out, &piece, err));
-        nh_arena_rewind(&task->scratch, mark);
-    }
     return NH_OK;
 }
 

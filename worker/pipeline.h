@@ -5,6 +5,12 @@
 #include "eval/eval.h"
 #include "worker/task.h"
 
+/* How many rows a consumer is given at once, going by the scratch memory that it took for the last ones. */
+typedef struct {
+    size_t rows; /* Zero at first. */
+    size_t least_bytes;
+} nh_pace;
+
 typedef struct nh_consumer {
     /* The batch has at least one row and lasts until this returns. */
     nh_status (*push)(struct nh_consumer *consumer, const nh_batch *batch, nh_error *err);
@@ -12,6 +18,7 @@ typedef struct nh_consumer {
     bool satisfied;
     /* Optional. A receiver calls it between hash partitions: no row to come has the shuffle key of one before. */
     nh_status (*end_partition)(struct nh_consumer *consumer, nh_error *err);
+    nh_pace pace;
 } nh_consumer;
 
 typedef struct {
@@ -22,6 +29,8 @@ typedef struct {
     nh_arena scratch;
     /* The limit of the budget that each operator with state makes for itself, under host->task_budget. */
     size_t state_limit;
+    /* About the most that a batch should take, or an operator make of one. */
+    size_t batch_bytes;
     nh_task_report *report;
     nh_arena *report_arena;
     nh_spool *output;  /* Made by the sender. */
@@ -37,7 +46,7 @@ NH_MUST_USE nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error 
 bool nh_must_read_all(const nh_plan *node);
 /* The reader's next batch, in the scratch arena. `counted` is how many of its bytes are in the task's progress. */
 NH_MUST_USE nh_status nh_read_batch(nh_task *task, nh_reader *reader, uint64_t *counted, nh_batch *out, nh_error *err);
-/* How every operator hands on a batch: fails if the task is cancelled, and skips an empty batch. */
+/* How every operator hands on a batch: fails if the task is cancelled, skips an empty batch, and cuts one that would take more than batch_bytes. */
 NH_MUST_USE nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);
 /* Hands on a batch of any length in pieces of at most batch_rows, until the consumer is satisfied. */
 NH_MUST_USE nh_status nh_push_sliced(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);

@@ -29,11 +29,41 @@ static size_t state_limit(const nh_plan *plan, const nh_budget *budget) {
     return limit / 4 * 3 / nh_max(count_stateful(plan), 1);
 }
 
+typedef struct {
+    size_t vectors, bytes;
+} row_shape;
+
+static void add_to_shape(row_shape *shape, const nh_type *type) {
+    shape->vectors++;
+    shape->bytes += type->width;
+    for (size_t i = 0; i < type->field_count; i++)
+        add_to_shape(shape, type->fields[i].type);
+}
+
+static row_shape widest_row(const nh_plan *node) {
+    row_shape widest = {0};
+    for (size_t i = 0; i < node->columns.count; i++)
+        add_to_shape(&widest, node->columns.items[i].type);
+    for (size_t i = 0; i < node->input_count; i++) {
+        row_shape below = widest_row(node->inputs[i]);
+        widest = (row_shape){nh_max(widest.vectors, below.vectors), nh_max(widest.bytes, below.bytes)};
+    }
+    return widest;
+}
+
+/* Several batches are in flight at once. However short memory is, each is worth the work of describing its vectors. */
+static size_t batch_bytes(row_shape widest, const nh_budget *budget) {
+    enum { BATCHES_IN_BUDGET = 16, LEAST_BYTES = 256 << 10, LEAST_BYTES_PER_VECTOR = 512, MOST_BYTES = 256 << 20 };
+    size_t share = budget ? nh_min(budget->limit / BATCHES_IN_BUDGET, MOST_BYTES) : MOST_BYTES;
+    return nh_max(share, LEAST_BYTES + LEAST_BYTES_PER_VECTOR * widest.vectors);
+}
+
 void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, nh_task_report *report,
                  nh_spool **output) {
     nh_task_spec settled = *spec;
-    if (settled.batch_rows == 0)
-        settled.batch_rows = NH_BATCH_ROWS;
+    row_shape widest = widest_row(spec->plan);
+    size_t most_bytes = batch_bytes(widest, host->task_budget);
+    settled.batch_rows = nh_min(spec->batch_rows ? spec->batch_rows : NH_BATCH_ROWS, most_bytes / (widest.bytes + 1));
     nh_arena task_arena = nh_arena_empty(host->task_budget);
     nh_task task = {
         .spec = &settled,
@@ -44,6 +74,7 @@ void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, 
                  .partition = spec->partition},
         .scratch = nh_arena_empty(host->task_budget),
         .state_limit = state_limit(spec->plan, host->task_budget),
+        .batch_bytes = most_bytes,
         .report = report,
         .report_arena = arena,
         .code = {.bind = nh_bind_in_task},

@@ -101,11 +101,11 @@ static size_t end_of_run(const part_writer *self, const nh_batch *batch, size_t 
     return end;
 }
 
-static nh_status write_run(part_writer *self, const nh_batch *batch, size_t first, size_t end, nh_error *err) {
+static nh_status write_run(part_writer *self, const nh_batch *batch, size_t first, size_t end, nh_arena_mark mark, nh_error *err) {
     nh_arena *scratch = &self->task->scratch;
     NH_TRY(enter_folder(self, batch, first, err));
     while (first < end) {
-        nh_arena_mark mark = nh_arena_here(scratch);
+        nh_arena_rewind(scratch, mark); /* What the last rows take stays, for the caller to pace itself by. */
         nh_batch rows = {batch->row_count, self->request.schema->field_count, batch->columns};
         size_t count = nh_min(end - first, self->parts.most_rows - self->row_count);
         if (count < batch->row_count)
@@ -117,7 +117,6 @@ static nh_status write_run(part_writer *self, const nh_batch *batch, size_t firs
         first += count;
         if (self->row_count == self->parts.most_rows)
             NH_TRY(finish_part(self, err));
-        nh_arena_rewind(scratch, mark);
         NH_TRY(nh_check_cancelled(self->task, err));
     }
     return NH_OK;
@@ -126,9 +125,10 @@ static nh_status write_run(part_writer *self, const nh_batch *batch, size_t firs
 static nh_status write_batch(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
     part_writer *self = (part_writer *)consumer;
     self->task->report->counters.output_rows += batch->row_count;
+    nh_arena_mark mark = nh_arena_here(&self->task->scratch);
     for (size_t first = 0, end; first < batch->row_count; first = end) {
         end = end_of_run(self, batch, first);
-        NH_TRY(write_run(self, batch, first, end, err));
+        NH_TRY(write_run(self, batch, first, end, mark, err));
     }
     return NH_OK;
 }

@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/arena_use.h"
 #include <stdio.h>
 
 enum { FIRST_BLOCK_BYTES = 4096, LARGEST_BLOCK_BYTES = 4 << 20, FIRST_PUSH_CAPACITY = 4 };
@@ -127,6 +128,13 @@ void nh_arena_rewind(nh_arena *arena, nh_arena_mark mark) {
     }
     arena->next = mark.next;
     arena->end = mark.block ? mark.block->bytes + mark.block->size : NULL;
+}
+
+size_t nh_arena_taken_since(const nh_arena *arena, nh_arena_mark mark) {
+    size_t bytes = mark.block ? (size_t)(mark.block->bytes + mark.block->size - mark.next) : 0;
+    for (const nh_arena_block *block = arena->blocks; block != mark.block; block = block->older)
+        bytes += block->size;
+    return bytes - ((uintptr_t)arena->end - (uintptr_t)arena->next);
 }
 
 nh_status nh_arena_defer(nh_arena *arena, void (*cleanup)(void *), void *object, nh_error *err) {

@@ -73,8 +73,8 @@ static nh_status reserve(nh_budget *budget, column *self, size_t needed, nh_erro
         return NH_OK;
     NH_TRY(nh_check_elements(needed, err));
     nh_vector *vector = self->vector;
-    size_t capacity = nh_round_up(nh_max(needed, self->capacity * 2), 64);
-    uint64_t *bitmap = nh_reallocate(budget, self->bitmap, capacity / 8);
+    size_t capacity = nh_round_up(nh_max(needed, self->capacity * 2), 16);
+    uint64_t *bitmap = nh_reallocate(budget, self->bitmap, nh_bitmap_words(capacity) * sizeof *bitmap);
     NH_TRY(nh_check_allocated(bitmap, err));
     self->bitmap = bitmap;
     vector->validity = vector->validity ? bitmap : NULL;

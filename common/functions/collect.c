@@ -5,6 +5,7 @@
 #include "data/serial.h"
 #include "functions/coerce.h"
 #include "functions/pile.h"
+#include "functions/tallied.h"
 
 /* Items. */
 
@@ -229,6 +230,79 @@ static nh_status pick_mode(nh_call *call, const nh_states *states, int sign, nh_
 }
 NH_READ(finish_least_mode, pick_mode(call, states, 1, out, err))
 NH_READ(finish_greatest_mode, pick_mode(call, states, -1, out, err))
+
+/* The mode's tallied form. */
+
+typedef struct {
+    nh_vector value; /* One row. */
+    int64_t tally;
+} run_of_value;
+
+typedef struct {
+    run_of_value best, last; /* The last may go on in the next entries. */
+} mode_search;
+
+static nh_status list_mode_entries(NH_UNUSED nh_call *call, const nh_vector *pairs, nh_vector entries[2],
+                                   NH_UNUSED nh_error *err) {
+    for (size_t i = 0; i < 2; i++) {
+        entries[i] = pairs->children[i];
+        entries[i].count = pairs->count;
+    }
+    return NH_OK;
+}
+
+/* Values come in ascending order. */
+static bool beats(const nh_call *call, int64_t tally, int64_t earlier) {
+    return tally > earlier || (tally == earlier && call->binding->aggregator.finish == finish_greatest_mode);
+}
+
+/* Copies what the search points at by way of the scratch arena, so that the heap does not grow. */
+static nh_status keep_search(nh_call *call, nh_tally_reading *reading, mode_search search, nh_error *err) {
+    mode_search *kept;
+    NH_TRY(nh_vector_copy(call->scratch, &search.best.value, &search.best.value, err));
+    NH_TRY(nh_vector_copy(call->scratch, &search.last.value, &search.last.value, err));
+    nh_arena_reset(&reading->heap);
+    NH_TAKE(&reading->heap, kept, 1, err);
+    *kept = search;
+    reading->state = kept;
+    NH_TRY(nh_vector_copy(&reading->heap, &search.best.value, &kept->best.value, err));
+    return nh_vector_copy(&reading->heap, &search.last.value, &kept->last.value, err);
+}
+
+static nh_status read_mode_entries(nh_call *call, nh_tally_reading *reading, const nh_vector entries[2],
+                                   nh_error *err) {
+    const int64_t *tallies = entries[1].values;
+    mode_search search = reading->state ? *(mode_search *)reading->state : (mode_search){0};
+    if (reading->state && nh_compare_rows(&search.last.value, 0, entries, 0) != 0) {
+        search.best = beats(call, search.last.tally, search.best.tally) ? search.last : search.best;
+        search.last.tally = 0;
+    }
+    size_t best = search.best.tally > 0 ? SIZE_MAX : 0, last = entries->count - 1;
+    for (size_t row = 0; row < last; row++) {
+        search.last.tally += tallies[row];
+        if (nh_compare_rows(entries, row, entries, row + 1) == 0)
+            continue;
+        if (beats(call, search.last.tally, search.best.tally)) {
+            best = row;
+            search.best.tally = search.last.tally;
+        }
+        search.last.tally = 0;
+    }
+    search.last.tally += tallies[last];
+    if (best != SIZE_MAX)
+        NH_TRY(nh_vector_slice(call->scratch, entries, best, 1, &search.best.value, err));
+    NH_TRY(nh_vector_slice(call->scratch, entries, last, 1, &search.last.value, err));
+    return keep_search(call, reading, search, err);
+}
+
+static nh_status finish_mode_entries(nh_call *call, nh_tally_reading *reading, nh_vector *out,
+                                     NH_UNUSED nh_error *err) {
+    const mode_search *search = reading->state;
+    *out = beats(call, search->last.tally, search->best.tally) ? search->last.value : search->best.value;
+    return NH_OK;
+}
+
+const nh_tallied nh_tallied_mode = {merge_tallies, list_mode_entries, read_mode_entries, finish_mode_entries};
 
 static nh_status finish_tallied_set(nh_call *call, const nh_states *states, nh_vector *out, nh_error *err) {
     nh_vector fields[2];

@@ -1,6 +1,7 @@
 /* percentile.c: exact percentiles. A state is a pile of words: the keys, each followed by its frequency if the call has
  * any. Finishing reorders them, which changes no answer. */
 #include "functions/ranked_keys.h"
+#include "functions/tallied.h"
 #include <math.h>
 
 static nh_status update_words(nh_call *call, const nh_states *states, nh_error *err) {
@@ -87,6 +88,66 @@ static nh_status answer_weighted(nh_call *call, void *state, nh_vector *out, siz
 NH_READ(finish_plainly, nh_finish_percentages(call, states, answer_plainly, out, err))
 NH_READ(finish_weighted, nh_finish_percentages(call, states, answer_weighted, out, err))
 NH_READ(finish_ranked, nh_finish_percentages(call, states, answer_ranked, out, err))
+
+/* The tallied form. With its top bit flipped, a key orders as a bigint. */
+
+static const uint64_t top_bit = 1ULL << 63;
+
+static nh_status list_entries(nh_call *call, const nh_vector *elements, nh_vector entries[2], nh_error *err) {
+    size_t step = 1 + ((const nh_percentages *)call->binding->data)->is_weighted, count = elements->count / step;
+    for (size_t i = 0; i < 2; i++)
+        NH_TRY(nh_vector_new(call->scratch, nh_type_of(NH_INT64), count, &entries[i], err));
+    const uint64_t *words = elements->values;
+    uint64_t *keys = entries[0].values, *tallies = entries[1].values;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = words[i * step] ^ top_bit;
+        tallies[i] = step > 1 ? words[i * step + 1] : 1;
+    }
+    return NH_OK;
+}
+
+typedef struct {
+    uint64_t total, passed;
+    uint64_t keys[]; /* For each percentage, those on either side of its position. */
+} found_keys;
+
+static nh_status read_entries(nh_call *call, nh_tally_reading *reading, const nh_vector entries[2], nh_error *err) {
+    const nh_percentages *wanted = call->binding->data;
+    if (!reading->state) {
+        reading->state = nh_arena_take_array(&reading->heap, 2 + 2 * wanted->count, sizeof(uint64_t), true);
+        NH_TRY(nh_check_allocated(reading->state, err));
+    }
+    found_keys *found = reading->state;
+    const uint64_t *keys = entries[0].values, *tallies = entries[1].values, start = found->passed;
+    found->total = (uint64_t)reading->total;
+    for (size_t row = 0; row < entries->count; row++)
+        found->passed += tallies[row];
+    for (size_t i = 0; i < 2 * wanted->count; i++) {
+        double position = (double)(found->total - 1) * wanted->fractions[i / 2];
+        uint64_t rank = nh_min((uint64_t)(i % 2 ? ceil(position) : position), found->total - 1), passed = start;
+        for (size_t row = 0; passed <= rank && rank < found->passed; passed += tallies[row++])
+            found->keys[i] = keys[row] ^ top_bit;
+    }
+    return NH_OK;
+}
+
+static nh_status answer_found(nh_call *call, void *state, nh_vector *out, size_t first, bool *is_empty,
+                              NH_UNUSED nh_error *err) {
+    const nh_percentages *wanted = call->binding->data;
+    const found_keys *found = state;
+    *is_empty = false;
+    for (size_t i = 0; i < wanted->count; i++)
+        NH_TRY(put_between(call, (double)(found->total - 1) * wanted->fractions[i], found->keys[2 * i],
+                           found->keys[2 * i + 1], out, first + i));
+    return NH_OK;
+}
+
+static nh_status finish_entries(nh_call *call, nh_tally_reading *reading, nh_vector *out, nh_error *err) {
+    nh_states states = {.base = reading->state, .groups = &(uint32_t){0}};
+    return nh_finish_percentages(call, &states, answer_found, out, err);
+}
+
+const nh_tallied nh_tallied_percentile = {merge_words, list_entries, read_entries, finish_entries};
 
 static const nh_aggregator sliding = {sizeof(nh_ranked_keys), .update = nh_ranked_update, .finish = finish_ranked,
                                       .remove = nh_ranked_remove};

@@ -6,7 +6,7 @@
 #include "plan/guests.h"
 
 static size_t partition_count(const nh_cutter *cut, const nh_fragment *part) {
-    return nh_hash_partition_count(part->source_bytes, cut->capacity);
+    return nh_hash_partition_count(part->source_bytes, part->stage.plan->columns.count, cut->capacity);
 }
 
 /* Follows the keys of the fragment's partitioning through a step that computes its columns anew. */
@@ -91,7 +91,7 @@ static bool keeps_together(nh_partitioning hashed, const nh_sort_key *keys, size
 static nh_status cut_window(nh_cutter *cut, nh_fragment *part, const nh_plan *node, nh_error *err) {
     nh_partitioning by = {
         node->window.keys, node->window.partition_key_count,
-        nh_holding_partition_count(nh_estimate_bytes(&cut->estimator, node->input), 0, cut->capacity)};
+        nh_holding_partition_count(nh_estimate_bytes(&cut->estimator, node->input), 0, node->input->columns.count, cut->capacity)};
     if (by.key_count == 0)
         NH_TRY(nh_fragment_gather(cut, part, NH_TO_ONE_TASK, err));
     else if (!keeps_together(part->hashed, by.keys, by.key_count))

@@ -14,6 +14,7 @@ enum {
     SOURCE_BYTES_PER_HASH_PARTITION = 8 * MB,
     /* A sender fills a chunk for each partition at once, and tiny chunks are slow to read. */
     SLOT_BYTES_PER_HASH_PARTITION = 512 * KB,
+    SLOT_BYTES_PER_SENT_COLUMN = 3 * KB,
     HELD_BYTES_PER_HASH_PARTITION = 512 * KB,
     MOST_BROADCAST_BYTES = 32 * MB,
     /* Each task builds its own table of what is broadcast, so a share should be this many times as large. */
@@ -27,18 +28,19 @@ bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning) {
 }
 
 /* Errs on the high side, since readers can join partitions but not divide them. */
-size_t nh_hash_partition_count(uint64_t source_bytes, nh_capacity capacity) {
+size_t nh_hash_partition_count(uint64_t source_bytes, size_t column_count, nh_capacity capacity) {
+    size_t partition_bytes = nh_max(SLOT_BYTES_PER_HASH_PARTITION, column_count * SLOT_BYTES_PER_SENT_COLUMN);
     size_t for_cache =
-        nh_min(source_bytes / SOURCE_BYTES_PER_HASH_PARTITION, capacity.slot_bytes / SLOT_BYTES_PER_HASH_PARTITION);
+        nh_min(source_bytes / SOURCE_BYTES_PER_HASH_PARTITION, capacity.slot_bytes / partition_bytes);
     size_t wanted = nh_max(for_cache, 2 * capacity.slots), count = FEWEST_HASH_PARTITIONS;
     while (count < wanted && count < MOST_HASH_PARTITIONS)
         count *= 2;
     return count;
 }
 
-size_t nh_holding_partition_count(double held_bytes, double passing_bytes, nh_capacity capacity) {
+size_t nh_holding_partition_count(double held_bytes, double passing_bytes, size_t column_count, nh_capacity capacity) {
     double bytes = fmax(held_bytes / HELD_BYTES_PER_HASH_PARTITION * SOURCE_BYTES_PER_HASH_PARTITION, passing_bytes);
-    return nh_hash_partition_count((uint64_t)fmin(bytes, 1e18), capacity);
+    return nh_hash_partition_count((uint64_t)fmin(bytes, 1e18), column_count, capacity);
 }
 
 bool nh_is_worth_broadcasting(double build_bytes, double probe_bytes, nh_tuning tuning, nh_capacity capacity) {

@@ -44,9 +44,9 @@ typedef struct {
 
 /* sizing.c */
 bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning);
-size_t nh_hash_partition_count(uint64_t source_bytes, nh_capacity capacity);
+size_t nh_hash_partition_count(uint64_t source_bytes, size_t column_count, nh_capacity capacity);
 /* For a step that holds the rows of a partition in memory, as a window does or the build side of a join. */
-size_t nh_holding_partition_count(double held_bytes, double passing_bytes, nh_capacity capacity);
+size_t nh_holding_partition_count(double held_bytes, double passing_bytes, size_t column_count, nh_capacity capacity);
 bool nh_is_worth_broadcasting(double build_bytes, double probe_bytes, nh_tuning tuning, nh_capacity capacity);
 /* How many equal shares to make of a source, or of a shuffle if one is given. */
 size_t nh_share_count(const nh_splitter *splitter, const nh_shuffle *shuffle, uint64_t bytes);

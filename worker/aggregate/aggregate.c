@@ -5,11 +5,11 @@
  * at points that depend on the input and the limit alone, so a task that is run again gives the same rows. */
 #include "data/gather.h"
 #include "worker/aggregate/group_memo.h"
-#include "worker/aggregate/states.h"
-#include "worker/pipeline.h"
+#include "worker/aggregate/heavy_groups.h"
 
 enum {
-    SPILL_PARTITIONS = 32,
+    SPILL_PARTITIONS = 32, /* Those of the heavy groups follow. */
+    LEAST_HEAVY_WEIGHT = 1 << 10,
     DEEPEST_SPILL = 8,          /* What is too large even then is a few groups, which no hash will split. */
     LEAST_HEAP_BYTES = 1 << 16, /* However small the limit, a pass has this, and room for two batches of groups. */
     TRIAL_ROWS = 1 << 20,       /* A partial aggregate is judged on this many rows, or on a table full. */
@@ -40,6 +40,8 @@ typedef struct {
     nh_group_memo memo;
     char *only_payload; /* With no keys, there is one group and the table serves for its heap alone. */
     nh_spool *spool;
+    nh_group_table heavy; /* Their keys, chosen at the first spill. */
+    size_t heavy_count;
     uint64_t table_rows;  /* Taken since the table was empty. */
     uint64_t bypass_rows; /* Yet to go past it. */
     /* Whether the one key has been an integer that never fell, so that earlier groups will get no more rows. */
@@ -76,7 +78,8 @@ static nh_status read_groups(aggregate_pass *pass, const uint32_t *groups, size_
 /* As many groups as make a batch of moderate size, going by the average. */
 static size_t groups_per_batch(const aggregate_pass *pass) {
     size_t group_bytes = pass->table.heap.held_bytes / nh_max(group_count(pass), 1) + 1;
-    return nh_min(NH_BATCH_ROWS, pass->shared->budget.limit / 8 / group_bytes + 1);
+    group_bytes += nh_group_table_stride(&pass->table);
+    return nh_min(NH_BATCH_ROWS, pass->shared->task->batch_bytes / group_bytes + 1);
 }
 
 static nh_status push_groups(aggregate_pass *pass, nh_error *err) {
@@ -106,50 +109,82 @@ static void clear_groups(aggregate_pass *pass) {
 
 /* Spilling. */
 
-typedef struct {
-    nh_consumer consumer;
-    nh_spool *spool;
-    size_t partition;
-} partition_writer;
-
-static nh_status write_partition(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
-    partition_writer *writer = (partition_writer *)consumer;
-    return nh_spool_append(writer->spool, writer->partition, batch, err);
-}
-
 static nh_status spill_partition(aggregate_pass *pass, const uint8_t *partitions, size_t partition, nh_error *err) {
     nh_task *task = pass->shared->task;
-    partition_writer writer = {{.push = write_partition}, pass->spool, partition};
-    size_t step = groups_per_batch(pass);
-    for (size_t group = 0; group < pass->table.count;) {
+    size_t total = group_count(pass), step = groups_per_batch(pass);
+    for (size_t group = 0; group < total;) {
         nh_arena_mark mark = nh_arena_here(&task->scratch);
         uint32_t *groups;
         size_t count = 0;
         NH_TAKE(&task->scratch, groups, step, err);
-        for (; group < pass->table.count && count < step; group++) {
+        for (; group < total && count < step; group++) {
             groups[count] = group;
             count += partitions[group] == partition;
         }
         if (count > 0) {
             nh_batch batch;
             NH_TRY(read_groups(pass, groups, count, true, &batch, err));
-            NH_TRY(nh_push(task, &writer.consumer, &batch, err));
+            NH_TRY(nh_check_cancelled(task, err));
+            NH_TRY(nh_spool_append(pass->spool, partition, &batch, err));
         }
         nh_arena_rewind(&task->scratch, mark);
     }
     return NH_OK;
 }
 
+static nh_status weigh_groups(aggregate_pass *pass, size_t *weights, size_t *sum, nh_error *err) {
+    aggregation *shared = pass->shared;
+    nh_arena *scratch = &shared->task->scratch;
+    for (size_t first = 0, total = group_count(pass), step = groups_per_batch(pass); first < total; first += step) {
+        nh_arena_mark mark = nh_arena_here(scratch);
+        uint32_t *groups;
+        nh_batch batch;
+        NH_TRY(number_rows(scratch, first, nh_min(step, total - first), &groups, err));
+        NH_TRY(read_groups(pass, groups, nh_min(step, total - first), true, &batch, err));
+        for (size_t i = 0; i < batch.row_count; i++)
+            *sum += weights[first + i] = nh_saved_weight(batch.columns + shared->key_count, shared->calls.count, i);
+        nh_arena_rewind(scratch, mark);
+    }
+    return NH_OK;
+}
+
+static nh_status choose_heavy_groups(aggregate_pass *pass, nh_error *err) {
+    nh_arena *scratch = &pass->shared->task->scratch;
+    uint32_t chosen[NH_MOST_HEAVY_GROUPS] = {0}, *numbers;
+    size_t *weights, sum = 0;
+    nh_vector *keys;
+    NH_TAKE(scratch, weights, group_count(pass), err);
+    NH_TRY(weigh_groups(pass, weights, &sum, err));
+    for (size_t group = 0; group < group_count(pass); group++)
+        if (group_count(pass) == 1 || weights[group] > nh_max(sum / NH_MOST_HEAVY_GROUPS, LEAST_HEAVY_WEIGHT))
+            chosen[pass->heavy_count++] = group;
+    if (pass->only_payload || pass->heavy_count == 0)
+        return NH_OK;
+    NH_TAKE(scratch, keys, pass->shared->key_count, err);
+    NH_TAKE(scratch, numbers, pass->heavy_count, err);
+    NH_TRY(nh_group_table_keys(&pass->table, scratch, chosen, pass->heavy_count, keys, err));
+    return nh_group_table_add(&pass->heavy, scratch, keys, numbers, err);
+}
+
+static uint8_t partition_of(const aggregate_pass *pass, size_t group) {
+    for (size_t i = 0; i < pass->heavy_count; i++)
+        if (pass->only_payload || nh_group_tables_agree(&pass->table, group, &pass->heavy, i))
+            return SPILL_PARTITIONS + i;
+    return nh_hash_pair(pass->depth, nh_group_table_hash(&pass->table, group)) % SPILL_PARTITIONS;
+}
+
 static nh_status spill_groups(aggregate_pass *pass, nh_error *err) {
     nh_arena *scratch = &pass->shared->task->scratch;
+    nh_arena_mark mark = nh_arena_here(scratch);
+    if (!pass->spool && pass->shared->calls.grow)
+        NH_TRY(choose_heavy_groups(pass, err));
     if (!pass->spool)
         NH_TRY(nh_spool_new(NULL, &pass->spool, err));
-    nh_arena_mark mark = nh_arena_here(scratch);
     uint8_t *partitions;
-    NH_TAKE(scratch, partitions, pass->table.count, err);
-    for (size_t group = 0; group < pass->table.count; group++)
-        partitions[group] = nh_hash_pair(pass->depth, nh_group_table_hash(&pass->table, group)) % SPILL_PARTITIONS;
-    for (size_t partition = 0; partition < SPILL_PARTITIONS; partition++)
+    NH_TAKE(scratch, partitions, group_count(pass), err);
+    for (size_t group = 0; group < group_count(pass); group++)
+        partitions[group] = partition_of(pass, group);
+    for (size_t partition = 0; partition < SPILL_PARTITIONS + pass->heavy_count; partition++)
         NH_TRY(spill_partition(pass, partitions, partition, err));
     nh_arena_rewind(scratch, mark);
     clear_groups(pass);
@@ -178,6 +213,11 @@ static nh_status bypass_table(aggregate_pass *pass, const nh_vector *columns, si
 }
 
 static bool is_full(const aggregate_pass *pass, size_t more) {
+    const aggregation *shared = pass->shared;
+    /* A large state doubles, and is copied on its way to the disk, and again on its way to a shuffle. */
+    size_t heap_share = shared->mode == NH_AGGREGATE_PARTIAL ? 4 : 2;
+    if (shared->calls.grow && pass->table.heap.held_bytes > shared->budget.limit / heap_share)
+        return true;
     if (pass->only_payload)
         return !nh_budget_fits(&pass->shared->budget, 0);
     return !nh_group_table_fits(&pass->table, more);
@@ -237,9 +277,9 @@ static nh_status add_runs(aggregate_pass *pass, const nh_vector *key, uint32_t *
 static nh_status make_room(aggregate_pass *pass, size_t more, nh_error *err) {
     if (pass->table_rows == 0)
         return NH_OK;
-    bool full = is_full(pass, more);
+    bool full = is_full(pass, more), can_spill = group_count(pass) > 1 || pass->shared->calls.grow;
     if (pass->shared->mode != NH_AGGREGATE_PARTIAL)
-        return full && group_count(pass) > 1 && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
+        return full && can_spill && pass->depth < DEEPEST_SPILL ? spill_groups(pass, err) : NH_OK;
     if (!full && !has_failed_trial(pass) && !(pass->ascends && pass->table.count >= ASCENDING_GROUPS))
         return NH_OK;
     pass->bypass_rows = reduces(pass) ? 0 : pass->table_rows * BYPASS_FACTOR;
@@ -274,13 +314,13 @@ static nh_status take_rows(aggregate_pass *pass, const nh_batch *input, nh_error
 static nh_status take_batch(nh_consumer *consumer, const nh_batch *batch, nh_error *err) {
     aggregate_pass *pass = (aggregate_pass *)consumer;
     nh_arena *scratch = &pass->shared->task->scratch;
+    nh_arena_mark mark = nh_arena_here(scratch);
     for (size_t first = 0; first < batch->row_count && !consumer->satisfied; first += NH_BATCH_ROWS) {
-        nh_arena_mark mark = nh_arena_here(scratch);
+        nh_arena_rewind(scratch, mark); /* What the last part takes stays, for the caller to pace itself by. */
         nh_batch part = *batch;
         if (batch->row_count > NH_BATCH_ROWS)
             NH_TRY(nh_batch_slice(scratch, batch, first, nh_min(NH_BATCH_ROWS, batch->row_count - first), &part, err));
         NH_TRY(take_rows(pass, &part, err));
-        nh_arena_rewind(scratch, mark);
         consumer->satisfied = pass->shared->out->satisfied;
     }
     return NH_OK;
@@ -311,6 +351,8 @@ typedef struct {
 static nh_status drain_input(aggregate_pass *pass, pass_input input, nh_error *err) {
     aggregation *shared = pass->shared;
     nh_task *task = shared->task;
+    if (input.spool && nh_spool_chunk_count(input.spool, input.partition) == 0)
+        return NH_OK;
     if (shared->key_count == 0)
         NH_NEW(task->eval.arena, pass->only_payload, shared->calls.payload_bytes, err);
     if (input.node)
@@ -332,12 +374,17 @@ static nh_status run_pass(aggregation *shared, pass_input input, nh_error *err) 
                            .ascends = shared->mode == NH_AGGREGATE_PARTIAL && shared->key_count == 1,
                            .last_key = INT64_MIN,
                            .table = nh_group_table_empty(&shared->budget, shared->layout, shared->calls.payload_bytes)};
+    pass.heavy = nh_group_table_empty(shared->task->host->task_budget, shared->layout, 0);
     if (shared->mode == NH_AGGREGATE_FINAL)
         pass.consumer.end_partition = end_partition;
     pass.memo = (nh_group_memo){.table = &pass.table, .windows = shared->windows};
     nh_status status = drain_input(&pass, input, err);
     nh_group_memo_free(&pass.memo);
     nh_group_table_free(&pass.table);
+    nh_group_table_free(&pass.heavy);
+    for (size_t i = 0; i < pass.heavy_count && status == NH_OK && !shared->out->satisfied; i++)
+        status = nh_finish_heavy_group(shared->task, &shared->calls, shared->key_count, pass.spool,
+                                       SPILL_PARTITIONS + i, shared->out, err);
     for (size_t i = 0; pass.spool && i < SPILL_PARTITIONS && status == NH_OK && !shared->out->satisfied; i++)
         status = run_pass(shared, (pass_input){.spool = pass.spool, .partition = i, .depth = input.depth + 1}, err);
     nh_spool_free(pass.spool);
@@ -374,7 +421,7 @@ nh_status nh_run_aggregate(nh_task *task, const nh_plan *node, nh_consumer *out,
         NH_TRY(compile_inputs(&shared, node, err));
 
     size_t group_bytes = (shared.layout.words + 2) * sizeof(uint64_t) + shared.calls.payload_bytes;
-    size_t least = LEAST_HEAP_BYTES + 2 * NH_BATCH_ROWS * group_bytes;
+    size_t least = LEAST_HEAP_BYTES + 2 * nh_min(NH_BATCH_ROWS * group_bytes, task->batch_bytes);
     nh_budget_init(&shared.budget, task->host->task_budget, nh_max(task->state_limit, least));
     return run_pass(&shared, (pass_input){.node = node->input}, err);
 }

@@ -40,5 +40,10 @@ static inline NH_MUST_USE nh_status nh_group_table_keys(const nh_group_table *ta
                                                         nh_error *err) {
     return nh_keys_unpack(&table->layout, arena, table->rows, table->row_words, groups, count, columns, err);
 }
+static inline bool nh_group_tables_agree(const nh_group_table *a, size_t a_group, const nh_group_table *b,
+                                         size_t b_group) {
+    return nh_keys_equal(a->rows + a_group * a->row_words, b->rows + b_group * b->row_words, a->layout.words,
+                         a->layout.strings);
+}
 /* Equal for equal keys in any table of the layout, and unrelated to the hash that a shuffle uses. */
 uint64_t nh_group_table_hash(const nh_group_table *table, size_t group);

@@ -17,6 +17,7 @@ nh_status nh_states_open(const nh_eval_context *context, nh_arena *scratch, cons
         entry->arg_count = expr->arg_count;
         out->payload_bytes += nh_round_up(entry->aggregator->state_bytes, sizeof(uint64_t));
         out->arg_count += expr->arg_count;
+        out->grow |= entry->aggregator->grows;
     }
     return NH_OK;
 }

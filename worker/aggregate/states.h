@@ -15,6 +15,7 @@ typedef struct {
     size_t count;
     size_t arg_count;
     size_t payload_bytes;
+    bool grow; /* Some keep their rows. */
 } nh_state_calls;
 
 /* The calls take their memory for a batch from `scratch`. */

@@ -1,6 +1,7 @@
 /* aggregates.c: computes each distinct frame once, in the cheapest of three ways. */
 #include "worker/window/aggregates.h"
 #include "data/gather.h"
+#include "worker/aggregate/large_state.h"
 
 enum {
     NARROW_ROWS = 4,          /* To fold this many rows costs about as much as to slide by one. */
@@ -24,12 +25,61 @@ void nh_window_aggregate_free(nh_window_aggregate *aggregate) {
     nh_builder_free(aggregate->results);
 }
 
+static nh_status move_to_sort(nh_window_aggregate *self, nh_state_array *state, nh_large_state *large, nh_error *err) {
+    nh_folder *folder = &self->folder;
+    nh_arena_mark mark = nh_arena_here(&folder->task->scratch);
+    nh_vector saved;
+    NH_TRY(nh_save_states(folder, *state, folder->numbers, 1, &saved, err));
+    NH_TRY(nh_large_state_add(large, &saved, err));
+    nh_arena_rewind(&folder->task->scratch, mark);
+    nh_arena_free(&self->heap);
+    return nh_folder_new_states(folder, &self->heap, 1, 1, state, err);
+}
+
+static nh_status fold_in_parts(nh_window_aggregate *self, int64_t start, int64_t end, nh_large_state *large,
+                               nh_error *err) {
+    nh_folder *folder = &self->folder;
+    nh_state_array state;
+    nh_arena_free(&self->heap);
+    NH_TRY(nh_folder_new_states(folder, &self->heap, 1, 1, &state, err));
+    for (int64_t stop; start < end; start = stop) {
+        stop = start + (int64_t)nh_min(nh_row_store_step(folder->store), (size_t)(end - start));
+        NH_TRY(nh_fold_ranges(folder, (nh_row_ranges){&start, &stop}, 1, state, err));
+        if (self->heap.held_bytes > folder->task->state_limit / 2)
+            NH_TRY(move_to_sort(self, &state, large, err));
+    }
+    if (!large->spool)
+        return nh_append_results(folder, state, folder->numbers, 1, self->results, err);
+    nh_vector result;
+    NH_TRY(move_to_sort(self, &state, large, err));
+    NH_TRY(nh_large_state_finish(large, &result, err));
+    return nh_builder_append(self->results, &(nh_batch){1, 1, &result}, NULL, 1, err);
+}
+
+/* For a frame whose values may not fit in memory. */
+static nh_status fold_long_frame(nh_window_aggregate *self, int64_t start, int64_t end, nh_error *err) {
+    nh_large_state large = {.task = self->folder.task, .call = &self->folder.call};
+    nh_status status = fold_in_parts(self, start, end, &large, err);
+    nh_large_state_free(&large);
+    return status;
+}
+
+static bool is_long_frame(const nh_folder *folder, nh_row_ranges frames, size_t frame) {
+    return folder->store->pages && nh_tallied_form(folder->aggregator) &&
+           (size_t)(frames.ends[frame] - frames.starts[frame]) > nh_row_store_step(folder->store);
+}
+
 /* Folds each frame's rows from left to right, as Spark does. */
 static nh_status fold_directly(nh_window_aggregate *self, nh_row_ranges frames, size_t count, nh_error *err) {
     nh_folder *folder = &self->folder;
     self->moving.end = 0; /* Its state goes with the heap. */
     for (size_t first = 0, end = 0; first < count; first = end) {
-        for (int64_t rows = 0; end < count && rows < ROWS_AT_ONCE; end++)
+        if (is_long_frame(folder, frames, first)) {
+            NH_TRY(fold_long_frame(self, frames.starts[first], frames.ends[first], err));
+            end++;
+            continue;
+        }
+        for (int64_t rows = 0; end < count && rows < ROWS_AT_ONCE && !is_long_frame(folder, frames, end); end++)
             rows += frames.ends[end] - frames.starts[end];
         nh_row_ranges some = {frames.starts + first, frames.ends + first};
         nh_state_array states;

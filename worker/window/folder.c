@@ -1,5 +1,6 @@
 /* folder.c: see folder.h. Each step gives back the scratch memory that it took, since one frame may need very many. */
 #include "worker/window/folder.h"
+#include "worker/aggregate/large_state.h"
 
 nh_status nh_folder_open(nh_row_store *store, const nh_expr *expr, nh_row_view *const *args, nh_folder *out,
                          nh_error *err) {
@@ -58,13 +59,13 @@ static nh_status update(nh_folder *folder, const int64_t *rows, int64_t first, s
     NH_TRY((folder->removes ? folder->aggregator->remove : folder->aggregator->update)(call_on(folder, args, count),
                                                                                        &states, err));
     nh_arena_rewind(scratch, mark);
-    return NH_OK;
+    return folder->call.binding->aggregator.grows ? nh_check_state_fits(folder->task, &folder->call, states.heap, err) : NH_OK;
 }
 
 nh_status nh_fold_ranges(nh_folder *folder, nh_row_ranges ranges, size_t count, nh_state_array into, nh_error *err) {
     nh_arena *scratch = &folder->task->scratch;
     nh_arena_mark mark = nh_arena_here(scratch);
-    size_t capacity = folder->task->spec->batch_rows, used = 0;
+    size_t capacity = nh_row_store_step(folder->store), used = 0;
     int64_t *rows;
     uint32_t *groups;
     NH_TAKE(scratch, rows, capacity, err);
@@ -87,12 +88,19 @@ nh_status nh_fold_ranges(nh_folder *folder, nh_row_ranges ranges, size_t count, 
 }
 
 nh_status nh_fold_each_row(nh_folder *folder, int64_t first, size_t count, nh_state_array into, nh_error *err) {
-    size_t step = folder->task->spec->batch_rows;
+    size_t step = nh_row_store_step(folder->store);
     for (size_t done = 0; done < count; done += step) {
         nh_states states = listed_states(folder, nh_states_from(folder, into, done), folder->numbers);
         NH_TRY(update(folder, NULL, first + (int64_t)done, nh_min(step, count - done), states, err));
     }
     return NH_OK;
+}
+
+nh_status nh_save_states(nh_folder *folder, nh_state_array from, const uint32_t *listed, size_t count, nh_vector *out,
+                         nh_error *err) {
+    nh_states states = listed_states(folder, from, listed);
+    NH_TRY(nh_vector_new(&folder->task->scratch, folder->aggregator->saved_type, count, out, err));
+    return folder->aggregator->save(call_on(folder, NULL, count), &states, out, err);
 }
 
 nh_status nh_fold_states(nh_folder *folder, nh_state_array from, const uint32_t *listed, size_t count,
@@ -101,10 +109,9 @@ nh_status nh_fold_states(nh_folder *folder, nh_state_array from, const uint32_t 
     assert(count <= NH_COUNT_OF(all_first));
     nh_arena *scratch = &folder->task->scratch;
     nh_arena_mark mark = nh_arena_here(scratch);
-    nh_states sources = listed_states(folder, from, listed), target = listed_states(folder, into, all_first);
+    nh_states target = listed_states(folder, into, all_first);
     nh_vector saved;
-    NH_TRY(nh_vector_new(scratch, folder->aggregator->saved_type, count, &saved, err));
-    NH_TRY(folder->aggregator->save(call_on(folder, NULL, count), &sources, &saved, err));
+    NH_TRY(nh_save_states(folder, from, listed, count, &saved, err));
     NH_TRY(folder->aggregator->merge(call_on(folder, &saved, count), &target, err));
     nh_arena_rewind(scratch, mark);
     return NH_OK;

@@ -45,3 +45,6 @@ NH_MUST_USE nh_status nh_combine_states(nh_folder *folder, nh_state_array array,
 /* Appends the results of the listed states. */
 NH_MUST_USE nh_status nh_append_results(nh_folder *folder, nh_state_array from, const uint32_t *listed, size_t count,
                                         nh_builder *results, nh_error *err);
+/* Gives the listed states as values, in the task's scratch arena. */
+NH_MUST_USE nh_status nh_save_states(nh_folder *folder, nh_state_array from, const uint32_t *listed, size_t count,
+                                     nh_vector *out, nh_error *err);

@@ -65,7 +65,9 @@ static nh_status fill_pages(nh_row_store *store, const nh_batch *batch, nh_error
 static nh_status move_to_disk(nh_row_store *store, nh_error *err) {
     nh_builder *held = store->rows;
     size_t row_bytes = nh_builder_bytes(held) / nh_builder_batch(held)->row_count + 1;
-    store->page_rows = nh_max(nh_task_chunk_bytes(store->task) / row_bytes, LEAST_PAGE_ROWS);
+    size_t fitting_rows = store->task->batch_bytes / row_bytes + 1;
+    store->paged_batch_rows = nh_min(fitting_rows, store->task->spec->batch_rows);
+    store->page_rows = nh_max(nh_task_chunk_bytes(store->task) / row_bytes, nh_min(fitting_rows, LEAST_PAGE_ROWS));
     NH_TRY(nh_spool_new(NULL, &store->pages, err));
     NH_TRY(nh_builder_new(store->task->host->task_budget, store->types, store->column_count, &store->rows, err));
     nh_status status = fill_pages(store, nh_builder_batch(held), err);
@@ -76,8 +78,9 @@ static nh_status move_to_disk(nh_row_store *store, nh_error *err) {
 nh_status nh_row_store_append(nh_row_store *store, const nh_batch *batch, nh_error *err) {
     const nh_task *task = store->task;
     /* A builder may hold twice what it is filled with. Two batches, which small partitions need, always stay. */
-    if (!store->pages && nh_builder_bytes(store->rows) > nh_min(task->state_limit / 3, MOST_HELD_BYTES) &&
-        nh_builder_batch(store->rows)->row_count > task->spec->batch_rows)
+    size_t bytes = nh_builder_bytes(store->rows);
+    bool exceeds_batch = nh_builder_batch(store->rows)->row_count > task->spec->batch_rows || bytes > task->batch_bytes;
+    if (!store->pages && bytes > nh_min(task->state_limit / 3, MOST_HELD_BYTES) && exceeds_batch)
         NH_TRY(move_to_disk(store, err));
     store->end += (int64_t)batch->row_count;
     if (store->pages)

@@ -17,7 +17,7 @@ typedef struct {
     int64_t first, end;
     nh_builder *rows; /* All of them, or those of the page being filled. */
     nh_spool *pages;  /* A partition for each column; NULL while the rows are in memory. */
-    size_t page_rows;
+    size_t page_rows, paged_batch_rows;
     nh_row_view *views;
 } nh_row_store;
 
@@ -39,6 +39,11 @@ void nh_row_store_free(nh_row_store *store);
 NH_MUST_USE nh_status nh_row_store_append(nh_row_store *store, const nh_batch *batch, nh_error *err);
 NH_MUST_USE nh_status nh_row_store_seal(nh_row_store *store, nh_error *err);
 void nh_row_store_clear(nh_row_store *store);
+
+/* How many rows to read at once. Those that come from the disk are copied, so large ones come a few at a time. */
+static inline size_t nh_row_store_step(const nh_row_store *store) {
+    return store->pages ? store->paged_batch_rows : store->task->spec->batch_rows;
+}
 
 /* `column` counts only if `literal` is NULL. The view lasts as long as the store. */
 NH_MUST_USE nh_status nh_row_view_open(nh_row_store *store, size_t column, const nh_vector *literal, nh_row_view **out,

@@ -51,9 +51,10 @@ static size_t longest_value(const nh_vector *values) {
 
 static nh_status push_results(window_operator *self, const nh_batch *batch, nh_error *err) {
     size_t step = self->task->spec->batch_rows, input_count = self->order.columns.count;
+    size_t elements = nh_min(ELEMENTS_AT_ONCE, self->task->batch_bytes / sizeof(uint64_t));
     for (size_t i = 0; i < self->node->window.function_count; i++)
         if (keeps_rows(&self->functions[i]))
-            step = nh_min(step, ELEMENTS_AT_ONCE / longest_value(&batch->columns[input_count + i]) + 1);
+            step = nh_min(step, elements / longest_value(&batch->columns[input_count + i]) + 1);
     self->rows_at_once = nh_min(2 * self->rows_at_once, step);
     for (size_t first = 0; first < batch->row_count && !self->out->satisfied; first += step) {
         nh_batch piece;
@@ -92,7 +93,7 @@ static nh_status empty_store(window_operator *self, nh_error *err) {
     NH_TRY(nh_row_store_seal(store, err));
     for (int64_t first = store->first; first < store->end && !self->out->satisfied;) {
         nh_arena_mark mark = nh_arena_here(&self->task->scratch);
-        size_t count = nh_min(self->rows_at_once, (size_t)(store->end - first));
+        size_t count = nh_min(nh_min(self->rows_at_once, nh_row_store_step(store)), (size_t)(store->end - first));
         NH_TRY(give_rows(self, first, count, err));
         nh_arena_rewind(&self->task->scratch, mark);
         first += (int64_t)count;
