@@ -46,7 +46,8 @@ NH_MUST_USE nh_status nh_skip_node(nh_task *task, const nh_plan *node, nh_error 
 bool nh_must_read_all(const nh_plan *node);
 /* The reader's next batch, in the scratch arena. `counted` is how many of its bytes are in the task's progress. */
 NH_MUST_USE nh_status nh_read_batch(nh_task *task, nh_reader *reader, uint64_t *counted, nh_batch *out, nh_error *err);
-/* How every operator hands on a batch: fails if the task is cancelled, skips an empty batch, and cuts one that would take more than batch_bytes. */
+/* How every operator hands on a batch: fails if the task is cancelled, skips an empty batch, and cuts one that would
+ * take more than batch_bytes. */
 NH_MUST_USE nh_status nh_push(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);
 /* Hands on a batch of any length in pieces of at most batch_rows, until the consumer is satisfied. */
 NH_MUST_USE nh_status nh_push_sliced(nh_task *task, nh_consumer *out, const nh_batch *batch, nh_error *err);

@@ -101,7 +101,8 @@ static size_t end_of_run(const part_writer *self, const nh_batch *batch, size_t 
     return end;
 }
 
-static nh_status write_run(part_writer *self, const nh_batch *batch, size_t first, size_t end, nh_arena_mark mark, nh_error *err) {
+static nh_status write_run(part_writer *self, const nh_batch *batch, size_t first, size_t end, nh_arena_mark mark,
+                           nh_error *err) {
     nh_arena *scratch = &self->task->scratch;
     NH_TRY(enter_folder(self, batch, first, err));
     while (first < end) {

@@ -89,9 +89,9 @@ static bool keeps_together(nh_partitioning hashed, const nh_sort_key *keys, size
 }
 
 static nh_status cut_window(nh_cutter *cut, nh_fragment *part, const nh_plan *node, nh_error *err) {
-    nh_partitioning by = {
-        node->window.keys, node->window.partition_key_count,
-        nh_holding_partition_count(nh_estimate_bytes(&cut->estimator, node->input), 0, node->input->columns.count, cut->capacity)};
+    nh_partitioning by = {node->window.keys, node->window.partition_key_count,
+                          nh_holding_partition_count(nh_estimate_bytes(&cut->estimator, node->input), 0,
+                                                     node->input->columns.count, cut->capacity)};
     if (by.key_count == 0)
         NH_TRY(nh_fragment_gather(cut, part, NH_TO_ONE_TASK, err));
     else if (!keeps_together(part->hashed, by.keys, by.key_count))

@@ -80,7 +80,8 @@ static nh_status hash_by_join_keys(join_cut *self, size_t side, size_t count, nh
 
 static nh_status partition_sides(join_cut *self, nh_error *err) {
     size_t columns = nh_max(self->sides[LEFT].stage.plan->columns.count, self->sides[RIGHT].stage.plan->columns.count);
-    size_t count = nh_holding_partition_count(self->bytes[self->build], self->bytes[!self->build], columns, self->cut->capacity);
+    size_t count =
+        nh_holding_partition_count(self->bytes[self->build], self->bytes[!self->build], columns, self->cut->capacity);
     const size_t larger_first[] = {!self->build, self->build};
     for (size_t i = 0; i < 2; i++) {
         nh_fragment *other = &self->sides[!larger_first[i]];

@@ -30,8 +30,7 @@ bool nh_fits_one_task(uint64_t bytes, nh_tuning tuning) {
 /* Errs on the high side, since readers can join partitions but not divide them. */
 size_t nh_hash_partition_count(uint64_t source_bytes, size_t column_count, nh_capacity capacity) {
     size_t partition_bytes = nh_max(SLOT_BYTES_PER_HASH_PARTITION, column_count * SLOT_BYTES_PER_SENT_COLUMN);
-    size_t for_cache =
-        nh_min(source_bytes / SOURCE_BYTES_PER_HASH_PARTITION, capacity.slot_bytes / partition_bytes);
+    size_t for_cache = nh_min(source_bytes / SOURCE_BYTES_PER_HASH_PARTITION, capacity.slot_bytes / partition_bytes);
     size_t wanted = nh_max(for_cache, 2 * capacity.slots), count = FEWEST_HASH_PARTITIONS;
     while (count < wanted && count < MOST_HASH_PARTITIONS)
         count *= 2;

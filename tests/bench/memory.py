@@ -99,7 +99,9 @@ def prepare(folder: Path, size: int, query: str) -> dict[str, str]:
 
 def digest(query: str) -> object:
     """Of the rows as text, in any order."""
-    return duckdb.sql(f"select count(*), sum(hash(*columns(*))) from (select columns(*)::text from ({query}))").fetchall()
+    return duckdb.sql(
+        f"select count(*), sum(hash(*columns(*))) from (select columns(*)::text from ({query}))"
+    ).fetchall()
 
 
 def check(job: Job, output: Path, expected: object) -> None:

@@ -52,7 +52,9 @@ def test_large_rows_come_in_short_batches(nhctl, name):
 
 def test_median_and_mode_of_a_dominant_key_spill(nhctl):
     rows = "(SELECT nullif(id % 100 = 0, false) k, id v FROM range(2000000))"
-    found = run_within_limit(nhctl, f"SELECT k, median(v), mode(if(v < 9, 777777, v)) FROM {rows} GROUP BY k ORDER BY k")
+    found = run_within_limit(
+        nhctl, f"SELECT k, median(v), mode(if(v < 9, 777777, v)) FROM {rows} GROUP BY k ORDER BY k"
+    )
     assert found == [["", "1000000.0", "777777"], ["true", "999950.0", "100"]]
 
 

@@ -59,7 +59,8 @@ static nh_status update(nh_folder *folder, const int64_t *rows, int64_t first, s
     NH_TRY((folder->removes ? folder->aggregator->remove : folder->aggregator->update)(call_on(folder, args, count),
                                                                                        &states, err));
     nh_arena_rewind(scratch, mark);
-    return folder->call.binding->aggregator.grows ? nh_check_state_fits(folder->task, &folder->call, states.heap, err) : NH_OK;
+    return folder->call.binding->aggregator.grows ? nh_check_state_fits(folder->task, &folder->call, states.heap, err)
+                                                  : NH_OK;
 }
 
 nh_status nh_fold_ranges(nh_folder *folder, nh_row_ranges ranges, size_t count, nh_state_array into, nh_error *err) {
