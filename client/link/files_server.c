@@ -3,8 +3,8 @@
 #include "wire/codec.h"
 #include "wire/monitor.h"
 
-/* A thread idles for a round trip after each errand, so there are more of them than most submitters have cores. */
-enum { MOST_THREADS = 16 };
+/* Enough to fill a connection. Each may have a block on its way, behind which the submitter's own requests queue. */
+enum { MOST_THREADS = 8 };
 
 struct nh_file_server {
     nh_client *coordinator;
@@ -77,7 +77,7 @@ static nh_status take_turn(nh_file_server *server, nh_packer *request, nh_errand
 
 static void *serve(void *argument) {
     nh_file_server *server = argument;
-    nh_errand_tools tools = {.codec.compresses = true};
+    nh_errand_tools tools = {.codec = nh_block_codec_for(nh_client_address(server->coordinator))};
     nh_packer request = start_request(server, 0, NULL);
     nh_error error;
     while (take_turn(server, &request, &tools, &error) == NH_OK)

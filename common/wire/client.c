@@ -152,6 +152,8 @@ void nh_client_hang_up(nh_client *client) {
     nng_pipe_close(pipe);
 }
 
+const nh_address *nh_client_address(const nh_client *client) { return &client->address; }
+
 bool nh_client_is_connected(nh_client *client) {
     nh_lock(&client->monitor);
     bool connected = client->state <= CONNECTED;

@@ -26,6 +26,7 @@ void nh_client_close(nh_client *client); /* Once no call is left. Accepts NULL. 
 /* Ends the connection: every call, waiting or later, fails with CONNECTION_FAILED. Any thread. */
 void nh_client_hang_up(nh_client *client);
 bool nh_client_is_connected(nh_client *client);
+const nh_address *nh_client_address(const nh_client *client);
 /* The two ends of a TLS connection, in numbers. */
 NH_MUST_USE nh_status nh_client_ends(nh_client *client, nh_endpoint *near, nh_endpoint *far, nh_error *err);
 

@@ -23,6 +23,10 @@ nh_errand nh_unpack_errand(nh_unpacker *unpacker) {
     return errand;
 }
 
+nh_block_codec nh_block_codec_for(const nh_address *address) {
+    return (nh_block_codec){.compresses = nh_address_is_tls(address)};
+}
+
 void nh_block_codec_free(nh_block_codec *codec) {
     ZSTD_freeCCtx(codec->compressor);
     ZSTD_freeDCtx(codec->decompressor);

@@ -1,8 +1,8 @@
 /* errand.h: what a worker asks the submitter to do with a file that it cannot reach. The coordinator passes errands and
  * their answers on unread. Each stands alone, so the submitter keeps nothing open for an attempt. */
 #pragma once
-#include "base/file.h"
 #include "data/pack.h"
+#include "wire/address.h"
 
 enum { NH_MAX_ERRAND_BYTES = 1 << 20 };
 
@@ -20,7 +20,7 @@ typedef struct {
 void nh_pack_errand(nh_packer *packer, const nh_errand *errand);
 nh_errand nh_unpack_errand(nh_unpacker *unpacker);
 
-/* What one thread keeps between blocks. Start as {0}, or with `compresses` set. */
+/* What one thread keeps between blocks. */
 typedef struct {
     bool compresses;
     struct ZSTD_CCtx_s *compressor;
@@ -28,6 +28,8 @@ typedef struct {
     nh_bytes compressed;
 } nh_block_codec;
 
+/* It compresses only for a network: zstd costs more than a local socket does. */
+nh_block_codec nh_block_codec_for(const nh_address *address);
 void nh_block_codec_free(nh_block_codec *codec);
 /* With zstd, unless the bytes hardly shrink, as those of a compressed file. */
 void nh_pack_block(nh_packer *packer, nh_block_codec *codec, nh_slice bytes);

@@ -3,7 +3,7 @@
 import contextlib
 import gzip
 import os
-import random
+import re
 import resource
 import shutil
 import signal
@@ -30,39 +30,49 @@ NUMBERS = "k,n\n" + "".join(f"{n % 7},{n}\n" for n in range(ROWS))
 
 def wait_until(condition):
     deadline = time.monotonic() + 120
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+    return result
 
 
 class Cluster:
-    """Where the submitter has `mine`, its workers see `theirs`. Both see `shared`."""
+    """Where the submitter has `mine`, its workers see `theirs`. Both see `shared`.
+
+    Workers that are `elsewhere` come over TLS, and have the boot id of another machine.
+    """
 
     def __init__(self, folder, elsewhere, patience=60):
         self.mine, self.theirs, self.shared = (folder / name for name in ("mine", "theirs", "shared"))
         for each in (self.mine, self.theirs, self.shared):
             each.mkdir()
-        self.mounts = [(self.theirs, self.mine)]
+        self.mounts, self.credentials, listen = [(self.theirs, self.mine)], folder / "keys", f"ipc://{folder}/c.sock"
+        self.env = {**os.environ, "NH_CREDENTIALS": str(self.credentials), "XDG_CACHE_HOME": str(self.shared)}
+        subprocess.run([BUILD / "bin/nhctl", "cluster", "init", self.credentials], check=True, capture_output=True)
         if elsewhere:
             (folder / "boot_id").write_text(f"{uuid.uuid4()}\n")
             self.mounts.append((folder / "boot_id", BOOT_ID))
-        self.url = f"ipc://{folder}/c.sock"
-        listen = ["--listen", self.url, "--patience", str(patience)]
-        self.daemons = [subprocess.Popen([BUILD / "bin/nh-coordinator", *listen], cwd="/")]
-        wait_until((folder / "c.sock").exists)
+            listen = "tls+tcp://127.0.0.1:0"
+        self.log, self.daemons = folder / "log", []
+        self.start(BUILD / "bin/nh-coordinator", "--listen", listen, "--patience", patience)
+        self.url = wait_until(lambda: re.search(r"listening on (\S+)\s", self.log.read_text()))[1]
+
+    def start(self, *command, **options):
+        with self.log.open("a") as log:
+            arguments = [*map(str, command), "--credentials", self.credentials]
+            self.daemons.append(subprocess.Popen(arguments, cwd="/", stderr=log, **options))
+        return self.daemons[-1]
 
     def add_worker(self, threads=2, umask=-1):
         script = " && ".join([*(f"mount --bind {source} {place}" for source, place in self.mounts), 'exec "$@"'])
-        worker = [BUILD / "bin/nh-worker", "--coordinator", self.url, "--threads", str(threads), "--memory", "256M"]
-        command = ["unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c", script, "sh", *worker]
-        self.daemons.append(subprocess.Popen(command, cwd="/", umask=umask))
-        return self.daemons[-1]
+        worker = [BUILD / "bin/nh-worker", "--coordinator", self.url, "--threads", threads, "--memory", "256M"]
+        return self.start("unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c", script, "sh", *worker, umask=umask)
 
     def session(self):
-        return Session(coordinator=self.url)
+        return Session(coordinator=self.url, credentials=str(self.credentials))
 
     def nhctl(self, *args, **options):
-        env = {**os.environ, "NH_COORDINATOR": self.url, "XDG_CACHE_HOME": str(self.shared)}
+        env = {**self.env, "NH_COORDINATOR": self.url}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         return subprocess.Popen([BUILD / "bin/nhctl", *map(str, args)], env=env, **pipes, **options)
 
@@ -85,7 +95,7 @@ def running(**options):
             for daemon in reversed(cluster.daemons):
                 daemon.terminate()
                 daemon.wait()
-        assert all(daemon.returncode in (0, -signal.SIGTERM, -signal.SIGKILL) for daemon in cluster.daemons)
+        assert all(daemon.returncode in (0, -signal.SIGTERM, -signal.SIGKILL) for daemon in cluster.daemons), cluster.log.read_text()
 
 
 @pytest.fixture(scope="module")
@@ -304,15 +314,15 @@ def test_a_killed_worker_leaves_nothing_behind(spark):
             assert tuple(frame.agg(F.count("n"), F.sum("n")).first()) == (10**7, 10**7 * (10**7 - 1) // 2)
             pids = ["self", cluster.daemons[0].pid, survivor.pid]
             before = [descriptors(pid) + 1 for pid in pids]  # The connection for heartbeats may be yet to come.
-            for seed in range(5):
-                assert frame.where(f"n > {random.Random(seed).randrange(10**6)}").first()
+            for least in range(0, 10**6, 250_000):
+                assert frame.where(f"n > {least}").first()
             wait_until(lambda: all(descriptors(pid) <= most for pid, most in zip(pids, before, strict=True)))
 
 
 def test_a_frozen_submitter_does_not_keep_its_slots():
     with running(elsewhere=True, patience=1) as cluster, cluster.session() as session:
         cluster.add_worker(threads=1)
-        wait_until(lambda: len(list(cluster.mine.parent.glob("c.sock*"))) == 2)
+        wait_until(lambda: "joined" in cluster.log.read_text())
         writer = cluster.nhctl("sql", "--output", cluster.mine / "out", "SELECT * FROM range(100000000000)")
         try:
             wait_until(lambda: list(cluster.mine.glob(".out*/*")))

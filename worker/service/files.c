@@ -54,7 +54,7 @@ static nh_status prepare(nh_attempt *attempt, nh_error *err) {
                                         .waiter = {check_cancelled, &attempt->host},
                                         .budget = &attempt->budget,
                                         .block_bytes = nh_min(affordable, MOST_BLOCK_BYTES),
-                                        .codec.compresses = true},
+                                        .codec = nh_block_codec_for(nh_client_address(attempt->session->coordinator))},
                             .dataset = find_dataset(attempt->spec.plan)};
     self->is_on_submitters_machine =
         nh_prove_machine(&self->machine) && nh_proofs_hold(attempt->job->proofs, self->machine);
