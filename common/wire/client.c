@@ -6,22 +6,27 @@
 #include "wire/resolve.h"
 #include "wire/socket.h"
 #include <nng/protocol/reqrep0/req.h>
+#include <sys/queue.h>
 
 typedef enum { DIALING, CONNECTED, DISTRUSTED, ENDED } connection_state;
 
 struct nh_client {
     nh_address address;
     nng_socket socket;
-    nh_monitor monitor; /* Guards the rest, and each call's `finished`. */
+    nh_monitor monitor; /* Guards the rest. */
     connection_state state;
     nng_pipe pipe;
+    LIST_HEAD(, nh_pending) waiting;
 };
 
 typedef struct nh_pending {
     nh_client *client;
     nh_waiter waiter;
     nng_ctx context;
-    bool finished;
+    /* Its own, so that a reply wakes only its caller. It guards the flags, and is locked after the client's. */
+    nh_monitor monitor;
+    bool finished, cut_off;
+    LIST_ENTRY(nh_pending) link;
 } call;
 
 typedef struct {
@@ -29,6 +34,18 @@ typedef struct {
     nh_waiter waiter;
     int64_t left_ms; /* Counted in ticks, so time spent suspended does not count. */
 } dialing;
+
+/* With the lock held. */
+static void end_connection(nh_client *client) {
+    client->state = ENDED;
+    call *each;
+    LIST_FOREACH(each, &client->waiting, link) {
+        nh_lock(&each->monitor);
+        each->cut_off = true;
+        nh_notify(&each->monitor);
+        nh_unlock(&each->monitor);
+    }
+}
 
 /* Only the first connection is let in: a server that comes back knows nothing of what the last was told. */
 static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context) {
@@ -39,7 +56,7 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context) {
         client->state = trusted ? CONNECTED : DISTRUSTED;
         client->pipe = pipe;
     } else if (client->state == CONNECTED) {
-        client->state = ENDED;
+        end_connection(client);
     }
     bool refused = adding && client->state != CONNECTED;
     nh_notify(&client->monitor);
@@ -145,7 +162,7 @@ void nh_client_close(nh_client *client) {
 
 void nh_client_hang_up(nh_client *client) {
     nh_lock(&client->monitor);
-    client->state = ENDED;
+    end_connection(client);
     nng_pipe pipe = client->pipe;
     nh_notify(&client->monitor);
     nh_unlock(&client->monitor);
@@ -170,7 +187,7 @@ nh_status nh_client_ends(nh_client *client, nh_endpoint *near, nh_endpoint *far,
 
 static void on_finished(void *context) {
     call *self = context;
-    nh_monitor *monitor = &self->client->monitor;
+    nh_monitor *monitor = &self->monitor;
     nh_lock(monitor);
     self->finished = true;
     nh_unlock(monitor);
@@ -186,11 +203,11 @@ static nh_status wait_ticking(call *self, nh_error *err) {
                            : is_tls          ? nh_now_ms() + NH_CHECKUP_MS
                                              : NH_NEVER;
         bool over;
-        nh_lock(&client->monitor);
+        nh_lock(&self->monitor);
         do
-            over = self->finished || client->state > CONNECTED;
-        while (!over && nh_wait(&client->monitor, deadline));
-        nh_unlock(&client->monitor);
+            over = self->finished || self->cut_off;
+        while (!over && nh_wait(&self->monitor, deadline));
+        nh_unlock(&self->monitor);
         if (over)
             return NH_OK;
         if (is_tls)
@@ -198,6 +215,22 @@ static nh_status wait_ticking(call *self, nh_error *err) {
         if (self->waiter.tick)
             NH_TRY(self->waiter.tick(self->waiter.context, err));
     }
+}
+
+static void start_waiting(call *self) {
+    nh_client *client = self->client;
+    nh_lock(&client->monitor);
+    self->monitor = NH_MONITOR_INITIAL;
+    self->finished = false;
+    self->cut_off = client->state > CONNECTED;
+    LIST_INSERT_HEAD(&client->waiting, self, link);
+    nh_unlock(&client->monitor);
+}
+
+static void stop_waiting(call *self) {
+    nh_lock(&self->client->monitor);
+    LIST_REMOVE(self, link);
+    nh_unlock(&self->client->monitor);
 }
 
 /* Sends *frame, or receives one if that is NULL. Whatever is in *frame afterwards is the caller's. */
@@ -210,10 +243,11 @@ static nh_status transfer(call *self, nng_msg **frame, nh_error *err) {
     nng_aio *operation;
     NH_TRY(nh_socket_check(nng_aio_alloc(&operation, on_finished, self), "call", &self->client->address, err));
     bool sending = *frame;
-    self->finished = false;
+    start_waiting(self);
     nng_aio_set_msg(operation, *frame);
     (sending ? nng_ctx_send : nng_ctx_recv)(self->context, operation);
     nh_status status = wait_ticking(self, err);
+    stop_waiting(self);
     nng_aio_stop(operation);
     int result = nng_aio_result(operation);
     if (result == 0)
