@@ -123,21 +123,32 @@ static nh_status open_input(const input *wanted, nh_source **out, nh_error *err)
     return nh_fail_replaced(name, err);
 }
 
-static nh_status read_input(const nh_offer *offer, const nh_errand *errand, nh_bytes *room, nh_slice *out,
-                            nh_error *err) {
+static nh_status read_input(const nh_offer *offer, const nh_errand *errand, nh_bytes *out, nh_error *err) {
     const input *wanted = offer->input_count == 0 ? NULL
                                                   : bsearch(&errand->file, offer->inputs, offer->input_count,
                                                             sizeof *offer->inputs, compare_files);
     if (!wanted || errand->offset + errand->size > wanted->file.size)
         return refuse(errand, err);
-    char *bytes = nh_bytes_reserve(room, errand->size);
+    char *bytes = nh_bytes_reserve(out, errand->size);
     NH_TRY(nh_check_allocated(bytes, err));
     nh_source *source;
     NH_TRY(open_input(wanted, &source, err));
     nh_status status = source->read(source, errand->offset, bytes, errand->size, err);
     source->close(source);
-    *out = (nh_slice){bytes, errand->size};
+    out->size += errand->size;
     return status;
+}
+
+static nh_status read_inputs(const nh_offer *offer, nh_errand errand, nh_unpacker *others, nh_bytes *out,
+                             nh_error *err) {
+    for (;;) {
+        NH_TRY(read_input(offer, &errand, out, err));
+        if (others->rest.size == 0)
+            return NH_OK;
+        errand = nh_unpack_errand(others);
+        others->failed |= errand.kind != NH_ERRAND_READ || out->size + errand.size > NH_MAX_ERRAND_BYTES;
+        NH_TRY(nh_unpacker_check(others, err));
+    }
 }
 
 bool nh_is_staged_in(const char *folder, const char *path) {
@@ -180,8 +191,12 @@ nh_status nh_offer_run_errand(const nh_offer *offer, nh_unpacker *fields, nh_err
                               nh_error *err) {
     nh_errand errand = nh_unpack_errand(fields);
     NH_TRY(nh_unpacker_check(fields, err));
-    if (errand.kind == NH_ERRAND_READ)
-        return read_input(offer, &errand, &tools->block, answer, err);
+    tools->block.size = 0;
+    if (errand.kind == NH_ERRAND_READ) {
+        NH_TRY(read_inputs(offer, errand, fields, &tools->block, err));
+        *answer = (nh_slice){tools->block.data, tools->block.size};
+        return NH_OK;
+    }
     nh_slice bytes;
     *answer = nh_slice_of("");
     NH_TRY(nh_unpack_block(fields, &tools->codec, errand.size, &tools->block, &bytes, err));

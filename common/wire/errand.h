@@ -8,7 +8,7 @@ enum { NH_MAX_ERRAND_BYTES = 1 << 20 };
 
 typedef struct {
     enum {
-        NH_ERRAND_READ,  /* The answer is a block. */
+        NH_ERRAND_READ,  /* The answer is a block. More reads may follow, which share it. */
         NH_ERRAND_WRITE, /* A block follows. It makes the file if need be. */
         NH_ERRAND_FINISH /* The same, and then all of the file is made durable. */
     } kind;

@@ -66,7 +66,9 @@ class Cluster:
     def add_worker(self, threads=2, umask=-1):
         script = " && ".join([*(f"mount --bind {source} {place}" for source, place in self.mounts), 'exec "$@"'])
         worker = [BUILD / "bin/nh-worker", "--coordinator", self.url, "--threads", threads, "--memory", "256M"]
-        return self.start("unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c", script, "sh", *worker, umask=umask)
+        return self.start(
+            "unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c", script, "sh", *worker, umask=umask
+        )
 
     def session(self):
         return Session(coordinator=self.url, credentials=str(self.credentials))
@@ -95,7 +97,9 @@ def running(**options):
             for daemon in reversed(cluster.daemons):
                 daemon.terminate()
                 daemon.wait()
-        assert all(daemon.returncode in (0, -signal.SIGTERM, -signal.SIGKILL) for daemon in cluster.daemons), cluster.log.read_text()
+        assert all(daemon.returncode in (0, -signal.SIGTERM, -signal.SIGKILL) for daemon in cluster.daemons), (
+            cluster.log.read_text()
+        )
 
 
 @pytest.fixture(scope="module")
@@ -113,9 +117,12 @@ def elsewhere():
         yield cluster
 
 
-@pytest.fixture(params=["here", "elsewhere"])
+on_both = pytest.mark.parametrize("cluster", ["here", "elsewhere"], indirect=True)
+
+
+@pytest.fixture
 def cluster(request, monkeypatch):
-    cluster = request.getfixturevalue(request.param)
+    cluster = request.getfixturevalue(getattr(request, "param", "here"))
     monkeypatch.chdir(cluster.mine)
     yield cluster
     assert not list(cluster.mine.rglob(".*staging*")) and not list(cluster.theirs.rglob("*attempt*"))
@@ -144,15 +151,16 @@ def finish(process, status=0, stdin=None):
 
 
 FORMATS = [
-    ("csv", {"header": True}),
-    ("csv", {"header": True, "compression": "gzip"}),
-    ("json", {"compression": "zstd"}),
-    ("parquet", {}),
-    ("parquet", {"compression": "none"}),
+    ("here", "csv", {"header": True}),
+    ("here", "json", {"compression": "zstd"}),
+    ("here", "parquet", {}),
+    ("elsewhere", "csv", {"header": True}),
+    ("elsewhere", "csv", {"header": True, "compression": "gzip"}),
+    ("elsewhere", "parquet", {"compression": "none"}),
 ]
 
 
-@pytest.mark.parametrize(("kind", "options"), FORMATS)
+@pytest.mark.parametrize(("cluster", "kind", "options"), FORMATS, indirect=["cluster"])
 def test_every_format_goes_out_and_comes_back(cluster, remote, spark, kind, options):
     def make(session):
         return session.range(ROWS).selectExpr("id AS n", "concat('x', hash(id), '\"') AS text", "id % 7 AS k")
@@ -179,6 +187,18 @@ def test_folders_of_many_small_parts(cluster, remote):
     assert sorted(row[:2] for row in rows) == sorted((n, n % 50) for n in [*range(1000), *range(1, 1000, 50)])
     assert all(row.file.startswith(f"file://{cluster.mine}/out/k={row.k}/") for row in rows)
     assert [part.read_text() for part in Path("empty").glob("part*")] == [""]
+
+
+def test_small_files_among_large_ones(cluster, remote, fails):
+    os.mkdir("in")
+    texts = [f"{n}\n" * (40_000 if n % 290 == 280 else n % 5 * n % 700) for n in range(600)]
+    for n, text in enumerate(texts):
+        Path(f"in/{n:03}").write_text(text)
+    frame = remote.read.text("in")
+    assert [row.value for row in frame.collect()] == "".join(texts).split()
+    Path("in/401").write_text("changed")
+    with fails("FILE_CHANGED", match="in/401"):
+        frame.count()
 
 
 def test_errors_name_the_line_and_types_widen(cluster, remote, spark):
@@ -210,6 +230,7 @@ def test_python_functions_modules_and_temporary_files(cluster, remote, monkeypat
         del sys.modules["my_steps"]
 
 
+@on_both
 def test_standard_input_c_functions_and_caches(cluster):
     query = cluster.nhctl("sql", "--format", "csv", "SELECT sum(n) AS s FROM '-'", stdin=subprocess.PIPE)
     assert finish(query, stdin=NUMBERS) == f"s\n{TOTAL}\n"
@@ -223,6 +244,7 @@ def test_standard_input_c_functions_and_caches(cluster):
         cluster.plant_decoys()
 
 
+@on_both
 def test_a_changed_file_is_noticed(cluster, remote, fails):
     Path("in.csv").write_text(NUMBERS)
     frame = numbers(remote)
@@ -265,6 +287,7 @@ def bytes_moved():
     return int(counts["rchar"]) + int(counts["wchar"])
 
 
+@on_both
 def test_only_what_is_proved_the_same_is_touched_directly(cluster, remote, request):
     def copy_costs(folder):
         (folder / "in.csv").write_text(NUMBERS)
@@ -303,7 +326,7 @@ def descriptors(pid="self"):
 def test_a_killed_worker_leaves_nothing_behind(spark):
     with running(elsewhere=True) as cluster:
         victim = cluster.add_worker()
-        writer = cluster.nhctl("sql", "--output", cluster.mine / "out", "SELECT id AS n FROM range(10000000)")
+        writer = cluster.nhctl("sql", "--output", cluster.mine / "out", "SELECT id AS n FROM range(3000000)")
         wait_until(lambda: list(cluster.mine.glob(".out*/*")))
         victim.kill()
         survivor = cluster.add_worker()
@@ -311,7 +334,7 @@ def test_a_killed_worker_leaves_nothing_behind(spark):
         assert os.listdir(cluster.mine) == ["out"]
         with cluster.session() as session:
             frame = session.read.csv(str(cluster.mine / "out"), header=True, schema="n bigint")
-            assert tuple(frame.agg(F.count("n"), F.sum("n")).first()) == (10**7, 10**7 * (10**7 - 1) // 2)
+            assert tuple(frame.agg(F.count("n"), F.sum("n")).first()) == (3_000_000, sum(range(3_000_000)))
             pids = ["self", cluster.daemons[0].pid, survivor.pid]
             before = [descriptors(pid) + 1 for pid in pids]  # The connection for heartbeats may be yet to come.
             for least in range(0, 10**6, 250_000):

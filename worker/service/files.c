@@ -3,7 +3,7 @@
  * users see are about their own files. */
 #include "base/local_source.h"
 #include "wire/proofs.h"
-#include "worker/service/files_relayed.h"
+#include "worker/service/files_bundled.h"
 #include "worker/service/session.h"
 #include <fcntl.h>
 #include <limits.h>
@@ -11,13 +11,11 @@
 #include <unistd.h>
 
 enum {
-    LEAST_BLOCK_BYTES = 64 << 10,
+    LEAST_BLOCK_BYTES = NH_MAX_BUNDLED_FILE_BYTES,
     MOST_BLOCK_BYTES = 512 << 10,
     BLOCKS_IN_BUDGET = 64,
     /* A reader of text looks this far to both sides of its split, for the ends of records. */
     SPLIT_MARGIN_BYTES = 8 << 10,
-    /* Each file costs a round trip, so those that are no larger than the least block are opened this far ahead. */
-    EARLY_FILES = 16,
 };
 
 typedef struct nh_task_files {
@@ -26,8 +24,8 @@ typedef struct nh_task_files {
     nh_proof machine;
     nh_errand_channel channel;
     const nh_dataset *dataset;
-    size_t next_split, next_early_split;
-    nh_source *early[EARLY_FILES]; /* By their split's number. */
+    nh_bundler bundler;
+    size_t next_split;
 } nh_task_files;
 
 static nh_status check_cancelled(void *host, nh_error *err) {
@@ -56,6 +54,7 @@ static nh_status prepare(nh_attempt *attempt, nh_error *err) {
                                         .block_bytes = nh_min(affordable, MOST_BLOCK_BYTES),
                                         .codec = nh_block_codec_for(nh_client_address(attempt->session->coordinator))},
                             .dataset = find_dataset(attempt->spec.plan)};
+    self->bundler = (nh_bundler){&self->channel, self->dataset, &attempt->spec, .room.budget = &attempt->budget};
     self->is_on_submitters_machine =
         nh_prove_machine(&self->machine) && nh_proofs_hold(attempt->job->proofs, self->machine);
     return NH_OK;
@@ -64,9 +63,7 @@ static nh_status prepare(nh_attempt *attempt, nh_error *err) {
 void nh_files_close(nh_task_files *files) {
     if (!files)
         return;
-    for (size_t i = 0; i < EARLY_FILES; i++)
-        if (files->early[i])
-            files->early[i]->close(files->early[i]);
+    nh_bundler_free(&files->bundler);
     nh_block_codec_free(&files->channel.codec);
     nh_free(files);
 }
@@ -88,31 +85,15 @@ static bool open_directly(const nh_task_files *self, const nh_file *file, nh_sou
     return false;
 }
 
-/* Other formats than text pick their bytes, so of those only a small file is fetched unasked. */
+/* Other formats than text pick their bytes, so nothing of them is fetched unasked. */
 static nh_status open_relayed(nh_task_files *self, const nh_split *split, nh_source **out, nh_error *err) {
     const nh_file *file = &self->dataset->files[split->file];
-    uint64_t start = 0, end = file->size <= LEAST_BLOCK_BYTES ? file->size : 0;
+    uint64_t start = 0, end = 0;
     if (self->dataset->format->is_text) {
         end = nh_min(split->end, file->size) + SPLIT_MARGIN_BYTES;
         start = nh_max(nh_min(split->start, file->size), SPLIT_MARGIN_BYTES) - SPLIT_MARGIN_BYTES;
     }
     return nh_relayed_source_open(&self->channel, file, start, end, out, err);
-}
-
-static nh_status open_early(nh_task_files *self, nh_error *err) {
-    const nh_task_spec *spec = &self->attempt->spec;
-    size_t end = nh_min(self->next_split + EARLY_FILES, spec->split_count);
-    for (size_t i = nh_max(self->next_early_split, self->next_split); i < end; self->next_early_split = ++i) {
-        const nh_file *file = &self->dataset->files[spec->splits[i].file];
-        nh_source **early = &self->early[i % EARLY_FILES], *direct;
-        if (*early || file->size > LEAST_BLOCK_BYTES)
-            continue;
-        if (open_directly(self, file, &direct))
-            direct->close(direct); /* Descriptors are scarcer than time. */
-        else
-            NH_TRY(open_relayed(self, &spec->splits[i], early, err));
-    }
-    return NH_OK;
 }
 
 static bool is_next_split(const nh_task_files *self, const nh_file *file) {
@@ -122,19 +103,10 @@ static bool is_next_split(const nh_task_files *self, const nh_file *file) {
 
 /* A scan opens a file for each of its splits, in order. */
 static nh_status open_next_split(nh_task_files *self, const nh_file *file, nh_source **out, nh_error *err) {
-    const nh_task_spec *spec = &self->attempt->spec;
     size_t number = self->next_split++;
-    *out = self->early[number % EARLY_FILES];
-    self->early[number % EARLY_FILES] = NULL;
-    if (!*out) {
-        if (open_directly(self, file, out))
-            return NH_OK;
-        NH_TRY(open_relayed(self, &spec->splits[number], out, err));
-    }
-    if (open_early(self, err) == NH_OK)
+    if (open_directly(self, file, out) || nh_bundler_open(&self->bundler, number, out))
         return NH_OK;
-    (*out)->close(*out);
-    return NH_FAILED;
+    return open_relayed(self, &self->attempt->spec.splits[number], out, err);
 }
 
 nh_status nh_files_open_source(nh_task_host *host, const nh_file *file, nh_source **out, nh_error *err) {

@@ -4,6 +4,8 @@
 
 /* Fewer bytes than this take hardly less time. */
 enum { LEAST_READ_BYTES = 16 << 10 };
+/* Guesses waste at most this part of what is read. */
+enum { GUESS_DIVISOR = 8 };
 
 /* The errands under way, oldest first. They cover adjacent bytes. */
 typedef struct {
@@ -46,7 +48,7 @@ typedef struct {
     nh_source source;
     nh_file file;
     window ahead;
-    uint64_t likely_end;
+    uint64_t likely_start, likely_end;
     uint64_t run_start, run_end; /* The latest reads that followed each other. */
     /* The block at hand ends where the errands under way begin, and those end at `asked_end`. */
     nh_slice block;
@@ -80,23 +82,22 @@ static nh_status take_next_block(relayed_source *self, nh_error *err) {
     return nh_unpack_block(&self->answer.fields, &self->ahead.channel->codec, size, &self->room, &self->block, err);
 }
 
-/* Past what is likely to be read, the guess grows with the run of reads so far. So little is wasted on a reader that
+/* Outside what is likely to be read, the guess grows with the run of reads so far. So little is wasted on a reader that
  * picks columns, and one that takes them all does not wait. */
 static uint64_t guess_end(relayed_source *self, uint64_t offset, size_t size) {
     if (offset != self->run_end)
         self->run_start = offset;
     self->run_end = offset + size;
-    if (offset < self->likely_end)
+    if (offset >= self->likely_start && offset < self->likely_end)
         return nh_max(self->run_end, self->likely_end);
-    return self->run_end + (offset - nh_max(self->run_start, self->likely_end)) / 2;
+    uint64_t start = offset < self->likely_end ? self->run_start : nh_max(self->run_start, self->likely_end);
+    return self->run_end + (offset - start) / GUESS_DIVISOR;
 }
 
 static nh_status copy_bytes(relayed_source *self, uint64_t offset, char *bytes, size_t size, nh_error *err) {
     assert(offset + size <= self->file.size);
-    if (offset < self->block_start || offset > self->asked_end) {
+    if (offset < self->block_start || offset > self->asked_end)
         restart_at(self, offset);
-        self->likely_end = 0;
-    }
     uint64_t end = offset + size, guessed_end = guess_end(self, offset, size);
     while (offset < end) {
         NH_TRY(ask_up_to(self, guessed_end, err));
@@ -136,6 +137,7 @@ nh_status nh_relayed_source_open(nh_errand_channel *channel, const nh_file *file
     *self = (relayed_source){.source = {nh_file_name(file), file->size, read_relayed, close_source},
                              .file = *file,
                              .ahead.channel = channel,
+                             .likely_start = start,
                              .likely_end = end,
                              .room.budget = channel->budget};
     restart_at(self, start);

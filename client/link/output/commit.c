@@ -325,12 +325,19 @@ nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, 
     return status;
 }
 
+/* An attempt that has not yet heard of its end may add files meanwhile, though not once the folder is gone. */
+static void remove_staging_folder(const char *folder) {
+    enum { MOST_TRIES = 16 };
+    for (size_t i = 0; i < MOST_TRIES && access(folder, F_OK) == 0; i++)
+        nh_remove_tree(folder);
+}
+
 void nh_staging_close(nh_staging *staging) {
     if (!staging)
         return;
     for (size_t i = 0; i < staging->count; i++) {
         if (staging->outputs[i].lock >= 0) {
-            nh_remove_tree(staging->folders[i]);
+            remove_staging_folder(staging->folders[i]);
             close(staging->outputs[i].lock);
         }
     }

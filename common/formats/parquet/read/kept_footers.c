@@ -5,14 +5,8 @@
 
 enum { LEAST_KEPT_BYTES = 64 << 10, MOST_BYTES = 128 << 20, MOST_KEPT = 8, COMPARED_AT_ONCE = 1 << 20 };
 
-/* Files of two submitters may agree in path, size and time. It has no padding. */
 typedef struct {
-    uint64_t remote_file, device, inode;
-    int64_t changed_seconds, changed_ns;
-} identity;
-
-typedef struct {
-    identity identity;
+    const nh_file *remote_file; /* NULL if it was read from a local one. */
     atomic_size_t users;
     nh_arena arena;
     nh_file file;
@@ -34,19 +28,12 @@ static void release(void *footer) {
     nh_free(self);
 }
 
-static identity identify(const nh_file *file, const nh_source *source) {
-    const struct stat *status = nh_source_status(source);
-    if (!status)
-        return (identity){.remote_file = (uintptr_t)file};
-    return (identity){0, status->st_dev, status->st_ino, status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
-}
-
-static shared_footer *find(const nh_file *file, identity wanted) {
+static shared_footer *find(const nh_file *file, const nh_file *remote_file) {
     shared_footer *found = NULL;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < kept_count; i++)
         if (kept[i]->file.size == file->size && kept[i]->file.modified_ns == file->modified_ns &&
-            strcmp(kept[i]->file.path, file->path) == 0 && memcmp(&kept[i]->identity, &wanted, sizeof wanted) == 0)
+            strcmp(kept[i]->file.path, file->path) == 0 && kept[i]->remote_file == remote_file)
             found = kept[i];
     if (found)
         found->users++;
@@ -64,7 +51,7 @@ static void forget(size_t position) {
 void nh_pq_footers_forget_remote(void) {
     pthread_mutex_lock(&lock);
     for (size_t i = kept_count; i-- > 0;)
-        if (kept[i]->identity.remote_file)
+        if (kept[i]->remote_file)
             forget(i);
     pthread_mutex_unlock(&lock);
 }
@@ -102,16 +89,18 @@ static nh_status is_footer_of(nh_arena *arena, nh_source *source, const nh_pq_fo
 nh_status nh_pq_footer_get(nh_arena *arena, const nh_file *file, nh_source *source, nh_pq_footer *out, nh_error *err) {
     if (source->size < LEAST_KEPT_BYTES)
         return nh_pq_footer_read(arena, source, out, err);
-    shared_footer *shared = find(file, identify(file, source));
-    bool is_current = false;
+    /* A submitter serves the same file throughout a job, so its footer need not travel again to be compared. */
+    const nh_file *remote_file = nh_source_status(source) ? NULL : file;
+    shared_footer *shared = find(file, remote_file);
+    bool is_current = shared && remote_file;
     if (shared) {
         NH_TRY(nh_arena_defer(arena, release, shared, err));
-        NH_TRY(is_footer_of(arena, source, &shared->footer, &is_current, err));
+        if (!is_current)
+            NH_TRY(is_footer_of(arena, source, &shared->footer, &is_current, err));
     }
     if (!is_current) {
         NH_TRY(nh_check_allocated(shared = nh_allocate(NULL, sizeof *shared), err));
-        *shared = (shared_footer){
-            .identity = identify(file, source), .users = 1, .arena = nh_arena_empty(NULL), .file = *file};
+        *shared = (shared_footer){.remote_file = remote_file, .users = 1, .arena = nh_arena_empty(NULL), .file = *file};
         NH_TRY(nh_arena_defer(arena, release, shared, err));
         NH_TRY(
             nh_check_allocated(shared->file.path = nh_arena_text(&shared->arena, file->path, strlen(file->path)), err));
