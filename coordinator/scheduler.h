@@ -40,6 +40,17 @@ void nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_
 /* How far a running attempt has read, for progress. */
 void nh_scheduler_note_progress(nh_scheduler *scheduler, nh_attempt_id attempt, uint64_t input_bytes);
 nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id);
+
+typedef struct {
+    const struct nh_stage *stage;
+    size_t task_count, tasks_done; /* No task counts twice, here or below. */
+    uint64_t input_bytes, output_rows;
+    double fraction;
+    bool has_been_complete;
+} nh_stage_progress;
+
+/* Of a job that it has. This and the job's progress change nothing, so any command may ask for them. */
+nh_stage_progress nh_scheduler_stage(const nh_scheduler *scheduler, nh_job_id id, size_t stage);
 /* That of the report which failed the job, if any. */
 nh_slice nh_scheduler_detail(const nh_scheduler *scheduler, nh_job_id id);
 

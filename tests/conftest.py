@@ -1,7 +1,16 @@
-"""The option by which the slow, sanitized build runs fewer cases."""
+"""The option by which the slow, sanitized build runs fewer cases, and a place for what coordinators store."""
 
 import random
 from collections import defaultdict
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def state_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 def pytest_addoption(parser):

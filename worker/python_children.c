@@ -26,6 +26,7 @@ typedef struct {
     nh_child child;
     nh_guest guest;
     python_children *family;
+    char printed[1900]; /* With its heading, it fits a message of a job's log. */
 } python_child;
 
 static const nh_child_kind python_kind = {"Python process", NH_PYTHON_LOST, sizeof(python_child), NULL};
@@ -58,6 +59,24 @@ static nh_status check_version(python_child *self, nh_error *err) {
     return nh_guest_channel_write(&self->child.channel, "y", 1, err);
 }
 
+/* Drops whole lines from the start of the text until it fits. */
+static nh_slice last_lines(nh_slice text, size_t most_bytes) {
+    while (text.size > most_bytes) {
+        const char *end = memchr(text.data, '\n', text.size);
+        size_t dropped = end ? (size_t)(end - text.data) + 1 : text.size;
+        text = (nh_slice){text.data + dropped, text.size - dropped};
+    }
+    return text;
+}
+
+static void keep_printed(python_child *self, const nh_bytes *lines) {
+    nh_slice added = last_lines((nh_slice){lines->data, lines->size}, sizeof self->printed);
+    nh_slice kept = last_lines(self->guest.printed, added.size < lines->size ? 0 : sizeof self->printed - added.size);
+    memmove(self->printed, kept.data, kept.size);
+    nh_copy(self->printed + kept.size, added.data, added.size);
+    self->guest.printed = (nh_slice){self->printed, kept.size + added.size};
+}
+
 static nh_status converse(python_child *self, nh_guest_message *message, nh_error *err) {
     if (!self->child.process) {
         nh_slice code = self->family->job_code;
@@ -68,8 +87,13 @@ static nh_status converse(python_child *self, nh_guest_message *message, nh_erro
         nh_bytes_free(&self->child.channel.buffer);
     }
     NH_TRY(nh_guest_channel_send(&self->child.channel, message, err));
-    nh_guest_message_free(message);
-    return nh_guest_channel_receive(&self->child.channel, message, err);
+    for (;;) {
+        nh_guest_message_free(message);
+        NH_TRY(nh_guest_channel_receive(&self->child.channel, message, err));
+        if (message->verb != NH_GUEST_PRINTED)
+            return NH_OK;
+        keep_printed(self, &message->bytes);
+    }
 }
 
 static nh_status exchange(nh_guest *guest, nh_guest_message *message, nh_error *err) {
@@ -91,7 +115,7 @@ static nh_status take_child(const nh_user_code *code, const atomic_bool *cancell
     nh_child *child;
     NH_TRY(nh_child_take(&family->pool, cancelled, &child, err));
     python_child *self = (python_child *)child;
-    self->guest = (nh_guest){exchange, give_back};
+    self->guest = (nh_guest){exchange, give_back, .printed = {self->printed, 0}};
     self->family = family;
     *out = &self->guest;
     return NH_OK;

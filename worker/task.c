@@ -90,8 +90,12 @@ void nh_task_run(const nh_task_spec *spec, nh_task_host *host, nh_arena *arena, 
         nh_spool_free(task.output);
         *output = NULL;
     }
-    if (task.guest)
+    if (task.guest) {
+        nh_slice printed = task.guest->printed;
+        report->printed.data = nh_arena_copy(task.report_arena, printed.data, printed.size);
+        report->printed.size = report->printed.data ? printed.size : 0;
         task.guest->close(task.guest, report->outcome == NH_TASK_DONE);
+    }
     report->counters.input_bytes = atomic_load(&host->input_bytes);
     nh_arena_free(&task.scratch);
     nh_arena_free(&task_arena);

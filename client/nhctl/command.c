@@ -12,6 +12,8 @@ const char nh_help_text[] =
     "  nhctl submit [OPTIONS] JOB [ARGS...]    run a .py, .sql, .c or .so job\n"
     "  nhctl sql [OPTIONS] QUERY               run a query\n"
     "  nhctl explain [OPTIONS] JOB [ARGS...]   show the stages of a job or query; writes nothing\n"
+    "  nhctl jobs | workers [--json]           list those of a running coordinator\n"
+    "  nhctl logs | cancel ID [--json]         tell a job's story, or stop it\n"
     "  nhctl cluster init DIR                  make the credentials for a cluster of several machines\n"
     "\n"
     "Options (and the variables that also set them):\n"
@@ -92,6 +94,10 @@ static nh_status parse_option(parser *self, nh_error *err) {
         self->informs = true;
         return NH_OK;
     }
+    if (strcmp(name, "json") == 0) {
+        self->command->as_json = true;
+        return word[length] ? nh_fail(err, USAGE, "--json takes no value") : NH_OK;
+    }
     const char **own = strcmp(name, "format") == 0 ? &self->format : NULL;
     if (strcmp(name, "output") == 0)
         own = &self->command->output;
@@ -118,17 +124,13 @@ static nh_status parse_options(parser *self, nh_error *err) {
 }
 
 static nh_status check_verb(const char *verb, nh_error *err) {
-    static const char *const verbs[] = {"submit", "sql", "explain", "cluster"};
-    static const char *const unsupported[] = {"jobs", "workers", "logs", "cancel"};
+    static const char *const verbs[] = {"submit", "sql", "explain", "cluster", "jobs", "workers", "logs", "cancel"};
     nh_nearest nearest = {.wanted = verb};
     for (size_t i = 0; i < NH_COUNT_OF(verbs); i++) {
         if (strcmp(verb, verbs[i]) == 0)
             return NH_OK;
         nh_nearest_offer(&nearest, verbs[i]);
     }
-    for (size_t i = 0; i < NH_COUNT_OF(unsupported); i++)
-        if (strcmp(verb, unsupported[i]) == 0)
-            return nh_fail(err, "UNSUPPORTED_FEATURE", "this version does not have the command \"%s\"", verb);
     if (nearest.best)
         return nh_fail(err, USAGE, "there is no command \"%s\"; did you mean \"%s\"?", verb, nearest.best);
     return nh_fail(err, USAGE, "there is no command \"%s\"", verb);
@@ -207,6 +209,43 @@ static nh_status finish_cluster(parser *self, nh_error *err) {
     return NH_OK;
 }
 
+static bool find_operation(const char *verb, nh_command_kind *out) {
+    static const char *const verbs[] = {
+        [NH_DO_JOBS] = "jobs", [NH_DO_WORKERS] = "workers", [NH_DO_LOGS] = "logs", [NH_DO_CANCEL] = "cancel"};
+    for (*out = NH_DO_JOBS; *out <= NH_DO_CANCEL; ++*out)
+        if (strcmp(verb, verbs[*out]) == 0)
+            return true;
+    return false;
+}
+
+static nh_status parse_job_id(parser *self, const char *verb, nh_error *err) {
+    if (!*self->next)
+        return nh_fail(err, USAGE, "%s needs the id of a job; nhctl jobs lists them", verb);
+    size_t id;
+    NH_TRY(nh_parse_count("a job's id", *self->next++, INT64_MAX, &id, err));
+    self->command->job = id;
+    return parse_options(self, err);
+}
+
+static nh_status finish_operation(parser *self, const char *verb, nh_command_kind kind, nh_error *err) {
+    nh_command *command = self->command;
+    command->kind = kind;
+    if (kind == NH_DO_LOGS || kind == NH_DO_CANCEL)
+        NH_TRY(parse_job_id(self, verb, err));
+    if (self->informs)
+        return NH_OK;
+    if (*self->next)
+        return nh_fail(err, USAGE, "unexpected argument \"%s\"", *self->next);
+    if (self->format || command->output)
+        return nh_fail(err, USAGE, "--format and --output are for SQL; %s takes --json", verb);
+    NH_TRY(list_output_options(self, err));
+    NH_TRY(nh_config_complete(&command->host.config, err));
+    if (!command->host.config.coordinator)
+        return nh_fail(err, USAGE, "%s needs a running coordinator; name it with --coordinator or NH_COORDINATOR",
+                       verb);
+    return NH_OK;
+}
+
 nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err) {
     *out = (nh_command){.kind = NH_DO_HELP};
     parser self = {.next = argv + 1, .command = out};
@@ -220,6 +259,9 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
     NH_TRY(parse_options(&self, err));
     if (self.informs)
         return NH_OK;
+    nh_command_kind operation;
+    if (find_operation(verb, &operation))
+        return finish_operation(&self, verb, operation, err);
     if (strcmp(verb, "cluster") == 0)
         return finish_cluster(&self, err);
     if (!*self.next)
@@ -232,6 +274,9 @@ nh_status nh_command_parse(int argc, char **argv, nh_command *out, nh_error *err
         NH_TRY(finish_sql(&self, err));
     else if (self.format || out->output)
         return nh_fail(err, USAGE, "--format and --output are for SQL; any other job writes its own output");
+    if (out->as_json)
+        return nh_fail(err, USAGE, "--json is for jobs, workers, logs and cancel; a query takes --format json");
     NH_TRY(list_output_options(&self, err));
+    out->host.config.job_name = out->argv[0];
     return nh_config_complete(&out->host.config, err);
 }

@@ -7,6 +7,10 @@ typedef enum {
     NH_DO_HELP,
     NH_DO_VERSION,
     NH_DO_CLUSTER_INIT,
+    NH_DO_JOBS,
+    NH_DO_WORKERS,
+    NH_DO_LOGS,
+    NH_DO_CANCEL,
     NH_DO_QUERY,
     NH_DO_SQL_JOB,
     NH_DO_C_JOB,
@@ -25,6 +29,8 @@ typedef struct {
     /* What flags such as --compression and --mode say of that folder, as a writer's options. */
     nh_option output_options[NH_OUTPUT_FLAG_COUNT];
     size_t output_option_count;
+    nh_job_id job; /* Whose logs are shown, or that is cancelled. */
+    bool as_json;
     /* The query, or the job and its arguments. */
     int argc;
     char **argv;

@@ -5,6 +5,7 @@
 /* Start as {0}. Zero is the default of each. */
 typedef struct {
     const char *coordinator, *credentials, *warehouse; /* Borrowed. The last may hold a password. */
+    const char *job_name;                              /* Borrowed. NULL for the name of the program. */
     nh_pushdown pushdown;
     size_t workers, threads, memory;
     nh_tuning tuning;

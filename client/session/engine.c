@@ -1,5 +1,6 @@
 /* engine.c: see engine.h. */
 #include "session/engine.h"
+#include "base/clock.h"
 #include "base/system.h"
 #include "data/gather.h"
 #include "formats/streams/pipes.h"
@@ -8,13 +9,6 @@
 #include "session/console.h"
 #include "session/engine_state.h"
 #include "session/output.h"
-#include <time.h>
-
-static int64_t timestamp_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
-}
 
 static nh_status find_view(void *context, nh_names names, const nh_relation **out, nh_error *err) {
     nh_engine *engine = context;
@@ -57,7 +51,7 @@ nh_status nh_engine_open(const nh_config *config, nh_observer observer, nh_engin
     NH_TRY(nh_check_allocated(engine, err));
     engine->arena = nh_arena_empty(NULL);
     engine->planner.arena = &engine->arena;
-    engine->settings.now = timestamp_now();
+    engine->settings.now = nh_timestamp_now();
     if (nh_natives_new(&engine->natives, err) != NH_OK ||
         nh_binder_new(&engine->planner, &engine->settings, &engine->binder, err) != NH_OK ||
         nh_runner_new(&engine->arena, config, observer, engine->natives, &engine->runner, err) != NH_OK ||
@@ -89,6 +83,8 @@ void nh_engine_close(nh_engine *engine) {
 }
 
 nh_arena *nh_engine_arena(nh_engine *engine) { return &engine->arena; }
+
+nh_runner *nh_engine_runner(nh_engine *engine) { return engine->runner; }
 
 nh_tables *nh_engine_tables(nh_engine *engine) { return engine->tables; }
 
@@ -278,7 +274,7 @@ static nh_status settle_causes(nh_engine *engine, const nh_action *action, bool 
 }
 
 static nh_status with_right_types(nh_engine *engine, const nh_action *action, attempt *try, void *out, nh_error *err) {
-    engine->settings.now = timestamp_now();
+    engine->settings.now = nh_timestamp_now();
     nh_tables_forget(engine->tables);
     if (try_patiently(engine, action, try, out, err) == NH_OK)
         return NH_OK;

@@ -16,6 +16,7 @@ NH_MUST_USE nh_status nh_engine_open(const nh_config *config, nh_observer observ
 void nh_engine_close(nh_engine *engine);
 /* Where the relations that it is given must live. */
 nh_arena *nh_engine_arena(nh_engine *engine);
+nh_runner *nh_engine_runner(nh_engine *engine);
 nh_tables *nh_engine_tables(nh_engine *engine);
 /* Needed before a relation that calls the function is run. */
 NH_MUST_USE nh_status nh_engine_add_native(nh_engine *engine, const nh_native *native, nh_error *err);

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/system.h"
+#include <errno.h>
+#include <stdio.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
@@ -26,6 +28,8 @@ struct nh_runner {
     nh_patience guard;
     const nh_natives *natives;
     pthread_mutex_t lock;
+    pthread_mutex_t names_lock; /* Never held for a wait, unlike the other. */
+    char job_name[2048], app_name[256];
     nh_link *link;
     LIST_HEAD(, nh_result) results;
     LIST_ENTRY(nh_runner) siblings;
@@ -114,7 +118,9 @@ nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer ob
         .observer = observer,
         .natives = natives,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .names_lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    nh_runner_name_jobs(runner, config->job_name ? config->job_name : program_invocation_name, "");
     if (config->coordinator) {
         runner->options.coordinator = nh_arena_text(arena, config->coordinator, strlen(config->coordinator));
         NH_TRY(nh_check_allocated(runner->options.coordinator, err));
@@ -126,6 +132,27 @@ nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer ob
     pthread_mutex_unlock(&runners_lock);
     *out = runner;
     return nh_arena_defer(arena, stop_runner, runner, err);
+}
+
+void nh_runner_name_jobs(nh_runner *runner, const char *name, const char *app) {
+    pthread_mutex_lock(&runner->names_lock);
+    snprintf(runner->job_name, sizeof runner->job_name, "%s", name);
+    snprintf(runner->app_name, sizeof runner->app_name, "%s", app);
+    pthread_mutex_unlock(&runner->names_lock);
+}
+
+static nh_status describe_origin(nh_runner *runner, nh_arena *arena, nh_job_origin *out, nh_error *err) {
+    pthread_mutex_lock(&runner->names_lock);
+    out->name = nh_arena_printf(arena, "%s", runner->job_name);
+    out->app = nh_arena_printf(arena, "%s", runner->app_name);
+    pthread_mutex_unlock(&runner->names_lock);
+    return nh_origin_sign(arena, out, err);
+}
+
+void nh_runner_begin_pushed_job(nh_runner *runner, nh_pushed_job *job) {
+    nh_error ignored;
+    if (runner->options.coordinator && describe_origin(runner, &job->arena, &job->origin, &ignored) == NH_OK)
+        nh_pushed_job_begin(job, &runner->options);
 }
 
 static nh_status open_link(nh_runner *runner, nh_error *err) {
@@ -189,6 +216,8 @@ static nh_status submit(nh_result *result, nh_planner *planner, nh_job job, nh_b
     NH_TRY(nh_columns_schema(job.roots[0]->columns, &result->schema, err));
     NH_TRY(make_library(runner, planner, &job, library, err));
     job.library = (nh_slice){library->data, library->size};
+    if (runner->options.coordinator)
+        NH_TRY(describe_origin(runner, planner->arena, &job.origin, err));
     NH_TRY(open_link(runner, err));
     NH_TRY(nh_link_submit(runner->link, &job, (nh_watcher){tick, runner}, &result->run, err));
     result->chunk_is_unread = true;

@@ -1,7 +1,7 @@
 /* runner.h: runs plans for one session, over a link that is opened when it is first needed. One thread uses a runner,
  * but any other may halt them all. */
 #pragma once
-#include "link/link.h"
+#include "link/control.h"
 #include "session/config.h"
 #include "session/natives.h"
 
@@ -23,6 +23,10 @@ NH_MUST_USE nh_status nh_runner_start(nh_runner *runner, nh_planner *planner, co
                                       nh_snapshots *snapshots, nh_result **out, nh_error *err);
 NH_MUST_USE nh_status nh_runner_explain(nh_runner *runner, const nh_plan *root, nh_settings settings,
                                         const nh_snapshots *snapshots, nh_bytes *out, nh_error *err);
+/* What a coordinator calls later jobs: their script or query, and their application. Any thread. */
+void nh_runner_name_jobs(nh_runner *runner, const char *name, const char *app);
+/* Begins it, if there is a standing coordinator to tell. */
+void nh_runner_begin_pushed_job(nh_runner *runner, nh_pushed_job *job);
 /* Whether its tasks run in this process. */
 bool nh_runner_is_embedded(const nh_runner *runner);
 /* Asks the watcher, with no progress, while a warehouse is waited for. */

@@ -37,6 +37,18 @@ static nh_status check_deadlock(void *context, nh_error *err) {
     return status != NH_OK && nh_error_is(err, "CANCELLED") ? NH_FAILED : NH_OK;
 }
 
+static nh_status check_writing(void *context, nh_error *err) {
+    nh_writing *self = context;
+    return self->connection->transcript ? nh_pushed_job_check(&self->pushed_job, err) : check_deadlock(self, err);
+}
+
+/* No job will show the coordinator what is being done, so the statements themselves do. */
+static void show_statements(nh_writing *self, const attempt *try) {
+    if (!try->explanation)
+        nh_runner_begin_pushed_job(self->engine->runner, &self->pushed_job);
+    self->connection->transcript = self->pushed_job.coordinator ? &self->pushed_job.statements : NULL;
+}
+
 static nh_status describe(nh_writing *self) {
     nh_table *table;
     NH_TRY(nh_table_describe(self->warehouse, &self->engine->arena, self->name, &table, self->err));
@@ -222,6 +234,8 @@ static nh_status load_rows(nh_writing *self, attempt *try) {
         nh_bytes_printf(try->explanation, "Written in one transaction%s:\n",
                         try->has_pushed ? ", with no row leaving the warehouse" : "");
     self->reading_since_ms = 0;
+    if (try->has_pushed || !self->rows)
+        show_statements(self, try);
     nh_status status = writes_of(self)->load(self->connection, &self->load, &try->changed, self->err);
     nh_result_close(source.result);
     if (status != NH_OK && self->narrows &&
@@ -247,6 +261,7 @@ static nh_status drop_table(nh_writing *self, const attempt *try) {
         return self->write->lenient ? NH_OK : fail_missing(self);
     if (self->table->is_view)
         return nh_fail(self->err, "WRONG_COMMAND_FOR_OBJECT_TYPE", "\"%s\" is a view", nh_written_name(self));
+    show_statements(self, try);
     return writes_of(self)->change_catalog(self->connection, NH_DROP_TABLE, self->name, try->explanation, self->err);
 }
 
@@ -271,6 +286,7 @@ static nh_status change_database(nh_writing *self, const attempt *try) {
     nh_catalog_change change = creates           ? NH_CREATE_DATABASE
                                : write->cascades ? NH_DROP_DATABASE_AND_TABLES
                                                  : NH_DROP_DATABASE;
+    show_statements(self, try);
     return writes_of(self)->change_catalog(self->connection, change, (nh_table_name){creates ? &name : &found, 1},
                                            try->explanation, self->err);
 }
@@ -288,6 +304,7 @@ static nh_status transact(nh_writing *self, attempt *try) {
     nh_status status = kind == NH_SAVE_ROWS || kind == NH_MERGE_ROWS ? change_rows(self, try)
                        : kind == NH_REMOVE_TABLE                     ? drop_table(self, try)
                                                                      : change_database(self, try);
+    self->connection->transcript = NULL;
     if (status == NH_OK && !try->explanation)
         status = writes_of(self)->commit(self->connection, self->err);
     if (status != NH_OK || try->explanation)
@@ -301,10 +318,11 @@ static nh_status make_attempt(nh_writing self, attempt *try) {
     nh_arena arena = nh_arena_empty(NULL);
     self.arena = &arena;
     NH_TRY(nh_warehouse_borrow(self.warehouse, &self.connection, self.err));
-    nh_runner_set_guard(self.engine->runner, (nh_patience){check_deadlock, &self});
+    nh_runner_set_guard(self.engine->runner, (nh_patience){check_writing, &self});
     nh_status status = transact(&self, try);
     nh_runner_set_guard(self.engine->runner, (nh_patience){0});
     nh_warehouse_give_back(self.warehouse, self.connection);
+    nh_pushed_job_end(&self.pushed_job, status == NH_OK ? try->changed : 0, status == NH_OK ? NULL : self.err);
     nh_arena_free(&arena);
     return status;
 }

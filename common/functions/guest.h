@@ -17,7 +17,8 @@ typedef enum {
     NH_GUEST_ROWS,
     NH_GUEST_HUNGRY,
     NH_GUEST_DONE,
-    NH_GUEST_FAILED, /* `bytes`, which only the submitter can read. */
+    NH_GUEST_FAILED,  /* `bytes`, which only the submitter can read. */
+    NH_GUEST_PRINTED, /* `bytes`: whole lines. A guest in a process of its own may send it before any answer. */
     NH_GUEST_VERB_COUNT
 } nh_guest_verb;
 
@@ -42,6 +43,7 @@ typedef struct nh_guest {
     nh_status (*exchange)(struct nh_guest *guest, nh_guest_message *message, nh_error *err);
     /* Unless the task `succeeded`, transforms may be half-way. */
     void (*close)(struct nh_guest *guest, bool succeeded);
+    nh_slice printed; /* The last lines of that, during this task. */
 } nh_guest;
 
 /* How long a task waits for a guest before it looks whether it is cancelled. */

@@ -57,6 +57,8 @@ static void describe_lambda(const nh_expr *lambda, nh_bytes *out) {
 }
 
 void nh_describe_expr(const nh_expr *expr, nh_bytes *out) {
+    if (out->budget && !nh_budget_fits(out->budget, 0))
+        return;
     switch (expr->kind) {
     case NH_EXPR_COLUMN: nh_bytes_put(out, expr->column.name); break;
     case NH_EXPR_LITERAL: describe_literal(&expr->literal, out); break;

@@ -2,6 +2,7 @@
 #pragma once
 #include "plan/plan.h"
 
+/* An expression that shares its parts can be vast as text, so it is left out once `out` has spent its budget. */
 void nh_describe_expr(const nh_expr *expr, nh_bytes *out);
 /* The node alone, with no line break. */
 void nh_describe_step(const nh_plan *node, nh_bytes *out);

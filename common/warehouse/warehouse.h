@@ -15,6 +15,7 @@ typedef struct nh_driver nh_driver;
 
 typedef struct {
     const nh_driver *driver;
+    nh_bytes *transcript; /* If set, it gets each statement that changes the warehouse, and a NUL, before that runs. */
 } nh_connection;
 
 /* Called about every 50 ms while a connection waits. An error from it cancels the statement at the server and becomes

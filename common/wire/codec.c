@@ -2,7 +2,9 @@
 #include "wire/codec.h"
 #include "base/secret.h"
 #include "plan/codec.h"
+#include <limits.h>
 #include <math.h>
+#include <unistd.h>
 
 void nh_pack_error(nh_packer *packer, const nh_error *error) {
     nh_pack_text(packer, error->condition);
@@ -109,6 +111,7 @@ void nh_pack_report(nh_packer *packer, const nh_task_report *report) {
     if (report->outcome != NH_TASK_DONE)
         nh_pack_error(packer, &report->error);
     nh_pack_optional_bytes(packer, report->detail);
+    nh_pack_optional_bytes(packer, report->printed);
     nh_pack_uint(packer, report->lost_worker);
     nh_pack_uint(packer, report->seam.first);
     nh_pack_uint(packer, report->seam.next);
@@ -124,6 +127,7 @@ void nh_unpack_report(nh_unpacker *unpacker, nh_task_report *out) {
     if (out->outcome != NH_TASK_DONE)
         nh_unpack_error(unpacker, &out->error);
     out->detail = nh_unpack_optional_bytes(unpacker);
+    out->printed = nh_unpack_optional_bytes(unpacker);
     out->lost_worker = nh_unpack_uint(unpacker);
     out->seam.first = nh_unpack_uint(unpacker);
     out->seam.next = nh_unpack_uint(unpacker);
@@ -179,6 +183,37 @@ nh_logins nh_unpack_logins(nh_unpacker *unpacker) {
     return (nh_logins){items, count};
 }
 
+void nh_pack_origin(nh_packer *packer, const nh_job_origin *origin) {
+    const char *texts[] = {origin->name, origin->app, origin->user, origin->host};
+    for (size_t i = 0; i < NH_COUNT_OF(texts); i++)
+        nh_pack_text(packer, texts[i] ? texts[i] : "");
+}
+
+nh_job_origin nh_unpack_origin(nh_unpacker *unpacker) {
+    nh_job_origin origin = {.name = nh_unpack_text(unpacker)};
+    origin.app = nh_unpack_text(unpacker);
+    origin.user = nh_unpack_text(unpacker);
+    origin.host = nh_unpack_text(unpacker);
+    return origin;
+}
+
+void nh_pack_worker_origin(nh_packer *packer, size_t memory) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    nh_pack_text(packer, host);
+    nh_pack_uint(packer, (uint64_t)getpid());
+    nh_pack_uint(packer, memory);
+}
+
+nh_worker_origin nh_unpack_worker_origin(nh_unpacker *unpacker) {
+    if (unpacker->rest.size == 0)
+        return (nh_worker_origin){.host = ""};
+    nh_worker_origin origin = {.host = nh_unpack_text(unpacker)};
+    origin.pid = nh_unpack_uint(unpacker);
+    origin.memory = nh_unpack_uint(unpacker);
+    return origin;
+}
+
 nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err) {
     NH_TRY(nh_pack_plans(packer, job->roots, job->root_count, err));
     nh_pack_uint(packer, job->tuning.batch_rows);
@@ -186,6 +221,7 @@ nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err) {
     nh_pack_bool(packer, job->tuning.skip_optimizer);
     nh_pack_optional_bytes(packer, job->library);
     nh_pack_logins(packer, job->logins);
+    nh_pack_origin(packer, &job->origin);
     pack_settings(packer, &job->settings);
     return nh_packer_check(packer, err);
 }
@@ -197,6 +233,7 @@ nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out,
     out->tuning.skip_optimizer = nh_unpack_bool(unpacker);
     out->library = nh_unpack_optional_bytes(unpacker);
     out->logins = nh_unpack_logins(unpacker);
+    out->origin = nh_unpack_origin(unpacker);
     return unpack_settings(unpacker, &out->settings, err);
 }
 

@@ -24,6 +24,13 @@ nh_slice nh_unpack_optional_bytes(nh_unpacker *unpacker);
 void nh_pack_logins(nh_packer *packer, nh_logins logins);
 nh_logins nh_unpack_logins(nh_unpacker *unpacker);
 
+void nh_pack_origin(nh_packer *packer, const nh_job_origin *origin);
+nh_job_origin nh_unpack_origin(nh_unpacker *unpacker);
+
+/* That of this process. It comes last in its message, which may also end without it. */
+void nh_pack_worker_origin(nh_packer *packer, size_t memory);
+nh_worker_origin nh_unpack_worker_origin(nh_unpacker *unpacker);
+
 NH_MUST_USE nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err);
 /* The planner's arena must be the unpacker's. */
 NH_MUST_USE nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out, nh_error *err);

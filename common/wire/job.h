@@ -25,6 +25,18 @@ typedef struct {
     size_t count;
 } nh_logins;
 
+/* How people know a job on a standing coordinator. Any of these may be NULL, which travels as "". */
+typedef struct {
+    const char *name; /* A query, or a script without its arguments. */
+    const char *app, *user, *host;
+} nh_job_origin;
+
+/* The same for a worker. */
+typedef struct {
+    const char *host;
+    uint64_t pid, memory;
+} nh_worker_origin;
+
 typedef struct {
     /* Each is a write, except that at most one may be any other node, whose rows go to the submitter. */
     const nh_plan *const *roots;
@@ -34,6 +46,7 @@ typedef struct {
     /* The shared object that holds the job's C functions, or its Python code; empty if none, or if embedded. */
     nh_slice library;
     nh_logins logins;
+    nh_job_origin origin;
 } nh_job;
 
 /* The staging files that the accepted attempts of one write made, in partition order. */
@@ -101,7 +114,8 @@ typedef struct {
     nh_attempt_id attempt;
     nh_task_outcome outcome;
     nh_error error;
-    nh_slice detail; /* If a guest's function failed: all that it said of that, for the submitter. */
+    nh_slice detail;  /* If a guest's function failed: all that it said of that, for the submitter. */
+    nh_slice printed; /* The end of what a guest in a process of its own printed, and the traceback of its failure. */
     nh_worker_id lost_worker;
     /* `first` of the first split and `next` of the last, on failure too. `next` is unknown if a limit ended the scan.
      */

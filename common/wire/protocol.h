@@ -19,8 +19,14 @@ typedef enum {
     /* Job id, an errand's number or zero, whether it failed, its error or answer -> the next number and errand. */
     NH_ASK_SERVE,
 
+    /* To a coordinator that keeps a history. The ids are its own. */
+    NH_ASK_SHOW, /* nh_subject, job id or zero, whether as JSON -> text */
+    NH_ASK_STOP, /* job id, the asker's origin -> whether the job is cancelled yet */
+    /* Of the connection's one job, which runs wholly in a warehouse. It fails once the job is to be cancelled. */
+    NH_ASK_NOTE, /* origin, new statements, rows, nh_job_state, the error if it failed -> nothing */
+
     /* From a worker to the coordinator. */
-    NH_ASK_JOIN,      /* slots, bytes of memory for tasks -> worker id, patience in ms */
+    NH_ASK_JOIN,      /* slots, bytes of memory for tasks, its origin -> worker id, patience in ms */
     NH_ASK_POLL,      /* worker id -> commands, once there are some */
     NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> nothing */
     NH_ASK_REPORT,    /* worker id, report -> nothing */
@@ -44,6 +50,8 @@ typedef enum {
     NH_JOB_STATE_COUNT
 } nh_job_state;
 
+typedef enum { NH_SHOW_WORKERS, NH_SHOW_JOBS, NH_SHOW_JOB, NH_SUBJECT_COUNT } nh_subject;
+
 /* A worker obeys these in order. What a job's tasks share is sent once. */
 typedef enum {
     NH_COMMAND_OPEN_JOB,     /* job id, proofs, library, logins */
@@ -53,7 +61,7 @@ typedef enum {
     NH_COMMAND_DELIVER,      /* job id, segment */
     NH_COMMAND_CLOSE_JOB,    /* job id */
     NH_COMMAND_COUNT
-} nh_command;
+} nh_command_code;
 
 /* Limits that both ends of a connection keep. */
 enum { NH_MAX_SLOTS = 4096, NH_MAX_LOCAL_WORKERS = 256 };

@@ -7,7 +7,10 @@ typedef struct nh_history nh_history;
 
 /* Makes the folder if need be, and holds it against other coordinators. With no folder, nothing is stored. */
 NH_MUST_USE nh_status nh_history_open(const char *folder, nh_history **out, nh_error *err);
-void nh_history_close(nh_history *history); /* Accepts NULL. */
+/* Once the coordinator has stopped. Jobs that were running are interrupted. Accepts NULL. */
+void nh_history_close(nh_history *history);
+/* The user's own state folder for a coordinator at this URL. Fails if the user has no home. */
+NH_MUST_USE nh_status nh_history_usual_folder(nh_arena *arena, const char *url, const char **out, nh_error *err);
 
 /* Any thread. The records stay still until the unlock, and the coordinator waits meanwhile: so copy or format them
  * into memory, and do no I/O. */

@@ -110,7 +110,7 @@ typedef struct {
     uint64_t statements_left_out, attempts_left_out, log_left_out;
 } nh_job_record;
 
-/* Since this coordinator started, so each only grows. Nothing is counted as running. */
+/* Since this coordinator started, so each only grows. Nothing is counted as running. The work is that of all tasks. */
 typedef struct {
     int64_t started_us;
     uint64_t jobs_submitted, jobs_ended[NH_RUN_STATE_COUNT];
@@ -128,6 +128,12 @@ typedef struct {
     size_t job_count;
     nh_totals totals;
 } nh_records;
+
+/* Until now, if it has not ended; zero if it has not started, or if the clock was set back. */
+static inline uint64_t nh_elapsed_us(int64_t started_us, int64_t ended_us, int64_t now_us) {
+    int64_t end_us = ended_us ? ended_us : now_us;
+    return started_us > 0 && end_us > started_us ? (uint64_t)(end_us - started_us) : 0;
+}
 
 const nh_job_record *nh_records_find_job(const nh_records *records, nh_job_id id); /* NULL if there is none. */
 

@@ -72,6 +72,7 @@ static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *
     const char *const *folders = nh_unpack_staging(&message->fields, &job->job);
     job->proofs = nh_unpack_optional_bytes(&message->fields);
     NH_TRY(nh_message_finish(message, err));
+    job->id = nh_record_submit(self, &job->job);
     job->scheduled = true;
     return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);
 }
@@ -79,9 +80,10 @@ static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *
 nh_status nh_on_submit(nh_coordinator *self, const nh_event *event, nh_error *err) {
     nh_hosted_job *job = nh_allocate(NULL, sizeof *job);
     NH_TRY(nh_check_allocated(job, err));
-    *job = (nh_hosted_job){.id = ++self->last_job, .submitter = event->connection};
+    *job = (nh_hosted_job){.submitter = event->connection};
     LIST_INSERT_HEAD(&self->jobs, job, link);
     if (schedule(self, job, event->message, err) != NH_OK) {
+        nh_record_end(self, job->id, err);
         free_job(job);
         return NH_FAILED;
     }
@@ -133,6 +135,7 @@ void nh_end_job(nh_commands *commands, nh_job_id id, const nh_error *error, cons
     job->detail.data = nh_arena_copy(&job->arena, detail.data, detail.size);
     job->detail.size = job->detail.data ? detail.size : 0;
     job->failed = error || keep_parts(job, parts, &job->error) != NH_OK;
+    job->failed ? nh_record_end(self, id, &job->error) : nh_record_stages(self, id);
     nh_members_close_job(self, id);
 }
 
@@ -159,6 +162,8 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     }
     nh_job_state state = job->scheduled ? NH_JOB_RUNNING : job->parts ? NH_JOB_STAGED : NH_JOB_DONE;
     job->disowned |= state == NH_JOB_DONE;
+    if (state == NH_JOB_DONE)
+        nh_record_end(self, job->id, NULL);
     if (job->scheduled)
         job->progress = nh_scheduler_progress(self->scheduler, job->id);
     nh_packer reply = {0};
@@ -189,6 +194,7 @@ nh_status nh_on_commit(nh_coordinator *self, const nh_event *event, nh_error *er
     NH_TRY(find_own(self, event, id, &job, err));
     if (!job->parts || job->failed)
         return nh_fail(err, "INVALID_REQUEST", "the job is not ready to commit");
+    nh_record_end(self, job->id, is_published ? NULL : &reason);
     job->failed = !is_published;
     job->error = reason;
     job->disowned = true;
@@ -198,7 +204,8 @@ nh_status nh_on_commit(nh_coordinator *self, const nh_event *event, nh_error *er
 
 static void disown(nh_coordinator *self, nh_hosted_job *job) {
     nh_error reason;
-    nh_error_set(&reason, "CANCELLED", "the job was cancelled");
+    nh_error_set(&reason, "CANCELLED", "the job was cancelled by its submitter, or that has gone");
+    nh_record_end(self, job->id, &reason);
     job->disowned = true;
     if (job->next)
         nh_request_fail(job->next, &reason);

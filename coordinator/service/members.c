@@ -50,6 +50,7 @@ static void log_member(const nh_coordinator *self, const nh_member *member, cons
 
 static void lose(nh_coordinator *self, nh_member *member, const char *how) {
     log_member(self, member, how);
+    nh_record_loss(self, member->id, how);
     LIST_REMOVE(member, link);
     self->member_count--;
     nh_server_disconnect(self->server, member->connection);
@@ -117,7 +118,7 @@ void nh_members_send_commands(nh_coordinator *self) {
     }
 }
 
-static nh_packer *add_command(nh_member *member, nh_command command, uint64_t subject) {
+static nh_packer *add_command(nh_member *member, nh_command_code command, uint64_t subject) {
     nh_pack_uint(&member->commands, command);
     nh_pack_uint(&member->commands, subject);
     return &member->commands;
@@ -162,11 +163,13 @@ static nh_status ship_task(nh_coordinator *self, nh_member *member, const nh_tas
 void nh_start_task(nh_commands *commands, nh_worker_id worker, const nh_task_spec *spec) {
     nh_coordinator *self = (nh_coordinator *)commands;
     nh_member *member = find_member(self, worker);
+    nh_record_start(self, worker, spec);
     member->failed |= ship_task(self, member, spec, &member->error) != NH_OK;
 }
 
 void nh_drop_attempt(nh_commands *commands, nh_worker_id worker, nh_attempt_id attempt) {
     nh_member *member = find_member((nh_coordinator *)commands, worker);
+    nh_record_drop((nh_coordinator *)commands, attempt);
     if (member)
         add_command(member, NH_COMMAND_DROP_ATTEMPT, attempt);
 }
@@ -189,13 +192,16 @@ void nh_members_close_job(nh_coordinator *self, nh_job_id job) {
 nh_status nh_on_join(nh_coordinator *self, const nh_event *event, nh_error *err) {
     size_t slots = nh_unpack_below(&event->message->fields, NH_MAX_SLOTS + 1);
     size_t memory = nh_unpack_uint(&event->message->fields);
+    nh_worker_origin origin = nh_unpack_worker_origin(&event->message->fields);
     event->message->fields.failed |= slots == 0;
     NH_TRY(nh_message_finish(event->message, err));
     nh_member *member = nh_allocate(NULL, sizeof *member);
     NH_TRY(nh_check_allocated(member, err));
     *member = (nh_member){.id = ++self->last_worker, .connection = event->connection};
     LIST_INSERT_HEAD(&self->members, member, link);
+    nh_record_join(self, member->id, slots, origin);
     if (nh_scheduler_add_worker(self->scheduler, member->id, slots, memory, err) != NH_OK) {
+        nh_record_loss(self, member->id, err->message);
         LIST_REMOVE(member, link);
         free_member(member);
         return NH_FAILED;
@@ -247,6 +253,7 @@ nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *er
     nh_task_report report;
     nh_unpack_report(&event->message->fields, &report);
     NH_TRY(nh_message_finish(event->message, err));
+    nh_record_report(self, &report);
     nh_scheduler_report(self->scheduler, member->id, &report);
     nh_request_reply(event->request, NULL);
     return NH_OK;

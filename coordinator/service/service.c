@@ -30,7 +30,8 @@ static void on_request(nh_coordinator *self, const nh_event *event) {
         [NH_ASK_JOIN] = nh_on_join,         [NH_ASK_POLL] = nh_on_poll,       [NH_ASK_HEARTBEAT] = nh_on_heartbeat,
         [NH_ASK_REPORT] = nh_on_report,     [NH_ASK_DELIVER] = nh_on_deliver, [NH_ASK_LEAVE] = nh_on_leave,
         [NH_ASK_ANNOUNCE] = nh_on_announce, [NH_ASK_LOCATE] = nh_on_locate,   [NH_ASK_SERVE] = nh_on_serve,
-        [NH_ASK_ERRAND] = nh_on_errand,
+        [NH_ASK_ERRAND] = nh_on_errand,     [NH_ASK_SHOW] = nh_on_show,       [NH_ASK_STOP] = nh_on_stop,
+        [NH_ASK_NOTE] = nh_on_note,
     };
     nh_handler *handler = handlers[event->message->kind];
     nh_error error;
@@ -44,6 +45,7 @@ static void on_disconnect(nh_coordinator *self, nh_connection_id connection) {
     if (self->greeting.connection == connection)
         end_greeting(self);
     nh_jobs_disconnect(self, connection);
+    nh_control_disconnect(self, connection);
     nh_members_disconnect(self, connection);
 }
 
@@ -71,6 +73,7 @@ static void *serve(void *argument) {
             nh_scheduler_tick(self->scheduler, interval);
             nh_relays_age(self, interval);
             nh_jobs_age(self, interval);
+            nh_record_tick(self);
             last_tick = nh_now_ms();
         }
         if (event.kind == NH_EVENT_REQUEST)
@@ -86,6 +89,7 @@ static void free_coordinator(nh_coordinator *self) {
     nh_scheduler_free(self->scheduler);
     nh_relays_free(self);
     nh_jobs_free(self);
+    nh_control_free(self);
     nh_members_free(self);
     nh_free(self);
 }

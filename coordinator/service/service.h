@@ -9,7 +9,8 @@ typedef struct {
     nh_address address;
     /* How long a worker may be silent, and a job wait while there is no worker. Zero for the default. */
     int64_t patience_ms;
-    bool verbose; /* Tell standard error of workers that come and go. */
+    bool verbose;               /* Tell standard error of workers that come and go. */
+    struct nh_history *history; /* Borrowed. With none, nothing is recorded. */
 } nh_coordinator_options;
 
 typedef struct nh_coordinator nh_coordinator;

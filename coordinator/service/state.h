@@ -61,6 +61,7 @@ struct nh_coordinator {
     LIST_HEAD(, nh_hosted_job) jobs;
     LIST_HEAD(, nh_member) members;
     LIST_HEAD(, nh_relay) relays;
+    LIST_HEAD(, nh_warehouse_job) warehouse_jobs;
     size_t member_count;
     nh_job_id last_job;
     nh_worker_id last_worker;
@@ -90,6 +91,23 @@ nh_handler nh_on_errand, nh_on_serve;
 void nh_relays_age(nh_coordinator *self, int64_t elapsed_ms); /* Before the jobs. */
 void nh_relays_settle(nh_coordinator *self);
 void nh_relays_free(nh_coordinator *self); /* Once the server is closed. */
+
+/* control.c */
+nh_handler nh_on_show, nh_on_stop, nh_on_note;
+void nh_control_disconnect(nh_coordinator *self, nh_connection_id connection);
+void nh_control_free(nh_coordinator *self);
+
+/* recording.c. The scheduler's commands may call these. */
+nh_job_id nh_record_submit(nh_coordinator *self, const nh_job *job); /* Gives it its id. */
+void nh_record_stages(nh_coordinator *self, nh_job_id id);
+/* Only the first end of a job counts. */
+void nh_record_end(nh_coordinator *self, nh_job_id id, const nh_error *error);
+void nh_record_tick(nh_coordinator *self);
+void nh_record_join(nh_coordinator *self, nh_worker_id id, size_t slots, nh_worker_origin origin);
+void nh_record_loss(nh_coordinator *self, nh_worker_id id, const char *fate);
+void nh_record_start(nh_coordinator *self, nh_worker_id worker, const nh_task_spec *spec);
+void nh_record_drop(nh_coordinator *self, nh_attempt_id attempt);
+void nh_record_report(nh_coordinator *self, const nh_task_report *report);
 
 /* members.c */
 nh_handler nh_on_join, nh_on_poll, nh_on_heartbeat, nh_on_report, nh_on_leave;

@@ -2,7 +2,7 @@
 #include "coordinator/stages/split.h"
 #include "plan/describe.h"
 
-static void put_size(uint64_t bytes, nh_bytes *out) {
+void nh_put_size(uint64_t bytes, nh_bytes *out) {
     static const char *const units[] = {"bytes", "KB", "MB", "GB", "TB"};
     double size = (double)bytes;
     size_t unit = 0;
@@ -18,7 +18,7 @@ static nh_status explain_source_tasks(const nh_splitter *splitter, nh_bytes *out
                     shares.count == 1 ? "" : "s");
     if (nh_stage_reads_outside(splitter->stage)) {
         nh_bytes_put(out, " over ");
-        put_size(nh_source_bytes(splitter->stage->source), out);
+        nh_put_size(nh_source_bytes(splitter->stage->source), out);
     }
     return NH_OK;
 }

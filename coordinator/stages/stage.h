@@ -16,7 +16,7 @@ typedef struct {
     bool whole;    /* Every task reads all of it. */
 } nh_feed;
 
-typedef struct {
+typedef struct nh_stage {
     const nh_plan *plan; /* Its root is a sender or a write. */
     /* Its scan, query, values or range, if it has one; then all its inputs are whole. A single task may have more
      * values and ranges besides. */
@@ -42,6 +42,9 @@ NH_MUST_USE nh_status nh_stages_plan(nh_planner *planner, const nh_job *job, nh_
                                      nh_error *err);
 NH_MUST_USE nh_status nh_stages_explain(nh_stages stages, nh_tuning tuning, nh_capacity capacity, nh_bytes *out,
                                         nh_error *err);
+
+/* As people read it, such as "1.5 MB". */
+void nh_put_size(uint64_t bytes, nh_bytes *out);
 
 static inline bool nh_stage_writes(const nh_stage *stage) { return stage->plan->kind == NH_PLAN_WRITE; }
 static inline bool nh_stage_gives_results(const nh_stage *stage) {

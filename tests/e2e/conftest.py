@@ -28,6 +28,7 @@ def nhctl(tmp_path, shared_cache):
     # Short, because a socket's path must be.
     with tempfile.TemporaryDirectory(prefix="nh") as temporary:
         env.update(TMPDIR=temporary, XDG_CACHE_HOME=str(shared_cache), E2E_TEST_FOLDER=str(work))
+        env["XDG_STATE_HOME"] = str(tmp_path / "states")
         env["CC"] = " ".join(["cc", *sanitizer_flags()])
         runner = Nhctl(work, Path(temporary), env)
         yield runner

@@ -34,6 +34,7 @@ static nh_status ask_to_join(nh_worker_session *session, nh_message *reply, nh_e
     nh_packer request = {0};
     nh_pack_uint(&request, session->options.threads);
     nh_pack_uint(&request, session->task_memory);
+    nh_pack_worker_origin(&request, session->options.memory);
     NH_TRY(nh_client_call(session->coordinator, NH_ASK_JOIN, &request, (nh_waiter){0}, reply, err));
     session->id = nh_unpack_uint(&reply->fields);
     session->patience_ms = nh_unpack_int(&reply->fields);

@@ -1,6 +1,7 @@
 /* nhctl.c: the command that runs jobs and queries. */
 #include "nhctl/c_job.h"
 #include "nhctl/cluster.h"
+#include "nhctl/operate.h"
 #include "nhctl/process.h"
 #include "nhctl/progress.h"
 #include "nhctl/python_job.h"
@@ -23,6 +24,10 @@ static nh_status run(nh_command *command, nh_error *err) {
     case NH_DO_HELP: return print(nh_help_text, err);
     case NH_DO_VERSION: return print("nhctl " NH_VERSION "\n", err);
     case NH_DO_CLUSTER_INIT: return nh_run_cluster_init(command->argv[0], err);
+    case NH_DO_JOBS:
+    case NH_DO_WORKERS:
+    case NH_DO_LOGS:
+    case NH_DO_CANCEL: return nh_run_operation(command, err);
     case NH_DO_QUERY:
     case NH_DO_SQL_JOB: return nh_run_sql_job(command, err);
     default: return nh_run_c_job(command, err);

@@ -13,9 +13,10 @@ typedef struct {
 PyTypeObject *nh_py_channel_type;
 
 static const char *const verb_names[NH_GUEST_VERB_COUNT] = {
-    [NH_GUEST_LOAD] = "load", [NH_GUEST_CALL] = "call",     [NH_GUEST_START] = "start", [NH_GUEST_RESUME] = "resume",
-    [NH_GUEST_STOP] = "stop", [NH_GUEST_FEED] = "feed",     [NH_GUEST_ROWS] = "rows",   [NH_GUEST_HUNGRY] = "hungry",
-    [NH_GUEST_DONE] = "done", [NH_GUEST_FAILED] = "failed",
+    [NH_GUEST_LOAD] = "load",     [NH_GUEST_CALL] = "call",       [NH_GUEST_START] = "start",
+    [NH_GUEST_RESUME] = "resume", [NH_GUEST_STOP] = "stop",       [NH_GUEST_FEED] = "feed",
+    [NH_GUEST_ROWS] = "rows",     [NH_GUEST_HUNGRY] = "hungry",   [NH_GUEST_DONE] = "done",
+    [NH_GUEST_FAILED] = "failed", [NH_GUEST_PRINTED] = "printed",
 };
 
 PyObject *nh_py_channel_new(nh_py_port *port) {

@@ -94,7 +94,7 @@ static void stop_serving(nh_py_port *port) { leave(visit_of(port), &visit_of(por
 nh_status nh_py_desk_visit(nh_py_desk *desk, const atomic_bool *cancelled, nh_guest **out, nh_error *err) {
     visit *self = nh_allocate(NULL, sizeof *self);
     NH_TRY(nh_check_allocated(self, err));
-    *self = (visit){.guest = {exchange, end_task},
+    *self = (visit){.guest = {.exchange = exchange, .close = end_task},
                     .port = {receive, reply, stop_serving},
                     .desk = desk,
                     .cancelled = cancelled,

@@ -336,6 +336,17 @@ PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused NH_UNUSED) {
     Py_RETURN_NONE;
 }
 
+PyObject *nh_py_engine_name_jobs(PyObject *engine, PyObject *args) {
+    nh_py_engine *self = (nh_py_engine *)engine;
+    const char *name, *app;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "y#y#", &name, &size, &app, &size))
+        return NULL;
+    if (self->engine && !is_forked())
+        nh_runner_name_jobs(nh_engine_runner(self->engine), name, app);
+    Py_RETURN_NONE;
+}
+
 PyObject *nh_py_engine_is_embedded(PyObject *engine, PyObject *unused NH_UNUSED) {
     const nh_engine *open = ((nh_py_engine *)engine)->engine;
     return PyBool_FromLong(!open || is_forked() || nh_engine_is_embedded(open));

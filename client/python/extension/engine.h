@@ -41,8 +41,9 @@ PyObject *nh_py_take_turn(PyObject *engine, PyObject *args, nh_status (*body)(nh
 void nh_py_abandon_result(PyObject *engine, nh_result *result);
 
 PyObject *nh_py_engine_close(PyObject *engine, PyObject *unused);
-/* Needs no turn. */
+/* These two need no turn. */
 PyObject *nh_py_engine_is_embedded(PyObject *engine, PyObject *unused);
+PyObject *nh_py_engine_name_jobs(PyObject *engine, PyObject *args);
 PyObject *nh_py_close_engines(PyObject *module, PyObject *unused);
 
 extern PyMethodDef nh_py_engine_methods[];

@@ -354,6 +354,7 @@ METHODS(DEFINE)
 CATALOG_METHODS(DEFINE_FOR_CATALOG)
 PyMethodDef nh_py_engine_methods[] = {METHODS(ENTRY)
                                           CATALOG_METHODS(ENTRY){"close", nh_py_engine_close, METH_NOARGS, NULL},
+                                      {"name_jobs", nh_py_engine_name_jobs, METH_VARARGS, NULL},
                                       {"is_embedded", nh_py_engine_is_embedded, METH_NOARGS, NULL},
                                       {0}};
 

@@ -8,12 +8,14 @@ from __future__ import annotations
 import os
 import sys
 from _thread import get_ident
+from collections import deque
 
 import _nohassle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
+    from typing import TextIO
 
     from _nohassle import Channel, Rows
 
@@ -113,18 +115,58 @@ def serve_task(channel: Channel, functions: Mapping[int, Function]) -> None:
     _Server(channel, functions, failures.keep).run()
 
 
+_KEPT_WRITES, _KEPT_LINE_LENGTH = 400, 400
+_printed: deque[str] = deque(maxlen=_KEPT_WRITES)
+
+
+class _Tee:
+    """A standard stream whose latest lines reach the job's log too."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        count = self._stream.write(text)
+        _printed.append(text)
+        return count
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+
+def _take_printed() -> bytes:
+    writes = [_printed.popleft() for _ in range(len(_printed))]
+    lines = "".join(writes).splitlines()
+    if len(writes) == _KEPT_WRITES:
+        lines[:1] = ["..."]  # Its start may be gone, and with that the sign of a password.
+    kept = "".join(line[:_KEPT_LINE_LENGTH] + "\n" for line in lines[-_KEPT_WRITES:])
+    return kept.replace("\0", "?").encode(errors="replace")
+
+
+def _pack_failure(error: Exception, function: Function) -> bytes:
+    import traceback
+
+    from nohassle import failures
+
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    _printed.append("".join(traceback.format_exception(type(error), error, frames)))
+    return failures.pack(error, function)
+
+
 class _ChildServer(_Server):
     def reply(self, verb: str, *load: Rows | bytes) -> None:
         """After any answer the process may be killed, so what was printed goes out first."""
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
                 stream.flush()
+        if _printed:
+            super().reply("printed", _take_printed())
         super().reply(verb, *load)
 
 
 def serve_worker() -> None:
     """For all the tasks that a worker gives this process, which is its child."""
-    from nohassle import failures, packing
+    from nohassle import packing
 
     channel = _nohassle.join_worker()
     # A pipeline or session within a function runs in this process.
@@ -132,6 +174,7 @@ def serve_worker() -> None:
         os.environ.pop(variable, None)
     if sys.__stdout__:
         sys.__stdout__.reconfigure(line_buffering=True)
+    sys.stdout, sys.stderr = (stream and _Tee(stream) for stream in (sys.stdout, sys.stderr))
     request = channel.receive()
     if request and isinstance(request[-1], bytes):
-        _ChildServer(channel, packing.unpack_job(request[-1]), failures.pack).run()
+        _ChildServer(channel, packing.unpack_job(request[-1]), _pack_failure).run()

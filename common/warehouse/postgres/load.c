@@ -387,6 +387,8 @@ nh_status nh_pg_carry_out(nh_pg *pg, nh_bytes *sql, const nh_sql_text *parameter
     nh_sql_text statement = parameters ? *parameters : (nh_sql_text){0};
     const PGresult *result = NULL;
     nh_status status = nh_bytes_finish(sql, &arena, &statement.text, err);
+    if (status == NH_OK && pg->base.transcript)
+        nh_bytes_append(pg->base.transcript, statement.text, strlen(statement.text) + 1);
     if (status == NH_OK && explanation)
         nh_bytes_printf(explanation, "%s;\n", statement.text);
     else if (status == NH_OK)

@@ -6,6 +6,7 @@ int set_up(void **state) {
     harness *self = *state = calloc(1, sizeof *self);
     assert_non_null(mkdtemp(strcpy(self->folder, "/tmp/nohassle-test-XXXXXX")));
     setenv("TMPDIR", self->folder, true);
+    setenv("XDG_STATE_HOME", "/dev/null", true); /* So that a coordinator stores nothing. */
     snprintf(self->output, sizeof self->output, "%s/output", self->folder);
     snprintf(self->url, sizeof self->url, "ipc://%s/socket", self->folder);
     char test_program[PATH_MAX];

@@ -39,7 +39,7 @@ static void open_host(test_host *host) {
     static const nh_user_code code = {.open_guest = open_guest};
     test_host_open(host, SIZE_MAX, SIZE_MAX);
     host->base.user_code = &code;
-    stand_in.guest = (nh_guest){exchange, close_guest};
+    stand_in.guest = (nh_guest){.exchange = exchange, .close = close_guest};
     stand_in.feeds = stand_in.stops = 0;
 }
 

@@ -3,6 +3,8 @@ the value that we follow."""
 
 from __future__ import annotations
 
+import sys
+
 from nohassle.errors import error, not_implemented
 from nohassle.sql.missing import NO_VALUE
 from nohassle.sql.terms import option_text
@@ -11,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _nohassle import Engine
 
+_APP_NAME = "spark.app.name"
 _TIME_ZONE = "spark.sql.session.timeZone"
 _READ_SETTINGS = (
     "spark.sql.parquet.mergeSchema",
@@ -40,7 +43,7 @@ _FIXED = {
 }
 _DEFAULTS = {
     **_FIXED,
-    "spark.app.name": "nohassle",
+    _APP_NAME: "nohassle",
     "spark.master": "local[*]",
     "spark.sql.adaptive.enabled": "true",
     "spark.sql.autoBroadcastJoinThreshold": "10485760b",
@@ -111,6 +114,13 @@ class RuntimeConfig:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._values: dict[str, str] = {}
+        self._name_jobs()
+
+    def _name_jobs(self) -> None:
+        """A script's arguments are no part of its name, since any of them may be a password."""
+        script = next(iter(getattr(sys, "argv", ())), "")
+        names = ("python" if script in ("", "-", "-c") else script, self._values.get(_APP_NAME, ""))
+        self._engine.name_jobs(*(str(name).encode(errors="replace") for name in names))
 
     def set(self, key: str, value: str | int | bool) -> None:
         """Sets one, or raises if it would change answers in a way that is not implemented."""
@@ -121,6 +131,7 @@ class RuntimeConfig:
             _check(key, text)
         self._values[key] = text
         self._tell_readers(key)
+        self._name_jobs()
 
     def _tell_readers(self, changed: str) -> None:
         if changed in _READ_SETTINGS:
@@ -146,6 +157,7 @@ class RuntimeConfig:
             self._engine.time_zone("UTC")
         self._values.pop(key, None)
         self._tell_readers(key)
+        self._name_jobs()
 
     def isModifiable(self, key: str) -> bool:
         return key == _TIME_ZONE or key.removeprefix("spark.sql.").startswith(_HARMLESS)
