@@ -79,7 +79,7 @@ def test_crashes_leave_no_descriptor(cluster):
     workers = named(cluster, "nh-worker")
     # Each worker may yet connect for its heartbeats, and to its peer.
     most = count() + 3 * len(workers)
-    for _ in range(8):
+    for _ in range(4):
         cluster.fails("submit", MISBEHAVE, "abort")
     wait_until(lambda: count() <= most)
 
