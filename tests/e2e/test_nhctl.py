@@ -32,7 +32,7 @@ def test_version(nhctl):
         (["submit", "job.txt"], "job.txt"),
         (["submit", "--output", "out", "job.py"], "--output"),
         (["submit", "--format", "csv", "job.c"], "--format"),
-        (["workers"], "this version"),
+        (["workers"], "running coordinator"),
         (["sql", "--warehouse", "duckdb:x", "SELECT 1"], "--warehouse"),
         (["sql", "--colour", "SELECT 1"], "--colour"),
         (["sql", "SELECT 1", "--threads"], "needs a value"),
