@@ -1,11 +1,14 @@
 /* isolation.c: tells a task that kills its worker from one that was merely there. A task that has lost two workers runs
  * on one that its job keeps to itself, and only the loss of such a worker is a strike against it. The loss of any
- * worker that ran no isolated task shows that workers die for other reasons, and wipes out all strikes. */
+ * worker that ran no isolated task shows that workers die for other reasons, and wipes out all strikes. Such times also
+ * call for more strikes. */
 #include "coordinator/scheduler/state.h"
 
 enum {
     LOSSES_BEFORE_ISOLATION = 2,
     MOST_STRIKES = 4,
+    MOST_STRIKES_WITH_ALIBI = 10,
+    UNSETTLED_MS = 60 * 1000,
     MOST_LOST_WORKERS = 32, /* Whatever the cause. */
     /* Workers that die together are found out one by one, and a task should not be sent to each in turn. */
     PAUSE_MS = 500,
@@ -86,18 +89,33 @@ static void judge_attempt(const nh_slot *slot) {
     mishaps->lost_workers++;
     if (nh_task_needs_isolation(nh_slot_task(slot)))
         job->isolates_at_ms = job->scheduler->now_ms + PAUSE_MS;
-    if (mishaps->strikes < MOST_STRIKES && mishaps->lost_workers < MOST_LOST_WORKERS)
+    bool has_alibi = job->scheduler->now_ms < job->alibi_until_ms;
+    bool is_guilty = mishaps->strikes >= (has_alibi ? MOST_STRIKES_WITH_ALIBI : MOST_STRIKES);
+    if (!is_guilty && mishaps->lost_workers < MOST_LOST_WORKERS)
         return;
     nh_error error;
     nh_error_set(&error, "WORKER_LOST", "%s",
-                 mishaps->strikes == MOST_STRIKES ? "it is probably what crashes them or runs them out of memory"
-                                                  : "workers do not last as long as it takes");
+                 is_guilty ? "it is probably what crashes them or runs them out of memory"
+                           : "workers do not last as long as it takes");
     nh_task_blame(slot, "lost its worker", mishaps->lost_workers, &error);
     nh_job_fail(job, &error);
 }
 
+static bool ran_on(const nh_job_run *job, const nh_worker_seat *worker) {
+    const nh_slot *slot = LIST_FIRST(&job->slots);
+    while (slot && slot->worker != worker)
+        slot = LIST_NEXT(slot, link);
+    return slot;
+}
+
 void nh_isolation_judge_loss(nh_scheduler *scheduler, nh_worker_seat *worker) {
     scheduler->unexplained_losses += !runs_isolated_task(worker);
+    scheduler->unsettled_until_ms = scheduler->now_ms + UNSETTLED_MS;
+    nh_job_run *job;
+    TAILQ_FOREACH(job, &scheduler->jobs, link) {
+        if (!ran_on(job, worker))
+            job->alibi_until_ms = scheduler->unsettled_until_ms;
+    }
     for (const nh_slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++)
         if (nh_slot_is_working(slot))
             judge_attempt(slot);

@@ -29,7 +29,8 @@ nh_status nh_job_add(nh_scheduler *scheduler, nh_job_id id, nh_planner *planner,
                         .job = job,
                         .arena = nh_arena_empty(NULL),
                         .needs_review = true,
-                        .queue_position = NH_NOT_FOUND};
+                        .queue_position = NH_NOT_FOUND,
+                        .alibi_until_ms = scheduler->unsettled_until_ms};
     TAILQ_INSERT_TAIL(&scheduler->jobs, run, link);
     if (add_stages(run, planner, err) != NH_OK || enlist(run, err) != NH_OK) {
         nh_job_free(run);

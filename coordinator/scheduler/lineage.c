@@ -61,7 +61,8 @@ static nh_status review_stage(nh_stage_run *run, nh_error *err) {
     /* An attempt whose input is lost is stopped, rather than left waiting for a worker that may never answer. */
     if (!can_run && run->running_count > 0)
         release_tasks_in(run, NH_RUNNING);
-    if (!run->wanted && run->output_count > 0)
+    /* While workers are being lost, what is kept saves making every stage again for each of them. */
+    if (!run->wanted && run->output_count > 0 && job->scheduler->now_ms >= job->scheduler->unsettled_until_ms)
         release_tasks_in(run, NH_HELD);
     /* Shares depend on the number of slots, so splitting waits for a worker. */
     if (!can_run || TAILQ_EMPTY(&job->scheduler->workers))

@@ -118,6 +118,7 @@ struct nh_job_run {
     int64_t starved_ms;     /* How long it has had a task to start, and none running. */
     nh_worker_seat *kept;   /* Where it isolates tasks. */
     int64_t isolates_at_ms; /* Not before. */
+    int64_t alibi_until_ms; /* Workers have lately been lost that ran nothing of it. */
 
     nh_stage_run *results; /* NULL if the job only writes. */
     size_t result_task, result_chunk;
@@ -147,6 +148,7 @@ struct nh_scheduler {
     size_t queue_count, queue_capacity;
     size_t kept_count;
     uint64_t unexplained_losses; /* Of workers that ran no isolated task. */
+    int64_t unsettled_until_ms;  /* A worker has lately been lost, and more may be. */
     nh_capacity capacity;
     nh_attempt_id last_attempt;
     nh_arena arena;   /* For the maps. */

@@ -157,6 +157,26 @@ static void is_more_patient_while_other_workers_die_too(NH_UNUSED void **state) 
     assert_non_null(strstr(sim.jobs[0].error.message, "32 times in a row: workers do not last"));
 }
 
+static void is_more_patient_after_a_worker_died_without_the_job(NH_UNUSED void **state) {
+    const nh_plan *root = sim_open_with_scan(1, false);
+    sim_lose_worker(1);
+    sim_submit_one(0, root, (nh_tuning){0});
+    while (!sim.jobs[0].ended) {
+        sim_tick(500);
+        sim_lose_worker(sim_add_worker(1));
+    }
+    assert_non_null(strstr(sim.jobs[0].error.message, "lost its worker 12 times in a row: it is"));
+}
+
+static void keeps_what_was_read_while_workers_are_being_lost(NH_UNUSED void **state) {
+    const nh_plan *root = limit(sort(sim_open_with_scan(1, false), "r"), 0, 3);
+    sim_lose_worker(sim_add_worker(1));
+    sim_submit_one(0, root, ten_tasks);
+    sim_finish_all_running();
+    assert_true(sim.attempts[1]->held);
+    sim_run_to_end();
+}
+
 static void survives_many_workers_that_die_at_once(NH_UNUSED void **state) {
     sim_submit_one(0, sim_open_with_scan(1, false), (nh_tuning){0});
     while (sim_add_worker(1) < 50)
@@ -230,6 +250,8 @@ int main(void) {
         cmocka_unit_test_teardown(a_submitter_that_does_not_read_holds_no_slot, sim_close),
         cmocka_unit_test_teardown(fails_a_task_that_keeps_losing_its_worker, sim_close),
         cmocka_unit_test_teardown(is_more_patient_while_other_workers_die_too, sim_close),
+        cmocka_unit_test_teardown(is_more_patient_after_a_worker_died_without_the_job, sim_close),
+        cmocka_unit_test_teardown(keeps_what_was_read_while_workers_are_being_lost, sim_close),
         cmocka_unit_test_teardown(survives_many_workers_that_die_at_once, sim_close),
         cmocka_unit_test_teardown(tries_a_crashed_task_elsewhere_and_then_fails, sim_close),
         cmocka_unit_test_teardown(ignores_crashes_past_the_limit, sim_close),

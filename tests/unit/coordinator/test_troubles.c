@@ -129,7 +129,7 @@ static const nh_plan *long_write(void) { return write_to(scan_files("r", LIST(ui
 
 static void chaos_fails_no_job(NH_UNUSED void **state) {
     size_t losses = 0;
-    for (uint64_t run = 0; run < 150; run++) {
+    for (uint64_t run = 0; run < 300; run++) {
         open_world(run, 3, 300);
         world.chaos_every_ms = 1000;
         submit_random_jobs(0);
