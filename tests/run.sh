@@ -6,7 +6,7 @@ source "$(dirname "$0")/../deploy/setup.sh"
 cd "$NH_ROOT"
 
 install_build_tools
-install_packages libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg time
+install_packages libcmocka-dev iproute2 python3-pytest python3-pytest-xdist python3-psycopg time
 
 server=$(mktemp -u)
 trap 'deploy/postgres.sh stop "$server"' EXIT

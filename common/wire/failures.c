@@ -23,6 +23,7 @@ static struct {
     pthread_mutex_t lock; /* Guards the rest. */
     LIST_HEAD(, nh_dial_watch) watches;
     const nh_handshake_failure *latest; /* The log does not say whose, but that dial's failure comes next. */
+    int64_t echoes_until_ms;
     const char *program;
     int64_t quiet_until_ms[NH_COUNT_OF(handshake_failures)];
 } failures = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -39,8 +40,13 @@ static size_t classify_handshake(const char *message) {
 }
 
 static void note_handshake(const char *message) {
-    enum { QUIET_MS = 10000 };
+    enum { ECHO_MS = 1000, QUIET_MS = 10000 };
     size_t kind = classify_handshake(message);
+    /* NNG may step a failed handshake once more, and that error says nothing. */
+    if (handshake_failures[kind].code != 0)
+        failures.echoes_until_ms = nh_now_ms() + ECHO_MS;
+    else if (nh_now_ms() < failures.echoes_until_ms)
+        return;
     failures.latest = &handshake_failures[kind];
     if (!failures.program || nh_now_ms() < failures.quiet_until_ms[kind])
         return;

@@ -1,6 +1,7 @@
 /* peers.c: the shuffle between workers: serves this one's output, and fetches that of others. */
 #include "wire/handoff.h"
 #include "worker/service/session.h"
+#include <stdio.h>
 
 /* Larger replies fall out of cache between their copies, and need fresh pages. */
 enum { MAX_FETCH_BYTES = 512 << 10 };
@@ -137,6 +138,18 @@ static nh_status claim(fetch *self, nh_error *err) {
     return NH_OK;
 }
 
+/* The job goes on with fewer workers, so only this tells of a firewall or a wrong address. */
+static void blame_peer(const nh_address *address, nh_error *err) {
+    enum { QUIET_MS = 10000 };
+    static _Atomic int64_t quiet_until_ms;
+    nh_error_prefix(err, "cannot reach the worker at %s (see --listen and --advertise): ", address->url);
+    strcpy(err->condition, "WORKER_LOST");
+    if (nh_now_ms() < quiet_until_ms)
+        return;
+    quiet_until_ms = nh_now_ms() + QUIET_MS;
+    fprintf(stderr, "nh-worker: %s\n", err->message);
+}
+
 static nh_status dial(fetch *self, nh_error *err) {
     nh_worker_session *session = self->attempt->session;
     nh_waiter waiter = {keep_waiting, self};
@@ -144,10 +157,8 @@ static nh_status dial(fetch *self, nh_error *err) {
     nh_client *client;
     NH_TRY(nh_whereabouts_of_peer(session, self->worker, waiter, &address, err));
     if (nh_client_dial(&address, waiter, &client, err) != NH_OK) {
-        if (nh_address_is_tls(&address) && !nh_error_is(err, "CANCELLED") && !nh_error_is(err, "OUT_OF_MEMORY")) {
-            nh_error_prefix(err, "a worker cannot reach another at %s (see nh-worker --advertise): ", address.url);
-            strcpy(err->condition, "WORKER_LOST");
-        }
+        if (nh_address_is_tls(&address) && !nh_error_is(err, "CANCELLED") && !nh_error_is(err, "OUT_OF_MEMORY"))
+            blame_peer(&address, err);
         return NH_FAILED;
     }
     nh_lock(&session->monitor);
