@@ -41,12 +41,13 @@ static const nh_plan *make(nh_plan draft) {
 
 /* The kinds of step that SQL alone does not give. */
 static const nh_plan *sample_of_other_steps(uint64_t *seed) {
+    static const nh_option header = {"header", "true"};
     nh_dataset dataset;
     unlink("rows.csv");
     put_file("rows.csv", "a,b\n1,x\n");
-    assert_ok(open_dataset("csv", "rows.csv", OPTIONS({"header", "true"}), NULL, &dataset));
+    assert_ok(open_dataset("csv", "rows.csv", (nh_options){&header, 1}, NULL, &dataset));
     const nh_columns columns = {&(nh_column){.name = "c", .type = nh_type_of(NH_INT64)}, 1};
-    const char *const texts[] = {"1", "2"};
+    static const char *const texts[] = {"1", "2"};
     nh_query fetch = {.sql = {"select $1", texts, 1}, .bounds = texts, .bound_count = 2, .columns = columns};
     const nh_plan *plan = random_below(seed, 2) ? make((nh_plan){NH_PLAN_SCAN, .scan.dataset = dataset})
                                                 : make((nh_plan){NH_PLAN_QUERY, .query = fetch});

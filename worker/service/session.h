@@ -39,6 +39,7 @@ typedef struct nh_attempt {
     nh_arena arena;
     nh_budget budget;
     struct nh_task_files *files; /* NULL until it needs a proof. */
+    struct nh_fetcher *fetcher;  /* NULL until it fetches from a peer. */
     struct nh_slot *slot;        /* NULL while it is queued. */
     int64_t cancelled_at_ms;
     TAILQ_ENTRY(nh_attempt) link;
@@ -129,5 +130,6 @@ NH_MUST_USE nh_status nh_whereabouts_of_peer(nh_worker_session *session, nh_work
 NH_MUST_USE nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err);
 void nh_peers_stop_serving(nh_worker_session *session);
 void nh_peers_free(nh_worker_session *session);
+void nh_fetcher_free(struct nh_fetcher *fetcher); /* Accepts NULL. */
 NH_MUST_USE nh_status nh_peers_fetch(nh_task_host *host, const nh_segment *segment, size_t skip, size_t max_bytes,
                                      nh_budget *budget, nh_chunk_list *out, nh_error *err);

@@ -65,6 +65,7 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
 
 void nh_attempt_free(nh_attempt *attempt) {
     nh_files_close(attempt->files);
+    nh_fetcher_free(attempt->fetcher);
     nh_arena_free(&attempt->arena);
     nh_open_job_release(attempt->job);
     nh_free(attempt);
