@@ -40,6 +40,8 @@ void nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_
 /* How far a running attempt has read, for progress. */
 void nh_scheduler_note_progress(nh_scheduler *scheduler, nh_attempt_id attempt, uint64_t input_bytes);
 nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id);
+/* What the job has been cut and split for so far; none once it has ended. They last until the next event. */
+nh_capacities nh_scheduler_capacities(const nh_scheduler *scheduler, nh_job_id id);
 
 typedef struct {
     const struct nh_stage *stage;

@@ -1,6 +1,7 @@
 /* children.c: all children share one end of a socket pair, the lifeline. They read its end when the parent shuts it
  * or dies, and the parent reads its end when they are all gone. */
 #include "link/children.h"
+#include "base/claims.h"
 #include "base/subprocess.h"
 #include "base/system.h"
 #include <errno.h>
@@ -16,6 +17,7 @@ enum { PARENTS_END, CHILDRENS_END };
 
 struct nh_children {
     char folder[PATH_MAX];
+    nh_claim *claim;
     nh_address coordinator;
     int lifeline[2];
     pid_t alive[NH_MAX_LOCAL_WORKERS];
@@ -29,6 +31,7 @@ static nh_status make_folder_in(nh_children *self, const char *parent, nh_error 
     if (!mkdtemp(folder))
         return nh_fail_errno(err, errno, "cannot make a folder in \"%s\"", parent);
     strcpy(self->folder, folder);
+    self->claim = nh_claim_folder(folder);
     snprintf(url, sizeof url, "ipc://%s/socket", folder);
     return nh_address_parse(url, &self->coordinator, err);
 }
@@ -38,6 +41,7 @@ nh_status nh_children_new(nh_children **out, nh_address *coordinator, nh_error *
     nh_children *self = *out = nh_allocate(NULL, sizeof *self);
     NH_TRY(nh_check_allocated(self, err));
     *self = (nh_children){.lifeline = {-1, -1}};
+    nh_reclaim_folders();
     const char *parent = nh_temporary_folder();
     NH_TRY(make_folder_in(self, parent[0] == '/' && strlen(parent) <= LONGEST_PARENT ? parent : "/tmp", err));
     *coordinator = self->coordinator;
@@ -99,6 +103,6 @@ void nh_children_stop(nh_children *children) {
 
 void nh_children_free(nh_children *children) {
     if (children && children->folder[0])
-        nh_remove_tree(children->folder);
+        nh_remove_claimed(children->folder, children->claim);
     nh_free(children);
 }

@@ -173,6 +173,7 @@ static nh_status settle_dataset(nh_engine *engine, nh_dataset *dataset, nh_arena
     NH_TRY(nh_plan_make(&engine->planner, &draft, &scan, err));
     nh_result *survey;
     NH_TRY(nh_keeper_start(engine->keeper, scan, &survey, err));
+    nh_result_hold(survey);
     nh_status status = settle_from(survey, dataset, scratch, err);
     nh_result_close(survey);
     nh_binder_forget(engine->binder);
@@ -228,6 +229,7 @@ bool nh_values_may_cause(const nh_error *err) {
                                            "PYTHON_FUNCTION_",
                                            "PYTHON_PROCESS_",
                                            "PYTHON_VERSION_",
+                                           "RESULT_CHANGED",
                                            "UNRESOLVED_",
                                            "WORKER_",
                                            "TABLE_OR_VIEW_",
@@ -251,6 +253,9 @@ static nh_status try_patiently(nh_engine *engine, const nh_action *action, attem
     nh_patience patience = nh_runner_patience(engine->runner);
     nh_watch_pipes(patience.check, patience.context);
     nh_status status = try(engine, action, out, err);
+    /* The rows that changed were those of a job that only prepares the action, such as a step of a recursion. */
+    for (size_t count = 0; status != NH_OK && nh_may_start_over(err, &count);)
+        status = try(engine, action, out, err);
     nh_watch_pipes(NULL, NULL);
     return status;
 }

@@ -104,6 +104,16 @@ bool nh_halt_runners(void) {
     return cut_short;
 }
 
+static nh_status tick(void *context, const nh_progress *progress, nh_error *err) {
+    const nh_runner *runner = context;
+    const nh_watcher *watcher = &runner->observer.watcher;
+    if (halting)
+        return nh_fail(err, "CANCELLED", "the process is exiting");
+    if (runner->guard.check)
+        NH_TRY(runner->guard.check(runner->guard.context, err));
+    return watcher->tick ? watcher->tick(watcher->context, progress, err) : NH_OK;
+}
+
 nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer observer, const nh_natives *natives,
                         nh_runner **out, nh_error *err) {
     nh_runner *runner;
@@ -113,7 +123,8 @@ nh_status nh_runner_new(nh_arena *arena, const nh_config *config, nh_observer ob
         .options = {.workers = config->workers,
                     .threads = config->threads,
                     .memory = config->memory,
-                    .user_code = &natives->code},
+                    .user_code = &natives->code,
+                    .watcher = {tick, runner}},
         .tuning = config->tuning,
         .observer = observer,
         .natives = natives,
@@ -161,16 +172,6 @@ static nh_status open_link(nh_runner *runner, nh_error *err) {
     if (runner->options.workers)
         NH_TRY(nh_installed_path(runner->arena, "bin/nh-worker", &runner->options.worker_program, err));
     return nh_link_open(&runner->options, &runner->link, err);
-}
-
-static nh_status tick(void *context, const nh_progress *progress, nh_error *err) {
-    const nh_runner *runner = context;
-    const nh_watcher *watcher = &runner->observer.watcher;
-    if (halting)
-        return nh_fail(err, "CANCELLED", "the process is exiting");
-    if (runner->guard.check)
-        NH_TRY(runner->guard.check(runner->guard.context, err));
-    return watcher->tick ? watcher->tick(watcher->context, progress, err) : NH_OK;
 }
 
 static nh_status tick_for_warehouse(void *runner, nh_error *err) { return tick(runner, NULL, err); }
@@ -272,6 +273,13 @@ void nh_result_adopt(nh_result *result, nh_arena *arena) {
 }
 
 const nh_type *nh_result_schema(const nh_result *result) { return result->schema; }
+
+void nh_result_hold(nh_result *result) {
+    enter(result->runner);
+    if (result->run && result->chunk_is_unread && nh_run_hold(result->run))
+        result->chunk_is_unread = false;
+    leave(result->runner);
+}
 
 nh_status nh_result_next(nh_result *result, nh_chunk **out, nh_error *err) {
     enter(result->runner);

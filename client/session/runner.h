@@ -37,6 +37,8 @@ void nh_runner_set_guard(nh_runner *runner, nh_patience guard);
 /* Unless the job is over, moves the arena to the result, which frees it then. Once at most. */
 void nh_result_adopt(nh_result *result, nh_arena *arena);
 const nh_type *nh_result_schema(const nh_result *result);
+/* Before the first chunk is read, by a reader that keeps them all: see nh_run_hold. */
+void nh_result_hold(nh_result *result);
 /* The next chunk, which the result holds until the next call; NULL at the end. */
 NH_MUST_USE nh_status nh_result_next(nh_result *result, nh_chunk **out, nh_error *err);
 /* Cancels the job unless it is over. Stopping a runner closes its results. Accepts NULL. */

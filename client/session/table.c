@@ -102,6 +102,7 @@ static nh_status add_rows(table *self, const nh_batch *batch, size_t count, nh_e
 }
 
 static nh_status read_rows(table *self, nh_result *result, nh_error *err) {
+    nh_result_hold(result);
     for (size_t i = 0; i < self->column_count; i++)
         NH_TRY(add_cell(self, i, nh_slice_of(nh_result_schema(result)->fields[i].name), 0, err));
     for (;;) {

@@ -314,7 +314,7 @@ static nh_status transact(nh_writing *self, attempt *try) {
     return status;
 }
 
-static nh_status make_attempt(nh_writing self, attempt *try) {
+static nh_status make_one_attempt(nh_writing self, attempt *try) {
     nh_arena arena = nh_arena_empty(NULL);
     self.arena = &arena;
     NH_TRY(nh_warehouse_borrow(self.warehouse, &self.connection, self.err));
@@ -325,6 +325,14 @@ static nh_status make_attempt(nh_writing self, attempt *try) {
     nh_pushed_job_end(&self.pushed_job, status == NH_OK ? try->changed : 0, status == NH_OK ? NULL : self.err);
     nh_arena_free(&arena);
     return status;
+}
+
+/* No one has seen the rows of a transaction that was rolled back. */
+static nh_status make_attempt(nh_writing self, attempt *try) {
+    for (size_t count = 0; make_one_attempt(self, try) != NH_OK;)
+        if (!nh_may_start_over(self.err, &count))
+            return NH_FAILED;
+    return NH_OK;
 }
 
 /* A frame stays with the table that it found, whatever its name means now. */

@@ -1,7 +1,11 @@
 /* address.c: checks and derives URLs. */
 #include "wire/address.h"
+#include <dirent.h>
+#include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -93,6 +97,35 @@ void nh_address_unlink(const nh_address *address) {
     struct stat status;
     if (path && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode))
         unlink(path);
+}
+
+/* One that still takes connections is a live worker's, or another program's. */
+static bool is_abandoned(const char *path) {
+    struct sockaddr_un place = {.sun_family = AF_UNIX};
+    memcpy(place.sun_path, path, strnlen(path, sizeof place.sun_path - 1));
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return false;
+    bool refuses = connect(probe, (const struct sockaddr *)&place, sizeof place) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return refuses;
+}
+
+void nh_address_unlink_workers(const nh_address *coordinator) {
+    nh_address copy = *coordinator;
+    DIR *listing = nh_address_path(&copy) ? opendir(dirname((char *)nh_address_path(&copy))) : NULL;
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *dot = strrchr(entry->d_name, '.');
+        if (!dot)
+            continue;
+        nh_address worker = nh_address_of_worker(coordinator, strtoul(dot + 1, NULL, 16));
+        const char *path = nh_address_path(&worker), *slash = strrchr(path, '/');
+        if (strcmp(slash ? slash + 1 : path, entry->d_name) == 0 && is_abandoned(path))
+            nh_address_unlink(&worker);
+    }
+    closedir(listing);
 }
 
 nh_endpoint nh_address_endpoint(const nh_address *address) {

@@ -28,6 +28,8 @@ bool nh_address_is_tls(const nh_address *address);
 const char *nh_address_path(const nh_address *address);
 /* Removes the socket that a dead process left; anything else at its path stays. */
 void nh_address_unlink(const nh_address *address);
+/* Removes those of an earlier coordinator's workers, which may have been killed with it. */
+void nh_address_unlink_workers(const nh_address *coordinator);
 
 /* The parts of a TLS address. To listen on, the host may be "*" for all interfaces and the port zero for any. */
 typedef struct {

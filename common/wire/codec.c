@@ -214,6 +214,24 @@ nh_worker_origin nh_unpack_worker_origin(nh_unpacker *unpacker) {
     return origin;
 }
 
+void nh_pack_capacities(nh_packer *packer, nh_capacities capacities) {
+    nh_pack_uint(packer, capacities.count);
+    for (size_t i = 0; i < capacities.count; i++) {
+        nh_pack_uint(packer, capacities.items[i].slots);
+        nh_pack_uint(packer, capacities.items[i].slot_bytes);
+    }
+}
+
+nh_capacities nh_unpack_capacities(nh_unpacker *unpacker) {
+    size_t count;
+    nh_capacity *items = nh_unpack_array(unpacker, sizeof *items, &count);
+    for (size_t i = 0; i < count; i++) {
+        items[i].slots = nh_unpack_below(unpacker, INT32_MAX);
+        items[i].slot_bytes = nh_unpack_uint(unpacker);
+    }
+    return (nh_capacities){items, count};
+}
+
 nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err) {
     NH_TRY(nh_pack_plans(packer, job->roots, job->root_count, err));
     nh_pack_uint(packer, job->tuning.batch_rows);
@@ -222,6 +240,7 @@ nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err) {
     nh_pack_optional_bytes(packer, job->library);
     nh_pack_logins(packer, job->logins);
     nh_pack_origin(packer, &job->origin);
+    nh_pack_capacities(packer, job->capacities);
     pack_settings(packer, &job->settings);
     return nh_packer_check(packer, err);
 }
@@ -234,6 +253,7 @@ nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out,
     out->library = nh_unpack_optional_bytes(unpacker);
     out->logins = nh_unpack_logins(unpacker);
     out->origin = nh_unpack_origin(unpacker);
+    out->capacities = nh_unpack_capacities(unpacker);
     return unpack_settings(unpacker, &out->settings, err);
 }
 

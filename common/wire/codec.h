@@ -31,6 +31,9 @@ nh_job_origin nh_unpack_origin(nh_unpacker *unpacker);
 void nh_pack_worker_origin(nh_packer *packer, size_t memory);
 nh_worker_origin nh_unpack_worker_origin(nh_unpacker *unpacker);
 
+void nh_pack_capacities(nh_packer *packer, nh_capacities capacities);
+nh_capacities nh_unpack_capacities(nh_unpacker *unpacker);
+
 NH_MUST_USE nh_status nh_pack_job(nh_packer *packer, const nh_job *job, nh_error *err);
 /* The planner's arena must be the unpacker's. */
 NH_MUST_USE nh_status nh_unpack_job(nh_unpacker *unpacker, nh_planner *planner, nh_job *out, nh_error *err);

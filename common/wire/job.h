@@ -37,6 +37,19 @@ typedef struct {
     uint64_t pid, memory;
 } nh_worker_origin;
 
+/* What the workers offer. With no worker yet, plan for one slot with any amount of memory. */
+typedef struct {
+    size_t slots;
+    size_t slot_bytes; /* The memory of the smallest slot. */
+} nh_capacity;
+
+/* That for which a job was cut, and then one for each stage, with no slots until it is split. A job that runs again
+ * with the same ones gets the same tasks, and so adds up and orders its rows alike, whatever workers there are. */
+typedef struct {
+    const nh_capacity *items;
+    size_t count;
+} nh_capacities;
+
 typedef struct {
     /* Each is a write, except that at most one may be any other node, whose rows go to the submitter. */
     const nh_plan *const *roots;
@@ -47,6 +60,7 @@ typedef struct {
     nh_slice library;
     nh_logins logins;
     nh_job_origin origin;
+    nh_capacities capacities; /* Of an earlier run, if there was one. */
 } nh_job;
 
 /* The staging files that the accepted attempts of one write made, in partition order. */

@@ -10,10 +10,11 @@ typedef enum {
     NH_REPLY_FAILED, /* error */
 
     /* From a submitter to the coordinator. */
-    NH_ASK_HELLO,   /* worker count -> nothing, once that many have joined */
+    NH_ASK_HELLO,   /* worker count -> connection id, patience in ms; once that many have joined */
+    NH_ASK_PULSE,   /* that connection id -> as for NH_ASK_HEARTBEAT */
     NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job; staging folders; proofs -> nothing */
     NH_ASK_EXPLAIN, /* job -> text */
-    NH_ASK_NEXT,    /* job id -> nh_job_state, progress, and rows as chunks; soon, even if there is no news */
+    NH_ASK_NEXT,    /* job id -> nh_job_state, progress, capacities, rows as chunks; soon, even with no news */
     NH_ASK_COMMIT,  /* job id, whether the submitter published the output, the error if not -> nothing */
     NH_ASK_CANCEL,  /* job id -> nothing, once its tasks have stopped or had their time to */
     /* Job id, an errand's number or zero, whether it failed, its error or answer -> the next number and errand. */
@@ -27,8 +28,8 @@ typedef enum {
 
     /* From a worker to the coordinator. */
     NH_ASK_JOIN,      /* slots, bytes of memory for tasks, its origin -> worker id, patience in ms */
-    NH_ASK_POLL,      /* worker id -> commands, once there are some */
-    NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> nothing */
+    NH_ASK_POLL,      /* worker id -> commands, once there are some; or none, after half the patience */
+    NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> see pulse.c */
     NH_ASK_REPORT,    /* worker id, report -> nothing */
     NH_ASK_DELIVER,   /* worker id, job id, segment, and its first chunks -> nothing */
     NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */

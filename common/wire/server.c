@@ -12,6 +12,9 @@
 typedef struct connection {
     nng_pipe pipe;
     uint16_t port; /* The peer's, over TLS. */
+    struct connection *partner;
+    uint64_t request_count;
+    int64_t idle_ms;
     LIST_ENTRY(connection) link;
 } connection;
 LIST_HEAD(connection_list, connection);
@@ -23,6 +26,7 @@ struct nh_request {
     nng_msg *arrived;   /* A frame that was received with no operation. */
     nng_pipe pipe;
     nh_message message;
+    size_t reply_bytes;
     LIST_ENTRY(nh_request) link;
 };
 LIST_HEAD(request_list, nh_request);
@@ -31,7 +35,7 @@ struct nh_server {
     nh_address address; /* As it was given; NNG's threads read it. */
     nh_address bound;
     nng_socket socket;
-    int64_t next_checkup_ms, next_search_ms;
+    int64_t next_checkup_ms, next_search_ms, most_idle_ms;
     nh_strangers strangers;
     nh_request *receiving;
     pthread_mutex_t requests_lock; /* Guards these lists. */
@@ -68,6 +72,10 @@ static void remove_connection(nh_server *server, nng_pipe pipe) {
     nh_lock(&server->monitor);
     connection *peer = find_connection(server, nng_pipe_id(pipe));
     if (peer) {
+        if (peer->partner) {
+            nng_pipe_close(peer->partner->pipe);
+            peer->partner->partner = NULL;
+        }
         LIST_REMOVE(peer, link);
         LIST_INSERT_HEAD(&server->disconnected, peer, link);
         nh_notify(&server->monitor);
@@ -119,6 +127,7 @@ nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *e
     NH_TRY(nh_check_allocated(server, err));
     *server = (nh_server){.address = *address,
                           .bound = *address,
+                          .most_idle_ms = NH_NEVER,
                           .requests_lock = PTHREAD_MUTEX_INITIALIZER,
                           .monitor = NH_MONITOR_INITIAL};
     if (start_listening(server, err) != NH_OK) {
@@ -200,6 +209,46 @@ void nh_server_disconnect(nh_server *server, nh_connection_id id) {
     nng_pipe_close(pipe);
 }
 
+void nh_server_limit_idleness(nh_server *server, int64_t ms) { server->most_idle_ms = ms; }
+
+/* With the lock held. */
+static nh_status pair(connection *guard, connection *guarded, nh_error *err) {
+    if (!guard || !guarded)
+        return nh_fail(err, "CONNECTION_FAILED", "the connection that the heartbeat is for has ended");
+    if (guard->partner != guarded && (guard == guarded || guard->partner || guarded->partner))
+        return nh_fail(err, "INVALID_REQUEST", "heartbeats need one connection of their own");
+    guard->partner = guarded;
+    guarded->partner = guard;
+    guarded->idle_ms = 0;
+    return NH_OK;
+}
+
+static uint64_t bytes_being_sent(nh_server *server, nh_connection_id id) {
+    uint64_t bytes = 0;
+    const nh_request *request;
+    pthread_mutex_lock(&server->requests_lock);
+    LIST_FOREACH(request, &server->sending, link) {
+        bytes += nng_pipe_id(request->pipe) == id ? request->reply_bytes : 0;
+    }
+    pthread_mutex_unlock(&server->requests_lock);
+    return bytes;
+}
+
+nh_status nh_request_answer_heartbeat(nh_request *request, nh_connection_id guarded_id, nh_error *err) {
+    nh_server *server = request->server;
+    nh_lock(&server->monitor);
+    connection *guarded = find_connection(server, guarded_id);
+    nh_status status = pair(find_connection(server, nng_pipe_id(request->pipe)), guarded, err);
+    uint64_t request_count = guarded ? guarded->request_count : 0;
+    nh_unlock(&server->monitor);
+    NH_TRY(status);
+    nh_packer reply = {0};
+    nh_pack_uint(&reply, request_count);
+    nh_pack_uint(&reply, bytes_being_sent(server, guarded_id));
+    nh_request_reply(request, &reply);
+    return NH_OK;
+}
+
 static nh_status send_reply(nh_request *request, nh_draft draft, nh_error *err) {
     draft.ticket = request->message.ticket;
     draft.compressed = nh_address_is_tls(&request->server->address);
@@ -211,6 +260,7 @@ static nh_status send_reply(nh_request *request, nh_draft draft, nh_error *err) 
         nng_msg_free(frame);
         return NH_FAILED;
     }
+    request->reply_bytes = nng_msg_len(frame);
     nng_aio_set_msg(request->operation, frame);
     nng_ctx_send(request->context, request->operation);
     return NH_OK;
@@ -290,9 +340,13 @@ static nh_status read_request(nh_request *request, nng_msg *frame, nh_error *err
     if (message->ticket)
         NH_TRY(nh_handoff_take_request(message->ticket, &message->chunks, err));
     nh_lock(&server->monitor);
-    bool connected = find_connection(server, nng_pipe_id(request->pipe));
+    connection *peer = find_connection(server, nng_pipe_id(request->pipe));
+    if (peer) {
+        peer->request_count++;
+        peer->idle_ms = 0;
+    }
     nh_unlock(&server->monitor);
-    return connected ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the caller is gone");
+    return peer ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the caller is gone");
 }
 
 /* False if what arrived is not worth an event. */
@@ -363,8 +417,14 @@ static int64_t check_connections(nh_server *server) {
         drop_strangers(server);
     if (nh_now_ms() >= server->next_checkup_ms) {
         nh_lock(&server->monitor);
-        const connection *peer;
-        LIST_FOREACH(peer, &server->connected, link) { nh_socket_close_if_dead(peer->pipe); }
+        connection *peer;
+        LIST_FOREACH(peer, &server->connected, link) {
+            peer->idle_ms += NH_CHECKUP_MS;
+            if (peer->idle_ms > server->most_idle_ms)
+                nng_pipe_close(peer->pipe);
+            else
+                nh_socket_close_if_dead(peer->pipe);
+        }
         nh_unlock(&server->monitor);
         server->next_checkup_ms = nh_now_ms() + NH_CHECKUP_MS;
     }

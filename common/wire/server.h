@@ -25,9 +25,13 @@ typedef struct {
 /* The deadline is by nh_now_ms. A frame that is malformed or of another version is refused here, and is no event. */
 nh_event nh_server_wait(nh_server *server, int64_t deadline_ms);
 void nh_server_disconnect(nh_server *server, nh_connection_id id);
+/* Over TLS, where a peer can vanish unseen: ends connections that have no request or heartbeat for so long. */
+void nh_server_limit_idleness(nh_server *server, int64_t ms);
 
 /* Frees the body, which may be NULL. If that cannot be sent, the caller gets the reason instead. */
 void nh_request_reply(nh_request *request, nh_packer *body);
 /* The same, for a body that has no chunks of its own. Empties the parcel. */
 void nh_request_pass_on(nh_request *request, nh_packer *body, nh_parcel *parcel);
 void nh_request_fail(nh_request *request, const nh_error *error);
+/* Answers a heartbeat (see pulse.h) for another connection, unless it fails. From then on, the two end together. */
+NH_MUST_USE nh_status nh_request_answer_heartbeat(nh_request *request, nh_connection_id guarded_id, nh_error *err);

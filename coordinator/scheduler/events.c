@@ -142,6 +142,11 @@ nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id) {
     return job ? nh_job_progress(job) : (nh_progress){0};
 }
 
+nh_capacities nh_scheduler_capacities(const nh_scheduler *scheduler, nh_job_id id) {
+    const nh_job_run *job = nh_find_job(scheduler, id);
+    return job ? (nh_capacities){job->capacities, 1 + job->stage_count} : (nh_capacities){0};
+}
+
 nh_slice nh_scheduler_detail(const nh_scheduler *scheduler, nh_job_id id) {
     const nh_job_run *job = nh_find_job(scheduler, id);
     return job ? job->detail : (nh_slice){0};

@@ -3,7 +3,12 @@
 
 static nh_status add_stages(nh_job_run *job, nh_planner *planner, nh_error *err) {
     nh_stages stages;
-    NH_TRY(nh_stages_plan(planner, job->job, job->scheduler->capacity, &stages, err));
+    nh_capacities earlier = job->job->capacities;
+    nh_capacity capacity = earlier.count > 0 && earlier.items[0].slots ? earlier.items[0] : job->scheduler->capacity;
+    NH_TRY(nh_stages_plan(planner, job->job, capacity, &stages, err));
+    NH_NEW(&job->arena, job->capacities, 1 + stages.count, err);
+    nh_copy(job->capacities, earlier.items, nh_min(earlier.count, 1 + stages.count) * sizeof capacity);
+    job->capacities[0] = capacity;
     NH_NEW(&job->arena, job->stages, stages.count, err);
     job->stage_count = stages.count;
     for (size_t i = 0; i < stages.count; i++) {

@@ -15,7 +15,10 @@ nh_status nh_stage_inputs(const nh_stage_run *run, nh_arena *arena, nh_shuffle *
 
 static nh_status split_stage(nh_stage_run *run, nh_error *err) {
     nh_job_run *job = run->job;
-    nh_splitter splitter = {&job->arena, run->stage, job->job->tuning, .capacity = job->scheduler->capacity};
+    nh_capacity *capacity = &job->capacities[1 + (run - job->stages)];
+    if (capacity->slots == 0)
+        *capacity = job->scheduler->capacity;
+    nh_splitter splitter = {&job->arena, run->stage, job->job->tuning, .capacity = *capacity};
     nh_shuffle *inputs;
     nh_shares shares;
     NH_TRY(nh_stage_inputs(run, &job->arena, &inputs, err));

@@ -105,8 +105,9 @@ struct nh_job_run {
     nh_arena arena;
     nh_stage_run *stages;
     size_t stage_count;
-    nh_stage_run *ready; /* The stages that have work to do and all their input. */
-    bool needs_review;   /* A stage has become complete or stopped being so. */
+    nh_capacity *capacities; /* As in nh_capacities. */
+    nh_stage_run *ready;     /* The stages that have work to do and all their input. */
+    bool needs_review;       /* A stage has become complete or stopped being so. */
     size_t open_roots;
     nh_task_counters counters;
 

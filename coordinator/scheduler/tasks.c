@@ -125,7 +125,7 @@ static nh_status check_resumable(const nh_stage_run *run, size_t task, const nh_
     const nh_partition_report *before = run->sent[task].partitions, *now = again->partitions;
     if (before->chunk_count == now->chunk_count && before->digest == now->digest)
         return NH_OK;
-    return nh_fail(err, "WORKER_LOST",
+    return nh_fail(err, "RESULT_CHANGED",
                    "a worker was lost while its rows were being delivered, and they came out differently when "
                    "computed again");
 }
@@ -142,7 +142,7 @@ static nh_status check_same_deal(const nh_stage_run *run, size_t task, const nh_
         same = before->partitions[i].digest == again->partitions[i].digest;
     if (same)
         return NH_OK;
-    return nh_fail(err, "WORKER_LOST",
+    return nh_fail(err, "RESULT_CHANGED",
                    "a worker was lost with repartitioned rows, and they came out differently when computed again");
 }
 

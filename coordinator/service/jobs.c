@@ -1,5 +1,6 @@
 /* jobs.c: serves submitters: takes a job in, relays its rows, and ends or cancels it. */
 #include "coordinator/service/state.h"
+#include "wire/pulse.h"
 
 /* How long a cancelled job's tasks get to stop before its submitter removes the staging folders from under them. */
 enum { STOP_GRACE_MS = 400 };
@@ -74,6 +75,7 @@ static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *
     NH_TRY(nh_message_finish(message, err));
     job->id = nh_record_submit(self, &job->job);
     job->scheduled = true;
+    job->had_workers = self->member_count > 0 || job->job.capacities.count > 0;
     return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);
 }
 
@@ -169,6 +171,7 @@ static void answer_next(nh_coordinator *self, nh_hosted_job *job) {
     nh_packer reply = {0};
     nh_pack_uint(&reply, state);
     nh_pack_progress(&reply, &job->progress);
+    nh_pack_capacities(&reply, nh_scheduler_capacities(self->scheduler, job->id));
     if (state == NH_JOB_STAGED)
         nh_pack_parts(&reply, job->parts, job->job.root_count);
     nh_request_pass_on(request, &reply, &job->results);
@@ -261,10 +264,13 @@ void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms) {
     LIST_FOREACH(job, &self->jobs, link) {
         job->stopping_ms += job->disowned ? elapsed_ms : 0;
         job->workerless_ms = self->member_count == 0 ? job->workerless_ms + elapsed_ms : 0;
-        if (job->workerless_ms > self->options.patience_ms) {
+        job->had_workers |= self->member_count > 0;
+        /* Workers that were cut off need a patience of their own to notice that. */
+        int64_t limit_ms = (job->had_workers ? NH_REJOIN_PATIENCES : 1) * self->options.patience_ms;
+        if (job->workerless_ms > limit_ms) {
             nh_error reason;
             nh_error_set(&reason, "NO_WORKERS", "no worker came for %g s; start one with nh-worker --coordinator %s",
-                         (double)self->options.patience_ms / 1000, self->options.address.url);
+                         (double)limit_ms / 1000, self->options.address.url);
             nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
         }
         if (job->next)

@@ -81,6 +81,7 @@ void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
     for (nh_member *member = LIST_FIRST(&self->members), *next; member; member = next) {
         next = LIST_NEXT(member, link);
         member->silent_ms += elapsed_ms;
+        member->poll_age_ms += elapsed_ms;
         if (member->silent_ms > self->options.patience_ms)
             lose(self, member, "fell silent");
     }
@@ -107,10 +108,11 @@ bool nh_members_drop_failed(nh_coordinator *self) {
     return false;
 }
 
+/* An old poll is answered with nothing, which shows the worker that its connection still carries messages. */
 void nh_members_send_commands(nh_coordinator *self) {
     nh_member *member;
     LIST_FOREACH(member, &self->members, link) {
-        if (member->poll && member->commands.bytes.size > 0) {
+        if (member->poll && (member->commands.bytes.size > 0 || member->poll_age_ms >= self->options.patience_ms / 2)) {
             nh_request_reply(member->poll, &member->commands);
             member->commands = (nh_packer){0};
             member->poll = NULL;
@@ -230,6 +232,7 @@ nh_status nh_on_poll(nh_coordinator *self, const nh_event *event, nh_error *err)
     if (member->poll)
         return nh_fail(err, "INVALID_REQUEST", "the worker is already waiting for commands");
     member->poll = event->request;
+    member->poll_age_ms = 0;
     return NH_OK;
 }
 
@@ -243,8 +246,7 @@ nh_status nh_on_heartbeat(nh_coordinator *self, const nh_event *event, nh_error 
         NH_TRY(nh_unpacker_check(fields, err));
         nh_scheduler_note_progress(self->scheduler, attempt, input_bytes);
     }
-    nh_request_reply(event->request, NULL);
-    return NH_OK;
+    return nh_request_answer_heartbeat(event->request, member->connection, err);
 }
 
 nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *err) {

@@ -1,13 +1,20 @@
 /* service.c: the coordinator's loop. */
 #include "coordinator/service/state.h"
-#include "wire/client.h"
 #include "wire/monitor.h"
+#include "wire/pulse.h"
+
+static void greet(const nh_coordinator *self, const nh_event *hello) {
+    nh_packer reply = {0};
+    nh_pack_uint(&reply, (uint64_t)hello->connection);
+    nh_pack_uint(&reply, (uint64_t)self->options.patience_ms);
+    nh_request_reply(hello->request, &reply);
+}
 
 static nh_status on_hello(nh_coordinator *self, const nh_event *event, nh_error *err) {
     size_t wanted = nh_unpack_uint(&event->message->fields);
     NH_TRY(nh_message_finish(event->message, err));
     if (wanted <= self->member_count) {
-        nh_request_reply(event->request, NULL);
+        greet(self, event);
         return NH_OK;
     }
     if (self->greeting.request)
@@ -19,8 +26,14 @@ static nh_status on_hello(nh_coordinator *self, const nh_event *event, nh_error 
 
 static void end_greeting(nh_coordinator *self) {
     if (self->greeting.request)
-        nh_request_reply(self->greeting.request, NULL);
+        greet(self, &self->greeting);
     self->greeting = (nh_event){0};
+}
+
+static nh_status on_pulse(NH_UNUSED nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_connection_id guarded = (nh_connection_id)nh_unpack_below(&event->message->fields, (uint64_t)INT32_MAX + 1);
+    NH_TRY(nh_message_finish(event->message, err));
+    return nh_request_answer_heartbeat(event->request, guarded, err);
 }
 
 static void on_request(nh_coordinator *self, const nh_event *event) {
@@ -31,7 +44,7 @@ static void on_request(nh_coordinator *self, const nh_event *event) {
         [NH_ASK_REPORT] = nh_on_report,     [NH_ASK_DELIVER] = nh_on_deliver, [NH_ASK_LEAVE] = nh_on_leave,
         [NH_ASK_ANNOUNCE] = nh_on_announce, [NH_ASK_LOCATE] = nh_on_locate,   [NH_ASK_SERVE] = nh_on_serve,
         [NH_ASK_ERRAND] = nh_on_errand,     [NH_ASK_SHOW] = nh_on_show,       [NH_ASK_STOP] = nh_on_stop,
-        [NH_ASK_NOTE] = nh_on_note,
+        [NH_ASK_NOTE] = nh_on_note,         [NH_ASK_PULSE] = on_pulse,
     };
     nh_handler *handler = handlers[event->message->kind];
     nh_error error;
@@ -101,6 +114,8 @@ static nh_status start(nh_coordinator *self, nh_error *err) {
     self->last_worker = first_id / 2;
     NH_TRY(nh_scheduler_new(&self->commands, &self->scheduler, err));
     NH_TRY(nh_server_open(&self->options.address, &self->server, err));
+    nh_server_limit_idleness(self->server, NH_SUBMITTER_PATIENCES * self->options.patience_ms);
+    nh_address_unlink_workers(&self->options.address);
     return nh_thread_start(&self->thread, serve, self, err);
 }
 

@@ -27,6 +27,7 @@ typedef struct nh_hosted_job {
     nh_request *next, *cancel; /* Requests that wait. */
     nh_parcel results;         /* One delivery ahead of the submitter. */
     nh_worker_id delivering;   /* Who was asked for more; zero if no one. */
+    bool had_workers;
     int64_t stopping_ms, workerless_ms;
     LIST_ENTRY(nh_hosted_job) link;
 } nh_hosted_job;
@@ -46,7 +47,7 @@ typedef struct nh_member {
     nh_request *poll;
     nh_packer commands; /* The next reply to a poll. */
     LIST_HEAD(, nh_shipment) shipments;
-    int64_t silent_ms;
+    int64_t silent_ms, poll_age_ms;
     bool failed; /* A command could not be sent or obeyed, with `error`. */
     nh_error error;
     LIST_ENTRY(nh_member) link;

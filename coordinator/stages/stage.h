@@ -3,12 +3,6 @@
 #include "formats/json/json.h"
 #include "wire/job.h"
 
-/* What the workers offer. With no worker yet, plan for one slot with any amount of memory. */
-typedef struct {
-    size_t slots;
-    size_t slot_bytes; /* The memory of the smallest slot. */
-} nh_capacity;
-
 /* What one receiver of a stage reads. Those that are not whole are shared out among the tasks together: they are one
  * range shuffle, or hash shuffles with the same partitions, or gathers that follow one another. */
 typedef struct {

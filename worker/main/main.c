@@ -1,4 +1,5 @@
 /* main.c: nh-worker, either standing, as the child of a job that was given --workers, or as an executor. */
+#include "base/claims.h"
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "warehouse/warehouse.h"
@@ -17,6 +18,7 @@ typedef struct {
     nh_worker_options options;
     const char *credentials;
     int lifeline; /* Becomes readable when the parent ends or wants us to; -1 for a standing worker. */
+    pid_t parent;
     bool failed;
     nh_error error;
 } settings;
@@ -81,6 +83,16 @@ static void remove_private_folder(nh_address coordinator) {
     rmdir(dirname((char *)nh_address_path(&coordinator)));
 }
 
+/* A dying parent's locks are gone only once its children have another. */
+static void reclaim_if_killed(const settings *self) {
+    enum { MOST_STEPS = 100, STEP_US = 5000 };
+    if (poll(&(struct pollfd){.fd = self->lifeline}, 1, 0) <= 0)
+        return; /* It has only shut its end, to stop us. */
+    for (int i = 0; i < MOST_STEPS && getppid() == self->parent; i++)
+        usleep(STEP_US);
+    nh_reclaim_folders();
+}
+
 static nh_status work(settings *self, nh_error *err) {
     int signals;
     nh_worker *worker;
@@ -90,6 +102,7 @@ static nh_status work(settings *self, nh_error *err) {
     nh_worker_stop(worker);
     if (is_orphan(self)) {
         remove_private_folder(self->options.coordinator);
+        reclaim_if_killed(self);
         return NH_OK;
     }
     *err = self->error;
@@ -108,7 +121,7 @@ static void check_places(const nh_worker_options *options) {
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], NH_EXECUTOR_OPTION) == 0)
         return nh_executor_main();
-    settings self = {.options = {.gave_up = give_up, .context = &self}, .lifeline = -1};
+    settings self = {.options = {.gave_up = give_up, .context = &self}, .lifeline = -1, .parent = getppid()};
     nh_daemon_parse(&program, argc, argv, &self);
     if (!self.options.coordinator.url[0])
         nh_daemon_refuse(&program, "--coordinator is required");

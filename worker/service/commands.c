@@ -121,7 +121,8 @@ static nh_status deliver(const command *self, nh_error *err) {
     /* A submitter in this process may keep them for longer than our budgets last. */
     for (size_t i = 0; i < request.chunks.count; i++)
         nh_chunk_recharge(request.chunks.items[i], NULL);
-    return nh_client_call(self->session->coordinator, NH_ASK_DELIVER, &request, self->waiter, NULL, err);
+    return nh_pulse_call(self->session->pulse, self->session->coordinator, NH_ASK_DELIVER, &request, self->waiter, NULL,
+                         err);
 }
 
 nh_status nh_commands_obey(nh_worker_session *session, nh_message *commands, nh_waiter waiter, nh_error *err) {

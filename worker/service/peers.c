@@ -53,19 +53,14 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static nh_status wait_for_coordinator(void *context, nh_error *err) {
-    int64_t *left_ms = context;
-    *left_ms -= NH_TICK_MS;
-    return *left_ms > 0 ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the coordinator does not answer");
-}
-
 /* Over TLS each reply is compressed, which one thread cannot do for many tasks. */
 nh_status nh_peers_start_serving(nh_worker_session *session, nh_error *err) {
     const nh_worker_options *options = &session->options;
     size_t wanted = nh_address_is_tls(&options->coordinator) ? nh_min(options->threads, NH_MAX_SERVING_THREADS) : 1;
-    nh_waiter waiter = {wait_for_coordinator, &(int64_t){NH_DIAL_MS}};
+    nh_countdown countdown = {.left_ms = NH_DIAL_MS};
     session->server_turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    NH_TRY(nh_whereabouts_listen(session, waiter, &session->server, err));
+    NH_TRY(nh_whereabouts_listen(session, nh_countdown_waiter(&countdown), &session->server, err));
+    nh_server_limit_idleness(session->server, 2 * MAX_IDLE_MS + session->patience_ms);
     for (; session->server_thread_count < wanted; session->server_thread_count++)
         NH_TRY(nh_thread_start(&session->server_threads[session->server_thread_count], serve, session, err));
     return NH_OK;
@@ -125,6 +120,7 @@ static nh_status keep_waiting(void *context, nh_error *err) {
 static nh_status claim(fetch *self, bool may_dial, nh_error *err) {
     nh_worker_session *session = self->attempt->session;
     size_t count = 0, limit = nh_address_is_tls(&session->options.coordinator) ? MAX_TLS_CONNECTIONS : 1;
+    free_peers(session, nh_now_ms() - MAX_IDLE_MS);
     nh_peer *peer, *best = NULL;
     LIST_FOREACH(peer, &session->peers, link) {
         if (peer->id != self->segment.worker)
@@ -135,7 +131,6 @@ static nh_status claim(fetch *self, bool may_dial, nh_error *err) {
             best = peer;
     }
     if (may_dial && count < limit && (!best || best->users > 0)) {
-        free_peers(session, nh_now_ms() - MAX_IDLE_MS);
         NH_TRY(nh_check_allocated(best = nh_allocate_zeroed(NULL, sizeof *best), err));
         best->id = self->segment.worker;
         LIST_INSERT_HEAD(&session->peers, best, link);

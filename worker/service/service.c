@@ -28,10 +28,24 @@ static void set_session(nh_worker *worker, nh_worker_session *session) {
     nh_unlock(&worker->monitor);
 }
 
+static bool stops_within(nh_worker *worker, int64_t ms) {
+    int64_t deadline = nh_now_ms() + ms;
+    nh_lock(&worker->monitor);
+    while (!worker->stopping && ms > 0 && nh_wait(&worker->monitor, deadline))
+        ;
+    bool stopping = worker->stopping;
+    nh_unlock(&worker->monitor);
+    return stopping;
+}
+
+static nh_status check_wanted(void *worker, nh_error *err) {
+    return stops_within(worker, 0) ? nh_fail(err, "CANCELLED", "the worker is stopping") : NH_OK;
+}
+
 /* Fails only if it could not join; either way `err` says why it is over. */
 static nh_status run_session(nh_worker *worker, nh_error *err) {
     nh_worker_session *session;
-    NH_TRY(nh_worker_session_open(&worker->options, &session, err));
+    NH_TRY(nh_worker_session_open(&worker->options, (nh_waiter){check_wanted, worker}, &session, err));
     set_session(worker, session);
     nh_status status = nh_worker_session_join(session, err);
     if (status == NH_OK) {
@@ -43,29 +57,28 @@ static nh_status run_session(nh_worker *worker, nh_error *err) {
     return status;
 }
 
-static bool stops_within(nh_worker *worker, int64_t ms) {
-    int64_t deadline = nh_now_ms() + ms;
-    nh_lock(&worker->monitor);
-    while (!worker->stopping && ms > 0 && nh_wait(&worker->monitor, deadline))
-        ;
-    bool stopping = worker->stopping;
-    nh_unlock(&worker->monitor);
-    return stopping;
+/* Once it has joined, its settings are known to be right, and a coordinator that dies during a handshake can look like
+ * one that refuses it. */
+static bool may_try_again(const nh_worker *worker, bool has_ever_joined, const nh_error *error) {
+    return worker->options.standing &&
+           (has_ever_joined ? !nh_error_is(error, "VERSION_MISMATCH") : nh_error_is(error, "CONNECTION_FAILED"));
 }
 
 static void *work(void *argument) {
     nh_worker *worker = argument;
-    for (bool first = true;; first = false) {
-        nh_error error;
+    nh_error error, told = {0};
+    for (bool has_ever_joined = false;;) {
         bool joined = run_session(worker, &error) == NH_OK;
+        has_ever_joined |= joined;
         if (stops_within(worker, 0))
             return NULL;
-        if (!joined && !(worker->options.standing && nh_error_is(&error, "CONNECTION_FAILED"))) {
+        if (!joined && !may_try_again(worker, has_ever_joined, &error)) {
             worker->options.gave_up(worker->options.context, &error);
             return NULL;
         }
-        if (joined || first)
+        if (joined || !nh_error_is(&error, told.condition))
             say(worker, "waiting for a coordinator:", error.message);
+        told = error;
         if (!joined && stops_within(worker, RETRY_MS))
             return NULL;
     }

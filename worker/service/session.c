@@ -1,7 +1,6 @@
 /* session.c: joins a coordinator, polls it for commands and sends it heartbeats. */
 #include "worker/service/session.h"
-
-enum { BUSY_HEARTBEAT_MS = 100 }; /* They carry progress. */
+#include "base/claims.h"
 
 /* A fifth is left for what no budget counts: code, stacks, messages and the allocator's slack. */
 static void share_memory(nh_worker_session *session) {
@@ -10,13 +9,14 @@ static void share_memory(nh_worker_session *session) {
     session->task_memory = counted - counted / 3;
 }
 
-nh_status nh_worker_session_open(const nh_worker_options *options, nh_worker_session **out, nh_error *err) {
+nh_status nh_worker_session_open(const nh_worker_options *options, nh_waiter waiter, nh_worker_session **out,
+                                 nh_error *err) {
     nh_worker_session *session = nh_allocate(NULL, sizeof *session);
     NH_TRY(nh_check_allocated(session, err));
     *session = (nh_worker_session){.options = *options, .references = 1, .monitor = NH_MONITOR_INITIAL};
     TAILQ_INIT(&session->attempts);
     share_memory(session);
-    if (nh_client_open(&options->coordinator, &session->coordinator, err) != NH_OK) {
+    if (nh_client_dial(&options->coordinator, waiter, &session->coordinator, err) != NH_OK) {
         nh_free(session);
         return NH_FAILED;
     }
@@ -35,11 +35,27 @@ static nh_status ask_to_join(nh_worker_session *session, nh_message *reply, nh_e
     nh_pack_uint(&request, session->options.threads);
     nh_pack_uint(&request, session->task_memory);
     nh_pack_worker_origin(&request, session->options.memory);
-    NH_TRY(nh_client_call(session->coordinator, NH_ASK_JOIN, &request, (nh_waiter){0}, reply, err));
+    nh_countdown countdown = {.left_ms = session->options.standing ? NH_DIAL_MS : NH_NEVER};
+    NH_TRY(nh_client_call(session->coordinator, NH_ASK_JOIN, &request, nh_countdown_waiter(&countdown), reply, err));
     session->id = nh_unpack_uint(&reply->fields);
     session->patience_ms = nh_unpack_int(&reply->fields);
-    session->last_heartbeat_ms = nh_now_ms();
+    session->joined_at_ms = nh_now_ms();
     return nh_message_finish(reply, err);
+}
+
+static bool add_progress(void *session, nh_packer *heartbeat) { return nh_slots_pack_progress(session, heartbeat); }
+
+/* A coordinator that started this worker may be suspended for any time, and its end is the worker's too. */
+static nh_status start_pulse(nh_worker_session *session, nh_error *err) {
+    nh_pulse_options options = {.address = session->options.coordinator,
+                                .client = session->coordinator,
+                                .patience_ms = session->patience_ms,
+                                .never_gives_up = !session->options.standing,
+                                .kind = NH_ASK_HEARTBEAT,
+                                .id = session->id,
+                                .add_news = add_progress,
+                                .context = session};
+    return nh_pulse_start(&options, &session->pulse, err);
 }
 
 nh_status nh_worker_session_join(nh_worker_session *session, nh_error *err) {
@@ -47,32 +63,10 @@ nh_status nh_worker_session_join(nh_worker_session *session, nh_error *err) {
     nh_status status = ask_to_join(session, &reply, err);
     nh_message_free(&reply);
     NH_TRY(status);
-    bool may_have_peers = !nh_address_is_in_process(&session->options.coordinator);
-    return may_have_peers ? nh_peers_start_serving(session, err) : NH_OK;
-}
-
-static nh_status check_connected(void *context, nh_error *err) {
-    nh_worker_session *session = context;
-    if (nh_client_is_connected(session->coordinator))
+    if (nh_address_is_in_process(&session->options.coordinator))
         return NH_OK;
-    return nh_fail(err, "CONNECTION_FAILED", "lost the connection to %s", session->options.coordinator.url);
-}
-
-/* Heartbeats have a connection of their own, so that they never queue behind rows. A short job ends before it. */
-static nh_status send_heartbeat(nh_worker_session *session, nh_error *err) {
-    int64_t silent_ms = nh_now_ms() - session->last_heartbeat_ms;
-    if (silent_ms < BUSY_HEARTBEAT_MS)
-        return NH_OK;
-    if (!session->heartbeats)
-        NH_TRY(nh_client_open(&session->options.coordinator, &session->heartbeats, err));
-    nh_packer request = nh_worker_session_request(session);
-    if (!nh_slots_pack_progress(session, &request) && silent_ms < session->patience_ms / 10) {
-        nh_packer_free(&request);
-        return NH_OK;
-    }
-    session->last_heartbeat_ms += silent_ms;
-    nh_waiter waiter = {check_connected, session};
-    return nh_client_call(session->heartbeats, NH_ASK_HEARTBEAT, &request, waiter, NULL, err);
+    NH_TRY(start_pulse(session, err));
+    return nh_peers_start_serving(session, err);
 }
 
 /* Runs between commands, and while waiting for the coordinator. */
@@ -84,14 +78,27 @@ static nh_status do_chores(void *context, nh_error *err) {
     if (failed)
         *err = session->error;
     nh_unlock(&session->monitor);
-    return failed ? NH_FAILED : send_heartbeat(session, err);
+    if (failed)
+        return NH_FAILED;
+    /* Within a process heartbeats only carry progress, which a short job can do without. */
+    enum { SHORT_JOB_MS = 100 };
+    return session->pulse || nh_now_ms() - session->joined_at_ms < SHORT_JOB_MS ? NH_OK : start_pulse(session, err);
+}
+
+/* A submitter on this machine that was killed cannot remove its staging folders. */
+static void reclaim_now_and_then(nh_worker_session *session) {
+    if (!session->options.standing || nh_now_ms() - session->reclaimed_at_ms < session->patience_ms / 4)
+        return;
+    nh_reclaim_folders();
+    session->reclaimed_at_ms = nh_now_ms();
 }
 
 static nh_status poll_once(nh_worker_session *session, nh_message *commands, nh_error *err) {
     nh_waiter waiter = {do_chores, session};
     nh_packer request = nh_worker_session_request(session);
-    NH_TRY(nh_client_call(session->coordinator, NH_ASK_POLL, &request, waiter, commands, err));
+    NH_TRY(nh_pulse_call(session->pulse, session->coordinator, NH_ASK_POLL, &request, waiter, commands, err));
     NH_TRY(nh_commands_obey(session, commands, waiter, err));
+    reclaim_now_and_then(session);
     return do_chores(session, err);
 }
 
@@ -106,13 +113,14 @@ void nh_worker_session_serve(nh_worker_session *session, nh_error *why) {
     nh_packer request = nh_worker_session_request(session);
     nh_pack_error(&request, why);
     nh_error unheard;
-    if (nh_client_call(session->coordinator, NH_ASK_LEAVE, &request, (nh_waiter){0}, NULL, &unheard) != NH_OK)
+    if (nh_pulse_call(session->pulse, session->coordinator, NH_ASK_LEAVE, &request, (nh_waiter){0}, NULL, &unheard) !=
+        NH_OK)
         nh_error_prefix(why, "without the coordinator's knowledge, ");
 }
 
 void nh_worker_session_close(nh_worker_session *session) {
     nh_client_hang_up(session->coordinator);
-    nh_client_close(session->heartbeats);
+    nh_pulse_stop(session->pulse);
     nh_peers_stop_serving(session);
     nh_slots_stop(session);
     for (nh_open_job *job = LIST_FIRST(&session->jobs), *next; job; job = next) {

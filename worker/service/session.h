@@ -1,10 +1,10 @@
 /* session.h: all that a worker holds for one connection to a coordinator. None of it is seen by the next session, so
- * ids that an earlier coordinator gave mean nothing there. Its threads: one obeys commands, some serve peers, and one
- * for each slot runs tasks. */
+ * ids that an earlier coordinator gave mean nothing there. Its threads: one obeys commands, one sends heartbeats,
+ * some serve peers, and one for each slot runs tasks. */
 #pragma once
-#include "wire/client.h"
 #include "wire/codec.h"
 #include "wire/monitor.h"
+#include "wire/pulse.h"
 #include "wire/server.h"
 #include "worker/connections.h"
 #include "worker/executor/executors.h"
@@ -57,8 +57,8 @@ struct nh_worker_session {
     nh_client *coordinator;
 
     /* Only for the thread that obeys. */
-    nh_client *heartbeats;
-    int64_t last_heartbeat_ms;
+    nh_pulse *pulse;
+    int64_t joined_at_ms, reclaimed_at_ms;
     LIST_HEAD(, nh_open_job) jobs;
     nh_spare_connection spare; /* Never of a standing worker, which outlives the session that lent the login. */
     nh_server *server;
@@ -77,7 +77,8 @@ struct nh_worker_session {
 };
 
 /* session.c */
-NH_MUST_USE nh_status nh_worker_session_open(const nh_worker_options *options, nh_worker_session **out, nh_error *err);
+NH_MUST_USE nh_status nh_worker_session_open(const nh_worker_options *options, nh_waiter waiter,
+                                             nh_worker_session **out, nh_error *err);
 NH_MUST_USE nh_status nh_worker_session_join(nh_worker_session *session, nh_error *err);
 /* Obeys commands until the connection ends, and says why it did. */
 void nh_worker_session_serve(nh_worker_session *session, nh_error *why);

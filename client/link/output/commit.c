@@ -2,6 +2,7 @@
  * ones. Only that is published, so a late attempt can never add a file to the output. A job holds a lock on its
  * staging folder while it lives; one that nobody has locked was left by a killed process. */
 #include "link/output/commit.h"
+#include "base/claims.h"
 #include "base/system.h"
 #include "formats/cache/cache.h"
 #include "link/output/new_output.h"
@@ -27,7 +28,8 @@ typedef struct {
     const char *accepted; /* The subfolder that goes there. */
     const char *marker;   /* The output's _SUCCESS, if that is not replaced. */
     int lock;             /* The open staging folder, or -1. */
-    bool replaces;        /* Something older is in that place, and ends up at `accepted`. */
+    nh_claim *claim;
+    bool replaces; /* Something older is in that place, and ends up at `accepted`. */
 } output;
 
 struct nh_staging {
@@ -121,6 +123,7 @@ static nh_status clear_way(nh_arena *arena, const output *target, char **templat
     /* The name is cut so that the whole stays within what file systems allow. */
     *template = nh_arena_printf(arena, "%s/.%.200s.nohassle-staging-" RANDOM_SUFFIX, target->parent, target->name);
     NH_TRY(nh_check_allocated(*template, err));
+    nh_reclaim_folders();
     reclaim_abandoned(target->parent, *template);
     return NH_OK;
 }
@@ -145,6 +148,7 @@ static nh_status make_locked_folder(output *target, char *template, nh_error *er
         int folder = open_folder(template);
         if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0 && access(template, F_OK) == 0) {
             target->lock = folder;
+            target->claim = nh_claim_folder(template);
             return NH_OK;
         }
         int number = errno;
@@ -325,19 +329,12 @@ nh_status nh_staging_commit(nh_staging *staging, const nh_written_parts *parts, 
     return status;
 }
 
-/* An attempt that has not yet heard of its end may add files meanwhile, though not once the folder is gone. */
-static void remove_staging_folder(const char *folder) {
-    enum { MOST_TRIES = 16 };
-    for (size_t i = 0; i < MOST_TRIES && access(folder, F_OK) == 0; i++)
-        nh_remove_tree(folder);
-}
-
 void nh_staging_close(nh_staging *staging) {
     if (!staging)
         return;
     for (size_t i = 0; i < staging->count; i++) {
         if (staging->outputs[i].lock >= 0) {
-            remove_staging_folder(staging->folders[i]);
+            nh_remove_claimed(staging->folders[i], staging->outputs[i].claim);
             close(staging->outputs[i].lock);
         }
     }

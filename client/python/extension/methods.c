@@ -142,6 +142,7 @@ static nh_status collect_with(nh_py_turn *turn, nh_status (*fetch)(nh_py_turn *t
     nh_result *result;
     NH_TRY(read_relation(turn, &relation, ""));
     NH_TRY(start(turn, relation, &result));
+    nh_result_hold(result);
     nh_status status = fetch(turn, result);
     nh_py_abandon_result((PyObject *)turn->owner, result);
     return status;

@@ -122,7 +122,7 @@ static void does_not_resume_delivery_in_other_chunks(NH_UNUSED void **state) {
     reordered.digest++;
     again->partitions = &reordered;
     sim_run_to_end();
-    assert_string_equal(sim.jobs[0].error.condition, "WORKER_LOST");
+    assert_string_equal(sim.jobs[0].error.condition, "RESULT_CHANGED");
 }
 
 static void does_not_mix_two_deals_of_rows(NH_UNUSED void **state) {
@@ -132,7 +132,7 @@ static void does_not_mix_two_deals_of_rows(NH_UNUSED void **state) {
     sim_add_worker(1);
     ((nh_partition_report *)sim.attempts[sim.last_attempt]->output.report.partitions)->digest++;
     sim_run_to_end();
-    assert_string_equal(sim.jobs[0].error.condition, "WORKER_LOST");
+    assert_string_equal(sim.jobs[0].error.condition, "RESULT_CHANGED");
 }
 
 static void stops_at_a_limit_unless_types_are_provisional(NH_UNUSED void **state) {

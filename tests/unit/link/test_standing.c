@@ -13,22 +13,37 @@ static void await_workers(const harness *self, size_t count) {
     assert_eventually(count_entries(self->folder) == 1 + count);
 }
 
-static void workers_wait_for_a_coordinator_and_outlive_it(void **state) {
+static void workers_and_jobs_outlive_their_coordinator(void **state) {
     harness *self = *state;
     pid_t workers[] = {start_worker(self), start_worker(self)};
+    pid_t coordinator = start_coordinator(self, "30");
+    nh_link *link = connect_link(self);
+    nh_run *run = submit(self, link, sorted_countdown(self, 3 * ROWS), (nh_watcher){0});
+    uint64_t next = 0;
     for (int round = 0; round < 2; round++) {
-        pid_t coordinator = start_coordinator(self, "30");
         await_workers(self, 2);
-        nh_link *link = connect_link(self);
-        nh_run *run = submit(self, link, countdown(self, 100 * (uint64_t)ROWS), (nh_watcher){0});
         assert_sorts(self, link, ROWS + round);
+        assert_true(take_ascending(run, &next));
         assert_int_equal(end_process(coordinator, round ? SIGTERM : SIGKILL), round ? 0 : 128 + SIGKILL);
-        assert_fails(drain(run), "CONNECTION_FAILED");
-        nh_link_close(link);
         assert_eventually(count_entries(self->folder) == !round);
+        coordinator = start_coordinator(self, "30");
     }
+    finish_ascending(run, next, 3 * ROWS);
+    nh_link_close(link);
+    assert_int_equal(end_process(coordinator, SIGTERM), 0);
     assert_int_equal(end_process(workers[0], SIGINT), 0);
     assert_int_equal(end_process(workers[1], SIGTERM), 0);
+}
+
+static void a_coordinator_removes_the_sockets_of_workers_that_died_with_the_last(void **state) {
+    harness *self = *state;
+    pid_t coordinator = start_coordinator(self, "30"), worker = start_worker(self);
+    await_workers(self, 1);
+    kill(worker, SIGSTOP);
+    end_process(coordinator, SIGKILL);
+    end_process(worker, SIGKILL);
+    assert_int_equal(count_entries(self->folder), 2);
+    assert_int_equal(end_process(start_coordinator(self, "30"), SIGTERM), 0);
 }
 
 static void a_frozen_worker_is_replaced_and_later_rejoins(void **state) {
@@ -54,8 +69,8 @@ static void killed_workers_leave_no_descriptor_or_socket(void **state) {
     pid_t coordinator = start_coordinator(self, "30"), survivor = start_worker(self);
     nh_link *link = connect_link(self);
     assert_sorts(self, link, ROWS);
-    /* The survivor may not have made its connection for heartbeats yet. */
-    size_t at_coordinator = count_descriptors(coordinator) + 1, at_survivor = count_descriptors(survivor) + 1;
+    /* The survivor and the link may not have made their connections for heartbeats yet. */
+    size_t at_coordinator = count_descriptors(coordinator) + 2, at_survivor = count_descriptors(survivor) + 1;
     for (size_t i = 0; i < 4; i++) {
         pid_t victim = start_worker(self);
         await_workers(self, 2);
@@ -144,7 +159,8 @@ static void programs_refuse_wrong_usage(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        harness_test(workers_wait_for_a_coordinator_and_outlive_it),
+        harness_test(workers_and_jobs_outlive_their_coordinator),
+        harness_test(a_coordinator_removes_the_sockets_of_workers_that_died_with_the_last),
         harness_test(a_frozen_worker_is_replaced_and_later_rejoins),
         harness_test(killed_workers_leave_no_descriptor_or_socket),
         harness_test(a_submitter_that_disconnects_has_its_job_cancelled),

@@ -1,0 +1,145 @@
+"""Lost coordinators, links and submitters, over TLS. The tests mostly wait, so each function runs its cases at once."""
+
+import os
+import pty
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import read_parts, wait_until
+from proxy import Proxy
+
+ROWS = 300000
+# Far more than a pipe and the coordinator hold, in an order and with sums that depend on how the job is split.
+GROUPS = f"SELECT id % {ROWS} AS k, sum(1 / (id + 1.5D)), repeat('x', 20) FROM range({3 * ROWS}) GROUP BY k"
+NUMBERS = "SELECT id FROM range(1000)"
+WRITTEN = "id\n" + "".join(f"{n}\n" for n in range(1000))
+IMPATIENT = ["--patience", 1]
+
+
+@pytest.fixture
+def proxy(tls_cluster):
+    proxies = []
+
+    def start(**options):
+        proxies.append(Proxy(tls_cluster.url, **options))
+        return proxies[-1]
+
+    yield start
+    for each in proxies:
+        each.close()
+
+
+def start_stream(nhctl, **options):
+    """Gives a job whose reader has stopped after a line, and that line."""
+    job = nhctl.start("sql", "--format", "csv", GROUPS, **options)
+    return job, job.stdout.readline()
+
+
+def finish_stream(nhctl, job, read):
+    read += job.stdout.read()
+    nhctl.finish(job)
+    assert sorted(int(line.partition(",")[0]) for line in read.splitlines()[1:]) == list(range(ROWS))
+    return read
+
+
+def start_write(nhctl, name, **options):
+    job = nhctl.start("sql", "--output", name, NUMBERS, **options)
+    wait_until(lambda: staging_folders(nhctl, name))
+    return job
+
+
+def staging_folders(nhctl, name):
+    return list(nhctl.work.glob(f".{name}.*"))
+
+
+def count_sockets(daemon):
+    count = 0
+    for descriptor in Path(f"/proc/{daemon.pid}/fd").iterdir():
+        try:
+            count += os.readlink(descriptor).startswith("socket:")
+        except FileNotFoundError:
+            continue
+    return count
+
+
+def count_joins(worker):
+    return worker.log.read_text().count("joined")
+
+
+def test_a_stream_goes_on_after_restarts_whatever_workers_are_left(nhctl, tls_cluster):
+    tls_cluster.start(workers=1).start_worker("--threads", 4)
+    expected = nhctl("sql", "--format", "csv", GROUPS).stdout
+    job, read = start_stream(nhctl)
+    tls_cluster.kill(tls_cluster.coordinator)
+    tls_cluster.kill(tls_cluster.workers[1])
+    tls_cluster.start_coordinator()
+    read += job.stdout.read(len(expected) // 2)
+    tls_cluster.coordinator.terminate()
+    assert tls_cluster.coordinator.wait() == 0
+    tls_cluster.start_coordinator()
+    assert finish_stream(nhctl, job, read) == expected
+
+
+def test_waiting_writes_finish_once_or_can_be_interrupted(nhctl, tls_cluster):
+    tls_cluster.start(workers=0, coordinator_options=["--patience", 100])
+    screen, terminal = pty.openpty()
+    finishing, killed = start_write(nhctl, "finishing"), start_write(nhctl, "killed")
+    interrupted = start_write(nhctl, "interrupted", stderr=terminal)
+    os.close(terminal)
+    killed.kill()
+    nhctl.finish(killed, -signal.SIGKILL)
+    tls_cluster.kill(tls_cluster.coordinator)
+    shown = b""
+    while b"waiting up to 600 s for it to come back" not in shown:
+        shown += os.read(screen, 1000)
+    interrupted.send_signal(signal.SIGINT)
+    assert interrupted.wait() in (130, -signal.SIGINT)
+    interrupted.stdout.close()
+    os.close(screen)
+    assert "CONNECTION_FAILED" in nhctl("sql", "SELECT 1", status=1).stderr
+    tls_cluster.start(workers=1)
+    nhctl.finish(finishing)
+    assert read_parts(nhctl.work / "finishing") == WRITTEN
+    assert [path.name for path in nhctl.work.iterdir()] == ["finishing"]
+
+
+def test_a_killed_submitters_staging_folder_is_removed_by_a_worker(nhctl, tls_cluster):
+    tls_cluster.start(workers=0, coordinator_options=["--patience", 100])
+    job = start_write(nhctl, "out")
+    wait_until(lambda: any(claim.stat().st_size for claim in nhctl.temporary.iterdir()))
+    job.kill()
+    nhctl.finish(job, -signal.SIGKILL)
+    tls_cluster.start_worker()
+    nhctl("sql", "SELECT 1")
+    wait_until(lambda: not list(nhctl.work.iterdir()) and not list(nhctl.temporary.iterdir()))
+
+
+def test_links_that_are_cut_without_a_sign_are_replaced_and_closed(nhctl, tls_cluster, proxy):
+    coordinator = tls_cluster.start(workers=0, coordinator_options=IMPATIENT).coordinator
+    sockets_when_alone = count_sockets(coordinator)
+    # Of one link in each pair only the main connection is cut, so that its heartbeats still arrive.
+    links = [proxy() for _ in range(5)]
+    workers = [tls_cluster.start_worker("--coordinator", link.url) for link in links[:2]]
+    jobs = [start_stream(nhctl, env={"NH_COORDINATOR": link.url}) for link in links[2:]]
+    suspended = start_stream(nhctl)
+    suspended[0].send_signal(signal.SIGSTOP)
+    for link in links[0], links[2], links[4]:
+        link.cut()
+    for link in links[1], links[3]:
+        link.cut(link.connections[:1])
+    vanished, _ = jobs.pop()
+    vanished.kill()
+    nhctl.finish(vanished, -signal.SIGKILL)
+    with ThreadPoolExecutor() as pool:
+        finishing = [pool.submit(finish_stream, nhctl, *job) for job in jobs]
+        tls_cluster.wait_for(coordinator, "fell silent")
+        links[0].mend()
+        links[2].mend()
+        for each in finishing:
+            each.result()
+    wait_until(lambda: all(count_joins(worker) > 1 for worker in workers))
+    wait_until(lambda: count_sockets(coordinator) <= sockets_when_alone + 2 * len(workers))
+    suspended[0].send_signal(signal.SIGCONT)
+    finish_stream(nhctl, *suspended)
