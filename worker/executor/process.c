@@ -108,12 +108,20 @@ static void *work(void *argument) {
     return self;
 }
 
+/* A chunk is freed as soon as it is sent, and by default its pages would go back to the system, only to fault in again
+ * for the next. They go back after each task instead. */
+static void keep_freed_pages(void) {
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
 /* Tasks need a deeper stack than the main thread may have. */
 int nh_executor_main(void) {
     static process self = {.channel.socket = NH_LIFELINE_FD, .error.message = "the job's code ended its thread"};
     pthread_t thread;
     void *done = NULL;
     prctl(PR_SET_NAME, "nh-executor");
+    keep_freed_pages();
     if (nh_subprocess_follow_parent(&self.error) == NH_OK &&
         nh_thread_start(&thread, work, &self, &self.error) == NH_OK)
         pthread_join(thread, &done);
