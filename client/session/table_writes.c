@@ -176,8 +176,10 @@ static nh_status next_rows(void *context, const nh_batch **out, nh_error *err) {
     job *self = context;
     nh_chunk *chunk;
     self->writing->reading_since_ms = nh_now_ms();
+    self->writing->is_fed = false;
     NH_TRY(self->result ? NH_OK : start_job(self, err));
     NH_TRY(nh_result_next(self->result, &chunk, err));
+    self->writing->is_fed = true;
     self->writing->reading_since_ms = 0;
     *out = chunk ? nh_chunk_batch(chunk) : NULL;
     return NH_OK;
@@ -322,6 +324,8 @@ static nh_status make_one_attempt(nh_writing self, attempt *try) {
     nh_status status = transact(&self, try);
     nh_runner_set_guard(self.engine->runner, (nh_patience){0});
     nh_warehouse_give_back(self.warehouse, self.connection);
+    if (status != NH_OK && self.is_fed)
+        nh_runner_begin_pushed_job(self.engine->runner, &self.pushed_job);
     nh_pushed_job_end(&self.pushed_job, status == NH_OK ? try->changed : 0, status == NH_OK ? NULL : self.err);
     nh_arena_free(&arena);
     return status;

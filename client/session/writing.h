@@ -10,7 +10,8 @@ typedef struct {
     const nh_table_write *write;
     nh_warehouse *warehouse;
     nh_connection *connection;
-    nh_pushed_job pushed_job; /* Begun only if no job gives the rows. */
+    nh_pushed_job pushed_job; /* Begun only if no other job shows how the write went. */
+    bool is_fed;              /* By a job that has not failed. */
     nh_arena *arena;          /* For the attempt. Terms and relations go in the engine's. */
     nh_table_name name;
     const nh_table *table; /* NULL if there is none yet. */

@@ -66,8 +66,13 @@ static nh_status hold(nh_history_folder *self, nh_error *err) {
         return nh_fail_errno(err, errno, "cannot open the state folder \"%s\"", self->path);
     if (status.st_uid != geteuid() || ((status.st_mode & 077) && fchmod(self->fd, 0700) != 0))
         return nh_fail(err, "PERMISSION_DENIED", "the state folder \"%s\" cannot be kept from other users", self->path);
-    if (flock(self->fd, LOCK_EX | LOCK_NB) == 0)
-        return NH_OK;
+    /* A coordinator that is stopping lets go of its socket a moment before its folder. */
+    enum { TRIES = 50, PAUSE_US = 10000 };
+    for (int i = 0; i < TRIES; i++) {
+        usleep(i > 0 ? PAUSE_US : 0);
+        if (flock(self->fd, LOCK_EX | LOCK_NB) == 0)
+            return NH_OK;
+    }
     if (errno == EWOULDBLOCK)
         return nh_fail(err, "STATE_IN_USE", "the state folder \"%s\" is in use by another coordinator", self->path);
     return nh_fail_errno(err, errno, "cannot lock the state folder \"%s\"", self->path);

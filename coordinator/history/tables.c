@@ -117,7 +117,7 @@ static void put_stage_row(nh_bytes *cells, const nh_stage_record *stage, int64_t
 
 static void put_stage_table(nh_bytes *out, const nh_job_record *job, int64_t now_us) {
     nh_bytes cells = {0};
-    nh_bytes_put(&cells, "\nSTAGE\tTASKS\tRETRIES\tTIME\tREAD\tROWS\tSPILLED\tSTEPS\n");
+    nh_bytes_put(&cells, "\nSTAGE\tTASKS\tFAILURES\tTIME\tREAD\tROWS\tSPILLED\tSTEPS\n");
     for (size_t i = 0; i < job->stage_count; i++) {
         nh_bytes_printf(&cells, "%zu", i + 1);
         put_stage_row(&cells, &job->stages[i], job->ended_us ? job->ended_us : now_us);

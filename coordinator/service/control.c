@@ -128,7 +128,7 @@ static nh_status add_warehouse_job(nh_coordinator *self, const nh_event *event, 
     nh_job_id id = nh_history_begin_job(self->options.history, origin);
     **out = (struct nh_warehouse_job){.id = id, .submitter = event->connection};
     LIST_INSERT_HEAD(&self->warehouse_jobs, *out, link);
-    nh_history_log(self->options.history, id, NH_LOG_INFO, "it runs wholly in the warehouse");
+    nh_history_log(self->options.history, id, NH_LOG_INFO, "its submitter runs it in the warehouse");
     return NH_OK;
 }
 
@@ -161,11 +161,16 @@ nh_status nh_on_note(nh_coordinator *self, const nh_event *event, nh_error *err)
 }
 
 void nh_control_disconnect(nh_coordinator *self, nh_connection_id connection) {
+    static const nh_error doubt = {"CONNECTION_FAILED", "the submitter left without saying whether it committed"};
+    const nh_hosted_job *staged;
+    LIST_FOREACH(staged, &self->jobs, link) {
+        if (staged->submitter == connection && staged->parts)
+            nh_record_end(self, staged->id, &doubt);
+    }
     struct nh_warehouse_job *job = find_warehouse_job(self, connection);
     if (!job)
         return;
-    nh_history_end_job(self->options.history, job->id,
-                       &(nh_error){"CONNECTION_FAILED", "the submitter left without saying whether it committed"});
+    nh_history_end_job(self->options.history, job->id, &doubt);
     LIST_REMOVE(job, link);
     nh_free(job);
 }

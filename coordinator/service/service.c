@@ -57,8 +57,8 @@ static void on_request(nh_coordinator *self, const nh_event *event) {
 static void on_disconnect(nh_coordinator *self, nh_connection_id connection) {
     if (self->greeting.connection == connection)
         end_greeting(self);
-    nh_jobs_disconnect(self, connection);
     nh_control_disconnect(self, connection);
+    nh_jobs_disconnect(self, connection);
     nh_members_disconnect(self, connection);
 }
 

@@ -95,7 +95,7 @@ void nh_relays_free(nh_coordinator *self); /* Once the server is closed. */
 
 /* control.c */
 nh_handler nh_on_show, nh_on_stop, nh_on_note;
-void nh_control_disconnect(nh_coordinator *self, nh_connection_id connection);
+void nh_control_disconnect(nh_coordinator *self, nh_connection_id connection); /* Before the jobs. */
 void nh_control_free(nh_coordinator *self);
 
 /* recording.c. The scheduler's commands may call these. */

@@ -63,9 +63,10 @@ def run_jobs(options: list[str], jobs: int, tasks: int) -> float:
 
 def measure(transport: str, settings: argparse.Namespace) -> None:
     with ExitStack() as stack:
-        url, credentials = connection_options(transport, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        url, credentials = connection_options(transport, Path(folder))
         options = ["--coordinator", url, *credentials]
-        coordinator = stack.enter_context(daemon("nh-coordinator", "--listen", url, *credentials))
+        coordinator = stack.enter_context(daemon("nh-coordinator", "--listen", url, "--state", folder, *credentials))
         worker_options = [*options, "--threads", str(settings.threads), "--memory", "256M"]
         workers = [stack.enter_context(daemon("nh-worker", *worker_options)) for _ in range(settings.workers)]
         await_workers(coordinator, settings.workers)

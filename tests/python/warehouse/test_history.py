@@ -1,6 +1,7 @@
 """What a standing coordinator records of Python jobs, and of the SQL that they push down."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -60,6 +61,9 @@ def test_pushed_sql(connect, pg, url, address, ask):
     with pytest.raises(PySparkException, match="CONSTRAINT_VIOLATION"):
         spark.sql("INSERT INTO t SELECT n + 10 FROM t")
     assert last_job(ask)["error"]["condition"] == "CONSTRAINT_VIOLATION"
+    with pytest.raises(PySparkException, match="CONSTRAINT_VIOLATION"):
+        spark.range(30).select(F.col("id").cast("int").alias("n")).write.insertInto("t")
+    assert [job["state"] for job in ask("jobs")[-2:]] == ["done", "failed"]
     spark.sql("DROP TABLE t")
     assert last_job(ask)["statements"][0].startswith("DROP TABLE")
     assert urlsplit(url).password not in str([ask("logs", job["id"]) for job in ask("jobs")])
@@ -76,6 +80,23 @@ def test_cancel_in_the_warehouse(connect, pg, address, ask):
         with pytest.raises(PySparkException, match="cancelled job 1 with nhctl cancel"):
             insert.result()
     assert pg.execute("SELECT count(*) FROM t").fetchone() == (0,)
+
+
+def test_a_cancelled_pipeline_is_not_run_again(paths, address, ask, tmp_path):
+    (tmp_path / "lines.txt").write_text("a\n")
+    (tmp_path / "job.py").write_text(
+        "import time\n"
+        "from nohassle import TextSource\n"
+        "TextSource('lines.txt').map(lambda line: time.sleep(100)).tolist()\n"
+    )
+    command = [paths["build"] / "bin/nhctl", "submit", "--coordinator", address, "job.py", "hunter2"]
+    env = os.environ | {"NH_PYTHON": sys.executable}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not ask("jobs"):
+            time.sleep(0.02)
+        ask("cancel", 1)
+        assert "cancelled job 1 with nhctl cancel" in process.communicate()[1]
+    assert [(job["name"], job["state"]) for job in ask("jobs")] == [("job.py", "cancelled")]
 
 
 def test_what_functions_print(connect, address, ask):

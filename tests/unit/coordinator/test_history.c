@@ -4,6 +4,7 @@
 #include "coordinator/history/text.h"
 #include "support/test.h"
 #include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const nh_job_origin origin = {"job.py", "app", "ann", "box"};
