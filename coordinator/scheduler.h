@@ -36,7 +36,8 @@ NH_MUST_USE nh_status nh_scheduler_add_job(nh_scheduler *scheduler, nh_job_id id
                                            const nh_job *job, const char *const *staging, nh_error *err);
 /* Ends the job with this error once its attempts have stopped. This and the next ignore what they do not know. */
 void nh_scheduler_cancel_job(nh_scheduler *scheduler, nh_job_id id, const nh_error *reason);
-void nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_task_report *report);
+/* Gives the job that it concerned, or zero. */
+nh_job_id nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_task_report *report);
 /* How far a running attempt has read, for progress. */
 void nh_scheduler_note_progress(nh_scheduler *scheduler, nh_attempt_id attempt, uint64_t input_bytes);
 nh_progress nh_scheduler_progress(const nh_scheduler *scheduler, nh_job_id id);

@@ -27,6 +27,9 @@ typedef struct nh_pending {
     nh_monitor monitor;
     bool finished, cut_off;
     LIST_ENTRY(nh_pending) link;
+    /* For a call in two halves within a process, whose reply has no message to go to yet. */
+    nh_handoff handoff;
+    nh_chunk_list chunks;
 } call;
 
 typedef struct {
@@ -295,31 +298,44 @@ static nh_status exchange(call *self, nh_message_kind kind, const nh_packer *bod
     return receive_reply(self, ticket, reply, err);
 }
 
+static void free_pending(call *self) {
+    if (self->handoff.ticket)
+        nh_handoff_close(&self->handoff);
+    nh_chunk_list_free(&self->chunks);
+    nh_free(self);
+}
+
 nh_status nh_client_send(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter, nh_pending **out,
                          nh_error *err) {
     call *self = nh_allocate(NULL, sizeof *self);
     nh_status status = nh_check_allocated(self, err);
     if (status == NH_OK) {
-        *self = (call){.client = client, .waiter = waiter};
-        status = send_request(self, kind, body, 0, err);
+        *self = (call){.client = client, .waiter = waiter, .handoff.reply = &self->chunks};
+        if (nh_address_is_in_process(&client->address))
+            nh_handoff_open(&self->handoff);
+        if ((status = send_request(self, kind, body, self->handoff.ticket, err)) == NH_OK)
+            *out = self;
+        else
+            free_pending(self);
     }
     nh_packer_free(body);
-    if (status == NH_OK)
-        *out = self;
-    else
-        nh_free(self);
     return status;
 }
 
+void nh_pending_set_waiter(nh_pending *self, nh_waiter waiter) { self->waiter = waiter; }
+
 nh_status nh_pending_receive(nh_pending *self, nh_message *reply, nh_error *err) {
-    nh_status status = receive_reply(self, 0, reply, err);
-    nh_free(self);
+    uint64_t ticket = self->handoff.ticket;
+    nh_status status = receive_reply(self, ticket, reply, err);
+    if (ticket && status == NH_OK)
+        status = nh_chunk_list_extend(&reply->chunks, &self->chunks, err);
+    free_pending(self);
     return status;
 }
 
 void nh_pending_drop(nh_pending *self) {
     nng_ctx_close(self->context);
-    nh_free(self);
+    free_pending(self);
 }
 
 nh_status nh_client_call(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter, nh_message *reply,

@@ -35,12 +35,13 @@ NH_MUST_USE nh_status nh_client_ends(nh_client *client, nh_endpoint *near, nh_en
 NH_MUST_USE nh_status nh_client_call(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter,
                                      nh_message *reply, nh_error *err);
 
-/* A call in two halves, so that one thread may have several under way. It carries no chunks. */
+/* A call in two halves, so that one thread may have several under way. Its request carries no chunks. */
 typedef struct nh_pending nh_pending;
 
 /* Returns once the request is on its way, and frees the body. The waiter serves both halves. */
 NH_MUST_USE nh_status nh_client_send(nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter,
                                      nh_pending **out, nh_error *err);
+void nh_pending_set_waiter(nh_pending *self, nh_waiter waiter); /* For a thread that takes the call over. */
 /* Each of these frees the call. The caller frees the reply, whatever happens. */
 NH_MUST_USE nh_status nh_pending_receive(nh_pending *self, nh_message *reply, nh_error *err);
 void nh_pending_drop(nh_pending *self);

@@ -30,7 +30,7 @@ typedef enum {
     NH_ASK_JOIN,      /* slots, bytes of memory for tasks, its origin -> worker id, patience in ms */
     NH_ASK_POLL,      /* worker id -> commands, once there are some; or none, after half the patience */
     NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> see pulse.c */
-    NH_ASK_REPORT,    /* worker id, report -> nothing */
+    NH_ASK_REPORT,    /* worker id, report -> as for a poll, whose place it takes: one that waits is answered now */
     NH_ASK_DELIVER,   /* worker id, job id, segment, and its first chunks -> nothing */
     NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */
     NH_ASK_ANNOUNCE,  /* worker id, the URL at which it serves its peers -> nothing; over TLS, before it polls */

@@ -154,12 +154,16 @@ static void await(nh_pulse *pulse, awaited_call call) {
     nh_unlock(&pulse->monitor);
 }
 
+void nh_pulse_await(nh_pulse *pulse, bool is_waiting) {
+    if (pulse)
+        await(pulse, (awaited_call){.is_waiting = is_waiting});
+}
+
 nh_status nh_pulse_call(nh_pulse *pulse, nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter,
                         nh_message *reply, nh_error *err) {
     if (pulse)
         await(pulse, (awaited_call){.is_waiting = true, .request_bytes = size_of(body)});
     nh_status status = nh_client_call(client, kind, body, waiter, reply, err);
-    if (pulse)
-        await(pulse, (awaited_call){0});
+    nh_pulse_await(pulse, false);
     return status;
 }

@@ -34,6 +34,9 @@ void nh_pulse_stop(nh_pulse *pulse); /* Accepts NULL. */
 NH_MUST_USE nh_status nh_pulse_call(nh_pulse *pulse, nh_client *client, nh_message_kind kind, nh_packer *body,
                                     nh_waiter waiter, nh_message *reply, nh_error *err);
 
+/* For other ways of waiting on such a request: says when that begins, and when it ends. */
+void nh_pulse_await(nh_pulse *pulse, bool is_waiting);
+
 /* A waiter's context that gives up after a while. It counts ticks, so time spent suspended does not count. */
 typedef struct {
     int64_t left_ms;

@@ -115,18 +115,20 @@ void nh_scheduler_cancel_job(nh_scheduler *scheduler, nh_job_id id, const nh_err
     follow_job_event(job);
 }
 
-void nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_task_report *report) {
+nh_job_id nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_task_report *report) {
     nh_slot *slot = nh_map_get(&scheduler->slots_by_attempt, report->attempt);
     if (!slot || slot->worker->id != worker)
-        return;
+        return 0;
     nh_job_run *job = slot->stage ? slot->stage->job : NULL;
     nh_error error;
     if (job && !slot->abandoned && nh_task_take_report(slot, report, &error) != NH_OK)
         nh_job_fail(job, &error);
     nh_slot_vacate(scheduler, slot);
+    nh_job_id id = job ? job->id : 0;
     if (job)
         nh_job_advance(job);
     nh_dispatch(scheduler);
+    return id;
 }
 
 void nh_scheduler_note_progress(nh_scheduler *scheduler, nh_attempt_id attempt, uint64_t input_bytes) {

@@ -5,14 +5,7 @@
 /* How long a cancelled job's tasks get to stop before its submitter removes the staging folders from under them. */
 enum { STOP_GRACE_MS = 400 };
 
-nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) {
-    nh_hosted_job *job;
-    LIST_FOREACH(job, &self->jobs, link) {
-        if (job->id == id)
-            break;
-    }
-    return job;
-}
+nh_hosted_job *nh_jobs_find(nh_coordinator *self, nh_job_id id) { return nh_map_get(&self->jobs_by_id, id); }
 
 nh_hosted_job *nh_jobs_find_submitted(nh_coordinator *self, nh_connection_id submitter, uint64_t id) {
     nh_hosted_job *job;
@@ -35,7 +28,8 @@ static nh_status find_named(nh_coordinator *self, const nh_event *event, nh_host
     return find_own(self, event, nh_unpack_uint(&event->message->fields), out, err);
 }
 
-static void free_job(nh_hosted_job *job) {
+static void free_job(nh_coordinator *self, nh_hosted_job *job) {
+    nh_map_remove(&self->jobs_by_id, job->id);
     LIST_REMOVE(job, link);
     nh_parcel_free(&job->results);
     nh_arena_free(&job->arena);
@@ -45,7 +39,7 @@ static void free_job(nh_hosted_job *job) {
 void nh_jobs_free(nh_coordinator *self) {
     for (nh_hosted_job *job = LIST_FIRST(&self->jobs), *next; job; job = next) {
         next = LIST_NEXT(job, link);
-        free_job(job);
+        free_job(self, job);
     }
 }
 
@@ -74,6 +68,7 @@ static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *
     job->proofs = nh_unpack_optional_bytes(&message->fields);
     NH_TRY(nh_message_finish(message, err));
     job->id = nh_record_submit(self, &job->job);
+    NH_TRY(nh_map_put(&self->maps, &self->jobs_by_id, job->id, job, err));
     job->scheduled = true;
     job->had_workers = self->member_count > 0 || job->job.capacities.count > 0;
     return nh_scheduler_add_job(self->scheduler, job->id, &job->planner, &job->job, folders, err);
@@ -86,7 +81,7 @@ nh_status nh_on_submit(nh_coordinator *self, const nh_event *event, nh_error *er
     LIST_INSERT_HEAD(&self->jobs, job, link);
     if (schedule(self, job, event->message, err) != NH_OK) {
         nh_record_end(self, job->id, err);
-        free_job(job);
+        free_job(self, job);
         return NH_FAILED;
     }
     nh_request_reply(event->request, NULL);
@@ -298,15 +293,28 @@ static void settle_disowned(nh_coordinator *self, nh_hosted_job *job) {
         nh_request_reply(job->cancel, NULL);
     job->cancel = NULL;
     if (!job->scheduled)
-        free_job(job);
+        free_job(self, job);
+}
+
+static void settle_job(nh_coordinator *self, nh_hosted_job *job) {
+    if (!job->disowned)
+        settle_wanted(self, job);
+    if (job->disowned)
+        settle_disowned(self, job);
 }
 
 void nh_jobs_settle(nh_coordinator *self) {
     for (nh_hosted_job *job = LIST_FIRST(&self->jobs), *next; job; job = next) {
         next = LIST_NEXT(job, link);
-        if (!job->disowned)
-            settle_wanted(self, job);
-        if (job->disowned)
-            settle_disowned(self, job);
+        settle_job(self, job);
     }
+    nh_relays_settle(self);
+}
+
+void nh_jobs_settle_one(nh_coordinator *self, nh_job_id id) {
+    nh_hosted_job *job = nh_jobs_find(self, id);
+    if (job && job->scheduled)
+        settle_job(self, job);
+    else if (job)
+        nh_jobs_settle(self); /* Its relays end too. */
 }

@@ -3,13 +3,19 @@
 #include "plan/codec.h"
 #include <stdio.h>
 
-static nh_member *find_member(nh_coordinator *self, nh_worker_id id) {
-    nh_member *member;
-    LIST_FOREACH(member, &self->members, link) {
-        if (member->id == id)
-            break;
-    }
-    return member;
+static nh_member *find_member(nh_coordinator *self, nh_worker_id id) { return nh_map_get(&self->members_by_id, id); }
+
+static void stir(nh_coordinator *self, nh_member *member) {
+    if (!member->is_stirred)
+        LIST_INSERT_HEAD(&self->stirred, member, stirred_link);
+    member->is_stirred = true;
+}
+
+static void unlist(nh_coordinator *self, nh_member *member) {
+    LIST_REMOVE(member, link);
+    nh_map_remove(&self->members_by_id, member->id);
+    if (member->is_stirred)
+        LIST_REMOVE(member, stirred_link);
 }
 
 static nh_shipment *find_shipment(nh_member *member, nh_job_id job) {
@@ -51,7 +57,7 @@ static void log_member(const nh_coordinator *self, const nh_member *member, cons
 static void lose(nh_coordinator *self, nh_member *member, const char *how) {
     log_member(self, member, how);
     nh_record_loss(self, member->id, how);
-    LIST_REMOVE(member, link);
+    unlist(self, member);
     self->member_count--;
     nh_server_disconnect(self->server, member->connection);
     if (member->poll)
@@ -82,6 +88,7 @@ void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
         next = LIST_NEXT(member, link);
         member->silent_ms += elapsed_ms;
         member->poll_age_ms += elapsed_ms;
+        stir(self, member);
         if (member->silent_ms > self->options.patience_ms)
             lose(self, member, "fell silent");
     }
@@ -99,7 +106,7 @@ static void drop_failed(nh_coordinator *self, nh_member *member) {
 
 bool nh_members_drop_failed(nh_coordinator *self) {
     nh_member *member;
-    LIST_FOREACH(member, &self->members, link) {
+    LIST_FOREACH(member, &self->stirred, stirred_link) {
         if (member->failed || nh_packer_check(&member->commands, &member->error) != NH_OK) {
             drop_failed(self, member);
             return true;
@@ -108,19 +115,24 @@ bool nh_members_drop_failed(nh_coordinator *self) {
     return false;
 }
 
+static void answer_poll(nh_member *member) {
+    nh_request_reply(member->poll, &member->commands);
+    member->commands = (nh_packer){0};
+    member->poll = NULL;
+}
+
 /* An old poll is answered with nothing, which shows the worker that its connection still carries messages. */
 void nh_members_send_commands(nh_coordinator *self) {
-    nh_member *member;
-    LIST_FOREACH(member, &self->members, link) {
-        if (member->poll && (member->commands.bytes.size > 0 || member->poll_age_ms >= self->options.patience_ms / 2)) {
-            nh_request_reply(member->poll, &member->commands);
-            member->commands = (nh_packer){0};
-            member->poll = NULL;
-        }
+    for (nh_member *member; (member = LIST_FIRST(&self->stirred));) {
+        LIST_REMOVE(member, stirred_link);
+        member->is_stirred = false;
+        if (member->poll && (member->commands.bytes.size > 0 || member->poll_age_ms >= self->options.patience_ms / 2))
+            answer_poll(member);
     }
 }
 
-static nh_packer *add_command(nh_member *member, nh_command_code command, uint64_t subject) {
+static nh_packer *add_command(nh_coordinator *self, nh_member *member, nh_command_code command, uint64_t subject) {
+    stir(self, member);
     nh_pack_uint(&member->commands, command);
     nh_pack_uint(&member->commands, subject);
     return &member->commands;
@@ -133,7 +145,7 @@ static nh_status ship_job(nh_coordinator *self, nh_member *member, nh_job_id job
     (*out)->job = job;
     LIST_INSERT_HEAD(&member->shipments, *out, link);
     const nh_job *opened = &nh_jobs_find(self, job)->job;
-    nh_packer *command = add_command(member, NH_COMMAND_OPEN_JOB, job);
+    nh_packer *command = add_command(self, member, NH_COMMAND_OPEN_JOB, job);
     nh_pack_optional_bytes(command, nh_jobs_find(self, job)->proofs);
     nh_pack_optional_bytes(command, opened->library);
     nh_pack_logins(command, opened->logins);
@@ -141,8 +153,8 @@ static nh_status ship_job(nh_coordinator *self, nh_member *member, nh_job_id job
 }
 
 /* Plans never change and last as long as their job, so an address identifies one. */
-static nh_status ship_plan(nh_member *member, nh_shipment *shipment, const nh_plan *plan, size_t *number,
-                           nh_error *err) {
+static nh_status ship_plan(nh_coordinator *self, nh_member *member, nh_shipment *shipment, const nh_plan *plan,
+                           size_t *number, nh_error *err) {
     for (*number = shipment->plan_count; (*number)-- > 0;) {
         if (shipment->plans[*number] == plan)
             return NH_OK;
@@ -150,15 +162,15 @@ static nh_status ship_plan(nh_member *member, nh_shipment *shipment, const nh_pl
     NH_GROW(NULL, shipment->plans, shipment->plan_capacity, shipment->plan_count + 1, err);
     *number = shipment->plan_count++;
     shipment->plans[*number] = plan;
-    return nh_pack_plans(add_command(member, NH_COMMAND_ADD_PLAN, shipment->job), &plan, 1, err);
+    return nh_pack_plans(add_command(self, member, NH_COMMAND_ADD_PLAN, shipment->job), &plan, 1, err);
 }
 
 static nh_status ship_task(nh_coordinator *self, nh_member *member, const nh_task_spec *spec, nh_error *err) {
     nh_shipment *shipment;
     size_t plan_number;
     NH_TRY(ship_job(self, member, spec->job, &shipment, err));
-    NH_TRY(ship_plan(member, shipment, spec->plan, &plan_number, err));
-    nh_pack_task(add_command(member, NH_COMMAND_START_TASK, plan_number), spec);
+    NH_TRY(ship_plan(self, member, shipment, spec->plan, &plan_number, err));
+    nh_pack_task(add_command(self, member, NH_COMMAND_START_TASK, plan_number), spec);
     return NH_OK;
 }
 
@@ -166,18 +178,20 @@ void nh_start_task(nh_commands *commands, nh_worker_id worker, const nh_task_spe
     nh_coordinator *self = (nh_coordinator *)commands;
     nh_member *member = find_member(self, worker);
     nh_record_start(self, worker, spec);
+    stir(self, member);
     member->failed |= ship_task(self, member, spec, &member->error) != NH_OK;
 }
 
 void nh_drop_attempt(nh_commands *commands, nh_worker_id worker, nh_attempt_id attempt) {
-    nh_member *member = find_member((nh_coordinator *)commands, worker);
+    nh_coordinator *self = (nh_coordinator *)commands;
+    nh_member *member = find_member(self, worker);
     nh_record_drop((nh_coordinator *)commands, attempt);
     if (member)
-        add_command(member, NH_COMMAND_DROP_ATTEMPT, attempt);
+        add_command(self, member, NH_COMMAND_DROP_ATTEMPT, attempt);
 }
 
 void nh_members_ask_delivery(nh_coordinator *self, nh_job_id job, const nh_segment *segment) {
-    nh_pack_segment(add_command(find_member(self, segment->worker), NH_COMMAND_DELIVER, job), segment);
+    nh_pack_segment(add_command(self, find_member(self, segment->worker), NH_COMMAND_DELIVER, job), segment);
 }
 
 void nh_members_close_job(nh_coordinator *self, nh_job_id job) {
@@ -185,7 +199,7 @@ void nh_members_close_job(nh_coordinator *self, nh_job_id job) {
     LIST_FOREACH(member, &self->members, link) {
         nh_shipment *shipment = find_shipment(member, job);
         if (shipment) {
-            add_command(member, NH_COMMAND_CLOSE_JOB, job);
+            add_command(self, member, NH_COMMAND_CLOSE_JOB, job);
             free_shipment(shipment);
         }
     }
@@ -202,9 +216,10 @@ nh_status nh_on_join(nh_coordinator *self, const nh_event *event, nh_error *err)
     *member = (nh_member){.id = ++self->last_worker, .connection = event->connection};
     LIST_INSERT_HEAD(&self->members, member, link);
     nh_record_join(self, member->id, slots, origin);
-    if (nh_scheduler_add_worker(self->scheduler, member->id, slots, memory, err) != NH_OK) {
+    if (nh_map_put(&self->maps, &self->members_by_id, member->id, member, err) != NH_OK ||
+        nh_scheduler_add_worker(self->scheduler, member->id, slots, memory, err) != NH_OK) {
         nh_record_loss(self, member->id, err->message);
-        LIST_REMOVE(member, link);
+        unlist(self, member);
         free_member(member);
         return NH_FAILED;
     }
@@ -222,6 +237,7 @@ nh_status nh_members_identify(nh_coordinator *self, const nh_event *event, nh_me
     if (!*out)
         return nh_fail(err, "CONNECTION_FAILED", "the coordinator does not know this worker");
     (*out)->silent_ms = 0;
+    stir(self, *out);
     return NH_OK;
 }
 
@@ -249,15 +265,28 @@ nh_status nh_on_heartbeat(nh_coordinator *self, const nh_event *event, nh_error 
     return nh_request_answer_heartbeat(event->request, member->connection, err);
 }
 
-nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *err) {
-    nh_member *member;
-    NH_TRY(nh_members_identify(self, event, &member, err));
+static nh_status take_report(nh_coordinator *self, const nh_event *event, const nh_member *member, nh_error *err) {
     nh_task_report report;
     nh_unpack_report(&event->message->fields, &report);
     NH_TRY(nh_message_finish(event->message, err));
     nh_record_report(self, &report);
-    nh_scheduler_report(self->scheduler, member->id, &report);
-    nh_request_reply(event->request, NULL);
+    nh_jobs_settle_one(self, nh_scheduler_report(self->scheduler, member->id, &report));
+    return NH_OK;
+}
+
+/* The worker reads this reply only after that to its poll, so a failure here must end its membership. */
+nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *err) {
+    nh_member *member;
+    NH_TRY(nh_members_identify(self, event, &member, err));
+    member->failed |= take_report(self, event, member, &member->error) != NH_OK;
+    if (member->failed || nh_packer_check(&member->commands, &member->error) != NH_OK) {
+        *err = member->error;
+        return NH_FAILED;
+    }
+    if (member->poll)
+        answer_poll(member);
+    member->poll = event->request;
+    member->poll_age_ms = 0;
     return NH_OK;
 }
 

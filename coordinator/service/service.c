@@ -62,11 +62,16 @@ static void on_disconnect(nh_coordinator *self, nh_connection_id connection) {
     nh_members_disconnect(self, connection);
 }
 
-static void settle(nh_coordinator *self) {
-    do
+/* These are most of the requests. They change no job but the one that a report settles itself. */
+static bool is_routine(nh_message_kind kind) {
+    return kind == NH_ASK_REPORT || kind == NH_ASK_POLL || kind == NH_ASK_HEARTBEAT;
+}
+
+static void settle(nh_coordinator *self, bool every_job) {
+    if (every_job)
         nh_jobs_settle(self);
-    while (nh_members_drop_failed(self));
-    nh_relays_settle(self);
+    while (nh_members_drop_failed(self))
+        nh_jobs_settle(self);
     nh_members_send_commands(self);
     if (self->member_count >= self->awaited_members)
         end_greeting(self);
@@ -81,7 +86,9 @@ static void *serve(void *argument) {
         nh_event event = nh_server_wait(self->server, last_tick + interval);
         if (event.kind == NH_EVENT_STOP)
             return NULL;
-        if (nh_now_ms() >= last_tick + interval) {
+        bool ticks = nh_now_ms() >= last_tick + interval;
+        bool settles_every_job = ticks || event.kind != NH_EVENT_REQUEST || !is_routine(event.message->kind);
+        if (ticks) {
             nh_members_age(self, interval);
             nh_scheduler_tick(self->scheduler, interval);
             nh_relays_age(self, interval);
@@ -93,7 +100,7 @@ static void *serve(void *argument) {
             on_request(self, &event);
         else if (event.kind == NH_EVENT_DISCONNECT)
             on_disconnect(self, event.connection);
-        settle(self);
+        settle(self, settles_every_job);
     }
 }
 
@@ -104,6 +111,7 @@ static void free_coordinator(nh_coordinator *self) {
     nh_jobs_free(self);
     nh_control_free(self);
     nh_members_free(self);
+    nh_arena_free(&self->maps);
     nh_free(self);
 }
 

@@ -2,6 +2,7 @@
  * The scheduler's commands must not call it back, so they only take notes; the service then settles jobs and workers,
  * which acts on those notes. */
 #pragma once
+#include "base/map.h"
 #include "coordinator/scheduler.h"
 #include "coordinator/service/service.h"
 #include "wire/codec.h"
@@ -50,7 +51,8 @@ typedef struct nh_member {
     int64_t silent_ms, poll_age_ms;
     bool failed; /* A command could not be sent or obeyed, with `error`. */
     nh_error error;
-    LIST_ENTRY(nh_member) link;
+    bool is_stirred; /* It may have failed, or have commands and a poll to take them. */
+    LIST_ENTRY(nh_member) link, stirred_link;
 } nh_member;
 
 struct nh_coordinator {
@@ -60,7 +62,9 @@ struct nh_coordinator {
     nh_server *server;
     nh_scheduler *scheduler;
     LIST_HEAD(, nh_hosted_job) jobs;
-    LIST_HEAD(, nh_member) members;
+    LIST_HEAD(, nh_member) members, stirred;
+    nh_map jobs_by_id, members_by_id;
+    nh_arena maps;
     LIST_HEAD(, nh_relay) relays;
     LIST_HEAD(, nh_warehouse_job) warehouse_jobs;
     size_t member_count;
@@ -85,6 +89,7 @@ nh_hosted_job *nh_jobs_find_submitted(nh_coordinator *self, nh_connection_id sub
 void nh_jobs_disconnect(nh_coordinator *self, nh_connection_id connection);
 void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms);
 void nh_jobs_settle(nh_coordinator *self);
+void nh_jobs_settle_one(nh_coordinator *self, nh_job_id id); /* Ignores one that it does not know. */
 void nh_jobs_free(nh_coordinator *self);
 
 /* relay.c */

@@ -13,7 +13,8 @@ nh_status nh_worker_session_open(const nh_worker_options *options, nh_waiter wai
                                  nh_error *err) {
     nh_worker_session *session = nh_allocate(NULL, sizeof *session);
     NH_TRY(nh_check_allocated(session, err));
-    *session = (nh_worker_session){.options = *options, .references = 1, .monitor = NH_MONITOR_INITIAL};
+    *session = (nh_worker_session){
+        .options = *options, .references = 1, .polls.lock = PTHREAD_MUTEX_INITIALIZER, .monitor = NH_MONITOR_INITIAL};
     TAILQ_INIT(&session->attempts);
     share_memory(session);
     if (nh_client_dial(&options->coordinator, waiter, &session->coordinator, err) != NH_OK) {
@@ -95,8 +96,7 @@ static void reclaim_now_and_then(nh_worker_session *session) {
 
 static nh_status poll_once(nh_worker_session *session, nh_message *commands, nh_error *err) {
     nh_waiter waiter = {do_chores, session};
-    nh_packer request = nh_worker_session_request(session);
-    NH_TRY(nh_pulse_call(session->pulse, session->coordinator, NH_ASK_POLL, &request, waiter, commands, err));
+    NH_TRY(nh_polls_next(session, waiter, commands, err));
     NH_TRY(nh_commands_obey(session, commands, waiter, err));
     reclaim_now_and_then(session);
     return do_chores(session, err);
@@ -123,6 +123,7 @@ void nh_worker_session_close(nh_worker_session *session) {
     nh_pulse_stop(session->pulse);
     nh_peers_stop_serving(session);
     nh_slots_stop(session);
+    nh_polls_free(session);
     for (nh_open_job *job = LIST_FIRST(&session->jobs), *next; job; job = next) {
         next = LIST_NEXT(job, link);
         nh_open_job_release(job);

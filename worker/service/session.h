@@ -45,6 +45,13 @@ typedef struct nh_attempt {
     TAILQ_ENTRY(nh_attempt) link;
 } nh_attempt;
 
+/* The polls and reports whose replies are still to be read, oldest first. */
+typedef struct {
+    pthread_mutex_t lock; /* Held while one is sent too, so that the coordinator gets them in this order. */
+    nh_pending **items;
+    size_t count, capacity;
+} nh_polls;
+
 enum { NH_OUTPUT_BUCKETS = 1024, NH_MAX_SERVING_THREADS = 8 };
 
 struct nh_worker_session {
@@ -55,6 +62,7 @@ struct nh_worker_session {
     nh_budget store_budget;
     size_t task_memory; /* For all slots together. */
     nh_client *coordinator;
+    nh_polls polls;
 
     /* Only for the thread that obeys. */
     nh_pulse *pulse;
@@ -86,6 +94,13 @@ void nh_worker_session_close(nh_worker_session *session);
 void nh_worker_session_release(nh_worker_session *session);
 /* A request's body that starts with the worker's id. */
 nh_packer nh_worker_session_request(const nh_worker_session *session);
+
+/* polls.c */
+/* Any thread. It does not wait for the coordinator. */
+NH_MUST_USE nh_status nh_polls_report(nh_worker_session *session, const nh_task_report *report, nh_error *err);
+/* Waits for the next commands, of which there may be none. */
+NH_MUST_USE nh_status nh_polls_next(nh_worker_session *session, nh_waiter waiter, nh_message *commands, nh_error *err);
+void nh_polls_free(nh_worker_session *session);
 
 /* commands.c */
 NH_MUST_USE nh_status nh_commands_obey(nh_worker_session *session, nh_message *commands, nh_waiter waiter,

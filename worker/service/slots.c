@@ -80,10 +80,8 @@ static nh_task_report failure_report(nh_attempt_id attempt) {
 
 /* The coordinator would wait for ever for a report that got lost, so that ends the session. */
 static void send_report(nh_worker_session *session, const nh_task_report *report) {
-    nh_packer request = nh_worker_session_request(session);
-    nh_pack_report(&request, report);
     nh_error error;
-    if (nh_client_call(session->coordinator, NH_ASK_REPORT, &request, (nh_waiter){0}, NULL, &error) == NH_OK)
+    if (nh_polls_report(session, report, &error) == NH_OK)
         return;
     nh_lock(&session->monitor);
     session->failed = true;
