@@ -2,6 +2,7 @@
 #include "link/control.h"
 #include "base/system.h"
 #include "wire/codec.h"
+#include "wire/pulse.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
@@ -19,17 +20,12 @@ nh_status nh_origin_sign(nh_arena *arena, nh_job_origin *origin, nh_error *err) 
     return nh_check_allocated(origin->host = nh_arena_printf(arena, "%s", host), err);
 }
 
-static nh_status count_down(void *left_ms, nh_error *err) {
-    *(int64_t *)left_ms -= NH_TICK_MS;
-    return *(int64_t *)left_ms > 0 ? NH_OK : nh_fail(err, "CONNECTION_FAILED", "the coordinator does not answer");
-}
-
 static nh_status dial(const nh_link_options *options, nh_arena *arena, int64_t patience_ms, nh_client **out,
                       nh_error *err) {
     nh_address address;
     NH_TRY(nh_address_parse(options->coordinator, &address, err));
     NH_TRY(nh_address_secure(&address, arena, options->credentials, err));
-    return nh_client_dial(&address, (nh_waiter){count_down, &patience_ms}, out, err);
+    return nh_client_dial(&address, nh_countdown_waiter(&(nh_countdown){.left_ms = patience_ms}), out, err);
 }
 
 typedef struct {
@@ -41,7 +37,7 @@ typedef struct {
 static nh_status ask(conversation *self, nh_message_kind kind, nh_packer *request, nh_error *err) {
     nh_message_free(&self->reply);
     self->reply = (nh_message){0};
-    nh_waiter waiter = {count_down, &(int64_t){ANSWER_MS}};
+    nh_waiter waiter = nh_countdown_waiter(&(nh_countdown){.left_ms = ANSWER_MS});
     return nh_client_call(self->coordinator, kind, request, waiter, &self->reply, err);
 }
 
@@ -114,7 +110,7 @@ static nh_status tell(nh_pushed_job *self, nh_job_state state, uint64_t rows, co
     nh_pack_uint(&request, state);
     if (failure)
         nh_pack_error(&request, failure);
-    nh_waiter waiter = {count_down, &(int64_t){NOTE_ANSWER_MS}};
+    nh_waiter waiter = nh_countdown_waiter(&(nh_countdown){.left_ms = NOTE_ANSWER_MS});
     nh_status status = nh_client_call(self->coordinator, NH_ASK_NOTE, &request, waiter, NULL, err);
     self->last_told_ms = nh_now_ms();
     return status != NH_OK && nh_error_is(err, "CANCELLED") ? NH_FAILED : NH_OK;

@@ -38,7 +38,7 @@ static const nh_daemon program = {
             "ipc:///tmp/nohassle.sock\n"
             "  --credentials DIR   for tls+tcp: the folder that `nhctl cluster init` made (NH_CREDENTIALS)\n"
             "  --state DIR         where the history of jobs is kept (default: under ~/.local/state/nohassle)\n"
-            "  --patience SECONDS  how long a worker may be silent, and a job wait with no worker (default 10)\n"
+            "  --patience SECONDS  how long a worker may be silent; other waits are multiples (default 10)\n"
             "\n"
             "Example:\n"
             "  nh-coordinator --listen ipc:///tmp/nohassle.sock &\n"

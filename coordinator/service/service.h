@@ -7,7 +7,7 @@ enum { NH_DEFAULT_PATIENCE_MS = 10000 };
 
 typedef struct {
     nh_address address;
-    /* How long a worker may be silent, and a job wait while there is no worker. Zero for the default. */
+    /* How long a worker may be silent; wire/pulse.h has its multiples. Zero for the default. */
     int64_t patience_ms;
     bool verbose;               /* Tell standard error of workers that come and go. */
     struct nh_history *history; /* Borrowed. With none, nothing is recorded. */

@@ -50,7 +50,10 @@ class Proxy:
         self.dead.update(connections or self.connections)
 
     def mend(self):
+        """Those who dialed meanwhile are turned away, which spares them the wait."""
         self.is_down = False
+        for unanswered in [each for each in self.connections if len(each) == 1]:
+            self.end(unanswered)
 
     def close(self):
         self.end([self.listener])

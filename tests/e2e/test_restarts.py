@@ -1,4 +1,4 @@
-"""Lost coordinators, links and submitters, over TLS. The tests mostly wait, so each function runs its cases at once."""
+"""Lost coordinators, links and submitters, over TLS. The tests mostly wait, so each runs several cases at once."""
 
 import os
 import pty
@@ -10,9 +10,9 @@ import pytest
 from harness import read_parts, wait_until
 from proxy import Proxy
 
-ROWS = 300000
+ROWS = 120000
 # Far more than a pipe and the coordinator hold, in an order and with sums that depend on how the job is split.
-GROUPS = f"SELECT id % {ROWS} AS k, sum(1 / (id + 1.5D)), repeat('x', 20) FROM range({3 * ROWS}) GROUP BY k"
+GROUPS = f"SELECT id % {ROWS} AS k, sum(1 / (id + 1.5D)), repeat('x', 40) FROM range({5 * ROWS}) GROUP BY k"
 NUMBERS = "SELECT id FROM range(1000)"
 WRITTEN = "id\n" + "".join(f"{n}\n" for n in range(1000))
 IMPATIENT = ["--patience", 1]
@@ -119,27 +119,36 @@ def test_a_killed_submitters_staging_folder_is_removed_by_a_worker(nhctl, tls_cl
 def test_links_that_are_cut_without_a_sign_are_replaced_and_closed(nhctl, tls_cluster, proxy):
     coordinator = tls_cluster.start(workers=0, coordinator_options=IMPATIENT).coordinator
     sockets_when_alone = count_sockets(coordinator)
-    # Of one link in each pair only the main connection is cut, so that its heartbeats still arrive.
-    links = [proxy() for _ in range(5)]
-    workers = [tls_cluster.start_worker("--coordinator", link.url) for link in links[:2]]
-    jobs = [start_stream(nhctl, env={"NH_COORDINATOR": link.url}) for link in links[2:]]
+    tls_cluster.start_worker()
+    # The first of each is cut for a while. The second loses only its main connection, so its heartbeats still arrive.
+    worker_links, job_links, lost_link = [proxy(), proxy()], [proxy(), proxy()], proxy()
+    stranded, _ = start_stream(nhctl, env={"NH_COORDINATOR": lost_link.url})
+    lost_link.cut()
     suspended = start_stream(nhctl)
     suspended[0].send_signal(signal.SIGSTOP)
-    for link in links[0], links[2], links[4]:
-        link.cut()
-    for link in links[1], links[3]:
-        link.cut(link.connections[:1])
-    vanished, _ = jobs.pop()
-    vanished.kill()
-    nhctl.finish(vanished, -signal.SIGKILL)
     with ThreadPoolExecutor() as pool:
+        giving_up = pool.submit(nhctl.finish, stranded, 1)
+        workers = [tls_cluster.start_worker("--coordinator", link.url) for link in worker_links]
+        jobs = [start_stream(nhctl, env={"NH_COORDINATOR": link.url}) for link in job_links]
+        for whole, half in worker_links, job_links:
+            whole.cut()
+            half.cut(half.connections[:1])
         finishing = [pool.submit(finish_stream, nhctl, *job) for job in jobs]
         tls_cluster.wait_for(coordinator, "fell silent")
-        links[0].mend()
-        links[2].mend()
+        worker_links[0].mend()
+        job_links[0].mend()
         for each in finishing:
             each.result()
-    wait_until(lambda: all(count_joins(worker) > 1 for worker in workers))
-    wait_until(lambda: count_sockets(coordinator) <= sockets_when_alone + 2 * len(workers))
-    suspended[0].send_signal(signal.SIGCONT)
-    finish_stream(nhctl, *suspended)
+        wait_until(lambda: all(count_joins(worker) > 1 for worker in workers))
+        wait_until(lambda: count_sockets(coordinator) <= sockets_when_alone + 2 * len(tls_cluster.workers))
+        suspended[0].send_signal(signal.SIGCONT)
+        finish_stream(nhctl, *suspended)
+        assert "did not come back in 6 s" in giving_up.result().stderr
+
+
+def test_a_message_that_outlasts_the_patience_is_no_death(nhctl, tls_cluster, proxy):
+    tls_cluster.start(workers=0, coordinator_options=["--patience", 2])
+    worker = tls_cluster.start_worker("--coordinator", proxy(bytes_per_second=250_000).url)
+    one_long_row = "SELECT array_join(collect_list(sha2(string(id), 256)), '') AS text FROM range(20000)"
+    assert len(nhctl("sql", "--format", "csv", one_long_row).stdout) == len("text\n\n") + 20000 * 64
+    assert count_joins(worker) == 1

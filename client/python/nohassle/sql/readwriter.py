@@ -39,10 +39,22 @@ def _local_path(path: Path) -> str:
     return text
 
 
+def _claim(folder: str) -> None:
+    """Removes the folder at exit. If the process is killed, a later one does: see common/base/claims.h."""
+    import atexit
+    import fcntl
+    import shutil
+    import tempfile
+
+    claim, path = tempfile.mkstemp(prefix="nohassle-", suffix=".claim")
+    atexit.register(os.unlink, path)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    fcntl.flock(claim, fcntl.LOCK_EX)
+    os.write(claim, os.fsencode(folder) + b"\0")
+
+
 def _spool(strings: object) -> str:
     """Writes an RDD or DataFrame of strings to a folder that lasts as long as the process."""
-    import atexit
-    import shutil
     import tempfile
 
     from nohassle.rdd import RDD
@@ -53,7 +65,7 @@ def _spool(strings: object) -> str:
             "NOT_STR_OR_LIST_OF_RDD", f"expected a path, a list of paths or an RDD, not {type(strings).__name__}"
         )
     folder = tempfile.mkdtemp(prefix="nohassle-json-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    _claim(folder)
     lines = os.path.join(folder, "lines")
     if isinstance(strings, RDD):
         strings.saveAsTextFile(lines)
