@@ -323,11 +323,11 @@ def descriptors(pid="self"):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def test_a_killed_worker_leaves_nothing_behind(spark):
+def test_a_killed_worker_leaves_nothing_behind():
     with running(elsewhere=True) as cluster:
         victim = cluster.add_worker()
         writer = cluster.nhctl("sql", "--output", cluster.mine / "out", "SELECT id AS n FROM range(3000000)")
-        wait_until(lambda: list(cluster.mine.glob(".out*/*")))
+        wait_until(lambda: list(cluster.mine.glob("*out*/*")))
         victim.kill()
         survivor = cluster.add_worker()
         finish(writer)
@@ -340,6 +340,23 @@ def test_a_killed_worker_leaves_nothing_behind(spark):
             for least in range(0, 10**6, 250_000):
                 assert frame.where(f"n > {least}").first()
             wait_until(lambda: all(descriptors(pid) <= most for pid, most in zip(pids, before, strict=True)))
+
+
+def test_a_relayed_copy_outlives_its_coordinator(spark):
+    with running(elsewhere=False) as cluster:
+        worker = cluster.add_worker()
+        (cluster.mine / "in.csv").write_text(NUMBERS)
+        query = "SELECT n FROM 'in.csv' CROSS JOIN range(20)"
+        writer = cluster.nhctl("sql", "--output", "out", query, cwd=cluster.mine)
+        wait_until(lambda: list(cluster.mine.glob("*out*/*")))
+        worker.send_signal(signal.SIGSTOP)
+        cluster.daemons[0].kill()
+        cluster.daemons[0].wait()
+        cluster.start(BUILD / "bin/nh-coordinator", "--listen", cluster.url)
+        worker.send_signal(signal.SIGCONT)
+        finish(writer)
+        assert sorted(os.listdir(cluster.mine)) == ["in.csv", "out"]
+        assert total(spark.read.csv(str(cluster.mine / "out"), header=True, schema="n bigint")) == 20 * TOTAL
 
 
 def test_a_frozen_submitter_does_not_keep_its_slots():
