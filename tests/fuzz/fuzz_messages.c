@@ -114,6 +114,16 @@ static void pack_rows(uint64_t *seed, nh_packer *packer) {
     assert_ok(nh_chunk_list_add_copy(&packer->chunks, &batch, &test_error));
 }
 
+/* Kinds, ids and counts are single small bytes, which a blind mutation seldom leaves well formed. */
+static void nudge_numbers(uint64_t *seed, nh_bytes *fields) {
+    enum { SMALL = 24 };
+    for (size_t tries = random_below(seed, 5); tries > 0 && fields->size > 0; tries--) {
+        uint8_t *byte = (uint8_t *)fields->data + random_below(seed, fields->size);
+        if (*byte < SMALL)
+            *byte = (uint8_t)random_below(seed, random_below(seed, 2) ? *byte + 3 : SMALL);
+    }
+}
+
 static void choose_form(uint64_t *seed, const nh_packer *body, nh_bytes *out) {
     nng_msg *frame;
     nh_draft draft = {random_below(seed, NH_MESSAGE_KIND_COUNT), body, .compressed = random_below(seed, 2)};
@@ -135,6 +145,7 @@ nh_slice fuzz_sample(uint64_t *seed) {
     nh_bytes bytes = {0};
     assert_int_equal(open_bench(NULL), 0);
     packers[random_below(seed, NH_COUNT_OF(packers))](seed, &body);
+    nudge_numbers(seed, &body.bytes);
     choose_form(seed, &body, &bytes);
     nh_packer_free(&body);
     close_bench(NULL);
@@ -193,10 +204,13 @@ static void try_fields(nh_unpacker fields) {
     try_job(fields);
     try_task(fields);
     try_errand(fields);
-    nh_unpacker copies[] = {fields, fields, fields};
+    nh_unpacker copies[] = {fields, fields, fields, fields, fields, fields};
     nh_unpack_report(&copies[0], &(nh_task_report){0});
     nh_unpack_parts(&copies[1], &(size_t){0});
     assert_true(nh_unpack_progress(&copies[2]).fraction <= 1);
+    nh_unpack_origin(&copies[3]);
+    nh_unpack_worker_origin(&copies[4]);
+    nh_unpack_capacities(&copies[5]);
 }
 
 static void try_frame(nh_slice bytes) {
