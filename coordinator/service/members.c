@@ -1,4 +1,5 @@
 /* members.c: serves the workers that have joined: queues their commands, takes their reports, notices their loss. */
+#include "base/system.h"
 #include "coordinator/service/state.h"
 #include "plan/codec.h"
 #include <stdio.h>
@@ -87,7 +88,6 @@ void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
     for (nh_member *member = LIST_FIRST(&self->members), *next; member; member = next) {
         next = LIST_NEXT(member, link);
         member->silent_ms += elapsed_ms;
-        member->poll_age_ms += elapsed_ms;
         stir(self, member);
         if (member->silent_ms > self->options.patience_ms)
             lose(self, member, "fell silent");
@@ -121,13 +121,20 @@ static void answer_poll(nh_member *member) {
     member->poll = NULL;
 }
 
-/* An old poll is answered with nothing, which shows the worker that its connection still carries messages. */
+/* An old poll is answered with nothing, which shows the worker that its connection still carries messages. Encoding
+ * a job's rows for one worker after another could leave heartbeats unanswered for too long, so it pauses for them. */
 void nh_members_send_commands(nh_coordinator *self) {
-    for (nh_member *member; (member = LIST_FIRST(&self->stirred));) {
+    enum { LONG_WORK_MS = 200, PAUSE_MS = 20 };
+    int64_t began_ms = nh_now_ms();
+    for (nh_member *member; began_ms >= self->next_commands_ms && (member = LIST_FIRST(&self->stirred));) {
         LIST_REMOVE(member, stirred_link);
         member->is_stirred = false;
-        if (member->poll && (member->commands.bytes.size > 0 || member->poll_age_ms >= self->options.patience_ms / 2))
-            answer_poll(member);
+        bool is_old = began_ms - member->polled_at_ms >= self->options.patience_ms / 2;
+        if (!member->poll || (member->commands.bytes.size == 0 && !is_old))
+            continue;
+        answer_poll(member);
+        if (nh_now_ms() - began_ms > LONG_WORK_MS)
+            self->next_commands_ms = nh_now_ms() + PAUSE_MS;
     }
 }
 
@@ -248,7 +255,7 @@ nh_status nh_on_poll(nh_coordinator *self, const nh_event *event, nh_error *err)
     if (member->poll)
         return nh_fail(err, "INVALID_REQUEST", "the worker is already waiting for commands");
     member->poll = event->request;
-    member->poll_age_ms = 0;
+    member->polled_at_ms = nh_now_ms();
     return NH_OK;
 }
 
@@ -286,7 +293,7 @@ nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *er
     if (member->poll)
         answer_poll(member);
     member->poll = event->request;
-    member->poll_age_ms = 0;
+    member->polled_at_ms = nh_now_ms();
     return NH_OK;
 }
 

@@ -48,7 +48,7 @@ typedef struct nh_member {
     nh_request *poll;
     nh_packer commands; /* The next reply to a poll. */
     LIST_HEAD(, nh_shipment) shipments;
-    int64_t silent_ms, poll_age_ms;
+    int64_t silent_ms, polled_at_ms;
     bool failed; /* A command could not be sent or obeyed, with `error`. */
     nh_error error;
     bool is_stirred; /* It may have failed, or have commands and a poll to take them. */
@@ -68,6 +68,7 @@ struct nh_coordinator {
     LIST_HEAD(, nh_relay) relays;
     LIST_HEAD(, nh_warehouse_job) warehouse_jobs;
     size_t member_count;
+    int64_t next_commands_ms; /* None are sent before then. */
     nh_job_id last_job;
     nh_worker_id last_worker;
     nh_event greeting; /* A hello that waits for `awaited_members`. */

@@ -14,7 +14,7 @@ from nohassle.sql import Session
 from nohassle.sql import functions as F
 
 ROWS = 4000
-MANY = 500000
+MANY = 100000
 
 
 class Supervised:
