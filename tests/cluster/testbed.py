@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import threading
-import urllib.parse
 from dataclasses import dataclass
 
 from cluster import Cluster
