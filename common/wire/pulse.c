@@ -1,5 +1,5 @@
-/* pulse.c: see pulse.h. Each reply tells how many requests the coordinator has had on the main connection, and how many
- * bytes it is sending there. */
+/* pulse.c: see pulse.h. Each reply tells how many requests the coordinator has had on the main connection, and how long
+ * its replies there may still take. */
 #include "wire/pulse.h"
 #include "wire/monitor.h"
 
@@ -12,7 +12,7 @@ enum {
 /* Of the call that waits on the main connection. */
 typedef struct {
     bool is_waiting;
-    uint64_t request_bytes, reply_bytes;
+    int64_t request_ms, reply_ms; /* What their sizes may need. */
     int64_t stalled_ms;
 } awaited_call;
 
@@ -25,6 +25,8 @@ struct nh_pulse {
     awaited_call call;
     bool stopping;
 };
+
+int64_t nh_carrying_ms(uint64_t bytes) { return (int64_t)(bytes / SLOWEST_BYTES_PER_MS); }
 
 static nh_status count_down(void *context, nh_error *err) {
     nh_countdown *self = context;
@@ -61,14 +63,15 @@ static nh_status dial(nh_pulse *self, nh_waiter waiter, nh_error *err) {
 }
 
 static nh_status check_moving(nh_pulse *self, nh_message *reply, int64_t elapsed_ms, nh_error *err) {
-    uint64_t requests_heard = nh_unpack_uint(&reply->fields), sending_bytes = nh_unpack_uint(&reply->fields);
+    uint64_t requests_heard = nh_unpack_uint(&reply->fields);
+    int64_t replying_ms = (int64_t)nh_unpack_below(&reply->fields, INT32_MAX);
     NH_TRY(nh_message_finish(reply, err));
     nh_lock(&self->monitor);
     awaited_call *call = &self->call;
-    call->reply_bytes = nh_max(call->reply_bytes, sending_bytes);
+    call->reply_ms = replying_ms > call->reply_ms ? replying_ms : call->reply_ms;
     call->stalled_ms = call->is_waiting && requests_heard == self->requests_heard ? call->stalled_ms + elapsed_ms : 0;
-    int64_t carrying_ms = (int64_t)((call->request_bytes + call->reply_bytes) / SLOWEST_BYTES_PER_MS);
-    bool is_stuck = call->stalled_ms > NH_STALL_PATIENCES * self->options.patience_ms + carrying_ms;
+    bool is_stuck =
+        call->stalled_ms > NH_STALL_PATIENCES * self->options.patience_ms + call->request_ms + call->reply_ms;
     nh_unlock(&self->monitor);
     self->requests_heard = requests_heard;
     return is_stuck ? nh_fail(err, "CONNECTION_FAILED", "the connection carries nothing") : NH_OK;
@@ -162,7 +165,7 @@ void nh_pulse_await(nh_pulse *pulse, bool is_waiting) {
 nh_status nh_pulse_call(nh_pulse *pulse, nh_client *client, nh_message_kind kind, nh_packer *body, nh_waiter waiter,
                         nh_message *reply, nh_error *err) {
     if (pulse)
-        await(pulse, (awaited_call){.is_waiting = true, .request_bytes = size_of(body)});
+        await(pulse, (awaited_call){.is_waiting = true, .request_ms = nh_carrying_ms(size_of(body))});
     nh_status status = nh_client_call(client, kind, body, waiter, reply, err);
     nh_pulse_await(pulse, false);
     return status;

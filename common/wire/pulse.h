@@ -12,6 +12,9 @@ enum {
     NH_RETURN_PATIENCES = 6,    /* For a coordinator to come back. */
 };
 
+/* How long the slowest link that counts as alive takes for a message. */
+int64_t nh_carrying_ms(uint64_t bytes);
+
 typedef struct {
     nh_address address;
     nh_client *client; /* The main connection. Borrowed. */

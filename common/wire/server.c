@@ -4,6 +4,7 @@
 #include "wire/codec.h"
 #include "wire/handoff.h"
 #include "wire/monitor.h"
+#include "wire/pulse.h"
 #include "wire/socket.h"
 #include "wire/strangers.h"
 #include <nng/protocol/reqrep0/rep.h>
@@ -15,6 +16,7 @@ typedef struct connection {
     struct connection *partner;
     uint64_t request_count;
     int64_t idle_ms;
+    int64_t replied_by_ms; /* When even the slowest link will have carried its replies. */
     LIST_ENTRY(connection) link;
 } connection;
 LIST_HEAD(connection_list, connection);
@@ -26,7 +28,6 @@ struct nh_request {
     nng_msg *arrived;   /* A frame that was received with no operation. */
     nng_pipe pipe;
     nh_message message;
-    size_t reply_bytes;
     LIST_ENTRY(nh_request) link;
 };
 LIST_HEAD(request_list, nh_request);
@@ -223,15 +224,16 @@ static nh_status pair(connection *guard, connection *guarded, nh_error *err) {
     return NH_OK;
 }
 
-static uint64_t bytes_being_sent(nh_server *server, nh_connection_id id) {
-    uint64_t bytes = 0;
-    const nh_request *request;
-    pthread_mutex_lock(&server->requests_lock);
-    LIST_FOREACH(request, &server->sending, link) {
-        bytes += nng_pipe_id(request->pipe) == id ? request->reply_bytes : 0;
-    }
-    pthread_mutex_unlock(&server->requests_lock);
-    return bytes;
+/* NNG tells only that it has taken a reply, not when that has gone out. */
+static void allow_for_reply(const nh_request *request, size_t bytes) {
+    int64_t carrying_ms = nh_carrying_ms(bytes);
+    if (carrying_ms < NH_CHECKUP_MS)
+        return;
+    nh_lock(&request->server->monitor);
+    connection *peer = find_connection(request->server, nng_pipe_id(request->pipe));
+    if (peer && peer->replied_by_ms < nh_now_ms() + carrying_ms)
+        peer->replied_by_ms = nh_now_ms() + carrying_ms;
+    nh_unlock(&request->server->monitor);
 }
 
 nh_status nh_request_answer_heartbeat(nh_request *request, nh_connection_id guarded_id, nh_error *err) {
@@ -240,11 +242,12 @@ nh_status nh_request_answer_heartbeat(nh_request *request, nh_connection_id guar
     connection *guarded = find_connection(server, guarded_id);
     nh_status status = pair(find_connection(server, nng_pipe_id(request->pipe)), guarded, err);
     uint64_t request_count = guarded ? guarded->request_count : 0;
+    int64_t replying_ms = guarded ? guarded->replied_by_ms - nh_now_ms() : 0;
     nh_unlock(&server->monitor);
     NH_TRY(status);
     nh_packer reply = {0};
     nh_pack_uint(&reply, request_count);
-    nh_pack_uint(&reply, bytes_being_sent(server, guarded_id));
+    nh_pack_uint(&reply, replying_ms > 0 ? (uint64_t)replying_ms : 0);
     nh_request_reply(request, &reply);
     return NH_OK;
 }
@@ -260,7 +263,7 @@ static nh_status send_reply(nh_request *request, nh_draft draft, nh_error *err) 
         nng_msg_free(frame);
         return NH_FAILED;
     }
-    request->reply_bytes = nng_msg_len(frame);
+    allow_for_reply(request, nng_msg_len(frame));
     nng_aio_set_msg(request->operation, frame);
     nng_ctx_send(request->context, request->operation);
     return NH_OK;
