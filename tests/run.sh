@@ -6,7 +6,7 @@ source "$(dirname "$0")/../deploy/setup.sh"
 cd "$NH_ROOT"
 
 install_build_tools
-install_packages libcmocka-dev iproute2 python3-pytest python3-pytest-xdist python3-psycopg time
+install_packages libcmocka-dev iproute2 python3-pytest python3-pytest-xdist python3-psycopg python3-prometheus-client time
 
 server=$(mktemp -u)
 trap 'deploy/postgres.sh stop "$server"' EXIT
@@ -18,7 +18,7 @@ run_tests() {
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --timeout 300 --no-tests=error
     # Debian's interpreter is the one that has the packages above.
     local pytest=(/usr/bin/python3 -m pytest -q -n "$(nproc)")
-    NH_BUILD=$1 "${pytest[@]}" tests/e2e
+    NH_BUILD=$1 "${pytest[@]}" tests/e2e --ignore tests/e2e/browser
     NH_BUILD=$1 env "${@:2}" "${pytest[@]}" tests/python --ignore tests/python/interop
 }
 

@@ -45,16 +45,22 @@ static nh_status read_open_file(nh_arena *arena, int fd, const char *path, bool 
     return nh_read_at(fd, path, 0, text, (size_t)status.st_size, err);
 }
 
+nh_status nh_read_private_file(nh_arena *arena, const char *path, bool is_secret, const char **out, nh_error *err) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return nh_fail(err, INVALID, "cannot read \"%s\": %s", path, strerror(errno));
+    nh_status status = read_open_file(arena, fd, path, is_secret, out, err);
+    close(fd);
+    return status;
+}
+
 static nh_status read_file(nh_arena *arena, const char *folder, const char *name, const char **out, nh_error *err) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
+    if (access(path, R_OK) != 0)
         return nh_fail(err, INVALID, "cannot read \"%s\": %s; credentials are a folder that `nhctl cluster init` made",
                        path, strerror(errno));
-    nh_status status = read_open_file(arena, fd, path, strcmp(name, NH_KEY_FILE) == 0, out, err);
-    close(fd);
-    return status;
+    return nh_read_private_file(arena, path, strcmp(name, NH_KEY_FILE) == 0, out, err);
 }
 
 typedef struct {
@@ -68,7 +74,7 @@ static int parse_certificate(mbedtls_x509_crt *out, const char *text) {
 
 /* NULL if there is none. */
 static const char *find_fault(const nh_credentials *credentials, parsed *self) {
-    if (parse_certificate(&self->authority, credentials->authority) != 0)
+    if (credentials->authority && parse_certificate(&self->authority, credentials->authority) != 0)
         return NH_AUTHORITY_FILE " is not a certificate in PEM";
     if (parse_certificate(&self->certificate, credentials->certificate) != 0)
         return NH_CERTIFICATE_FILE " is not a certificate in PEM";
@@ -78,7 +84,8 @@ static const char *find_fault(const nh_credentials *credentials, parsed *self) {
     if (mbedtls_pk_check_pair(&self->certificate.pk, &self->key BLINDING) != 0)
         return NH_KEY_FILE " is not the key of " NH_CERTIFICATE_FILE;
     uint32_t flags = 0;
-    if (mbedtls_x509_crt_verify(&self->certificate, &self->authority, NULL, NH_MEMBER_NAME, &flags, NULL, NULL) == 0)
+    if (!credentials->authority ||
+        mbedtls_x509_crt_verify(&self->certificate, &self->authority, NULL, NH_MEMBER_NAME, &flags, NULL, NULL) == 0)
         return NULL;
     if (flags & MBEDTLS_X509_BADCERT_EXPIRED)
         return "by this machine's clock they have expired; make new ones with `nhctl cluster init`";
@@ -89,7 +96,7 @@ static const char *find_fault(const nh_credentials *credentials, parsed *self) {
     return NH_AUTHORITY_FILE " does not vouch for " NH_CERTIFICATE_FILE;
 }
 
-static nh_status check_contents(const nh_credentials *credentials, nh_error *err) {
+static const char *fault_of(const nh_credentials *credentials) {
     parsed self;
     mbedtls_x509_crt_init(&self.authority);
     mbedtls_x509_crt_init(&self.certificate);
@@ -98,6 +105,11 @@ static nh_status check_contents(const nh_credentials *credentials, nh_error *err
     mbedtls_x509_crt_free(&self.authority);
     mbedtls_x509_crt_free(&self.certificate);
     mbedtls_pk_free(&self.key);
+    return fault;
+}
+
+static nh_status check_contents(const nh_credentials *credentials, nh_error *err) {
+    const char *fault = fault_of(credentials);
     return fault ? nh_fail(err, INVALID, "cannot use the credentials in \"%s\": %s", credentials->folder, fault)
                  : NH_OK;
 }
@@ -111,5 +123,18 @@ nh_status nh_credentials_load(nh_arena *arena, const char *folder, const nh_cred
     NH_TRY(read_file(arena, folder, NH_KEY_FILE, &credentials->key, err));
     NH_TRY(check_contents(credentials, err));
     *out = credentials;
+    return NH_OK;
+}
+
+nh_status nh_credentials_load_pair(nh_arena *arena, const char *certificate_path, const char *key_path,
+                                   const nh_credentials **out, nh_error *err) {
+    nh_credentials *pair;
+    NH_NEW(arena, pair, 1, err);
+    NH_TRY(nh_read_private_file(arena, certificate_path, false, &pair->certificate, err));
+    NH_TRY(nh_read_private_file(arena, key_path, true, &pair->key, err));
+    if (fault_of(pair))
+        return nh_fail(err, INVALID, "\"%s\" and \"%s\" are not a certificate and its key, in PEM without a password",
+                       certificate_path, key_path);
+    *out = pair;
     return NH_OK;
 }

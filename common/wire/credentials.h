@@ -22,3 +22,9 @@ NH_MUST_USE nh_status nh_credentials_create(const char *folder, nh_error *err);
  * files do not fit together or are out of date. The arena wipes the key when it is freed. */
 NH_MUST_USE nh_status nh_credentials_load(nh_arena *arena, const char *folder, const nh_credentials **out,
                                           nh_error *err);
+/* The same for a certificate from elsewhere and its key. They have no folder and no authority. */
+NH_MUST_USE nh_status nh_credentials_load_pair(nh_arena *arena, const char *certificate_path, const char *key_path,
+                                               const nh_credentials **out, nh_error *err);
+/* Reads a file that no other user can change, nor read if it is secret. The arena wipes the text. */
+NH_MUST_USE nh_status nh_read_private_file(nh_arena *arena, const char *path, bool is_secret, const char **out,
+                                           nh_error *err);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <mbedtls/error.h>
+#include <mbedtls/oid.h>
 #include <mbedtls/x509_crt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,15 @@ static int make_key(mbedtls_pk_context *key) {
     return result ? result : mbedtls_ecp_gen_key(MBEDTLS_ECP_DP_SECP256R1, mbedtls_pk_ec(*key), nh_entropy, NULL);
 }
 
+/* Some clients of the status page, such as Prometheus, look for the name only here. */
+static int set_alternative_name(mbedtls_x509write_cert *draft) {
+    static const unsigned char names[] = "\x30\x0a\x82\x08" NH_MEMBER_NAME; /* In DER, a sequence of one DNS name. */
+    _Static_assert(sizeof NH_MEMBER_NAME - 1 == 0x08, "the lengths above");
+    return mbedtls_x509write_crt_set_extension(draft, MBEDTLS_OID_SUBJECT_ALT_NAME,
+                                               MBEDTLS_OID_SIZE(MBEDTLS_OID_SUBJECT_ALT_NAME), false, names,
+                                               sizeof names - 1);
+}
+
 static int describe(mint *self, bool is_authority, mbedtls_x509write_cert *draft, mbedtls_mpi *serial) {
     const char *subject = is_authority ? self->authority_name : "CN=" NH_MEMBER_NAME;
     unsigned usage = is_authority ? MBEDTLS_X509_KU_KEY_CERT_SIGN : MBEDTLS_X509_KU_DIGITAL_SIGNATURE;
@@ -42,6 +52,7 @@ static int describe(mint *self, bool is_authority, mbedtls_x509write_cert *draft
     result = result ? result : mbedtls_x509write_crt_set_validity(draft, valid_from, self->valid_until);
     result = result ? result : mbedtls_x509write_crt_set_basic_constraints(draft, is_authority, is_authority ? 0 : -1);
     result = result ? result : mbedtls_x509write_crt_set_key_usage(draft, usage);
+    result = result || is_authority ? result : set_alternative_name(draft);
     result = result ? result : mbedtls_x509write_crt_set_subject_key_identifier(draft);
     return result ? result : mbedtls_x509write_crt_set_authority_key_identifier(draft);
 }
