@@ -117,7 +117,7 @@ static void send_last_word(nh_link *link, nh_message_kind kind, nh_packer *reque
 }
 
 static void withdraw(nh_run *run) {
-    if (!run->id)
+    if (!run->link || !run->id)
         return;
     nh_packer request = {0};
     nh_pack_uint(&request, run->id);

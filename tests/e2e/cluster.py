@@ -4,7 +4,9 @@ import re
 import signal
 import subprocess
 
-from harness import BUILD, PATIENCE_SECONDS, wait_until
+from harness import BUILD, PATIENCE_SECONDS, ROOT, wait_until
+
+KNOWN_LEAKS = ROOT / "tests/e2e/tls.supp"
 
 
 class Cluster:
@@ -44,6 +46,7 @@ class Cluster:
     def launch(self, name, *options, wrapper=(), env=None, cwd="/"):
         program, *arguments = *wrapper, BUILD / "bin" / name, "--credentials", self.credentials, *options
         log = self.logs / f"{name}-{len(self.daemons)}.log"
+        env = {"LSAN_OPTIONS": f"suppressions={KNOWN_LEAKS}:print_suppressions=0", **(env or {})}
         with log.open("w") as out:
             daemon = self.nhctl.start(*arguments, program=program, env=env, cwd=cwd, stdout=out, stderr=out)
         daemon.log = log
