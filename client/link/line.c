@@ -16,6 +16,7 @@ nh_status nh_line_call(nh_line *line, nh_message_kind kind, nh_packer *body, nh_
 
 static nh_status greet(nh_line *line, size_t worker_count, nh_waiter waiter, nh_message *reply, nh_error *err) {
     NH_TRY(nh_client_dial(&line->address, waiter, &line->client, err));
+    line->patience_ms = line->patience_ms ? line->patience_ms : NH_DIAL_MS;
     nh_packer request = {0};
     nh_pack_uint(&request, worker_count);
     NH_TRY(nh_line_call(line, NH_ASK_HELLO, &request, waiter, reply, err));
@@ -27,7 +28,7 @@ static nh_status greet(nh_line *line, size_t worker_count, nh_waiter waiter, nh_
     return line->is_standing ? nh_pulse_start(&pulse, &line->pulse, err) : NH_OK;
 }
 
-nh_status nh_line_open(nh_line *line, size_t worker_count, nh_waiter waiter, nh_error *err) {
+static nh_status try_to_open(nh_line *line, size_t worker_count, nh_waiter waiter, nh_error *err) {
     nh_message reply = {0};
     nh_status status = greet(line, worker_count, waiter, &reply, err);
     nh_message_free(&reply);
@@ -77,7 +78,7 @@ nh_status nh_line_reopen(nh_line *line, nh_waiter waiter, nh_error *err) {
     vigil self = {.line = line, .waiter = waiter};
     for (;;) {
         nh_countdown countdown = {line->patience_ms, {keep_vigil, &self}};
-        if (nh_line_open(line, 0, nh_countdown_waiter(&countdown), err) == NH_OK)
+        if (try_to_open(line, 0, nh_countdown_waiter(&countdown), err) == NH_OK)
             return NH_OK;
         if (self.is_over || nh_error_is(err, "VERSION_MISMATCH"))
             return NH_FAILED;
@@ -86,4 +87,11 @@ nh_status nh_line_reopen(nh_line *line, nh_waiter waiter, nh_error *err) {
             NH_TRY(keep_vigil(&self, err));
         }
     }
+}
+
+nh_status nh_line_open(nh_line *line, size_t worker_count, nh_waiter waiter, nh_error *err) {
+    if (try_to_open(line, worker_count, waiter, err) == NH_OK)
+        return NH_OK;
+    bool was_lost = line->is_standing && line->patience_ms > 0 && nh_error_is(err, "CONNECTION_FAILED");
+    return was_lost ? nh_line_reopen(line, waiter, err) : NH_FAILED;
 }

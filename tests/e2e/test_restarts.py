@@ -3,11 +3,12 @@
 import os
 import pty
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import read_parts, wait_until
+from harness import PATIENCE_SECONDS, read_parts, wait_until
 from proxy import Proxy
 
 ROWS = 120000
@@ -103,6 +104,20 @@ def test_waiting_writes_finish_once_or_can_be_interrupted(nhctl, tls_cluster):
     nhctl.finish(finishing)
     assert read_parts(nhctl.work / "finishing") == WRITTEN
     assert [path.name for path in nhctl.work.iterdir()] == ["finishing"]
+
+
+def test_a_coordinator_that_is_lost_before_its_first_answer_is_waited_for(nhctl, start_cluster):
+    greeting_of_a_server = b"\0SP\0\0\x31\0\0"
+    path = nhctl.temporary / "coordinator.sock"
+    with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
+        listener.settimeout(PATIENCE_SECONDS)
+        job = nhctl.start("sql", "--coordinator", f"ipc://{path}", "--format", "csv", NUMBERS)
+        with listener.accept()[0] as connection:
+            connection.sendall(greeting_of_a_server)
+            assert connection.recv(len(greeting_of_a_server) + 1, socket.MSG_WAITALL)
+    path.unlink()
+    start_cluster()
+    assert nhctl.finish(job).stdout == WRITTEN
 
 
 def test_a_killed_submitters_staging_folder_is_removed_by_a_worker(nhctl, tls_cluster):

@@ -3,6 +3,7 @@
 #include "support/random.h"
 #include "wire/client.h"
 #include "wire/codec.h"
+#include <sys/wait.h>
 
 enum { ROWS = 300000 };
 
@@ -40,6 +41,7 @@ static void a_coordinator_removes_the_sockets_of_workers_that_died_with_the_last
     pid_t coordinator = start_coordinator(self, "30"), worker = start_worker(self);
     await_workers(self, 1);
     kill(worker, SIGSTOP);
+    assert_int_equal(waitpid(worker, NULL, WUNTRACED), worker); /* Until then, its threads may still tidy up. */
     end_process(coordinator, SIGKILL);
     end_process(worker, SIGKILL);
     assert_int_equal(count_entries(self->folder), 2);
