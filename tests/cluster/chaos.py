@@ -5,6 +5,7 @@ The seed decides the jobs and each family's faults. How they interleave is up to
 
 import itertools
 import os
+import signal
 import threading
 import time
 from collections import Counter, defaultdict
@@ -63,12 +64,13 @@ class Chaos:
 
     def submit(self, job):
         """A program's first connection is not tried again, so the test does that, as a user would."""
+        url = self.bed.cluster.url
         while True:
             ended_before = self.outages_ended
             try:
                 return workload.submit_to_cluster(self.bed, job)
             except workload.Failed as failure:
-                if self.outages_begun == ended_before or "[CONNECTION_FAILED] cannot connect" not in str(failure):
+                if self.outages_begun == ended_before or f"cannot connect to {url}" not in str(failure):
                     raise
             with self.changed:
                 self.refused += 1
@@ -94,7 +96,6 @@ class Chaos:
 
     def strike(self, fault, random, host):
         is_outage = fault not in faults.OF_WORKERS
-        self.bed.check_daemons()
         with self.changed:
             self.outages_begun += is_outage
             self.struck[fault.__name__] += 1
@@ -151,11 +152,11 @@ class Chaos:
     def check_at_rest(self):
         """The veteran is measured alone, since connections to peers are kept for later jobs."""
         bed = self.bed
+        bed.check_daemons()
         bed.wait_for_workers(bed.hosts)
         others = [host for host in bed.hosts if host != self.veteran]
         for host in others:
-            bed.workers[host].terminate()
-            assert bed.workers[host].wait(PATIENCE_SECONDS) == 0
+            faults.end(bed.workers[host], signal.SIGTERM)
         bed.wait_for_workers([self.veteran])
         # This opens what a worker keeps once it has used it: connections for files and to the warehouse.
         job = workload.Job(0, bed.hosts[0], "sql", "parquet", "lookup", workload.Sink("csv", "overwrite"), "rest")

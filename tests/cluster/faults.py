@@ -6,6 +6,8 @@ Some last longer than the patience and some do not, but none outlasts what a job
 import signal
 import time
 
+from harness import PATIENCE_SECONDS
+
 
 def linger(bed, random):
     time.sleep(random.uniform(0.3, 1.6) * bed.patience)
@@ -17,8 +19,15 @@ def freeze(bed, random, daemon):
     daemon.send_signal(signal.SIGCONT)
 
 
+def end(daemon, how):
+    """One that had crashed before would have another status."""
+    daemon.send_signal(how)
+    status = daemon.wait(PATIENCE_SECONDS)
+    assert status == (-how if how == signal.SIGKILL else 0), f"{daemon.log.name} ended with {status}"
+
+
 def kill_worker(bed, random, host):
-    bed.cluster.kill(bed.workers[host])
+    end(bed.workers[host], signal.SIGKILL)
     time.sleep(random.uniform(0, 1))
     bed.start_worker(host)
 
@@ -34,8 +43,8 @@ def cut(bed, random, host, is_both_ways):
     if is_both_ways:
         ends[1].stop_hearing(ends[0])
     linger(bed, random)
-    for end in ends:
-        end.hear_all()
+    for each in ends:
+        each.hear_all()
 
 
 def cut_both_ways(bed, random, host):
@@ -46,19 +55,18 @@ def cut_one_way(bed, random, host):
     cut(bed, random, host, is_both_ways=False)
 
 
-def restart(bed, random, how, status):
-    bed.cluster.coordinator.send_signal(how)
-    assert bed.cluster.coordinator.wait(60) == status
+def restart(bed, random, how):
+    end(bed.cluster.coordinator, how)
     time.sleep(random.uniform(0, 1))
     bed.start_coordinator()
 
 
 def kill_coordinator(bed, random, _):
-    restart(bed, random, signal.SIGKILL, -signal.SIGKILL)
+    restart(bed, random, signal.SIGKILL)
 
 
 def stop_coordinator(bed, random, _):
-    restart(bed, random, signal.SIGTERM, 0)
+    restart(bed, random, signal.SIGTERM)
 
 
 def freeze_coordinator(bed, random, _):
