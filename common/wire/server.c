@@ -39,6 +39,7 @@ struct nh_server {
     int64_t next_checkup_ms, next_search_ms, most_idle_ms;
     nh_strangers strangers;
     nh_request *receiving;
+    _Atomic(connection *) reserve;
     pthread_mutex_t requests_lock; /* Guards these lists. */
     struct request_list unanswered, sending;
     nh_monitor monitor; /* Guards the rest. */
@@ -55,8 +56,14 @@ static connection *find_connection(nh_server *server, nh_connection_id id) {
     return peer;
 }
 
+/* A peer that is turned away cannot be told why, so one is let in even when memory has run out. */
+static connection *new_connection(nh_server *server) {
+    connection *peer = nh_allocate(NULL, sizeof *peer);
+    return peer ? peer : atomic_exchange(&server->reserve, NULL);
+}
+
 static void add_connection(nh_server *server, nng_pipe pipe) {
-    connection *peer = nh_socket_trusts(&server->address, pipe) ? nh_allocate(NULL, sizeof *peer) : NULL;
+    connection *peer = nh_socket_trusts(&server->address, pipe) ? new_connection(server) : NULL;
     if (!peer) {
         nng_pipe_close(pipe);
         return;
@@ -131,7 +138,8 @@ nh_status nh_server_open(const nh_address *address, nh_server **out, nh_error *e
                           .most_idle_ms = NH_NEVER,
                           .requests_lock = PTHREAD_MUTEX_INITIALIZER,
                           .monitor = NH_MONITOR_INITIAL};
-    if (start_listening(server, err) != NH_OK) {
+    server->reserve = nh_allocate(NULL, sizeof(connection));
+    if (nh_check_allocated(server->reserve, err) != NH_OK || start_listening(server, err) != NH_OK) {
         nh_server_close(server);
         return NH_FAILED;
     }
@@ -192,6 +200,7 @@ void nh_server_close(nh_server *server) {
     nh_strangers_close(&server->strangers);
     free_connections(&server->connected);
     free_connections(&server->disconnected);
+    nh_free(server->reserve);
     nh_free(server);
 }
 

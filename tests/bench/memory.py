@@ -97,25 +97,25 @@ def prepare(folder: Path, size: int, query: str) -> dict[str, str]:
     return {name: f"'{path}'" for name, path in paths.items()} | {"both": f"'{folder}/half_*.csv'"}
 
 
-def digest(query: str) -> object:
-    """Of the rows as text, in any order."""
-    return duckdb.sql(
-        f"select count(*), sum(hash(*columns(*))) from (select columns(*)::text from ({query}))"
-    ).fetchall()
+def digest(rows: duckdb.DuckDBPyRelation) -> object:
+    """Of the rows in any order."""
+    return rows.aggregate("count(*), sum(hash(*columns(*)))").fetchall()
 
 
-def check(job: Job, output: Path, expected: object) -> None:
-    rows = f"read_csv('{output}/part*', all_varchar = true, header = true)"
-    assert digest(f"from {rows}") == expected, f"{job.name}: the rows differ from DuckDB's"
+def check(job: Job, output: Path, model: duckdb.DuckDBPyRelation, expected: object) -> None:
+    columns = dict(zip(model.columns, map(str, model.types), strict=True))
+    rows = duckdb.read_csv(f"{output}/part*", header=True, columns=columns, auto_detect=False)
+    assert digest(rows) == expected, f"{job.name}: the rows differ from DuckDB's"
     if job.sorted_by:
-        keys = duckdb.sql(f"select {job.sorted_by}::bigint as key from {rows}").fetchnumpy()["key"]
+        keys = rows.select(job.sorted_by).fetchnumpy()[job.sorted_by]
         assert (keys[:-1] <= keys[1:]).all(), f"{job.name}: the rows are out of order"
 
 
 def race(job: Job, files: dict[str, str], options: argparse.Namespace, scratch: Path) -> None:
     output = scratch / "answer"
     command = [NHCTL, "sql", "--output", str(output), job.query.format(**files)]
-    expected = digest((job.duckdb or job.query).format(**files))
+    model = duckdb.sql((job.duckdb or job.query).format(**files))
+    expected = digest(model)
     for way, arguments in {"embedded": [], "2 workers": ["--workers", "2"]}.items():
         ample = Contender("ample", command + arguments)
         short = Contender("short", command + arguments + ["--memory", f"{options.megabytes}M"])
@@ -123,7 +123,7 @@ def race(job: Job, files: dict[str, str], options: argparse.Namespace, scratch: 
             for contender in (ample, short):
                 contender.run(scratch)
                 if turn == 0 and contender is short:
-                    check(job, output, expected)
+                    check(job, output, model, expected)
                 shutil.rmtree(output)
         ample_seconds, seconds = statistics.median(ample.seconds), statistics.median(short.seconds)
         print(

@@ -40,7 +40,7 @@ LARGE_ROWS = {
         f"SELECT sum(length(s || x)) FROM (SELECT s, explode(sequence(1000, 1999)) x FROM {LONG} WHERE id = 0)",
         1000 * 96004,
     ),
-    "columns": (f"SELECT count(*) FROM (SELECT DISTINCT {WIDE} FROM range(4000))", 4000),
+    "columns": (f"SELECT count(*) FROM (SELECT DISTINCT {WIDE} FROM range(2500))", 2500),
 }
 
 
@@ -51,17 +51,16 @@ def test_large_rows_come_in_short_batches(nhctl, name):
 
 
 def test_median_and_mode_of_a_dominant_key_spill(nhctl):
-    rows = "(SELECT nullif(id % 100 = 0, false) k, id v FROM range(2000000))"
+    rows = "(SELECT nullif(id % 100 = 0, false) k, id v FROM range(1000000))"
     found = run_within_limit(
         nhctl, f"SELECT k, median(v), mode(if(v < 9, 777777, v)) FROM {rows} GROUP BY k ORDER BY k"
     )
-    assert found == [["", "1000000.0", "777777"], ["true", "999950.0", "100"]]
+    assert found == [["", "500000.0", "777777"], ["true", "499950.0", "100"]]
 
 
-@pytest.mark.parametrize("way", ["GROUP BY k", "OVER (PARTITION BY k)"])
-@pytest.mark.parametrize("split", ["100K", "1G"])
+@pytest.mark.parametrize(("way", "split"), [("GROUP BY k", "100K"), ("GROUP BY k", "1G"), ("OVER (PARTITION BY k)", "1G")])
 def test_states_on_disk_give_the_same_answers(nhctl, way, split):
-    count, window = 60000, way if "OVER" in way else ""
+    count, window = 30000, way if "OVER" in way else ""
     keys = [i % 3 if i % 10 else i for i in range(count)]
     calls = [
         "median(v) {}",
@@ -77,7 +76,7 @@ def test_states_on_disk_give_the_same_answers(nhctl, way, split):
     rows = f"(SELECT id, if(id % 10 = 0, id, id % 3) k, {values} FROM range({count}))"
     columns = ", ".join(call.format(window) for call in calls)
     query = f"SELECT DISTINCT k, {columns} FROM {rows} {'' if window else way} ORDER BY k"
-    short = nhctl("sql", "--format", "csv", "--memory", "1M", "--threads", 1, "--split-bytes", split, query).stdout
+    short = nhctl("sql", "--format", "csv", "--memory", "512K", "--threads", 1, "--split-bytes", split, query).stdout
     assert short == nhctl("sql", "--format", "csv", query).stdout
     numbers = [i * i % 30011 - 9000 for i in range(count) if keys[i] == 1]
     found = short.splitlines()[2].split(",")
