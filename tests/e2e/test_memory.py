@@ -58,7 +58,9 @@ def test_median_and_mode_of_a_dominant_key_spill(nhctl):
     assert found == [["", "500000.0", "777777"], ["true", "499950.0", "100"]]
 
 
-@pytest.mark.parametrize(("way", "split"), [("GROUP BY k", "100K"), ("GROUP BY k", "1G"), ("OVER (PARTITION BY k)", "1G")])
+@pytest.mark.parametrize(
+    ("way", "split"), [("GROUP BY k", "100K"), ("GROUP BY k", "1G"), ("OVER (PARTITION BY k)", "1G")]
+)
 def test_states_on_disk_give_the_same_answers(nhctl, way, split):
     count, window = 30000, way if "OVER" in way else ""
     keys = [i % 3 if i % 10 else i for i in range(count)]

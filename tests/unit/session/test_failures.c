@@ -133,24 +133,29 @@ static int remove_inputs(NH_UNUSED void **state) {
 /* Few rows make few chunks, and the sweep's time goes by the square of those. */
 #define LARGE_ROWS "(SELECT id, repeat(CAST(id AS STRING), 50000) s FROM range(4))"
 
-#define job_test(name, ...) {name, any_allocation_or_write_may_fail, NULL, NULL, &(job){__VA_ARGS__}}
+#define job_test(name, ...)                                                                                            \
+    {                                                                                                                  \
+        name, any_allocation_or_write_may_fail, NULL, NULL, &(job) { __VA_ARGS__ }                                     \
+    }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         job_test("CSV, grouped and sorted",
                  "SELECT length(_c0), count(*), collect_list(_c2) FROM csv.`csv` GROUP BY 1 ORDER BY 1", "json",
                  .split_bytes = 1000),
-        job_test("JSON joined to Parquet", "SELECT a.id, b.s FROM json.`json` a FULL JOIN parquet.`parquet` b USING (k)",
-                 "csv"),
-        job_test("a window, to Parquet",
-                 "SELECT s, rank() OVER w, max(s) OVER w FROM parquet.`parquet` WINDOW w AS (PARTITION BY k ORDER BY id)",
-                 "parquet"),
+        job_test("JSON joined to Parquet",
+                 "SELECT a.id, b.s FROM json.`json` a FULL JOIN parquet.`parquet` b USING (k)", "csv"),
+        job_test(
+            "a window, to Parquet",
+            "SELECT s, rank() OVER w, max(s) OVER w FROM parquet.`parquet` WINDOW w AS (PARTITION BY k ORDER BY id)",
+            "parquet"),
         job_test("a join and a sort that spill",
                  "SELECT a.s, b.s FROM " LARGE_ROWS " a JOIN " LARGE_ROWS " b USING (id) ORDER BY -a.id",
                  .memory = 256 << 10, .spills = true),
         job_test("a group that spills", "SELECT mode(s), size(collect_list(id)) FROM " LARGE_ROWS " GROUP BY id > 0",
                  .memory = 256 << 10, .spills = true),
-        job_test("a window that spills", "SELECT length(mode(repeat(CAST(id AS STRING), 100000)) OVER ()) FROM range(6)", .memory = 256 << 10,
+        job_test("a window that spills",
+                 "SELECT length(mode(repeat(CAST(id AS STRING), 100000)) OVER ()) FROM range(6)", .memory = 256 << 10,
                  .spills = true),
     };
     return cmocka_run_group_tests(tests, make_inputs, remove_inputs);
