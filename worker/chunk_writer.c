@@ -10,11 +10,17 @@ enum {
     MAX_CHUNK_ROWS = 1 << 20, /* Rows with no columns have no bytes. */
     /* For all the writers of a shuffle, so that their builders stay in cache and reuse their pages. */
     MOST_PENDING_BYTES = 6 << 20,
-    /* A merge holds a chunk of each run, so this sets how many runs it can take at once. */
-    CHUNKS_IN_STATE = 96,
+    /* A merge holds a chunk of each run, so these set how many runs it can take at once. A second pass costs more than
+     * small chunks do, down to the size at which they compress and read well. */
+    FEWEST_CHUNKS_IN_STATE = 96,
+    WANTED_CHUNKS_IN_STATE = 1024,
+    EFFICIENT_CHUNK_BYTES = 48 << 10,
 };
 
-size_t nh_task_chunk_bytes(const nh_task *task) { return nh_min(task->state_limit / CHUNKS_IN_STATE, MAX_CHUNK_BYTES); }
+size_t nh_task_chunk_bytes(const nh_task *task) {
+    size_t wanted = nh_max(task->state_limit / WANTED_CHUNKS_IN_STATE, EFFICIENT_CHUNK_BYTES);
+    return nh_min(nh_min(task->state_limit / FEWEST_CHUNKS_IN_STATE, wanted), MAX_CHUNK_BYTES);
+}
 
 static size_t count_vectors(const nh_type *type) {
     size_t count = 1;

@@ -177,7 +177,7 @@ static const nh_route routes[] = {NH_ROUTE_GATHER, NH_ROUTE_HASH, NH_ROUTE_RANGE
 static void chunks_are_even_and_do_not_depend_on_the_store(NH_UNUSED void **state) {
     for (size_t i = 0; i < 2 * NH_COUNT_OF(routes); i++) {
         test_host host;
-        test_host_open(&host, 32 << 20, SIZE_MAX);
+        test_host_open(&host, 512 << 20, SIZE_MAX);
         host.batch_rows = i % 2 ? 50 : 100000;
         nh_batch rows = random_numbers(&host, 100000);
         nh_task_spec spec = {.plan = sender_of(&host, test_values(&host, &rows, SIZE_MAX), routes[i / 2], by_first, 3)};
