@@ -133,7 +133,7 @@ static nh_status start(nh_status_service *self, const nh_status_options *options
     NH_TRY(nh_token_load(&self->arena, options->state_folder, &self->settings.token, err));
     NH_TRY(start_child(self, err));
     nh_site_url url = nh_site_url_to_visit(&self->settings.site);
-    NH_TRY(nh_token_write_link(&self->settings.token, options->state_folder, url.text, err));
+    NH_TRY(nh_token_write_link(&self->arena, &self->settings.token, options->state_folder, url.text, err));
     NH_TRY(nh_thread_start(&self->thread, serve, self, err));
     fprintf(stderr, "nh-coordinator: status page at %s/ (the link that lets you in is in %s/" NH_LINK_FILE ")\n",
             url.text, options->state_folder);

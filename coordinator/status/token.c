@@ -59,9 +59,14 @@ nh_status nh_token_load(nh_arena *arena, const char *folder, nh_token *out, nh_e
     return NH_OK;
 }
 
-nh_status nh_token_write_link(const nh_token *token, const char *folder, const char *url, nh_error *err) {
+/* One that is already right stays, so that a full disk does not stop a restart. */
+nh_status nh_token_write_link(nh_arena *arena, const nh_token *token, const char *folder, const char *url,
+                              nh_error *err) {
     char link[1024];
     snprintf(link, sizeof link, "%s/#token=%s\n", url, token->text);
+    const char *old, *path = nh_arena_printf(arena, "%s/" NH_LINK_FILE, folder);
+    if (path && nh_read_private_file(arena, path, true, &old, err) == NH_OK && strcmp(old, link) == 0)
+        return NH_OK;
     return write_private(folder, NH_LINK_FILE, link, err);
 }
 
