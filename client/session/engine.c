@@ -260,8 +260,10 @@ static nh_status try_patiently(nh_engine *engine, const nh_action *action, attem
     return status;
 }
 
-/* After a failure, makes final the types that may have caused it, and says whether another attempt may fare better. */
+/* After a failure, makes final the types that may have caused it, and says whether another attempt may fare better.
+ * Unless this fails too, `err` is still that failure, whatever the jobs that it ran have recovered from. */
 static nh_status settle_causes(nh_engine *engine, const nh_action *action, bool *changed, nh_error *err) {
+    const nh_error failure = *err;
     bool lacks_column =
         strncmp(err->condition, "UNRESOLVED_", strlen("UNRESOLVED_")) == 0 && !nh_error_is(err, "UNRESOLVED_ROUTINE");
     bool asked_to_settle = nh_error_is(err, "TYPE_WIDENED");
@@ -275,6 +277,7 @@ static nh_status settle_causes(nh_engine *engine, const nh_action *action, bool 
             NH_TRY(settle(engine, part->relation, &part_changed, err));
         *changed |= part_changed || (asked_to_settle && may_gain);
     }
+    *err = failure;
     return NH_OK;
 }
 

@@ -107,17 +107,20 @@ def test_waiting_writes_finish_once_or_can_be_interrupted(nhctl, tls_cluster):
 
 
 def test_a_coordinator_that_is_lost_before_its_first_answer_is_waited_for(nhctl, start_cluster):
+    # The first job looks for the column beyond the sample, and its recovery must not hide the failure before it.
+    query = "SELECT absent FROM 'rows.json'"
+    nhctl.write("rows.json", '{"present": 1}\n' * ROWS)
     greeting_of_a_server = b"\0SP\0\0\x31\0\0"
     path = nhctl.temporary / "coordinator.sock"
     with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
         listener.settimeout(PATIENCE_SECONDS)
-        job = nhctl.start("sql", "--coordinator", f"ipc://{path}", "--format", "csv", NUMBERS)
+        job = nhctl.start("sql", "--coordinator", f"ipc://{path}", query)
         with listener.accept()[0] as connection:
             connection.sendall(greeting_of_a_server)
             assert connection.recv(len(greeting_of_a_server) + 1, socket.MSG_WAITALL)
     path.unlink()
     start_cluster()
-    assert nhctl.finish(job).stdout == WRITTEN
+    assert "UNRESOLVED_COLUMN" in nhctl.finish(job, 1).stderr
 
 
 def test_a_killed_submitters_staging_folder_is_removed_by_a_worker(nhctl, tls_cluster):
