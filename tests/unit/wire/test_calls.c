@@ -16,13 +16,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#define overlook_leaks_of_this_thread() __lsan_disable()
-#else
-#define overlook_leaks_of_this_thread()
-#endif
-
 static const nh_message_kind ECHO = NH_ASK_FETCH, IGNORE = NH_ASK_POLL, HANG_UP = NH_ASK_LEAVE;
 
 typedef struct {
@@ -32,7 +25,6 @@ typedef struct {
     nh_server *server;
     pthread_t thread;
     atomic_size_t echoes, disconnects;
-    bool loses_replies;
 } fixture;
 
 static void echo(const nh_event *event) {
@@ -44,9 +36,6 @@ static void echo(const nh_event *event) {
 
 static void *serve(void *argument) {
     fixture *self = argument;
-    if (self->loses_replies) {
-        overlook_leaks_of_this_thread();
-    }
     for (nh_event event; (event = nh_server_wait(self->server, NH_NEVER)).kind != NH_EVENT_STOP;) {
         if (event.kind == NH_EVENT_DISCONNECT) {
             self->disconnects++;
@@ -62,15 +51,13 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-typedef enum { IN_PROCESS, ON_SOCKET, OVER_TLS, OVER_TLS_TO_DYING_PEERS } transport;
+typedef enum { IN_PROCESS, ON_SOCKET, OVER_TLS } transport;
 
 static int start(void **state, transport kind) {
     fixture *self = *state = calloc(1, sizeof *self);
     assert_non_null(mkdtemp(strcpy(self->folder, "/tmp/nohassle-test-XXXXXX")));
     self->address = nh_address_in_process();
-    /* NNG 1.10 may never free the one message that it was encrypting when its peer died. */
-    self->loses_replies = kind == OVER_TLS_TO_DYING_PEERS;
-    if (kind >= OVER_TLS) {
+    if (kind == OVER_TLS) {
         assert_ok(nh_credentials_create(self->folder, &test_error));
         assert_ok(nh_address_parse("tls+tcp://127.0.0.1:0", &self->address, &test_error));
         assert_ok(nh_address_secure(&self->address, &self->arena, self->folder, &test_error));
@@ -86,7 +73,6 @@ static int start(void **state, transport kind) {
 static int start_in_process(void **state) { return start(state, IN_PROCESS); }
 static int start_on_socket(void **state) { return start(state, ON_SOCKET); }
 static int start_over_tls(void **state) { return start(state, OVER_TLS); }
-static int start_for_dying_peers(void **state) { return start(state, OVER_TLS_TO_DYING_PEERS); }
 
 static int stop(void **state) {
     fixture *self = *state;
@@ -403,7 +389,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_on_socket, stop),
         cmocka_unit_test_setup_teardown(chunks_pass_by_reference_only_within_a_process, start_over_tls, stop),
         cmocka_unit_test_setup_teardown(calls_end_with_the_reason, start_over_tls, stop),
-        cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_for_dying_peers, stop),
+        cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_over_tls, stop),
         cmocka_unit_test_setup_teardown(silent_connections_hold_up_nobody_and_are_dropped, start_over_tls, stop),
         cmocka_unit_test_setup_teardown(a_dial_that_gets_no_answer_can_be_cancelled, start_over_tls, stop),
         cmocka_unit_test(a_delivery_is_compressed_and_passed_on_unread),
