@@ -16,7 +16,7 @@ typedef struct {
     const char *authority, *certificate, *key; /* In PEM. */
 } nh_credentials;
 
-/* Makes a new cluster's, in a folder that is new or empty. Either all the files appear or none does. */
+/* Makes a new cluster's, in a folder that is new or empty. A failure leaves no file. */
 NH_MUST_USE nh_status nh_credentials_create(const char *folder, nh_error *err);
 /* Fails with INVALID_CREDENTIALS if a file is missing, if others can read the key or replace any file, or if the
  * files do not fit together or are out of date. The arena wipes the key when it is freed. */

@@ -2,15 +2,15 @@
 #include "base/file.h"
 #include "wire/credentials.h"
 #include "wire/entropy.h"
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <mbedtls/error.h>
 #include <mbedtls/oid.h>
 #include <mbedtls/x509_crt.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -88,49 +88,62 @@ static nh_status make_texts(mint *self, nh_error *err) {
     return nh_fail(err, "INVALID_CREDENTIALS", "cannot make credentials: %s", reason);
 }
 
-static nh_status write_private(const char *folder, const char *name, const unsigned char *text, nh_error *err) {
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+static nh_status fail_in_use(const char *path, nh_error *err) {
+    return nh_fail(err, "PATH_ALREADY_EXISTS",
+                   "\"%s\" is in use, and credentials are never overwritten; name a new folder", path);
+}
+
+static nh_status write_private(DIR *folder, const char *path, const char *name, const unsigned char *text,
+                               nh_error *err) {
+    int fd = openat(dirfd(folder), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
-        return nh_fail_errno(err, errno, "cannot create \"%s\"", path);
+        return errno == EEXIST ? fail_in_use(path, err) : nh_fail_errno(err, errno, "cannot write \"%s\"", path);
     nh_status status = nh_write_all(fd, path, text, strlen((const char *)text), err);
     if (status == NH_OK && fsync(fd) != 0)
         status = nh_fail_errno(err, errno, "cannot write \"%s\"", path);
     close(fd);
+    if (status != NH_OK)
+        unlinkat(dirfd(folder), name, 0);
     return status;
 }
 
-/* A rename replaces only an empty folder. */
-static nh_status fill_and_publish(mint *self, const char *draft, const char *folder, nh_error *err) {
-    NH_TRY(make_texts(self, err));
-    NH_TRY(write_private(draft, NH_AUTHORITY_FILE, self->authority, err));
-    NH_TRY(write_private(draft, NH_CERTIFICATE_FILE, self->certificate, err));
-    NH_TRY(write_private(draft, NH_KEY_FILE, self->key, err));
-    if (rename(draft, folder) == 0)
+static nh_status fill(const mint *self, DIR *folder, const char *path, nh_error *err) {
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return fail_in_use(path, err);
+    if (fchmod(dirfd(folder), 0700) != 0)
+        return nh_fail_errno(err, errno, "cannot keep \"%s\" from other users", path);
+    const char *names[] = {NH_AUTHORITY_FILE, NH_CERTIFICATE_FILE, NH_KEY_FILE};
+    const unsigned char *texts[] = {self->authority, self->certificate, self->key};
+    size_t written = 0;
+    while (written < NH_COUNT_OF(names) && write_private(folder, path, names[written], texts[written], err) == NH_OK)
+        written++;
+    if (written == NH_COUNT_OF(names))
         return NH_OK;
-    if (errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR)
-        return nh_fail(err, "PATH_ALREADY_EXISTS",
-                       "\"%s\" is in use, and credentials are never overwritten; name a new folder", folder);
-    return nh_fail_errno(err, errno, "cannot make the folder \"%s\"", folder);
+    while (written > 0)
+        unlinkat(dirfd(folder), names[--written], 0);
+    return NH_FAILED;
+}
+
+/* In place, because no rename can replace a volume, the working folder, or one whose parent is root's. */
+static nh_status store(const mint *self, const char *path, nh_error *err) {
+    DIR *folder = mkdir(path, 0700) == 0 || errno == EEXIST ? opendir(path) : NULL;
+    if (!folder)
+        return nh_fail_errno(err, errno, "cannot make the folder \"%s\"", path);
+    nh_status status = fill(self, folder, path, err);
+    closedir(folder);
+    return status;
 }
 
 nh_status nh_credentials_create(const char *folder, nh_error *err) {
-    char draft[PATH_MAX];
-    size_t length = strlen(folder);
-    while (length > 1 && folder[length - 1] == '/')
-        length--;
-    snprintf(draft, sizeof draft, "%.*s.XXXXXX", (int)length, folder);
-    if (!mkdtemp(draft))
-        return nh_fail_errno(err, errno, "cannot make the folder \"%s\"", folder);
     mint self;
     mbedtls_pk_init(&self.authority_key);
     mbedtls_pk_init(&self.member_key);
-    nh_status status = fill_and_publish(&self, draft, folder, err);
+    nh_status status = make_texts(&self, err);
+    if (status == NH_OK)
+        status = store(&self, folder, err);
     mbedtls_pk_free(&self.authority_key);
     mbedtls_pk_free(&self.member_key);
     explicit_bzero(&self, sizeof self);
-    if (status != NH_OK)
-        nh_remove_tree(draft);
     return status;
 }

@@ -59,6 +59,15 @@ def test_credentials_are_private_and_never_overwritten(nhctl):
     assert "cluster init DIR" in nhctl("cluster", "init", status=2).stderr
 
 
+def test_credentials_fill_an_empty_folder_in_place(nhctl):
+    (nhctl.work / "volume").mkdir(0o755)
+    (nhctl.work / "link").symlink_to("volume")
+    nhctl("cluster", "init", "link/.")
+    assert sorted(path.name for path in (nhctl.work / "volume").iterdir()) == ["ca.pem", "cert.pem", "key.pem"]
+    assert stat.S_IMODE((nhctl.work / "volume").stat().st_mode) == 0o700
+    assert "is in use" in nhctl.fails("cluster", "init", ".")
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
