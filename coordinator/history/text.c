@@ -23,6 +23,12 @@ static const char *const patterns[] = {
            "\\s++\\K" REST_OF_LINE,
     /* What follows the first colon of a URL's authority, unless it is a port. */
     "://[^\\s:/'\"\\[]*+:(?!\\d++(?:[/?,][^\\s@]*+|['\"][^\\s@]*+)?+(?:\\s|\\z))\\K(?:[^\\n]+(?=@)|" REST_OF_LINE ")",
+    /* token: x and API_KEY: x, as logs and headers have them; a header's scheme; and SQL's other word for a password.
+     */
+    "(?:" SECRET "|authorization):(?!:)[ \\t]*+\\K(?!\\*\\*\\*)" REST_OF_LINE
+    "|\\bbearer\\s++\\K[\\w.~+/=-]{8,}+|\\bidentified\\s++by\\s*+\\K" LITERAL,
+    /* A key in PEM. */
+    "BEGIN [a-z ]{0,20}PRIVATE KEY-----\\K(?:[^-]++|-(?!----END))++",
 };
 static pcre2_code *compiled[NH_COUNT_OF(patterns)];
 

@@ -69,6 +69,11 @@ static void passwords_are_hidden(void **state NH_UNUSED) {
         {"run --password s3", "run --password ***"},
         {"password='cut sho", "password=***"},
         {"secret '\\", "secret ***"},
+        {"X-Api-Key: k\ntoken: 'a', n: 1", "X-Api-Key: ***\ntoken: ***, n: 1"},
+        {"Authorization: Basic YTpi\n{'h': 'Bearer ey.J1-23456'}", "Authorization: ***\n{'h': 'Bearer ***'}"},
+        {"CREATE USER a IDENTIFIED BY 'b';", "CREATE USER a IDENTIFIED BY ***;"},
+        {"BEGIN PRIVATE KEY-----\nMII\n-----END PRIVATE KEY-----\nx",
+         "BEGIN PRIVATE KEY-----***-----END PRIVATE KEY-----\nx"},
     };
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++)
         assert_cleaned(nh_slice_of(cases[i][0]), 100, cases[i][1]);
