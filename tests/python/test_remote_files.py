@@ -216,6 +216,7 @@ def test_errors_name_the_line_and_types_widen(cluster, remote, spark):
     assert messages[0] == messages[1]
 
 
+@on_both
 def test_python_functions_modules_and_temporary_files(cluster, remote, monkeypatch):
     Path("in.csv").write_text(NUMBERS[: NUMBERS.index("\n2,100\n")])
     Path("my_steps.py").write_text("import zlib\ndef step(n):\n    return n + 1 + zlib.crc32(b'')\n")
