@@ -93,13 +93,14 @@ def test_exit_during_an_action_and_fork(start_nhctl, job):
         from nohassle.sql import Session
         spark = Session()
         rows = spark.range(3).collect()
+        spooled = spark.read.json(spark.range(4).selectExpr("concat('{{\\"n\\":', id, '}}')"))
         if os.fork() == 0:
             try:
                 spark.range(1)
             except RuntimeError as error:
                 print(rows[2].id, error.getCondition())
             sys.exit()
-        print(os.wait()[1], spark.range(4).count())
+        print(os.wait()[1], spooled.count())
         threading.Thread(target=spark.sql("{ENDLESS}").collect, daemon=True).start()
         time.sleep(0.2)
     """

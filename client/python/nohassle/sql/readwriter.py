@@ -42,13 +42,20 @@ def _local_path(path: Path) -> str:
 def _claim(folder: str) -> None:
     """Removes the folder at exit. If the process is killed, a later one does: see common/base/claims.h."""
     import atexit
+    import contextlib
     import fcntl
     import shutil
     import tempfile
 
     claim, path = tempfile.mkstemp(prefix="nohassle-", suffix=".claim")
-    atexit.register(os.unlink, path)
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+    def release(owner: int) -> None:
+        if os.getpid() == owner:  # A forked child exits while its parent still reads the folder.
+            shutil.rmtree(folder, ignore_errors=True)
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+
+    atexit.register(release, os.getpid())
     fcntl.flock(claim, fcntl.LOCK_EX)
     os.write(claim, os.fsencode(folder) + b"\0")
 
