@@ -21,8 +21,9 @@ static const char *const patterns[] = {
            "|`?\\s++\\K" LITERAL "|['\"]\\s++\\K" LITERAL ")"
            "|" PASSWORD "['\"`]?\\s*+(?:=>?+|:(?!:))\\s*+(?!\\$\\d)\\K" REST_OF_LINE "|--" PASSWORD
            "\\s++\\K" REST_OF_LINE,
-    /* What follows the first colon of a URL's authority, unless it is a port. */
-    "://[^\\s:/'\"\\[]*+:(?!\\d++(?:[/?,][^\\s@]*+|['\"][^\\s@]*+)?+(?:\\s|\\z))\\K(?:[^\\n]+(?=@)|" REST_OF_LINE ")",
+    /* What follows the first colon of a URL's authority, unless it is a port, as it is in all of our own. */
+    "(?<!tls\\+tcp)://[^\\s:/'\"\\[]*+:(?!\\d++(?:[/"
+    "?,][^\\s@]*+|['\"][^\\s@]*+)?+(?:\\s|\\z))\\K(?:[^\\n]+(?=@)|" REST_OF_LINE ")",
     /* token: x and API_KEY: x, as logs and headers have them; a header's scheme; and SQL's other word for a password.
      */
     "(?:" SECRET "|authorization):(?!:)[ \\t]*+\\K(?!\\*\\*\\*)" REST_OF_LINE

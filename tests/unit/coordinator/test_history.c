@@ -77,7 +77,10 @@ static void passwords_are_hidden(void **state NH_UNUSED) {
     };
     for (size_t i = 0; i < NH_COUNT_OF(cases); i++)
         assert_cleaned(nh_slice_of(cases[i][0]), 100, cases[i][1]);
-    static const char *const harmless[] = {"", "tls+tcp://box:7077 and 'ann@example.com'", "postgresql://ann@db:5432/s",
+    static const char *const harmless[] = {"",
+                                           "tls+tcp://box:7077: refused",
+                                           "tcp://box:7077 and 'ann@example.com'",
+                                           "postgresql://ann@db:5432/s",
                                            "SELECT \"token\", \"n\" FROM a WHERE a.token = b.token",
                                            "\"password\" = $1 AND password::text > x"};
     for (size_t i = 0; i < NH_COUNT_OF(harmless); i++)
