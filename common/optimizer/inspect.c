@@ -1,14 +1,6 @@
 /* inspect.c: questions about nodes and expressions that several rules ask. */
 #include "optimizer/rule.h"
 
-static void add_flags(void *flags, const nh_expr *expr) { *(unsigned *)flags |= expr->flags; }
-
-bool nh_is_volatile(const nh_plan *node) {
-    unsigned flags = 0;
-    nh_visit_exprs(node, add_flags, &flags);
-    return node->kind == NH_PLAN_TRANSFORM || flags & NH_VOLATILE;
-}
-
 const nh_expr *const *nh_conjuncts(const nh_expr *const *condition, size_t *count) {
     bool is_and = nh_expr_is_call(*condition, "and");
     *count = is_and ? (*condition)->arg_count : 1;

@@ -2,6 +2,7 @@
 #pragma once
 #include "optimizer/optimizer.h"
 #include "plan/dag.h"
+#include "plan/volatility.h"
 
 typedef struct {
     nh_planner *planner;
@@ -50,7 +51,6 @@ NH_MUST_USE nh_status nh_sink_beneath(nh_optimizer *optimizer, nh_plan draft, co
                                       nh_error *err);
 
 /* inspect.c */
-bool nh_is_volatile(const nh_plan *node);
 /* A column or a literal: copying it copies no work. */
 static inline bool nh_is_trivial(const nh_expr *expr) {
     return expr->kind == NH_EXPR_COLUMN || expr->kind == NH_EXPR_LITERAL;

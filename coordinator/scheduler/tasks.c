@@ -1,5 +1,6 @@
 /* tasks.c: the life of one task: its states, and what its attempts report. */
 #include "coordinator/scheduler/state.h"
+#include "plan/volatility.h"
 
 /* One crash may be the machine's doing. */
 enum { MOST_CRASHES = 3 };
@@ -130,20 +131,24 @@ static nh_status check_resumable(const nh_stage_run *run, size_t task, const nh_
                    "computed again");
 }
 
-/* Rows that are dealt out in turn go elsewhere if they come in another order, and readers may have used the first deal.
- */
-static nh_status check_same_deal(const nh_stage_run *run, size_t task, const nh_sent *again, nh_error *err) {
-    const nh_exchange *exchange = &run->stage->plan->exchange;
-    if (exchange->route != NH_ROUTE_HASH || exchange->key_count > 0 || !run->has_been_complete)
-        return NH_OK;
-    const nh_sent *before = &run->sent[task];
-    bool same = before->partition_count == again->partition_count;
-    for (size_t i = 0; same && i < again->partition_count; i++)
-        same = before->partitions[i].digest == again->partitions[i].digest;
-    if (same)
+static uint64_t total_digest(const nh_sent *sent) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < sent->partition_count; i++)
+        digest += sent->partitions[i].digest;
+    return digest;
+}
+
+/* Readers that had some of their rows from each of two different outputs would miss some and repeat others. Rows that
+ * are dealt out in turn go elsewhere if they merely come in another order. */
+static nh_status check_same_rows(const nh_stage_run *run, size_t task, const nh_sent *again, nh_error *err) {
+    const nh_stage *stage = run->stage;
+    bool was_counted = task < run->verified_count && stage->rows_wanted != NH_NO_LIMIT;
+    bool was_used = was_counted || (run->has_been_complete && stage->root == NH_NOT_FOUND);
+    if (!was_used || !nh_sender_may_vary(stage->plan) || total_digest(&run->sent[task]) == total_digest(again))
         return NH_OK;
     return nh_fail(err, "RESULT_CHANGED",
-                   "a worker was lost with repartitioned rows, and they came out differently when computed again");
+                   "a worker was lost with rows that other tasks had begun to use, and they came out differently when "
+                   "computed again");
 }
 
 static void count_work(nh_stage_run *run, size_t task, nh_task_counters counters) {
@@ -178,7 +183,7 @@ static nh_status accept(const nh_slot *slot, const nh_task_report *report, nh_er
     bool writes = nh_stage_writes(run->stage);
     if (!writes &&
         (copy_partitions(run, report, &sent, err) != NH_OK || check_resumable(run, task, &sent, err) != NH_OK ||
-         check_same_deal(run, task, &sent, err) != NH_OK)) {
+         check_same_rows(run, task, &sent, err) != NH_OK)) {
         drop_attempt(run, worker, report->attempt);
         return NH_FAILED;
     }

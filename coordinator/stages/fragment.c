@@ -1,5 +1,6 @@
 /* fragment.c: grows fragments and closes them as stages. */
 #include "coordinator/stages/fragment.h"
+#include "plan/volatility.h"
 
 /* What a receiver holds in place of the number of its input, until its stage is closed. */
 static size_t encode_feed(nh_feed feed) { return 2 * feed.sender + feed.whole; }
@@ -8,12 +9,6 @@ static nh_feed decode_feed(size_t input) { return (nh_feed){input / 2, input % 2
 nh_fragment nh_fragment_start(const nh_plan *leaf, bool single, uint64_t source_bytes) {
     return (nh_fragment){{.plan = leaf, .root = NH_NOT_FOUND, .single = single, .rows_wanted = NH_NO_LIMIT},
                          .source_bytes = source_bytes};
-}
-
-static nh_status note_volatile(NH_UNUSED nh_planner *planner, void *found, const nh_expr **expr,
-                               NH_UNUSED nh_error *err) {
-    *(bool *)found |= ((*expr)->flags & NH_VOLATILE) != 0;
-    return NH_OK;
 }
 
 /* Gives a branch the ids of the union's columns. */
@@ -38,10 +33,7 @@ nh_status nh_fragment_extend(nh_cutter *cut, nh_fragment *part, nh_plan draft, n
     draft.input = part->stage.plan;
     NH_TRY(nh_plan_make(cut->planner, &draft, &node, err));
     /* Each branch numbers its partitions from zero, so random numbers and row ids would repeat. */
-    bool is_volatile = false;
-    if (part->branches)
-        NH_TRY(nh_plan_map_exprs(cut->planner, node, note_volatile, &is_volatile, &node, err));
-    if (is_volatile) {
+    if (part->branches && nh_is_volatile(node)) {
         NH_TRY(nh_fragment_settle(cut, part, err));
         return nh_fragment_extend(cut, part, draft, err);
     }

@@ -57,7 +57,8 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
                                      .create_sink = nh_files_create_sink,
                                      .user_code = session->options.user_code ? &attempt->borrowed_code : NULL,
                                      .task_budget = &attempt->budget,
-                                     .store_budget = &session->store_budget}};
+                                     .store_budget = &session->store_budget,
+                                     .cannot_be_lost = nh_address_is_in_process(&session->options.coordinator)}};
     nh_budget_init(&attempt->budget, NULL, session->task_memory / session->options.threads);
     *out = attempt;
     return NH_OK;

@@ -2,6 +2,7 @@
  * the task's host keeps, and reports what each partition holds. */
 #include "base/hash.h"
 #include "data/compare.h"
+#include "plan/volatility.h"
 #include "worker/sort/sorter.h"
 
 static nh_status new_partition_reports(nh_task *task, size_t count, nh_partition_report **out, nh_error *err) {
@@ -22,28 +23,37 @@ static nh_status finish_writers(nh_task *task, nh_chunk_writer *writers, size_t 
     return NH_OK;
 }
 
+/* Whether the coordinator will need to know that a second attempt has sent the same rows. */
+static bool needs_digest(const nh_task *task, const nh_plan *sender) {
+    return !task->host->cannot_be_lost && nh_sender_may_vary(sender);
+}
+
+static nh_status hash_whole_rows(nh_task *task, const nh_batch *rows, uint64_t **out, nh_error *err) {
+    NH_TAKE(&task->scratch, *out, rows->row_count, err);
+    if (rows->column_count > 0)
+        nh_hash_rows(rows->columns, rows->column_count, *out);
+    else
+        memset(*out, 0, rows->row_count * sizeof **out);
+    return NH_OK;
+}
+
 /* Gathered rows may be results, whose delivery can resume after a rerun only if that gave the same chunks. */
 static nh_status digest_chunk(void *observer, NH_UNUSED size_t partition, const nh_batch *rows, NH_UNUSED size_t bytes,
                               nh_error *err) {
     nh_chunk_writer *writer = observer;
-    uint64_t content = rows->row_count;
-    if (rows->column_count > 0) {
-        nh_arena *scratch = &writer->task->scratch;
-        nh_arena_mark mark = nh_arena_here(scratch);
-        uint64_t *hashes;
-        NH_TAKE(scratch, hashes, rows->row_count, err);
-        nh_hash_rows(rows->columns, rows->column_count, hashes);
-        content = nh_hash_bytes(hashes, rows->row_count * sizeof *hashes);
-        nh_arena_rewind(scratch, mark);
-    }
+    nh_arena_mark mark = nh_arena_here(&writer->task->scratch);
+    uint64_t *hashes;
+    NH_TRY(hash_whole_rows(writer->task, rows, &hashes, err));
+    uint64_t content = nh_hash_bytes(hashes, rows->row_count * sizeof *hashes);
     writer->written.digest = nh_hash_pair(writer->written.digest, content);
+    nh_arena_rewind(&writer->task->scratch, mark);
     return NH_OK;
 }
 
 static nh_status send_gathered(nh_task *task, const nh_plan *node, nh_error *err) {
     nh_chunk_sink sink;
     NH_TRY(nh_chunk_sink_open(task, node->input->columns, task->output, &sink, err));
-    sink.writer.observe = digest_chunk;
+    sink.writer.observe = task->host->cannot_be_lost ? NULL : digest_chunk;
     sink.writer.observer = &sink.writer;
     nh_status status = nh_run_node(task, node->input, &sink.consumer, err);
     if (status == NH_OK)
@@ -59,6 +69,7 @@ typedef struct {
     nh_chunk_writer *writers;
     size_t partition_count;
     size_t next_partition; /* With no keys, rows are dealt out in turn. */
+    bool needs_digest;
     /* With many partitions, batches are first joined here, since adding a few rows to a writer costs as much as many.
      */
     nh_builder *staged;
@@ -77,15 +88,19 @@ static nh_status route_by_keys(const hash_sender *self, const nh_batch *batch, u
     return NH_OK;
 }
 
-/* Where a row goes then depends on the order of the rows, so the digest says which rows each partition got. */
-static void deal_rows(hash_sender *self, const nh_batch *batch, uint64_t *routes) {
-    memset(routes, 0, batch->row_count * sizeof *routes);
-    nh_hash_rows(batch->columns, batch->column_count, routes);
-    for (size_t i = 0; i < batch->row_count; i++) {
-        self->writers[self->next_partition].written.digest += routes[i];
+static void deal_rows(hash_sender *self, size_t count, uint64_t *routes) {
+    for (size_t i = 0; i < count; i++) {
         routes[i] = self->next_partition++;
         self->next_partition = self->next_partition < self->partition_count ? self->next_partition : 0;
     }
+}
+
+static nh_status digest_routes(hash_sender *self, const nh_batch *batch, const uint64_t *routes, nh_error *err) {
+    uint64_t *hashes;
+    NH_TRY(hash_whole_rows(self->task, batch, &hashes, err));
+    for (size_t i = 0; i < batch->row_count; i++)
+        self->writers[routes[i]].written.digest += nh_hash_pair(routes[i], hashes[i]);
+    return NH_OK;
 }
 
 static nh_status scatter(hash_sender *self, const nh_batch *batch, nh_error *err) {
@@ -94,7 +109,9 @@ static nh_status scatter(hash_sender *self, const nh_batch *batch, nh_error *err
     if (self->keys.count > 0)
         NH_TRY(route_by_keys(self, batch, routes, err));
     else
-        deal_rows(self, batch, routes);
+        deal_rows(self, batch->row_count, routes);
+    if (self->needs_digest)
+        NH_TRY(digest_routes(self, batch, routes, err));
     return nh_chunk_writers_scatter(self->writers, self->partition_count, batch, routes, err);
 }
 
@@ -129,7 +146,8 @@ static nh_status send_hashed(nh_task *task, const nh_plan *node, const nh_sort_s
                         task,
                         spec->ordering,
                         .partition_count = count,
-                        .next_partition = task->spec->partition % count};
+                        .next_partition = task->spec->partition % count,
+                        .needs_digest = needs_digest(task, node)};
     nh_status status = route_input(&self, node->input, err);
     nh_builder_free(self.staged);
     nh_chunk_writers_free(self.writers, count);
@@ -145,6 +163,7 @@ typedef struct {
     nh_partition_report *runs;
     size_t run_count;
     nh_slice *first_keys; /* Of the last run. */
+    bool needs_digest;
 } range_sender;
 
 static nh_status note_range_chunk(void *observer, size_t run, const nh_batch *rows, size_t bytes, nh_error *err) {
@@ -165,6 +184,14 @@ static nh_status note_range_chunk(void *observer, size_t run, const nh_batch *ro
     report->first_keys = self->first_keys;
     report->rows += rows->row_count;
     report->bytes += bytes;
+    if (!self->needs_digest)
+        return NH_OK;
+    nh_arena_mark mark = nh_arena_here(&task->scratch);
+    uint64_t *hashes;
+    NH_TRY(hash_whole_rows(task, rows, &hashes, err));
+    for (size_t i = 0; i < rows->row_count; i++)
+        report->digest += nh_hash_word(hashes[i]);
+    nh_arena_rewind(&task->scratch, mark);
     return NH_OK;
 }
 
@@ -182,7 +209,7 @@ static nh_status sort_into_runs(nh_task *task, const nh_plan *node, const nh_sor
 }
 
 static nh_status send_sorted(nh_task *task, const nh_plan *node, const nh_sort_spec *spec, nh_error *err) {
-    range_sender self = {0};
+    range_sender self = {.needs_digest = needs_digest(task, node)};
     nh_status status = sort_into_runs(task, node, spec, &self, err);
     nh_sorter_free(&self.sorter);
     return status;
