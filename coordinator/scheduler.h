@@ -36,6 +36,8 @@ NH_MUST_USE nh_status nh_scheduler_add_job(nh_scheduler *scheduler, nh_job_id id
                                            const nh_job *job, const char *const *staging, nh_error *err);
 /* Ends the job with this error once its attempts have stopped. This and the next ignore what they do not know. */
 void nh_scheduler_cancel_job(nh_scheduler *scheduler, nh_job_id id, const nh_error *reason);
+/* Begins the reason with the task of the job that has lost most workers, if any has lost one. */
+void nh_scheduler_name_suspect(const nh_scheduler *scheduler, nh_job_id id, nh_error *reason);
 /* Gives the job that it concerned, or zero. */
 nh_job_id nh_scheduler_report(nh_scheduler *scheduler, nh_worker_id worker, const nh_task_report *report);
 /* How far a running attempt has read, for progress. */

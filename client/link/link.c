@@ -42,6 +42,7 @@ struct nh_run {
     bool may_run_again, holds_rows;
     nh_packer packed_job, packed_capacities;
     nh_arena job_arena; /* For the job as it was last unpacked. */
+    nh_receipt receipt;
     nh_replay replay;
     size_t loss_count;
     LIST_ENTRY(nh_run) entry;
@@ -205,12 +206,24 @@ static nh_status send_job(nh_link *link, nh_message_kind kind, nh_packer *reques
     return nh_line_call(&link->line, kind, request, waiter, reply, err);
 }
 
+static nh_status hand_in(nh_run *run, const nh_job *job, nh_message *reply, nh_error *err) {
+    nh_packer request = {0};
+    nh_pack_uint(&request, run->id = ++run->link->last_job);
+    nh_pack_uint(&request, run->receipt.id);
+    nh_pack_uint(&request, run->receipt.started_us);
+    NH_TRY(send_job(run->link, NH_ASK_SUBMIT, &request, job, run->files, (nh_waiter){watch, run}, reply, err));
+    run->receipt.id = nh_unpack_uint(&reply->fields);
+    run->receipt.started_us = nh_unpack_uint(&reply->fields);
+    return nh_message_finish(reply, err);
+}
+
 static nh_status submit(nh_run *run, const nh_job *job, nh_error *err) {
     nh_link *link = run->link;
     NH_TRY(nh_job_files_open(job, link->embedded, &run->files, err));
-    nh_packer request = {0};
-    nh_pack_uint(&request, run->id = ++link->last_job);
-    NH_TRY(send_job(link, NH_ASK_SUBMIT, &request, job, run->files, (nh_waiter){watch, run}, NULL, err));
+    nh_message reply = {0};
+    nh_status status = hand_in(run, job, &reply, err);
+    nh_message_free(&reply);
+    NH_TRY(status);
     return nh_job_files_serve(run->files, link->line.client, run->id, err);
 }
 

@@ -1,6 +1,7 @@
 /* protocol.h: every request, with its fields in order and those of its reply. The coordinator only ever answers, so
  * it needs no route to anyone; a worker keeps one POLL waiting there, and gets its commands as the reply. */
 #pragma once
+#include <stdint.h>
 
 /* Raise it with any change to a message, or to the packed form of types, chunks or plans. */
 #define NH_WIRE_VERSION NH_VERSION "/6"
@@ -12,7 +13,7 @@ typedef enum {
     /* From a submitter to the coordinator. */
     NH_ASK_HELLO,   /* worker count -> connection id, patience in ms; once that many have joined */
     NH_ASK_PULSE,   /* that connection id -> as for NH_ASK_HEARTBEAT */
-    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; job; staging folders; proofs -> nothing */
+    NH_ASK_SUBMIT,  /* job id, which is the submitter's own; last receipt; job; staging folders; proofs -> receipt */
     NH_ASK_EXPLAIN, /* job -> text */
     NH_ASK_NEXT,    /* job id -> nh_job_state, progress, capacities, rows as chunks; soon, even with no news */
     NH_ASK_COMMIT,  /* job id, whether the submitter published the output, the error if not -> nothing */
@@ -50,6 +51,11 @@ typedef enum {
     NH_JOB_FAILED, /* In a guest. The error and its detail follow the progress. Other failures are NH_REPLY_FAILED. */
     NH_JOB_STATE_COUNT
 } nh_job_state;
+
+/* Names a run of a job in the coordinator's history; zero if there is none. Another history may reuse the id. */
+typedef struct {
+    uint64_t id, started_us;
+} nh_receipt;
 
 typedef enum { NH_SHOW_WORKERS, NH_SHOW_JOBS, NH_SHOW_JOB, NH_SUBJECT_COUNT } nh_subject;
 

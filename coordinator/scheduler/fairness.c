@@ -88,7 +88,7 @@ static void clear_for_keeper(nh_worker_seat *worker) {
 }
 
 void nh_fairness_age(nh_job_run *job, int64_t elapsed_ms) {
-    bool starves = job->queue_position != NH_NOT_FOUND && working_count(job) == 0;
+    bool starves = job->queue_position != NH_NOT_FOUND && working_count(job) == 0 && !nh_isolation_must_wait(job);
     job->starved_ms = starves ? job->starved_ms + elapsed_ms : 0;
     if (job->starved_ms < MOST_STARVED_MS)
         return;

@@ -12,6 +12,8 @@ enum {
     MOST_LOST_WORKERS = 32, /* Whatever the cause. */
     /* Workers that die together are found out one by one, and a task should not be sent to each in turn. */
     PAUSE_MS = 500,
+    /* Nothing may be there to restart them, so the last one serves the other jobs first. */
+    LAST_WORKER_PAUSE_MS = 30 * 1000,
 };
 
 bool nh_task_needs_isolation(const nh_task_record *task) {
@@ -45,8 +47,29 @@ static void keep_a_worker(nh_job_run *job) {
     nh_worker_refresh(job->scheduler, job->kept);
 }
 
+static bool is_lately_suspected(const nh_job_run *job) {
+    return job->isolates_at_ms > 0 && job->scheduler->now_ms < job->isolates_at_ms + LAST_WORKER_PAUSE_MS;
+}
+
+bool nh_isolation_must_wait(const nh_job_run *job) {
+    const nh_scheduler *scheduler = job->scheduler;
+    const nh_stage_run *next = is_lately_suspected(job) ? nh_startable_stage(job) : NULL;
+    if (!next || !nh_task_needs_isolation(&next->tasks[next->first_waiting]))
+        return false;
+    if (scheduler->now_ms < job->isolates_at_ms)
+        return true;
+    if (scheduler->workers_by_id.count > 1 || job->kept)
+        return false;
+    const nh_job_run *other;
+    TAILQ_FOREACH(other, &scheduler->jobs, link) {
+        if (!is_lately_suspected(other))
+            break;
+    }
+    return other;
+}
+
 nh_worker_seat *nh_isolation_worker(nh_job_run *job) {
-    if (job->scheduler->now_ms < job->isolates_at_ms)
+    if (nh_isolation_must_wait(job))
         return NULL;
     if (!job->kept)
         keep_a_worker(job);
@@ -99,6 +122,25 @@ static void judge_attempt(const nh_slot *slot) {
                            : "workers do not last as long as it takes");
     nh_task_blame(slot, "lost its worker", mishaps->lost_workers, &error);
     nh_job_fail(job, &error);
+}
+
+void nh_scheduler_name_suspect(const nh_scheduler *scheduler, nh_job_id id, nh_error *reason) {
+    const nh_job_run *job = nh_find_job(scheduler, id);
+    size_t stage = 0, task = 0;
+    unsigned most = 0;
+    for (size_t i = 0; job && i < job->stage_count; i++) {
+        for (size_t j = 0; j < job->stages[i].shares.count; j++) {
+            if (job->stages[i].tasks[j].mishaps.lost_workers > most) {
+                most = job->stages[i].tasks[j].mishaps.lost_workers;
+                stage = i;
+                task = j;
+            }
+        }
+    }
+    if (most > 0)
+        nh_error_prefix(reason,
+                        "task %zu of stage %zu lost %u worker%s, perhaps by crashing or running out of memory; ",
+                        task + 1, stage + 1, most, most == 1 ? "" : "s");
 }
 
 static bool ran_on(const nh_job_run *job, const nh_worker_seat *worker) {

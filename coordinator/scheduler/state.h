@@ -118,7 +118,7 @@ struct nh_job_run {
     nh_job_run *next_blocked;
     int64_t starved_ms;     /* How long it has had a task to start, and none running. */
     nh_worker_seat *kept;   /* Where it isolates tasks. */
-    int64_t isolates_at_ms; /* Not before. */
+    int64_t isolates_at_ms; /* Not before. Zero if it has never had to. */
     int64_t alibi_until_ms; /* Workers have lately been lost that ran nothing of it. */
 
     nh_stage_run *results; /* NULL if the job only writes. */
@@ -207,6 +207,8 @@ void nh_stage_lose_output(nh_stage_run *run, nh_worker_id worker);
 
 /* isolation.c */
 bool nh_task_needs_isolation(const nh_task_record *task);
+/* Whether the job's next task is such a one, and is being held back. */
+bool nh_isolation_must_wait(const nh_job_run *job);
 /* The worker on which the job may start such a task now, or NULL. */
 nh_worker_seat *nh_isolation_worker(nh_job_run *job);
 /* Gives up the job's worker if it has no more use for one. */

@@ -5,6 +5,9 @@
 #include "coordinator/service/state.h"
 #include <inttypes.h>
 
+/* In a stored record, only this tells such a cancel from the loss of a submitter. */
+#define BY_COMMAND " with nhctl cancel"
+
 /* It has no stages. Its submitter runs it, over a connection that serves nothing else, and asks here as it waits. */
 struct nh_warehouse_job {
     nh_job_id id;
@@ -103,7 +106,7 @@ nh_status nh_on_stop(nh_coordinator *self, const nh_event *event, nh_error *err)
     nh_job_origin asker = nh_unpack_origin(&event->message->fields);
     NH_TRY(finish_request(self, event, err));
     nh_error reason;
-    nh_error_set(&reason, "CANCELLED", "%s@%s cancelled job %" PRIu64 " with nhctl cancel", asker.user, asker.host, id);
+    nh_error_set(&reason, "CANCELLED", "%s@%s cancelled job %" PRIu64 BY_COMMAND, asker.user, asker.host, id);
     stop(self, id, &reason);
     bool is_cancelled;
     NH_TRY(check_stoppable(self->options.history, id, &is_cancelled, err));
@@ -111,6 +114,30 @@ nh_status nh_on_stop(nh_coordinator *self, const nh_event *event, nh_error *err)
     nh_pack_bool(&reply, is_cancelled);
     nh_request_reply(event->request, &reply);
     return NH_OK;
+}
+
+nh_receipt nh_control_receipt(nh_coordinator *self, nh_job_id id) {
+    if (!self->options.history)
+        return (nh_receipt){0};
+    const nh_job_record *job = nh_records_find_job(nh_history_lock(self->options.history), id);
+    nh_receipt receipt = job ? (nh_receipt){id, (uint64_t)job->started_us} : (nh_receipt){0};
+    nh_history_unlock(self->options.history);
+    return receipt;
+}
+
+nh_status nh_control_check_receipt(nh_coordinator *self, nh_receipt receipt, nh_job_id *out, nh_error *err) {
+    *out = 0;
+    if (!self->options.history)
+        return NH_OK;
+    nh_status status = NH_OK;
+    const nh_job_record *job = nh_records_find_job(nh_history_lock(self->options.history), receipt.id);
+    if (job && (uint64_t)job->started_us == receipt.started_us) {
+        *out = receipt.id;
+        if (job->state == NH_RUN_CANCELLED && strstr(job->error_message, BY_COMMAND))
+            status = nh_fail(err, "CANCELLED", "%s", job->error_message);
+    }
+    nh_history_unlock(self->options.history);
+    return status;
 }
 
 static struct nh_warehouse_job *find_warehouse_job(nh_coordinator *self, nh_connection_id connection) {

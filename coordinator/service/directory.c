@@ -15,11 +15,9 @@ nh_status nh_on_locate(nh_coordinator *self, const nh_event *event, nh_error *er
     nh_worker_id id = nh_unpack_uint(&event->message->fields);
     NH_TRY(nh_message_finish(event->message, err));
     const nh_address *address = id == 0 ? nh_server_address(self->server) : NULL;
-    const nh_member *member;
-    LIST_FOREACH(member, &self->members, link) {
-        if (member->id == id && member->address.url[0])
-            address = &member->address;
-    }
+    const nh_member *member = nh_map_get(&self->members_by_id, id);
+    if (member && member->address.url[0])
+        address = &member->address;
     if (!address)
         return nh_fail(err, "WORKER_LOST", "the worker that has the rows has left");
     nh_packer reply = {0};

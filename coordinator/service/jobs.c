@@ -60,14 +60,38 @@ static nh_status read_job(nh_message *message, nh_planner *planner, nh_job *job,
     return nh_unpack_job(&message->fields, planner, job, err);
 }
 
+static void disown(nh_coordinator *self, nh_hosted_job *job) {
+    nh_error reason;
+    nh_error_set(&reason, "CANCELLED", "the job was cancelled by its submitter, or that has gone");
+    nh_record_end(self, job->id, &reason);
+    job->disowned = true;
+    if (job->next)
+        nh_request_fail(job->next, &reason);
+    job->next = NULL;
+    nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
+}
+
+/* A job that its submitter has lost sight of may have been cancelled meanwhile, or may still be running. */
+static nh_status replace_earlier_run(nh_coordinator *self, nh_receipt earlier, nh_job_id *replaced, nh_error *err) {
+    NH_TRY(nh_control_check_receipt(self, earlier, replaced, err));
+    nh_hosted_job *job = nh_jobs_find(self, *replaced);
+    if (job)
+        disown(self, job);
+    return NH_OK;
+}
+
 static nh_status schedule(nh_coordinator *self, nh_hosted_job *job, nh_message *message, nh_error *err) {
     job->submitters_id = nh_unpack_uint(&message->fields);
+    nh_receipt earlier = {.id = nh_unpack_uint(&message->fields)};
+    earlier.started_us = nh_unpack_uint(&message->fields);
     job->planner.arena = &job->arena;
     NH_TRY(read_job(message, &job->planner, &job->job, err));
     const char *const *folders = nh_unpack_staging(&message->fields, &job->job);
     job->proofs = nh_unpack_optional_bytes(&message->fields);
     NH_TRY(nh_message_finish(message, err));
-    job->id = nh_record_submit(self, &job->job);
+    nh_job_id replaced;
+    NH_TRY(replace_earlier_run(self, earlier, &replaced, err));
+    job->id = nh_record_submit(self, &job->job, replaced);
     NH_TRY(nh_map_put(&self->maps, &self->jobs_by_id, job->id, job, err));
     job->scheduled = true;
     job->had_workers = self->member_count > 0 || job->job.capacities.count > 0;
@@ -84,7 +108,11 @@ nh_status nh_on_submit(nh_coordinator *self, const nh_event *event, nh_error *er
         free_job(self, job);
         return NH_FAILED;
     }
-    nh_request_reply(event->request, NULL);
+    nh_receipt receipt = nh_control_receipt(self, job->id);
+    nh_packer reply = {0};
+    nh_pack_uint(&reply, receipt.id);
+    nh_pack_uint(&reply, receipt.started_us);
+    nh_request_reply(event->request, &reply);
     return NH_OK;
 }
 
@@ -200,17 +228,6 @@ nh_status nh_on_commit(nh_coordinator *self, const nh_event *event, nh_error *er
     return NH_OK;
 }
 
-static void disown(nh_coordinator *self, nh_hosted_job *job) {
-    nh_error reason;
-    nh_error_set(&reason, "CANCELLED", "the job was cancelled by its submitter, or that has gone");
-    nh_record_end(self, job->id, &reason);
-    job->disowned = true;
-    if (job->next)
-        nh_request_fail(job->next, &reason);
-    job->next = NULL;
-    nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
-}
-
 nh_status nh_on_cancel(nh_coordinator *self, const nh_event *event, nh_error *err) {
     nh_hosted_job *job;
     NH_TRY(find_named(self, event, &job, err));
@@ -265,7 +282,8 @@ void nh_jobs_age(nh_coordinator *self, int64_t elapsed_ms) {
         if (job->workerless_ms > limit_ms) {
             nh_error reason;
             nh_error_set(&reason, "NO_WORKERS", "no worker came for %g s; start one with nh-worker --coordinator %s",
-                         (double)limit_ms / 1000, self->options.address.url);
+                         (double)limit_ms / 1000, nh_coordinator_address(self)->url);
+            nh_scheduler_name_suspect(self->scheduler, job->id, &reason);
             nh_scheduler_cancel_job(self->scheduler, job->id, &reason);
         }
         if (job->next)

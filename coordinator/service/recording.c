@@ -1,9 +1,19 @@
 /* recording.c: passes the service's events on to its history, if it has one. */
 #include "coordinator/history/recorder.h"
 #include "coordinator/service/state.h"
+#include <inttypes.h>
+#include <stdio.h>
 
-nh_job_id nh_record_submit(nh_coordinator *self, const nh_job *job) {
-    return self->options.history ? nh_history_begin_job(self->options.history, &job->origin) : ++self->last_job;
+nh_job_id nh_record_submit(nh_coordinator *self, const nh_job *job, nh_job_id replaced) {
+    if (!self->options.history)
+        return ++self->last_job;
+    nh_job_id id = nh_history_begin_job(self->options.history, &job->origin);
+    if (replaced) {
+        char line[64];
+        snprintf(line, sizeof line, "it runs job %" PRIu64 " again", replaced);
+        nh_history_log(self->options.history, id, NH_LOG_INFO, line);
+    }
+    return id;
 }
 
 void nh_record_stages(nh_coordinator *self, nh_job_id id) {

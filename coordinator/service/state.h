@@ -102,10 +102,14 @@ void nh_relays_free(nh_coordinator *self); /* Once the server is closed. */
 /* control.c */
 nh_handler nh_on_show, nh_on_stop, nh_on_note;
 void nh_control_disconnect(nh_coordinator *self, nh_connection_id connection); /* Before the jobs. */
+nh_receipt nh_control_receipt(nh_coordinator *self, nh_job_id id);
+/* Gives the id of the run that it names, or zero. Fails if nhctl cancelled that. */
+NH_MUST_USE nh_status nh_control_check_receipt(nh_coordinator *self, nh_receipt receipt, nh_job_id *out, nh_error *err);
 void nh_control_free(nh_coordinator *self);
 
 /* recording.c. The scheduler's commands may call these. */
-nh_job_id nh_record_submit(nh_coordinator *self, const nh_job *job); /* Gives it its id. */
+/* Gives it its id. `replaced` is that of its last run, or zero. */
+nh_job_id nh_record_submit(nh_coordinator *self, const nh_job *job, nh_job_id replaced);
 void nh_record_stages(nh_coordinator *self, nh_job_id id);
 /* Only the first end of a job counts. */
 void nh_record_end(nh_coordinator *self, nh_job_id id, const nh_error *error);

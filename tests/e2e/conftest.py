@@ -20,7 +20,7 @@ def shared_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def nhctl(tmp_path, shared_cache):
+def nhctl(request, tmp_path, shared_cache):
     """Afterwards, checks that no process or temporary file is left."""
     work = tmp_path / "work"
     work.mkdir()
@@ -31,9 +31,11 @@ def nhctl(tmp_path, shared_cache):
         env["XDG_STATE_HOME"] = str(tmp_path / "states")
         env["CC"] = " ".join(["cc", *sanitizer_flags()])
         runner = Nhctl(work, Path(temporary), env)
+        failures = request.session.testsfailed
         yield runner
         try:
-            wait_until(lambda: not runner.processes())
+            # The processes of a test that has failed may never end.
+            wait_until(lambda: request.session.testsfailed > failures or not runner.processes())
         finally:
             for pid in runner.processes():
                 os.kill(pid, signal.SIGKILL)

@@ -1,19 +1,23 @@
 """Lost coordinators, links and submitters, over TLS. The tests mostly wait, so each runs several cases at once."""
 
+import json
 import os
 import pty
+import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE_SECONDS, read_parts, wait_until
+from harness import PATIENCE_SECONDS, TEST_JOBS, read_parts, wait_until
 from proxy import Proxy
 
-ROWS = 120000
+ROWS = 30000
 # Far more than a pipe and the coordinator hold, in an order and with sums that depend on how the job is split.
-GROUPS = f"SELECT id % {ROWS} AS k, sum(1 / (id + 1.5D)), repeat('x', 40) FROM range({5 * ROWS}) GROUP BY k"
+GROUPS = (
+    f"SELECT id % {ROWS} AS k, sum(1 / (id + 1.5D)), rpad(string(min(id)), 200, 'x') FROM range({20 * ROWS}) GROUP BY k"
+)
 NUMBERS = "SELECT id FROM range(1000)"
 WRITTEN = "id\n" + "".join(f"{n}\n" for n in range(1000))
 IMPATIENT = ["--patience", 1]
@@ -83,6 +87,34 @@ def test_a_stream_goes_on_after_restarts_whatever_workers_are_left(nhctl, tls_cl
     assert finish_stream(nhctl, job, read) == expected
 
 
+def test_a_cancelled_job_stays_so_though_its_submitter_was_not_told(nhctl, tls_cluster, tmp_path):
+    options = ["--state", tmp_path / "state"]
+    tls_cluster.start(1, options)
+    cancelled, _ = start_stream(nhctl)
+    other = start_stream(nhctl)
+    cancelled.send_signal(signal.SIGSTOP)
+    nhctl("cancel", 1)
+    tls_cluster.kill(tls_cluster.coordinator)
+    tls_cluster.start_coordinator(*options)
+    cancelled.send_signal(signal.SIGCONT)
+    assert "cancelled job 1 with nhctl cancel" in nhctl.finish(cancelled, 1).stderr
+    finish_stream(nhctl, *other)
+    jobs = json.loads(nhctl("jobs", "--json").stdout)
+    assert [job["state"] for job in jobs] == ["cancelled", "interrupted", "done"]
+    assert "it runs job 2 again" in nhctl("logs", jobs[-1]["id"]).stdout
+
+
+def test_a_lost_shuffle_is_made_again_and_its_job_starts_over_only_if_it_differs(nhctl, tls_cluster):
+    workers = tls_cluster.start(workers=3).workers
+    for keys in "fixed", "random":
+        nhctl.write("deadly", "")
+        nhctl("submit", TEST_JOBS / "losses.c", keys)
+        assert sorted(map(int, read_parts(nhctl.work / "out").split())) == list(range(1000))
+        shutil.rmtree(nhctl.work / "out")
+    assert [job["state"] for job in json.loads(nhctl("jobs", "--json").stdout)] == ["done", "failed", "done"]
+    assert [worker.poll() for worker in workers].count(-signal.SIGKILL) == 2
+
+
 def test_waiting_writes_finish_once_or_can_be_interrupted(nhctl, tls_cluster):
     tls_cluster.start(workers=0, coordinator_options=["--patience", 100])
     screen, terminal = pty.openpty()
@@ -109,7 +141,7 @@ def test_waiting_writes_finish_once_or_can_be_interrupted(nhctl, tls_cluster):
 def test_a_coordinator_that_is_lost_before_its_first_answer_is_waited_for(nhctl, start_cluster):
     # The first job looks for the column beyond the sample, and its recovery must not hide the failure before it.
     query = "SELECT absent FROM 'rows.json'"
-    nhctl.write("rows.json", '{"present": 1}\n' * ROWS)
+    nhctl.write("rows.json", '{"present": 1}\n' * 120000)
     greeting_of_a_server = b"\0SP\0\0\x31\0\0"
     path = nhctl.temporary / "coordinator.sock"
     with socket.create_server(str(path), family=socket.AF_UNIX) as listener:

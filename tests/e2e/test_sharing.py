@@ -1,15 +1,11 @@
 """No job waits for a worker that is stuck, or for another job that is."""
 
+import json
 import signal
-from pathlib import Path
 
 from harness import PATIENCE_SECONDS, wait_until
 
 SMALL = "SELECT sum(n) FROM (SELECT count(*) AS n FROM range(0, 123456, 1, 8) GROUP BY id % 1000)"
-
-
-def cpu_ticks(process):
-    return int(Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11])
 
 
 def stop(job):
@@ -31,7 +27,7 @@ def test_a_small_job_passes_one_whose_tasks_never_end(nhctl, tls_cluster):
     tls_cluster.start()
     endless = nhctl.start("sql", f"SELECT count(*) FROM range(0, {10**15}, 1, 4) WHERE hash(id) = id")
     try:
-        wait_until(lambda: all(cpu_ticks(worker) > 25 for worker in tls_cluster.workers))
+        wait_until(lambda: all(worker["running"] for worker in json.loads(nhctl("workers", "--json").stdout)))
         assert "123456" in nhctl("sql", SMALL).stdout
         assert endless.poll() is None
     finally:

@@ -145,6 +145,24 @@ static void fails_a_task_that_keeps_losing_its_worker(NH_UNUSED void **state) {
     assert_non_null(strstr(sim.jobs[0].error.message, "task 1 of stage 1 lost its worker 6 times in a row: it is"));
 }
 
+static void the_last_worker_serves_other_jobs_before_a_suspect(NH_UNUSED void **state) {
+    const nh_plan *root = written(sim_open_with_scan(2, false));
+    sim_submit_one(0, root, (nh_tuning){0});
+    for (int losses = 0; losses < 2; losses++)
+        sim_lose_worker(sim_add_worker(2) - 1);
+    sim_submit_one(1, root, ten_tasks);
+    sim_tick(29000);
+    assert_int_equal(sim.last_attempt, 4);
+    assert_false(sim.attempts[3]->dropped || sim.attempts[4]->dropped);
+    nh_error reason = {"NO_WORKERS", ""};
+    nh_scheduler_name_suspect(sim.scheduler, 0, &reason);
+    assert_non_null(strstr(reason.message, "task 1 of stage 1 lost 2 workers"));
+    sim_finish_all_running();
+    assert_true(sim.jobs[1].ended);
+    sim_run_to_end();
+    assert_string_equal(sim.jobs[0].error.condition, "");
+}
+
 static void is_more_patient_while_other_workers_die_too(NH_UNUSED void **state) {
     sim_submit_one(0, sim_open_with_scan(1, false), (nh_tuning){0});
     for (int losses = 0; losses < 32; losses++) {
@@ -249,6 +267,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_job_keeps_its_last_slot, sim_close),
         cmocka_unit_test_teardown(a_submitter_that_does_not_read_holds_no_slot, sim_close),
         cmocka_unit_test_teardown(fails_a_task_that_keeps_losing_its_worker, sim_close),
+        cmocka_unit_test_teardown(the_last_worker_serves_other_jobs_before_a_suspect, sim_close),
         cmocka_unit_test_teardown(is_more_patient_while_other_workers_die_too, sim_close),
         cmocka_unit_test_teardown(is_more_patient_after_a_worker_died_without_the_job, sim_close),
         cmocka_unit_test_teardown(keeps_what_was_read_while_workers_are_being_lost, sim_close),

@@ -104,6 +104,8 @@ static void a_submitter_that_disconnects_has_its_job_cancelled(void **state) {
     nh_job job = job_of(self, written_to_output(self, countdown(self, 1)));
     nh_packer request = {0};
     nh_pack_uint(&request, 1);
+    nh_pack_uint(&request, 0);
+    nh_pack_uint(&request, 0);
     assert_ok(nh_pack_job(&request, &job, &test_error));
     nh_pack_staging(&request, &(const char *){self->folder}, 1);
     nh_pack_optional_bytes(&request, (nh_slice){0});
