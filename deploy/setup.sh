@@ -6,7 +6,7 @@ NH_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 NH_TOOLS=${NH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nohassle-tools}
 
 NH_BUILD_PACKAGES=(
-    build-essential cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata python3-dev
+    build-essential patch cmake ninja-build pkg-config ca-certificates debian-archive-keyring tzdata python3-dev
     libmsgpack-dev libzstd-dev libxxhash-dev libfast-float-dev libutf8proc-dev libpcre2-dev libmbedtls-dev zlib1g-dev
     libpq-dev libisal-dev
     liblz4-dev libdeflate-dev libbrotli-dev
@@ -91,9 +91,14 @@ free_unsent_messages() {
     done
 }
 
+mend_nng() {
+    quietly patch -d "$1" -p1 -i "$NH_ROOT/deploy/nng.patch"
+    free_unsent_messages "$1"
+}
+
 # Debian 12's NNG 1.5 leaks descriptors and hangs when peers die, so we build 1.10.
 install_nng() {
-    install_library nng 2 free_unsent_messages -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
+    install_library nng 3 mend_nng -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
 }
 
 # Snappy is most of the time of a Parquet scan, and 1.2 expands half again as fast as Debian 12's 1.1.9.
@@ -122,13 +127,16 @@ install_build_tools() {
     install_cloudpickle
 }
 
+# configure FOLDER [CMAKE OPTIONS...]
+configure() { quietly cmake -S "$NH_ROOT" -B "$1" -G Ninja -DCMAKE_PREFIX_PATH="$NH_TOOLS/nng" "${@:2}"; }
+
 # build FOLDER [CMAKE OPTIONS...]
 build() {
     local folder=$1
     shift
     [ -f "$folder/build.ninja" ] || say "building in $folder"
     if [ ! -f "$folder/build.ninja" ] || [ $# -gt 0 ]; then
-        quietly cmake -S "$NH_ROOT" -B "$folder" -G Ninja -DCMAKE_PREFIX_PATH="$NH_TOOLS/nng" "$@"
+        configure "$folder" "$@"
     fi
     quietly cmake --build "$folder"
 }

@@ -341,6 +341,33 @@ static void a_dial_that_gets_no_answer_can_be_cancelled(void **state) {
     close(mute);
 }
 
+static void *dial_and_leave(void *address) {
+    nh_client *client;
+    if (nh_client_open(address, &client, &test_error) == NH_OK)
+        nh_client_close(client);
+    return NULL;
+}
+
+/* This is what deploy/nng.patch mends. */
+static void a_server_that_closes_during_handshakes_leaves_no_descriptor(void **state) {
+    fixture *self = *state;
+    size_t before = count_descriptors(getpid());
+    for (useconds_t round = 0; round < 20; round++) {
+        nh_address address = nh_address_at(&self->address, "127.0.0.1", 0);
+        nh_server *server;
+        assert_ok(nh_server_open(&address, &server, &test_error));
+        address = *nh_server_address(server);
+        pthread_t dialers[3];
+        for (size_t i = 0; i < NH_COUNT_OF(dialers); i++)
+            assert_ok(nh_thread_start(&dialers[i], dial_and_leave, &address, &test_error));
+        usleep(round * 4000);
+        nh_server_close(server);
+        for (size_t i = 0; i < NH_COUNT_OF(dialers); i++)
+            pthread_join(dialers[i], NULL);
+    }
+    assert_eventually(count_descriptors(getpid()) <= before);
+}
+
 static nng_msg *delivery_of(nh_chunk *chunk, bool compressed) {
     const nh_packer body = {.chunks = {(nh_chunk *[]){chunk, chunk}, 2}};
     nng_msg *frame;
@@ -392,6 +419,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup_teardown(peers_that_die_mid_call_leave_no_descriptor, start_over_tls, stop),
         cmocka_unit_test_setup_teardown(silent_connections_hold_up_nobody_and_are_dropped, start_over_tls, stop),
         cmocka_unit_test_setup_teardown(a_dial_that_gets_no_answer_can_be_cancelled, start_over_tls, stop),
+        cmocka_unit_test_setup_teardown(a_server_that_closes_during_handshakes_leaves_no_descriptor, start_over_tls,
+                                        stop),
         cmocka_unit_test(a_delivery_is_compressed_and_passed_on_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
