@@ -1,6 +1,26 @@
 /* jobs.c: a job from its start to its end. */
 #include "coordinator/scheduler/state.h"
 
+static bool sends_few_rows(const nh_stage *stage) {
+    return stage->pays_per_task || stage->rows_wanted != NH_NO_LIMIT || stage->plan->input->kind == NH_PLAN_AGGREGATE;
+}
+
+/* Going by the plan alone, so that progress does not fall as sizes become known. A stage is heavy if it has the rows of
+ * a source, unless an aggregate or a limit has thinned them, or they are few enough to broadcast. */
+static void weigh_stage(nh_job_run *job, nh_stage_run *run) {
+    enum { LIGHT = 1, HEAVY = 6 };
+    const nh_stage *stage = run->stage;
+    run->weight = stage->source ? HEAVY : LIGHT;
+    for (size_t i = 0; i < stage->input_count; i++) {
+        nh_stage_run *sender = &job->stages[stage->inputs[i].sender];
+        if (sends_few_rows(sender->stage))
+            continue;
+        if (stage->inputs[i].whole)
+            sender->weight = LIGHT;
+        run->weight = nh_max(run->weight, sender->weight);
+    }
+}
+
 static nh_status add_stages(nh_job_run *job, nh_planner *planner, nh_error *err) {
     nh_stages stages;
     nh_capacities earlier = job->job->capacities;
@@ -13,6 +33,7 @@ static nh_status add_stages(nh_job_run *job, nh_planner *planner, nh_error *err)
     job->stage_count = stages.count;
     for (size_t i = 0; i < stages.count; i++) {
         job->stages[i] = (nh_stage_run){.job = job, .stage = &stages.items[i]};
+        weigh_stage(job, &job->stages[i]);
         if (nh_stage_gives_results(&stages.items[i]))
             job->results = &job->stages[i];
     }
@@ -112,11 +133,8 @@ void nh_job_advance(nh_job_run *job) {
         end_job(job);
 }
 
-/* Reading a source is usually most of a job, since later stages see what is left of it. */
-static double stage_weight(const nh_stage_run *run) { return run->stage->source ? 8 : 1; }
-
 static double weigh_bytes(const nh_stage_run *run, double bytes) {
-    return run->total_bytes > 0 ? stage_weight(run) * bytes / run->total_bytes : 0;
+    return run->total_bytes > 0 ? run->weight * bytes / run->total_bytes : 0;
 }
 
 nh_progress nh_job_progress(const nh_job_run *job) {
@@ -125,8 +143,8 @@ nh_progress nh_job_progress(const nh_job_run *job) {
     for (size_t i = 0; i < job->stage_count; i++) {
         const nh_stage_run *run = &job->stages[i];
         progress.stages_done += run->has_been_complete;
-        done += run->has_been_complete ? stage_weight(run) : weigh_bytes(run, run->done_bytes);
-        total += stage_weight(run);
+        done += run->has_been_complete ? run->weight : weigh_bytes(run, run->done_bytes);
+        total += run->weight;
     }
     const nh_slot *slot;
     LIST_FOREACH(slot, &job->slots, link) {

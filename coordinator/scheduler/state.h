@@ -89,6 +89,7 @@ struct nh_stage_run {
     size_t verified_count; /* The leading tasks that are known to have read the right records. */
     uint64_t verified_rows;
     double total_bytes, done_bytes;
+    unsigned weight;    /* In the job's progress. */
     size_t timed_count; /* The accepted attempts, which took so long over so much. */
     double timed_ms, timed_bytes;
     bool wanted; /* It is a root, or a reader still needs its output. */

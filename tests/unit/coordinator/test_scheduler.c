@@ -192,6 +192,22 @@ static void reports_progress(NH_UNUSED void **state) {
     assert_int_equal(progress.counters.output_rows, 7);
 }
 
+static double progress_after_scan(nh_job_id job) {
+    for (size_t attempt = 1; nh_scheduler_progress(sim.scheduler, job).stages_done == 0; attempt++)
+        sim_finish(attempt);
+    return nh_scheduler_progress(sim.scheduler, job).fraction;
+}
+
+static void a_scan_is_half_of_a_sort(NH_UNUSED void **state) {
+    sim_submit_one(0, write_to(sort(sim_open_with_scan(1, false), "r"), "/output"), ten_tasks);
+    assert_float_equal(progress_after_scan(0), 0.5, 1e-6);
+}
+
+static void a_scan_is_most_of_an_aggregate(NH_UNUSED void **state) {
+    sim_submit_one(0, write_to(aggregate(sim_open_with_scan(1, false), "r", NULL), "/output"), ten_tasks);
+    assert_true(progress_after_scan(0) > 0.8);
+}
+
 static void fails_cleanly_when_memory_runs_out(NH_UNUSED void **state) {
     bool met_fault = true;
     for (size_t nth = 1; met_fault; nth++) {
@@ -229,6 +245,8 @@ int main(void) {
         cmocka_unit_test_teardown(shares_slots_among_jobs, sim_close),
         cmocka_unit_test_teardown(runs_a_task_where_its_input_is, sim_close),
         cmocka_unit_test_teardown(reports_progress, sim_close),
+        cmocka_unit_test_teardown(a_scan_is_half_of_a_sort, sim_close),
+        cmocka_unit_test_teardown(a_scan_is_most_of_an_aggregate, sim_close),
         cmocka_unit_test_teardown(fails_cleanly_when_memory_runs_out, sim_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
