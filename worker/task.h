@@ -21,6 +21,7 @@ typedef struct nh_task_host {
     nh_budget *task_budget;  /* This task's share of the worker's memory. */
     nh_budget *store_budget; /* The share for sent output, common to the worker's tasks. */
     bool cannot_be_lost;     /* It is in the coordinator's process, so no task that is done runs again. */
+    size_t most_group_bytes; /* For the state of one group or frame that cannot spill. Zero for no bound. */
     /* Other threads may set the first, which ends the task with CANCELLED within a batch, and read the second. */
     atomic_bool cancelled;
     atomic_uint_least64_t input_bytes;

@@ -50,13 +50,20 @@ nh_status nh_children_new(nh_children **out, nh_address *coordinator, nh_error *
     return NH_OK;
 }
 
-nh_status nh_children_spawn(nh_children *children, const char *program, size_t threads, size_t memory, nh_error *err) {
+nh_status nh_children_spawn(nh_children *children, const char *program, size_t threads, size_t memory, size_t sharers,
+                            nh_error *err) {
     char threads_text[24], memory_text[24];
     snprintf(threads_text, sizeof threads_text, "%zu", threads);
-    snprintf(memory_text, sizeof memory_text, "%zu", memory);
-    char *arguments[] = {
-        (char *)program, "--child", "--coordinator", children->coordinator.url, "--threads", threads_text, "--memory",
-        memory_text,     NULL};
+    snprintf(memory_text, sizeof memory_text, "%zu", memory ? memory : sharers);
+    char *arguments[] = {(char *)program,
+                         "--child",
+                         "--coordinator",
+                         children->coordinator.url,
+                         "--threads",
+                         threads_text,
+                         memory ? "--memory" : "--sharers",
+                         memory_text,
+                         NULL};
     int result =
         nh_subprocess_start(arguments, children->lifeline[CHILDRENS_END], &children->alive[children->alive_count]);
     if (result != 0)

@@ -7,8 +7,9 @@ typedef struct nh_children nh_children;
 
 /* Makes the folder, and says where in it the coordinator must listen. The caller frees *out even on failure. */
 NH_MUST_USE nh_status nh_children_new(nh_children **out, nh_address *coordinator, nh_error *err);
+/* If `memory` is zero, it takes its part of a default that `sharers` workers divide. */
 NH_MUST_USE nh_status nh_children_spawn(nh_children *children, const char *program, size_t threads, size_t memory,
-                                        nh_error *err);
+                                        size_t sharers, nh_error *err);
 /* Fails with WORKER_LOST, and how the last one ended, if fewer than `needed` are alive. */
 NH_MUST_USE nh_status nh_children_check(nh_children *children, size_t needed, nh_error *err);
 /* Asks them to end, kills those that do not, and reaps them. This and the next accept NULL. */

@@ -40,10 +40,9 @@ static nh_status start_with_children(nh_embedded *self, const nh_link_options *o
     NH_TRY(nh_children_new(&self->children, &self->address, err));
     NH_TRY(start_coordinator(self, err));
     size_t count = options->workers, cores = nh_system_cores();
-    size_t memory = options->memory ? options->memory : nh_worker_default_memory() / count;
     for (size_t i = 0; i < count; i++) {
         size_t threads = options->threads ? options->threads : nh_max(cores / count + (i < cores % count), 1);
-        NH_TRY(nh_children_spawn(self->children, options->worker_program, threads, memory, err));
+        NH_TRY(nh_children_spawn(self->children, options->worker_program, threads, options->memory, count, err));
     }
     return NH_OK;
 }

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import BUILD, read_parts, sanitizer_flags, wait_until
+from harness import BUILD, TEST_JOBS, read_parts, sanitizer_flags, wait_until
 
 LIMIT = ["--memory", "16M", "--threads", 1]
 # The limit, the program itself and some slack. Each job here needs far more if it holds its rows.
@@ -73,8 +73,11 @@ def test_states_on_disk_give_the_same_answers(nhctl, way, split):
         "size(collect_set(v % 5000) {})",
         "median(nullif(v, v)) {}",
         "count(*) {}",
+        "percentile(odd, 0.6) {}",
+        "mode(odd) {}",
     ]
     values = "id * id % 30011 - 9000 v, 'a text that is long ' || id * 7 % 9001 s"
+    values += ", element_at(array(NULL, double('NaN'), double('-0.0'), 0, id, -id, id / 7), int(id % 7) + 1) odd"
     rows = f"(SELECT id, if(id % 10 = 0, id, id % 3) k, {values} FROM range({count}))"
     columns = ", ".join(call.format(window) for call in calls)
     query = f"SELECT DISTINCT k, {columns} FROM {rows} {'' if window else way} ORDER BY k"
@@ -90,6 +93,15 @@ def test_states_on_disk_give_the_same_answers(nhctl, way, split):
 def test_a_list_that_cannot_fit_is_refused(nhctl, call):
     message = nhctl.fails("sql", *LIMIT, f"SELECT size({call}) FROM {LONG}")
     assert "GROUP_TOO_LARGE" in message and call.partition("(")[0] in message
+
+
+def test_an_executor_refuses_such_a_list_too(nhctl):
+    assert "GROUP_TOO_LARGE" in nhctl.fails("submit", *LIMIT, "--workers", 1, TEST_JOBS / "large_group.c")
+
+
+def test_a_default_limit_refuses_no_list_that_the_machine_can_hold(nhctl, start_cluster):
+    start_cluster("--sharers", 256)
+    assert nhctl("sql", "--format", "csv", f"SELECT size(collect_list(s)) n FROM {LONG}").stdout == "n\n700\n"
 
 
 def test_a_slow_reader_holds_back_every_process(deploy):

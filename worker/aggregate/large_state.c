@@ -2,12 +2,9 @@
 #include "worker/aggregate/large_state.h"
 #include "data/gather.h"
 
-enum { LEAST_STATE_BYTES = 16 << 20 };
-
 nh_status nh_check_state_fits(const nh_task *task, const nh_call *call, const nh_arena *heap, nh_error *err) {
-    /* A worker's tasks have twice as much as its store. */
-    const nh_budget *store = task->host->store_budget;
-    if (!store || heap->held_bytes <= LEAST_STATE_BYTES || heap->held_bytes / 2 <= store->limit)
+    size_t most = task->host->most_group_bytes;
+    if (most == 0 || heap->held_bytes <= most)
         return NH_OK;
     return nh_fail(err, "GROUP_TOO_LARGE",
                    "%s keeps more than %zu MB for one group or window frame, which does not fit in a worker's memory; "

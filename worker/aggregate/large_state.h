@@ -3,8 +3,7 @@
 #include "functions/tallied.h"
 #include "worker/sort/sorter.h"
 
-/* For a state that has to be in memory, because it is the answer: fails once its heap takes all that the worker has
- * for its tasks. */
+/* For a state that has to be in memory, because it is the answer: fails once its heap passes the host's bound. */
 NH_MUST_USE nh_status nh_check_state_fits(const nh_task *task, const nh_call *call, const nh_arena *heap,
                                           nh_error *err);
 

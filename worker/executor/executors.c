@@ -101,6 +101,7 @@ static nh_status send_task(executor *self, const nh_task_spec *spec, nh_error *e
     self->plan = spec->plan;
     self->board->host.input_bytes = 0;
     nh_pack_uint(&order, self->host->task_budget->limit);
+    nh_pack_uint(&order, self->host->most_group_bytes);
     nh_pack_task(&order, spec);
     return nh_executor_send(&self->child.channel, &order, err);
 }

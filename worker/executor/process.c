@@ -23,6 +23,7 @@ typedef struct {
     const nh_plan *plan;
     nh_plan_leaves leaves;
     nh_error error;
+    size_t most_group_bytes;
 } process;
 
 static nh_status take_plan(process *self, nh_error *err) {
@@ -42,6 +43,7 @@ static nh_status take_task(process *self, nh_task_spec *spec, nh_budget *budget,
     if (nh_unpack_bool(fields))
         NH_TRY(take_plan(self, err));
     nh_budget_init(budget, NULL, nh_unpack_uint(fields));
+    self->most_group_bytes = nh_unpack_uint(fields);
     nh_pq_footers_limit(budget->limit / 4); /* Each executor has its own, which no budget counts. */
     fields->arena = &self->task_arena;
     NH_TRY(nh_unpack_task(fields, spec, err));
@@ -63,6 +65,7 @@ static void run_task(process *self, const nh_task_spec *spec, nh_budget *budget,
     nh_proxy_open(&self->channel, &self->leaves, host);
     host->user_code = self->code;
     host->task_budget = budget;
+    host->most_group_bytes = self->most_group_bytes;
     nh_task_run(spec, host, &self->task_arena, report, &output);
     nh_spool_free(output);
     nh_proxy_close();

@@ -9,7 +9,8 @@
 /* A `leaf` is a position in nh_plan_leaves. A `handle` stands for something that is open in the worker. */
 typedef enum {
     /* From the worker. */
-    NH_EXECUTOR_RUN, /* Whether a plan follows (else it is the last one), the bytes of memory, the task. */
+    NH_EXECUTOR_RUN, /* Whether a plan follows (else it is the last one), the bytes for all and for a group, the task.
+                      */
     NH_EXECUTOR_EXIT,
     NH_EXECUTOR_ANSWER,
     NH_EXECUTOR_ERROR, /* In place of an answer. */

@@ -32,6 +32,7 @@ static nh_status take_option(void *context, int key, const char *value, nh_error
     case 'a': return nh_address_parse(value, &self->options.advertise, err);
     case 't': return nh_parse_count("--threads", value, NH_MAX_SLOTS, &self->options.threads, err);
     case 'm': return nh_parse_size("--memory", value, &self->options.memory, err);
+    case 's': return nh_parse_count("--sharers", value, NH_MAX_LOCAL_WORKERS, &self->options.sharers, err);
     default:
         self->lifeline = NH_LIFELINE_FD;
         if (fcntl(self->lifeline, F_SETFD, FD_CLOEXEC) != 0)
@@ -58,6 +59,7 @@ static const nh_daemon program = {
                                        {"advertise", required_argument, NULL, 'a'},
                                        {"threads", required_argument, NULL, 't'},
                                        {"memory", required_argument, NULL, 'm'},
+                                       {"sharers", required_argument, NULL, 's'},
                                        {"child", no_argument, NULL, 'p'},
                                        {"help", no_argument, NULL, 'h'},
                                        {0}},

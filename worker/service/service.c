@@ -12,8 +12,6 @@ struct nh_worker {
     bool stopping;
 };
 
-size_t nh_worker_default_memory(void) { return nh_system_memory() / 5 * 3; }
-
 static void say(const nh_worker *worker, const char *news, const char *detail) {
     if (worker->options.standing)
         fprintf(stderr, "nh-worker: %s %s\n", news, detail);
@@ -89,7 +87,6 @@ nh_status nh_worker_start(const nh_worker_options *options, nh_worker **out, nh_
     NH_TRY(nh_check_allocated(worker, err));
     *worker = (nh_worker){.options = *options, .monitor = NH_MONITOR_INITIAL};
     worker->options.threads = nh_min(options->threads ? options->threads : nh_system_cores(), NH_MAX_SLOTS);
-    worker->options.memory = options->memory ? options->memory : nh_worker_default_memory();
     if (nh_thread_start(&worker->thread, work, worker, err) != NH_OK) {
         nh_free(worker);
         return NH_FAILED;

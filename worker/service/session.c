@@ -1,12 +1,20 @@
 /* session.c: joins a coordinator, polls it for commands and sends it heartbeats. */
 #include "worker/service/session.h"
 #include "base/claims.h"
+#include "base/system.h"
 
-/* A fifth is left for what no budget counts: code, stacks, messages and the allocator's slack. */
+/* A fifth is left for what no budget counts: code, stacks, messages and the allocator's slack. A limit that nobody
+ * chose says when to spill, but is no reason to refuse a group that the machine can hold. */
 static void share_memory(nh_worker_session *session) {
-    size_t counted = session->options.memory / 5 * 4;
+    enum { LEAST_GROUP_BYTES = 16 << 20 };
+    nh_worker_options *options = &session->options;
+    size_t machine = options->memory ? 0 : nh_system_memory();
+    if (!options->memory)
+        options->memory = machine / 5 * 3 / nh_max(options->sharers, 1);
+    size_t counted = options->memory / 5 * 4;
     nh_budget_init(&session->store_budget, NULL, counted / 3);
     session->task_memory = counted - counted / 3;
+    session->most_group_bytes = machine ? machine : nh_max(session->task_memory, LEAST_GROUP_BYTES);
 }
 
 nh_status nh_worker_session_open(const nh_worker_options *options, nh_waiter waiter, nh_worker_session **out,

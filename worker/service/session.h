@@ -60,6 +60,7 @@ struct nh_worker_session {
     nh_worker_id id;
     int64_t patience_ms;
     nh_budget store_budget;
+    size_t most_group_bytes;
     size_t task_memory; /* For all slots together. */
     nh_client *coordinator;
     nh_polls polls;

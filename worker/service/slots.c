@@ -58,7 +58,8 @@ nh_status nh_attempt_new(nh_worker_session *session, nh_attempt **out, nh_error 
                                      .user_code = session->options.user_code ? &attempt->borrowed_code : NULL,
                                      .task_budget = &attempt->budget,
                                      .store_budget = &session->store_budget,
-                                     .cannot_be_lost = nh_address_is_in_process(&session->options.coordinator)}};
+                                     .cannot_be_lost = nh_address_is_in_process(&session->options.coordinator),
+                                     .most_group_bytes = session->most_group_bytes}};
     nh_budget_init(&attempt->budget, NULL, session->task_memory / session->options.threads);
     *out = attempt;
     return NH_OK;
