@@ -33,7 +33,7 @@ typedef enum {
     NH_ASK_HEARTBEAT, /* worker id, then (attempt, input bytes) for each running task -> see pulse.c */
     NH_ASK_REPORT,    /* worker id, report -> as for a poll, whose place it takes: one that waits is answered now */
     NH_ASK_DELIVER,   /* worker id, job id, segment, and its first chunks -> nothing */
-    NH_ASK_LEAVE,     /* worker id, the error that kept it from obeying a command -> nothing */
+    NH_ASK_LEAVE,     /* worker id, the job of a command that it could not obey or zero, the error -> nothing */
     NH_ASK_ANNOUNCE,  /* worker id, the URL at which it serves its peers -> nothing; over TLS, before it polls */
     NH_ASK_LOCATE,    /* a peer's id, or zero for the coordinator -> that URL */
     NH_ASK_ERRAND,    /* job id, errand -> its answer; see errand.h */

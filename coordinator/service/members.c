@@ -74,14 +74,6 @@ static void lose(nh_coordinator *self, nh_member *member, const char *how) {
     free_member(member);
 }
 
-void nh_members_disconnect(nh_coordinator *self, nh_connection_id connection) {
-    for (nh_member *member = LIST_FIRST(&self->members), *next; member; member = next) {
-        next = LIST_NEXT(member, link);
-        if (member->connection == connection)
-            lose(self, member, "left");
-    }
-}
-
 void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
     if (nh_address_is_in_process(&self->options.address))
         return; /* A worker in this process cannot freeze alone. */
@@ -94,14 +86,34 @@ void nh_members_age(nh_coordinator *self, int64_t elapsed_ms) {
     }
 }
 
-/* Another worker would meet the same failure, so its jobs fail rather than move on. */
+/* That of a worker in this process has no digests. */
+static bool can_redo_output(const nh_coordinator *self) { return !nh_address_is_in_process(&self->options.address); }
+
+/* Another worker would meet the same failure, so the job that caused it, or else each of its jobs, fails rather than
+ * move on. */
 static void drop_failed(nh_coordinator *self, nh_member *member) {
+    nh_job_id culprit = can_redo_output(self) ? member->culprit : 0;
     nh_hosted_job *job;
     LIST_FOREACH(job, &self->jobs, link) {
-        if (find_shipment(member, job->id))
+        if (culprit ? job->id == culprit : find_shipment(member, job->id) != NULL)
             nh_scheduler_cancel_job(self->scheduler, job->id, &member->error);
     }
     lose(self, member, member->error.message);
+}
+
+void nh_members_disconnect(nh_coordinator *self, nh_connection_id connection) {
+    for (nh_member *member = LIST_FIRST(&self->members), *next; member; member = next) {
+        next = LIST_NEXT(member, link);
+        if (member->connection != connection)
+            continue;
+        bool has_had_commands = member->polled_at_ms > 0;
+        if (can_redo_output(self) || !has_had_commands) {
+            lose(self, member, "left");
+        } else {
+            nh_error_set(&member->error, "WORKER_LOST", "the worker in this process has stopped");
+            drop_failed(self, member);
+        }
+    }
 }
 
 bool nh_members_drop_failed(nh_coordinator *self) {
@@ -186,13 +198,16 @@ void nh_start_task(nh_commands *commands, nh_worker_id worker, const nh_task_spe
     nh_member *member = find_member(self, worker);
     nh_record_start(self, worker, spec);
     stir(self, member);
-    member->failed |= ship_task(self, member, spec, &member->error) != NH_OK;
+    if (member->failed || ship_task(self, member, spec, &member->error) == NH_OK)
+        return;
+    member->failed = true;
+    member->culprit = spec->job;
 }
 
 void nh_drop_attempt(nh_commands *commands, nh_worker_id worker, nh_attempt_id attempt) {
     nh_coordinator *self = (nh_coordinator *)commands;
     nh_member *member = find_member(self, worker);
-    nh_record_drop((nh_coordinator *)commands, attempt);
+    nh_record_drop(self, attempt);
     if (member)
         add_command(self, member, NH_COMMAND_DROP_ATTEMPT, attempt);
 }
@@ -300,6 +315,7 @@ nh_status nh_on_report(nh_coordinator *self, const nh_event *event, nh_error *er
 nh_status nh_on_leave(nh_coordinator *self, const nh_event *event, nh_error *err) {
     nh_member *member;
     NH_TRY(nh_members_identify(self, event, &member, err));
+    member->culprit = nh_unpack_uint(&event->message->fields);
     nh_unpack_error(&event->message->fields, &member->error);
     NH_TRY(nh_message_finish(event->message, err));
     member->failed = true;

@@ -51,7 +51,8 @@ typedef struct nh_member {
     int64_t silent_ms, polled_at_ms;
     bool failed; /* A command could not be sent or obeyed, with `error`. */
     nh_error error;
-    bool is_stirred; /* It may have failed, or have commands and a poll to take them. */
+    nh_job_id culprit; /* The job of that command, if it is known. */
+    bool is_stirred;   /* It may have failed, or have commands and a poll to take them. */
     LIST_ENTRY(nh_member) link, stirred_link;
 } nh_member;
 

@@ -35,6 +35,7 @@ nh_status nh_open_job_load(nh_open_job *job, nh_error *err) {
 }
 
 static nh_status find_job(nh_worker_session *session, nh_job_id id, nh_open_job **out, nh_error *err) {
+    session->serving = id;
     LIST_FOREACH(*out, &session->jobs, link) {
         if ((*out)->id == id)
             return NH_OK;
@@ -43,6 +44,7 @@ static nh_status find_job(nh_worker_session *session, nh_job_id id, nh_open_job 
 }
 
 static nh_status open_job(const command *self, nh_error *err) {
+    self->session->serving = self->subject;
     nh_open_job *job = nh_allocate(NULL, sizeof *job);
     NH_TRY(nh_check_allocated(job, err));
     *job = (nh_open_job){.id = self->subject, .references = 1, .loading = PTHREAD_MUTEX_INITIALIZER};
@@ -109,6 +111,7 @@ static nh_status drop_attempt(const command *self, NH_UNUSED nh_error *err) {
 }
 
 static nh_status deliver(const command *self, nh_error *err) {
+    self->session->serving = self->subject;
     nh_segment segment = nh_unpack_segment(self->fields);
     NH_TRY(nh_unpacker_check(self->fields, err));
     nh_packer request = nh_worker_session_request(self->session);
@@ -138,6 +141,7 @@ nh_status nh_commands_obey(nh_worker_session *session, nh_message *commands, nh_
         command next = {session, fields, nh_unpack_uint(fields), waiter};
         NH_TRY(nh_unpacker_check(fields, err));
         NH_TRY(actions[kind](&next, err));
+        session->serving = 0;
     }
     return NH_OK;
 }

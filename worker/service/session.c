@@ -119,6 +119,7 @@ void nh_worker_session_serve(nh_worker_session *session, nh_error *why) {
     if (nh_error_is(why, "CONNECTION_FAILED"))
         return;
     nh_packer request = nh_worker_session_request(session);
+    nh_pack_uint(&request, session->serving);
     nh_pack_error(&request, why);
     nh_error unheard;
     if (nh_pulse_call(session->pulse, session->coordinator, NH_ASK_LEAVE, &request, (nh_waiter){0}, NULL, &unheard) !=

@@ -68,6 +68,7 @@ struct nh_worker_session {
     /* Only for the thread that obeys. */
     nh_pulse *pulse;
     int64_t joined_at_ms, reclaimed_at_ms;
+    nh_job_id serving; /* The job of the command that is being obeyed, or that failed; zero if none is known. */
     LIST_HEAD(, nh_open_job) jobs;
     nh_spare_connection spare; /* Never of a standing worker, which outlives the session that lent the login. */
     nh_server *server;

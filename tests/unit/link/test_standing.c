@@ -97,6 +97,33 @@ static nh_client *connect_client(const harness *self) {
     return client;
 }
 
+static void a_command_that_cannot_be_obeyed_fails_only_its_job(void **state) {
+    harness *self = *state;
+    pid_t coordinator = start_coordinator(self, "1000");
+    nh_client *client = connect_client(self);
+    nh_packer join = {0}, leave = {0};
+    nh_message reply = {0};
+    nh_pack_uint(&join, 2);
+    nh_pack_uint(&join, 1 << 30);
+    nh_pack_worker_origin(&join, 1 << 30);
+    assert_ok(nh_client_call(client, NH_ASK_JOIN, &join, (nh_waiter){0}, &reply, &test_error));
+    nh_link *link = connect_link(self);
+    nh_run *culprit = submit(self, link, countdown(self, 1), (nh_watcher){0});
+    nh_run *bystander = submit(self, link, countdown(self, 1), (nh_watcher){0});
+    nh_pack_uint(&leave, nh_unpack_uint(&reply.fields));
+    nh_pack_uint(&leave, 1);
+    nh_pack_error(&leave, &(nh_error){"CORRUPT_DATA", "a plan"});
+    assert_ok(nh_client_call(client, NH_ASK_LEAVE, &leave, (nh_waiter){0}, NULL, &test_error));
+    nh_message_free(&reply);
+    nh_client_close(client);
+    pid_t worker = start_worker(self);
+    assert_fails(drain(culprit), "CORRUPT_DATA");
+    assert_ok(drain(bystander));
+    nh_link_close(link);
+    assert_int_equal(end_process(worker, SIGTERM), 0);
+    assert_int_equal(end_process(coordinator, SIGTERM), 0);
+}
+
 static void a_submitter_that_disconnects_has_its_job_cancelled(void **state) {
     harness *self = *state;
     pid_t coordinator = start_coordinator(self, "1000");
@@ -167,6 +194,7 @@ int main(void) {
         harness_test(a_coordinator_removes_the_sockets_of_workers_that_died_with_the_last),
         harness_test(a_frozen_worker_is_replaced_and_later_rejoins),
         harness_test(killed_workers_leave_no_descriptor_or_socket),
+        harness_test(a_command_that_cannot_be_obeyed_fails_only_its_job),
         harness_test(a_submitter_that_disconnects_has_its_job_cancelled),
         harness_test(garbage_is_refused_and_does_no_harm),
         harness_test(programs_refuse_wrong_usage),
