@@ -44,13 +44,14 @@ def last_job(ask):
     return ask("logs", ask("jobs")[-1]["id"])
 
 
-def test_pushed_sql(connect, pg, url, address, ask):
+def test_pushed_sql(connect, pg, url, address, ask, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["nightly.py"])
     pg.execute("CREATE TABLE t AS SELECT generate_series(1, 10) AS n")
     spark = connect(coordinator=address, pushdown="always")
     spark.conf.set("spark.app.name", "Nightly")
     assert spark.sql("SELECT max(n) FROM t").first()[0] == 10
     job = last_job(ask)
-    assert (job["name"], job["app"]) == (sys.argv[0], "Nightly")
+    assert (job["name"], job["app"]) == ("nightly.py", "Nightly")
     assert "max(" in job["statements"][0].lower() and job["stages"][0]["label"].startswith("warehouse query")
 
     spark.sql("INSERT INTO t SELECT n + 10 FROM t")
