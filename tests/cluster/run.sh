@@ -20,4 +20,6 @@ exec "${isolate[@]}" env NH_BUILD="${NH_BUILD:-build}" TSAN_OPTIONS="${TSAN_OPTI
     PYTHONDONTWRITEBYTECODE=1 sh -ec '
         mount -t tmpfs -o mode=755 test /run
         mount -t tmpfs test /dev/shm
-        /usr/bin/python3 -u tests/cluster/main.py "$@"' sh "$@"
+        /usr/bin/python3 -u tests/cluster/main.py "$@"
+        exit # The shell stays as the first process, which reaps orphans.
+    ' sh "$@"
