@@ -54,17 +54,17 @@ download_source() {
     tar -xf "$work/$package"_*.orig.tar.* -C "$work/source" --strip-components 1
 }
 
-# install_library PACKAGE REVISION MEND [CMAKE OPTIONS...] builds Debian 13's source as a static library in
-# $NH_TOOLS/PACKAGE, after running the command MEND on its folder. Raise the revision to have older copies rebuilt.
+# install_library PACKAGE REVISION [CMAKE OPTIONS...] builds Debian 13's source, with deploy/PACKAGE.patch if there is
+# one, as a static library in $NH_TOOLS/PACKAGE. Raise the revision to have older copies rebuilt.
 install_library() {
-    local package=$1 revision=$2 mend=$3 prefix=$NH_TOOLS/$1 work
-    shift 3
+    local package=$1 revision=$2 prefix=$NH_TOOLS/$1 mends=$NH_ROOT/deploy/$1.patch work
+    shift 2
     [ -d "$prefix" ] && [ "$(cat "$prefix/revision" 2>/dev/null || echo 1)" -ge "$revision" ] && return
     say "building $package"
     mkdir -p "$NH_TOOLS"
     work=$(mktemp -d "$prefix.XXXXXX")
     download_source "$package" "$work"
-    "$mend" "$work/source"
+    [ ! -f "$mends" ] || quietly patch --directory "$work/source" --strip 1 --fuzz 0 --input "$mends"
     quietly cmake -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
         -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$work/install" "$@"
     quietly cmake --build "$work/build" --target install
@@ -79,31 +79,14 @@ install_library() {
     rm -rf "$work"
 }
 
-# If a connection closes between two pieces of a message, NNG 1.10 never ends that send, so nothing frees the message.
-free_unsent_messages() {
-    local file
-    for file in "$1"/src/sp/protocol/reqrep0/{rep,req}.c; do
-        sed -i 's/nni_aio_fini(&p->aio_send);/& nni_msg_free(nni_aio_get_msg(\&p->aio_send));/' "$file"
-        grep -q 'aio_send); nni_msg_free' "$file" || {
-            say "cannot mend $file: this is not the NNG that we know"
-            return 1
-        }
-    done
-}
-
-mend_nng() {
-    quietly patch -d "$1" -p1 -i "$NH_ROOT/deploy/nng.patch"
-    free_unsent_messages "$1"
-}
-
 # Debian 12's NNG 1.5 leaks descriptors and hangs when peers die, so we build 1.10.
 install_nng() {
-    install_library nng 3 mend_nng -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
+    install_library nng 3 -DNNG_ENABLE_TLS=ON -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
 }
 
 # Snappy is most of the time of a Parquet scan, and 1.2 expands half again as fast as Debian 12's 1.1.9.
 install_snappy() {
-    install_library snappy 1 true -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF \
+    install_library snappy 1 -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF \
         "-DCMAKE_CXX_FLAGS_RELEASE=-O3 -DNDEBUG -fno-semantic-interposition -include '$NH_ROOT/deploy/snappy_memmove.h'"
 }
 
