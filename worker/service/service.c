@@ -56,8 +56,11 @@ static nh_status run_session(nh_worker *worker, nh_error *err) {
 }
 
 /* Once it has joined, its settings are known to be right, and a coordinator that dies during a handshake can look like
- * one that refuses it. */
+ * one that refuses it. A coordinator in this process outlives the worker, but may drop it before it hears of joining.
+ */
 static bool may_try_again(const nh_worker *worker, bool has_ever_joined, const nh_error *error) {
+    if (nh_address_is_in_process(&worker->options.coordinator))
+        return nh_error_is(error, "CONNECTION_FAILED");
     return worker->options.standing &&
            (has_ever_joined ? !nh_error_is(error, "VERSION_MISMATCH") : nh_error_is(error, "CONNECTION_FAILED"));
 }
