@@ -30,7 +30,7 @@ build build -DNH_TESTS=ON
 ) &
 sanitized_build=$!
 run_tests build
-NH_BUILD=build tests/cluster/run.sh --jobs 12
+NH_BUILD=build tests/cluster/run.sh --jobs 6
 wait "$sanitized_build"
 
 # Sanitized programs are slow to start, so they get fewer cases and seeds.

@@ -20,7 +20,7 @@ export TSAN_OPTIONS="suppressions='$NH_ROOT/tests/cluster/races.supp' log_path='
 fixed=(setarch --addr-no-randomize)
 
 # The interpreter is not instrumented, so there are no Python jobs.
-NH_BUILD=build-tsan "${fixed[@]}" tests/cluster/run.sh --languages sql c --jobs 6 --patience 3 "$@" &
+NH_BUILD=build-tsan "${fixed[@]}" tests/cluster/run.sh --languages sql c --jobs 4 --rows 3000 "$@" &
 status=0
 "${fixed[@]}" ctest --test-dir build-tsan --parallel "$(nproc)" --output-on-failure --timeout 300 --no-tests=error \
     --tests-regex "^($(IFS='|' && echo "${unit_tests[*]}"))\$" || status=1

@@ -38,9 +38,9 @@ def make_runner(warehouse):
 
 
 class Testbed:
-    def __init__(self, patience):
+    def __init__(self, patience, rows):
         LOGS.mkdir(parents=True)
-        self.patience = patience
+        self.patience, self.rows = patience, rows
         self.hosts = make_hosts(3)
         start = [CHECKOUT / "deploy/postgres.sh", "start", ROOT / "postgres", BRIDGE_ADDRESS]
         self.warehouse = subprocess.check_output(start, text=True).strip()

@@ -9,7 +9,6 @@ import psycopg
 from harness import BUILD, PATIENCE_SECONDS
 
 JOBS = Path(__file__).parent / "jobs"
-ROWS = 24000
 FORMATS = ["csv", "json", "parquet"]
 # Each gives the columns part, id, total and note, of the rows in `events`. Those that sort have no ties.
 QUERIES = {
@@ -68,24 +67,25 @@ def start(runner, host, *args):
 def prepare(bed):
     """Gives the hosts files with the same names, and as text the same sizes, but with other rows."""
     for index, host in enumerate(bed.hosts):
-        query = f"""SELECT id, id * 7919 % {ROWS // 3} AS key, 1000 + (id * 31 + {index}) % 9000 AS amount,
-                    md5(concat('{host.name}', id)) AS note FROM range({ROWS})"""
+        query = f"""SELECT id, id * 7919 % {bed.rows // 3} AS key, 1000 + (id * 31 + {index}) % 9000 AS amount,
+                    md5(concat('{host.name}', id)) AS note FROM range({bed.rows})"""
         for kind in FORMATS:
-            options = ["--output", f"events_{kind}", "--format", kind, "--max-records-per-file", ROWS // 6]
+            options = ["--output", f"events_{kind}", "--format", kind, "--max-records-per-file", bed.rows // 6]
             bed.embedded.finish(start(bed.embedded, host, "sql", *options, query))
     with psycopg.connect(bed.warehouse) as connection:
         connection.execute(f"""CREATE TABLE weights AS SELECT key::bigint, key::bigint % 97 AS weight
-                               FROM generate_series(0, {ROWS // 3}) key""")
+                               FROM generate_series(0, {bed.rows // 3}) key""")
 
 
-def write_command(job, target, pause_ms):
+def write_command(bed, job, target, pause_ms):
     sink = job.sink
+    split = ["--split-bytes", 5 * bed.rows]  # About ten tasks for a scan.
     # The number tells this job's rows from those that an earlier one left in the target.
     events = f"SELECT id, key, amount + {job.number} AS amount, note FROM 'events_{job.source}'"
     if job.language != "sql":
         keys = "part" if sink.is_partitioned else ""
         arguments = [events, QUERIES[job.query], pause_ms, sink.kind, target, sink.mode, keys]
-        return ["submit", "--split-bytes", "128K", JOBS / f"dawdle.{job.language}", *arguments]
+        return ["submit", *split, JOBS / f"dawdle.{job.language}", *arguments]
     query, options = f"WITH events AS ({events}) {QUERIES[job.query]}", []
     if sink.kind == "rows":
         options = ["--format", "csv"]
@@ -94,7 +94,7 @@ def write_command(job, target, pause_ms):
     else:
         options = ["--output", target, "--format", sink.kind, "--mode", sink.mode]
         options += ["--partition-by", "part"] if sink.is_partitioned else []
-    return ["sql", "--split-bytes", "128K", *options, query]
+    return ["sql", *split, *options, query]
 
 
 def make_table(bed, name):
@@ -122,7 +122,7 @@ def submit(bed, runner, job, target, pause_ms=0):
     """Gives what the job printed."""
     if job.sink.kind == "table":
         make_table(bed, target)
-    process = start(runner, job.host, *write_command(job, target, pause_ms))
+    process = start(runner, job.host, *write_command(bed, job, target, pause_ms))
     try:
         printed, errors = process.communicate(timeout=PATIENCE_SECONDS)
     except subprocess.TimeoutExpired:
@@ -141,7 +141,7 @@ def compare(bed, job, printed):
     twin = f"{job.target}_embedded"
     expected = read_output(bed, job, twin, submit(bed, bed.embedded, job, twin))
     actual = read_output(bed, job, job.target, printed)
-    assert len(expected) >= ROWS // 3, f"{job} has too few rows to show anything"
+    assert len(expected) >= bed.rows // 3, f"{job} has too few rows to show anything"
     if actual != expected:
         missing, extra = Counter(expected) - Counter(actual), Counter(actual) - Counter(expected)
         assert not missing, f"{job} lacks {missing.total()} rows, such as {next(iter(missing))}"

@@ -315,9 +315,9 @@ static void silent_connections_hold_up_nobody_and_are_dropped(void **state) {
     size_t before = count_descriptors(getpid());
     rule.grace_ms = 0;
     nh_strangers_drop(&strangers, &rule);
+    assert_false(was_shut(spared)); /* At once, since in time the server drops it too. */
     assert_eventually(was_shut(silent) && count_descriptors(getpid()) < before);
     assert_ok(ask(client, ECHO));
-    assert_false(was_shut(spared));
     nh_strangers_close(&strangers);
     nh_client_close(client);
     close(silent);
