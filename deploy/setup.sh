@@ -33,8 +33,10 @@ install_packages() {
     done
     [ ${#missing[@]} = 0 ] && return
     say "installing ${missing[*]}"
-    quietly as_root apt-get update
-    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+    # Scripts that run side by side take turns, where apt would fail.
+    local apt=(as_root flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get)
+    quietly "${apt[@]}" update
+    quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
 # download_source PACKAGE FOLDER gets Debian 13's source, signature checked, through a private source list: the system
