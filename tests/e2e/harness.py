@@ -23,6 +23,14 @@ def sanitizer_flags():
     return []
 
 
+def interpreter_variables():
+    """What Python needs in order to load this build's extension. It does not free all that it holds when it exits."""
+    if not any("address" in flag for flag in sanitizer_flags()):
+        return {}
+    library = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    return {"LD_PRELOAD": library, "ASAN_OPTIONS": "detect_leaks=0"}
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
@@ -54,6 +62,8 @@ class Nhctl:
     def start(self, *args, env=None, program=BUILD / "bin/nhctl", **options):
         defaults = {"cwd": self.work, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [str(program), *map(str, args)]
+        if any(word.endswith(".py") for word in command):
+            env = interpreter_variables() | (env or {})
         return subprocess.Popen(command, env=self.environment(env), encoding="utf-8", **{**defaults, **options})
 
     def __call__(self, *args, status=0, **options):
