@@ -10,7 +10,7 @@
 
 enum { PARTITIONS = 8 };
 
-NH_MAP(draw, (int64_t id), (int64_t key)) { nh_emit(arc4random()); }
+NH_MAP(draw, (int64_t id), (int64_t key)) { nh_emit(id + arc4random()); }
 NH_MAP(copy, (int64_t id), (int64_t key)) { nh_emit(id); }
 
 NH_FILTER(kill_worker, (int64_t part)) {
