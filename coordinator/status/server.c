@@ -88,6 +88,15 @@ static int secure(nng_http_server *server, const char *certificate, const char *
     return result == 0 ? nng_http_server_set_tls(server, config) : result;
 }
 
+/* The child of a coordinator that was just killed may still hold the port: on a busy machine it is slow to end. */
+static int start_when_free(nng_http_server *server) {
+    enum { TRIES = 40, PAUSE_MS = 50 };
+    int result;
+    for (int tries = 1; (result = nng_http_server_start(server)) == NNG_EADDRINUSE && tries < TRIES; tries++)
+        usleep(PAUSE_MS * 1000);
+    return result;
+}
+
 static int listen_at(const char *address, const char *certificate, const char *key, uint16_t *port) {
     nng_url *url;
     nng_http_server *server;
@@ -100,7 +109,7 @@ static int listen_at(const char *address, const char *certificate, const char *k
     if (result == 0 && settings.site.is_tls)
         result = secure(server, certificate, key);
     if (result == 0)
-        result = nng_http_server_start(server);
+        result = start_when_free(server);
     if (result == 0 && (result = nng_http_server_get_addr(server, &bound)) == 0)
         *port = ntohs(bound.s_family == NNG_AF_INET6 ? bound.s_in6.sa_port : bound.s_in.sa_port);
     return result;
